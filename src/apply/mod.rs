@@ -4,20 +4,16 @@
 mod archive;
 mod download;
 mod event;
-mod executor;
-mod files;
 mod http;
 mod job;
+mod lists;
 mod manager;
-mod module;
 mod offline;
-mod prefetch;
 mod preflight;
 mod process;
-mod record;
 mod run_lock;
 mod session;
-mod transact;
+mod steps;
 pub mod worker;
 
 pub use event::{Event, Resolved};

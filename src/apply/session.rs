@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -64,8 +65,24 @@ impl Session {
         printable(&mask_credentials(&logins.fold(line.to_owned(), |line, login| line.replace(&login, "***@"))))
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+        if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    /// Waits for another thread's answer, but not past a cancellation.
+    pub fn receive<T>(&self, answer: &Receiver<T>) -> Result<T> {
+        loop {
+            self.check_cancelled()?;
+            match answer.recv_timeout(POLL) {
+                Ok(value) => return Ok(value),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::failed("a download crashed")),
+            }
+        }
     }
 
     pub fn pause(&self, duration: Duration) -> Result<()> {

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use super::executor::Executor;
 pub use super::job::WORKER_COMMAND;
 use super::run_lock::RunLock;
 use super::session::Session;
+use super::steps::Executor;
 use super::{Event, Job, Work, preflight};
 use crate::catalog::Catalog;
 use crate::error::{Error, Exit, Result};
@@ -75,9 +75,9 @@ fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
         Inputs { catalog: &catalog, machine: &job.machine, request: &job.request, in_prefix: job.in_prefix.as_ref() };
     let mut executor = Executor::new(session, &catalog, &job.machine, &job.plan)?;
     match &job.work {
-        Work::Resolve => preflight::run(&mut executor, inputs, &job.plan, false).map(drop),
+        Work::Resolve => preflight::resolve(&mut executor, inputs, &job.plan),
         Work::Install => {
-            let plan = preflight::run(&mut executor, inputs, &job.plan, true)?;
+            let plan = preflight::prepare_install(&mut executor, inputs, &job.plan)?;
             executor.run(&plan)
         }
         Work::Bundle(folder) => super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref()),

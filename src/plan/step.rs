@@ -48,6 +48,14 @@ impl Plan {
         })
     }
 
+    /// What `--from` names, and the key to check it with.
+    pub fn stage(&self) -> Option<(&Offline, &SigningKey)> {
+        self.steps.iter().find_map(|step| match &step.action {
+            Action::Stage { offline, key } => Some((offline, key)),
+            _ => None,
+        })
+    }
+
     pub fn uses_package_lists(&self) -> bool {
         let adds = |action: &Action| {
             matches!(action, Action::InstallKey { .. } | Action::SelectStream { .. } | Action::Refresh)

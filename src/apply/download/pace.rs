@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-pub const LADDER: [usize; 4] = [1, 4, 8, 16];
+use crate::apply::http::MAX_CONNECTIONS;
+
+const LADDER: [usize; 4] = [1, 4, 8, MAX_CONNECTIONS];
 const WORTHWHILE_GAIN: f64 = 1.3;
 const MIN_WINDOW: Duration = Duration::from_millis(75);
 const REST: Duration = Duration::from_secs(3);
@@ -19,18 +21,20 @@ pub struct Pace {
     since: (Instant, u64),
 }
 
-impl Pace {
-    pub fn new(bytes: u64) -> Self {
+impl Default for Pace {
+    fn default() -> Self {
         Self {
             rung: 0,
             rate_below: None,
             window: MIN_WINDOW,
             rest: REST,
             trial_window: None,
-            since: (Instant::now(), bytes),
+            since: (Instant::now(), 0),
         }
     }
+}
 
+impl Pace {
     /// The number of connections to allow, given how many bytes have arrived by now.
     pub fn connections(&mut self, now: Instant, bytes: u64) -> usize {
         let elapsed = now - self.since.0;
@@ -59,7 +63,7 @@ mod tests {
     use super::*;
 
     fn usual_connections(bytes_per_tick: impl Fn(usize) -> u64) -> usize {
-        let (mut pace, start) = (Pace::new(0), Instant::now());
+        let (mut pace, start) = (Pace::default(), Instant::now());
         let (mut bytes, mut used) = (0, vec![1]);
         for tick in 1..400 {
             bytes += bytes_per_tick(used[tick - 1]);

@@ -7,28 +7,28 @@ use std::time::Instant;
 
 use sha2::{Digest, Sha256};
 
-const HASH_BLOCK: u64 = 128 << 10;
+use crate::apply::http::{BACK_OFF, BLOCK};
 
 #[derive(Clone, Copy)]
 pub struct Gap {
     pub start: u64,
     pub end: u64,
     /// The connection that is filling it.
-    pub owner: Option<usize>,
+    owner: Option<usize>,
 }
 
 pub struct Partial {
     path: PathBuf,
     size: u64,
     file: Option<std::fs::File>,
-    pub gaps: Vec<Gap>,
+    gaps: Vec<Gap>,
     hasher: Sha256,
     hashed: u64,
     pub accepts_ranges: bool,
     pub failures: usize,
-    pub retry_at: Instant,
+    retry_at: Instant,
     pub was_corrupt: bool,
-    pub outcome: Option<Result<(), String>>,
+    pub is_settled: bool,
 }
 
 impl Partial {
@@ -54,7 +54,7 @@ impl Partial {
             failures: 0,
             retry_at: Instant::now(),
             was_corrupt: false,
-            outcome: None,
+            is_settled: false,
         }
     }
 
@@ -72,7 +72,7 @@ impl Partial {
     /// Takes up to `length` of the first free gap. A second connection joins only once ranges are known to work.
     pub fn claim(&mut self, connection: usize, length: u64) -> Option<Gap> {
         let is_taken = !self.accepts_ranges && self.gaps.iter().any(|gap| gap.owner.is_some());
-        if is_taken || self.outcome.is_some() || self.retry_at > Instant::now() {
+        if is_taken || self.is_settled || self.retry_at > Instant::now() {
             return None;
         }
         let index = self.gaps.iter().position(|gap| gap.owner.is_none())?;
@@ -98,6 +98,14 @@ impl Partial {
         self.gaps.iter_mut().filter(|gap| gap.owner == Some(connection)).for_each(|gap| gap.owner = None);
     }
 
+    /// Connections that fail together count as one try.
+    pub fn back_off(&mut self) {
+        if self.retry_at <= Instant::now() {
+            self.retry_at = Instant::now() + BACK_OFF[self.failures];
+            self.failures += 1;
+        }
+    }
+
     /// Stores the next bytes of this connection's range, and returns whether it wants more.
     pub fn fill(&mut self, connection: usize, bytes: &[u8]) -> io::Result<bool> {
         let Some(index) = self.gaps.iter().position(|gap| gap.owner == Some(connection)) else { return Ok(false) };
@@ -111,6 +119,8 @@ impl Partial {
             self.hasher.update(bytes);
             self.hashed += bytes.len() as u64;
         }
+        // Twice what arrives, so that the hash catches up.
+        self.hash_next_block()?;
         self.hash_next_block()?;
         Ok(wants_more)
     }
@@ -118,12 +128,14 @@ impl Partial {
     /// What arrived out of order is read back, from the page cache, once the bytes before it are in.
     fn hash_next_block(&mut self) -> io::Result<bool> {
         let contiguous = self.gaps.first().map_or(self.size, |gap| gap.start);
-        let (offset, mut block) =
-            (self.hashed, vec![0; contiguous.saturating_sub(self.hashed).min(HASH_BLOCK) as usize]);
-        self.open()?.read_exact_at(&mut block, offset)?;
-        self.hasher.update(&block);
-        self.hashed += block.len() as u64;
-        Ok(!block.is_empty())
+        let (offset, length) = (self.hashed, contiguous.saturating_sub(self.hashed).min(BLOCK as u64));
+        if length > 0 {
+            let block = &mut [0; BLOCK][..length as usize];
+            self.open()?.read_exact_at(block, offset)?;
+            self.hasher.update(block);
+            self.hashed += length;
+        }
+        Ok(length > 0)
     }
 
     /// For a file with no gaps left: moves it to `target` if it is right, and starts it afresh if not.

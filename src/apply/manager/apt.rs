@@ -130,37 +130,33 @@ impl Apt {
     }
 
     pub fn simulate(&self, session: &Session, transaction: &Transaction) -> Result<Resolution> {
-        // Without `--no-remove`, so that a removal is named and not just refused.
-        let arguments: Vec<String> =
-            transaction.apt_command().into_iter().skip(1).filter(|word| word != "--no-remove").collect();
-        let with = |extra: Vec<String>| session.ask(&self.command("apt-get", [extra, arguments.clone()].concat()));
-        let simulated = with(words!["--simulate"])?;
-        if !simulated.succeeded {
-            return Err(unresolvable(&simulated));
-        }
-        let mut resolution = Resolution::default();
-        for line in &simulated.lines {
-            // `Inst name [old] (new Origin [arch])`, with no old version for a new package.
-            match line.split(' ').collect::<Vec<_>>()[..] {
-                ["Remv" | "Purg", name, ..] => resolution.removals.push(name.into()),
-                ["Inst", name, next, ..] => {
-                    let version = line.split_once('(').and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default();
-                    resolution.incoming.push(Incoming {
-                        name: name.into(),
-                        version: version.into(),
-                        installed_bytes: 0,
-                        is_new: next.starts_with('('),
-                    });
-                }
-                _ => {}
+        // Each question has apt load its cache and resolve anew, so they are asked side by side.
+        std::thread::scope(|scope| {
+            let files = scope.spawn(|| self.files(session, transaction));
+            let simulated = self.ask_about(session, transaction, words!["--simulate"])?;
+            if !simulated.succeeded {
+                return Err(unresolvable(&simulated));
             }
-        }
-        if !resolution.incoming.is_empty() {
-            let listed = with(words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"])?;
-            resolution.files = listed.lines.iter().filter_map(|line| remote(line)).collect();
-            self.add_sizes(session, &mut resolution, transaction)?;
-        }
-        Ok(resolution)
+            let mut resolution = changes(&simulated.lines);
+            if !resolution.incoming.is_empty() {
+                self.add_sizes(session, &mut resolution, transaction)?;
+            }
+            resolution.files = files.join().map_err(|_| Error::failed("asking apt crashed"))??;
+            Ok(resolution)
+        })
+    }
+
+    /// What it would download; nothing if it cannot be resolved.
+    pub fn files(&self, session: &Session, transaction: &Transaction) -> Result<Vec<Remote>> {
+        let listed =
+            self.ask_about(session, transaction, words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"])?;
+        Ok(listed.lines.iter().filter_map(|line| remote(line)).collect())
+    }
+
+    fn ask_about(&self, session: &Session, transaction: &Transaction, mut question: Vec<String>) -> Result<Ran> {
+        // Without `--no-remove`, so that a removal is named and not just refused.
+        question.extend(transaction.apt_command().into_iter().skip(1).filter(|word| word != "--no-remove"));
+        session.ask(&self.command("apt-get", question))
     }
 
     fn add_sizes(&self, session: &Session, resolution: &mut Resolution, transaction: &Transaction) -> Result<()> {
@@ -184,16 +180,41 @@ impl Apt {
         Ok(())
     }
 
-    /// apt checks the content of a file in `partial/`, but only the size of one in `archives/` itself.
-    pub fn partial_folder(&self, host: &Host) -> PathBuf {
+    pub fn archives(host: &Host) -> PathBuf {
         let answer = host.output("apt-config", &["shell", "FOLDER", "Dir::Cache::archives/d"]).unwrap_or_default();
-        Path::new(answer.split('\'').nth(1).unwrap_or("/var/cache/apt/archives")).join("partial")
+        answer.split('\'').nth(1).unwrap_or("/var/cache/apt/archives").into()
+    }
+
+    pub fn with(&self, options: Vec<String>) -> Self {
+        Self { options: [self.options.clone(), options].concat() }
     }
 
     pub fn unattended(&self, transaction: &Transaction) -> Vec<String> {
         let settings = UNATTENDED.iter().flat_map(|setting| words!["-o", setting]);
         self.command("apt-get", transaction.apt_command().into_iter().skip(1).chain(settings).collect())
     }
+}
+
+/// From lines such as `Inst name [old] (new Origin [arch])`, which has no old version for a new package.
+fn changes(simulation: &[String]) -> Resolution {
+    let mut resolution = Resolution::default();
+    for line in simulation {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["Remv" | "Purg", name, ..] => resolution.removals.push(name.into()),
+            ["Inst", name, next, ..] => {
+                let version = line.split_once('(').and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default();
+                let is_new = next.starts_with('(');
+                resolution.incoming.push(Incoming {
+                    name: name.into(),
+                    version: version.into(),
+                    installed_bytes: 0,
+                    is_new,
+                });
+            }
+            _ => {}
+        }
+    }
+    resolution
 }
 
 /// `'https://host/./a_1.0_amd64.deb' a_1%3a1.0_amd64.deb 20672 SHA256:f349...`

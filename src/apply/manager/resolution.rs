@@ -66,7 +66,7 @@ impl Resolution {
         let local = self
             .files
             .extract_if(.., |file| file.url.starts_with("file:"))
-            .filter_map(|file| reqwest::Url::parse(&file.url).ok()?.to_file_path().ok());
+            .filter_map(|file| url::Url::parse(&file.url).ok()?.to_file_path().ok());
         let missing: Vec<String> = local
             .filter(|path| !path.exists())
             .filter_map(|path| Some(path.file_name()?.display().to_string()))
@@ -107,9 +107,9 @@ impl Resolution {
 }
 
 /// Sums what goes into each folder by the filesystem that it is on.
-pub fn disk_needs<'a>(host: &Host, uses: impl Iterator<Item = (&'a str, u64)>) -> Vec<DiskNeed> {
+pub fn disk_needs<'a>(host: &Host, uses: impl IntoIterator<Item = (&'a str, u64)>) -> Vec<DiskNeed> {
     let mut by_folder: BTreeMap<&str, u64> = BTreeMap::new();
-    uses.for_each(|(folder, bytes)| *by_folder.entry(folder).or_default() += bytes);
+    uses.into_iter().for_each(|(folder, bytes)| *by_folder.entry(folder).or_default() += bytes);
     let mut by_device: BTreeMap<u64, DiskNeed> = BTreeMap::new();
     for (folder, bytes) in by_folder {
         let Some((device, free)) = host.filesystem(folder) else { continue };

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::sha256_of;
+use crate::apply::Event;
 use crate::apply::download::{self, Remote};
-use crate::apply::executor::Executor;
 use crate::apply::http::unreachable;
+use crate::apply::lists::{self, Lists};
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::dnf::Query;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
-use crate::apply::preflight::{self, Lists};
-use crate::apply::{Event, archive};
+use crate::apply::steps::Executor;
 use crate::catalog::Manager;
 use crate::detect::packages;
 use crate::error::{Error, Result};
@@ -24,7 +24,8 @@ pub const UNFINISHED: &str = ".downloads";
 
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
     let session = executor.session.clone();
-    let (mut index, lists, workspace) = preflight::open(executor, draft, OwnSources::WithoutNvidias, false)?;
+    let workspace = lists::workspace(executor, draft, OwnSources::WithoutNvidias)?;
+    let (mut index, lists) = lists::load(executor, draft, &workspace, false)?;
     index.lacks_cudnn_archive = true;
     let (selection, plan) = inputs.plan(Some(&index))?;
     session.emit(Event::Planned { selection: Box::new(selection.clone()), plan: Box::new(plan.clone()) });
@@ -50,13 +51,10 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
     }
     require_space(&disk_needs(&session.host, wanted.iter().map(|file| (packages.to_str().unwrap_or("."), file.size))))?;
     session.status("Downloading");
-    if let Some((url, cause)) = download::fetch(&session, &executor.client()?, &wanted, &cache, |_| {})?.first() {
+    if let Some((url, cause)) = download::fetch(&session, &executor.client, &wanted, &cache, |_| {})?.first() {
         return Err(unreachable(url, cause));
     }
-    wanted
-        .iter()
-        .filter(|file| file.cached_in(&cache).exists())
-        .try_for_each(|file| archive::move_file(&file.cached_in(&cache), &file.target))?;
+    wanted.iter().try_for_each(|file| file.deliver(&cache))?;
     fs_err::write(folder.join(offline::KEY), inputs.request.key.clone().or(executor.key.clone()).unwrap_or_default())?;
 
     let (name, request) = (folder.to_string_lossy(), inputs.request);
@@ -219,7 +217,7 @@ fn collect_for_dnf(
 
 /// Where a path from an address goes under `root`: decoded, unable to climb, and with its folder made.
 fn place(root: &Path, path: &str) -> Result<PathBuf> {
-    let decoded = reqwest::Url::parse(&format!("file:///{}", path.trim_start_matches('/')))
+    let decoded = url::Url::parse(&format!("file:///{}", path.trim_start_matches('/')))
         .ok()
         .and_then(|url| url.to_file_path().ok());
     let decoded = decoded.filter(|path| path.components().all(|part| part != std::path::Component::ParentDir));

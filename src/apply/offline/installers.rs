@@ -1,10 +1,10 @@
 //! NVIDIA's local installers. Each is a package that holds a signed repository; it is unpacked, never installed.
 
 use super::stage::dnf_section;
-use crate::apply::executor::Executor;
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::process::OnCancel;
+use crate::apply::steps::Executor;
 use crate::catalog::Manager;
 use crate::error::{Error, Result};
 use crate::paths::STAGE;

@@ -5,10 +5,10 @@ use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use super::{installers, sha256_of};
-use crate::apply::executor::Executor;
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{disk_needs, require_space};
 use crate::apply::session::Session;
+use crate::apply::steps::Executor;
 use crate::catalog::Manager;
 use crate::error::{Error, Result};
 use crate::offline::{self, BundledRepository, Manifest, Offline};

@@ -1,7 +1,7 @@
 //! The steps that work on files.
 
-use super::executor::Executor;
-use super::http::{fetch_text, unreachable};
+use super::Executor;
+use crate::apply::http::unreachable;
 use crate::catalog::Manager;
 use crate::error::{Error, Result};
 use crate::host::sha256;
@@ -11,14 +11,13 @@ use crate::sources::{Edit, apply_edits};
 
 impl Executor<'_> {
     /// The armoured key, fetched at most once and only returned if it matches its pin.
-    pub(super) fn checked_key(&mut self, key: &SigningKey) -> Result<String> {
+    pub fn checked_key(&mut self, key: &SigningKey) -> Result<String> {
         if let Some(armoured) = key.armoured.clone().or(self.key.clone()) {
             return Ok(armoured);
         }
         self.session.status("Checking NVIDIA's signing key");
-        let client = self.client()?;
         let armoured =
-            fetch_text(&self.session, &client, &key.url)?.ok_or_else(|| unreachable(&key.url, "404 Not Found"))?;
+            self.client.document(&self.session, &key.url)?.ok_or_else(|| unreachable(&key.url, "404 Not Found"))?;
         if !key.pin.accepts(&armoured) {
             let found = key::fingerprints(armoured.as_bytes()).join(" and ");
             let found =

@@ -1,17 +1,19 @@
 //! Running a plan's steps in order.
 
+mod files;
+mod module;
+mod record;
+mod transact;
+
 use std::ffi::OsString;
-
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
-use reqwest::blocking::Client;
-
-use super::download::Remote;
+use super::download::Prefetch;
+use super::http::Client;
 use super::manager::{Resolution, locks};
 use super::process::OnCancel;
 use super::session::Session;
-use super::{Event, archive, http, module};
+use super::{Event, archive, offline};
 use crate::catalog::{Catalog, Manager};
 use crate::error::{Error, Exit, Result};
 use crate::journal::Journal;
@@ -21,50 +23,44 @@ use crate::plan::{Action, Plan, Scope, Step};
 
 pub struct Executor<'a> {
     pub session: Arc<Session>,
+    pub client: Client,
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
     pub manager: Manager,
-    pub journal: Journal,
-    pub is_undoing: bool,
-    pub has_installed: bool,
     pub is_staged: bool,
     /// The signing key, once it has been checked.
     pub key: Option<String>,
     /// The toolkit's transaction as it was resolved before any change.
     pub main: Option<Resolution>,
-    /// Its files, until they start downloading.
-    pub to_prefetch: Vec<Remote>,
-    pub prefetching: Option<JoinHandle<Vec<String>>>,
-    /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
-    pub broken_sources: Vec<String>,
+    pub prefetch: Prefetch,
+    /// Source files that would stop apt from reading any source.
     pub unreadable_sources: Vec<OsString>,
-    client: Option<Client>,
+    /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
+    broken_sources: Vec<String>,
+    journal: Journal,
+    is_undoing: bool,
+    has_installed: bool,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine, plan: &Plan) -> Result<Self> {
+        let manager = machine.manager(catalog);
         Ok(Self {
             session: session.clone(),
+            client: Client::new(&session.host, manager),
             catalog,
             machine,
-            manager: machine.manager(catalog),
-            journal: if plan.needs_root() { Journal::load(&session.host)? } else { Journal::default() },
-            is_undoing: plan.steps.iter().any(|step| step.scope == Scope::Undo),
-            has_installed: false,
+            manager,
             is_staged: false,
             key: None,
             main: None,
-            to_prefetch: Vec::new(),
-            prefetching: None,
-            broken_sources: Vec::new(),
+            prefetch: Prefetch::default(),
             unreadable_sources: Vec::new(),
-            client: None,
+            broken_sources: Vec::new(),
+            journal: if plan.needs_root() { Journal::load(&session.host)? } else { Journal::default() },
+            is_undoing: plan.steps.iter().any(|step| step.scope == Scope::Undo),
+            has_installed: false,
         })
-    }
-
-    pub fn client(&mut self) -> Result<Client> {
-        let client = self.client.take().map_or_else(|| http::client(&self.session.host, self.manager), Ok)?;
-        Ok(self.client.insert(client).clone())
     }
 
     pub fn note_broken(&mut self, sources: Vec<String>) {
@@ -76,19 +72,11 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Does nothing the second time.
     pub fn start_prefetch(&mut self) {
-        let files = std::mem::take(&mut self.to_prefetch);
-        if let Some(client) = (!files.is_empty()).then(|| self.client().ok()).flatten() {
-            self.prefetching = Some(super::prefetch::start(self.session.clone(), client, self.manager, files));
-        }
+        self.prefetch.start(&self.session, &self.client, self.manager);
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
-        // A driver's own download goes first, so that its module builds while the toolkit arrives.
-        if plan.transactions().all(|transaction| transaction.driver_branch.is_none()) {
-            self.start_prefetch();
-        }
         for (index, step) in plan.steps.iter().enumerate() {
             self.session.check_cancelled()?;
             self.session.emit(Event::StepStarted { index, title: step.title.clone() });
@@ -135,8 +123,8 @@ impl<'a> Executor<'a> {
                 result => result,
             },
             Action::ConfirmModule { branch } => module::confirm(&host, *branch),
-            Action::Stage { offline, key } => super::offline::stage::stage(self, offline, key),
-            Action::Unpack(archives) => archive::unpack(self, archives),
+            Action::Stage { offline, key } => offline::stage::stage(self, offline, key),
+            Action::Unpack(archives) => archive::install(&self.session, &self.client, archives),
             Action::RemoveUnpacked { folder } => archive::remove(&self.session, folder),
             Action::SelectStream { .. } => {
                 self.run_commands(&step.action)?;

@@ -1,7 +1,7 @@
 //! Writing a step into the journal before it changes anything.
 
-use super::executor::Executor;
-use super::manager::{Incoming, Resolution};
+use super::Executor;
+use crate::apply::manager::{Incoming, Resolution};
 use crate::error::Result;
 use crate::host::sha256;
 use crate::journal::{FileEntry, LineEntry};
@@ -36,7 +36,9 @@ impl Executor<'_> {
             Action::SwitchRepository { id, by_subscription, .. } => {
                 self.journal.repositories.insert(id.clone(), (*scope, *by_subscription));
             }
-            Action::StartService { name } => drop(self.journal.services.insert(name.clone(), *scope)),
+            Action::StartService { name } => {
+                self.journal.services.insert(name.clone(), *scope);
+            }
             Action::Unpack(archives) if !self.journal.folders.contains(&archives.folder) => {
                 self.journal.folders.push(archives.folder.clone())
             }
@@ -68,7 +70,9 @@ impl Executor<'_> {
         let backup = backup.transpose()?;
         match self.journal.files.get_mut(path) {
             // What a repair leaves is what `uninstall` should go back to.
-            Some(entry) if scope == Scope::Repair && entry.backup.is_some() => drop(self.journal.files.remove(path)),
+            Some(entry) if scope == Scope::Repair && entry.backup.is_some() => {
+                self.journal.files.remove(path);
+            }
             Some(entry) => {
                 entry.scope = if scope == Scope::Driver { scope } else { entry.scope };
                 entry.backup = backup.or(entry.backup.take());
@@ -78,10 +82,8 @@ impl Executor<'_> {
                 }
             }
             None if is_journalled(scope) => {
-                drop(self.journal.files.insert(
-                    path.into(),
-                    FileEntry { scope, backup, written: contents.map(sha256).into_iter().collect() },
-                ))
+                let written = contents.map(sha256).into_iter().collect();
+                self.journal.files.insert(path.into(), FileEntry { scope, backup, written });
             }
             None => return Ok(()),
         }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Event;
-use super::download::{self, Remote};
-use super::executor::Executor;
-use super::manager::apt::{self, Apt};
-use super::manager::dnf::{self, Query};
-use super::manager::{OwnSources, Resolution, Workspace, locks, require_space};
-use super::process::{OnCancel, Ran};
+use super::{Executor, module};
+use crate::apply::Event;
+use crate::apply::download::{self, Remote};
+use crate::apply::manager::apt::{self, Apt};
+use crate::apply::manager::dnf::{self, Query};
+use crate::apply::manager::{OwnSources, Resolution, Workspace, locks, require_space};
+use crate::apply::process::{OnCancel, Ran};
 use crate::catalog::Manager;
 use crate::detect::packages;
 use crate::error::{Error, Result};
@@ -24,14 +24,14 @@ impl Executor<'_> {
         let mut resolution = self.simulate(&apt, transaction)?;
         resolution.check(self.catalog, self.manager, transaction)?;
         resolution.drop_local_files()?;
-        let partial = (self.manager == Manager::Apt).then(|| apt.partial_folder(&session.host));
-        let prefetched =
-            self.prefetching.take_if(|_| transaction.is_main).and_then(|thread| thread.join().ok()).unwrap_or_default();
-        session.check_cancelled()?;
-        for (file, partial) in resolution.files.iter_mut().zip(partial.iter().cycle()) {
-            // Only what apt has checked may skip `partial/`: beyond it, apt looks at nothing but the size.
-            let is_checked = prefetched.contains(&file.sha256) && file.cached_in(paths::DOWNLOADS.as_ref()).exists();
-            file.target = partial.parent().filter(|_| is_checked).unwrap_or(partial).join(&file.target);
+        self.prefetch.wait_for(&session, &resolution.files)?;
+        if self.manager == Manager::Apt {
+            let archives = Apt::archives(&session.host);
+            for file in &mut resolution.files {
+                // Only what apt has checked may skip `partial/`: beyond it, apt looks at nothing but the size.
+                let folder = if self.prefetch.is_checked_by_apt(file) { "" } else { "partial" };
+                file.target = archives.join(folder).join(&file.target);
+            }
         }
         require_space(&resolution.disk_needs(&session.host))?;
         let commands = match self.manager {
@@ -48,6 +48,7 @@ impl Executor<'_> {
         let keys_before = (self.manager == Manager::Dnf).then(|| packages::installed(&session.host, Manager::Dnf));
         self.record_transaction(scope, &resolution)?;
         self.record_nvidia_key(keys_before.as_ref())?;
+        // The toolkit downloads while the module builds.
         if transaction.driver_branch.is_some() {
             self.start_prefetch();
         }
@@ -110,21 +111,16 @@ impl Executor<'_> {
     }
 
     /// Puts the files where the package manager will check them again, and has it fetch what we could not.
-    fn fetch(&mut self, files: &[Remote], install: &[String]) -> Result<()> {
+    fn fetch(&self, files: &[Remote], install: &[String]) -> Result<()> {
         let (session, cache) = (self.session.clone(), Path::new(paths::DOWNLOADS));
-        let is_in_place = |file: &Remote| file.target.metadata().is_ok_and(|found| found.len() == file.size);
         let wanted: Vec<Remote> =
-            files.iter().filter(|file| file.is_fetchable() && !is_in_place(file)).cloned().collect();
-        if let Some(client) = (!wanted.is_empty()).then(|| self.client().ok()).flatten() {
-            for (url, cause) in download::fetch(&session, &client, &wanted, cache, |_| {})? {
-                session.output(&format!("Leaving {url} to {}: {cause}", self.manager.program()));
-            }
+            files.iter().filter(|file| file.is_fetchable() && !file.is_in_place()).cloned().collect();
+        for (url, cause) in download::fetch(&session, &self.client, &wanted, cache, |_| {})? {
+            session.output(&format!("Leaving {url} to {}: {cause}", self.manager.program()));
         }
-        for file in wanted.iter().filter(|file| file.cached_in(cache).exists()) {
-            super::archive::move_file(&file.cached_in(cache), &file.target)?;
-        }
+        wanted.iter().try_for_each(|file| file.deliver(cache))?;
         // On its own, because unlike the install it may be interrupted.
-        if !files.iter().all(is_in_place) {
+        if !files.iter().all(Remote::is_in_place) {
             let only = if self.manager == Manager::Apt { "--download-only" } else { "--downloadonly" };
             session.status(format!("{} is fetching the remaining packages", self.manager.program()));
             session
@@ -170,7 +166,7 @@ impl Executor<'_> {
         match crate::detect::dkms::build_error(&self.session.host)
             .filter(|_| !ran.succeeded && self.is_installing_driver(resolution))
         {
-            Some(cause) => Err(super::module::not_built(Some(cause))),
+            Some(cause) => Err(module::not_built(Some(cause))),
             None => ran.or_fail(),
         }
     }

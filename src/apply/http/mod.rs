@@ -1,0 +1,105 @@
+//! The HTTP client, and fetching small documents with it.
+
+mod proxies;
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use ureq::http::{Response, StatusCode, header};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body, Proxy};
+use url::Url;
+
+use super::session::Session;
+use crate::catalog::Manager;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use proxies::Proxies;
+
+pub const MAX_CONNECTIONS: usize = 16;
+/// What each connection reads at a time, which is most of the memory that it takes.
+pub const BLOCK: usize = 64 << 10;
+pub const BACK_OFF: [Duration; 4] =
+    [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
+const STALL: Duration = Duration::from_secs(20);
+const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
+const MAX_REQUEST_BYTES: usize = 16 << 10;
+
+#[derive(Clone)]
+pub struct Client {
+    agent: Agent,
+    proxies: Proxies,
+}
+
+impl Client {
+    pub fn new(host: &Host, manager: Manager) -> Self {
+        let config = Agent::config_builder()
+            .user_agent(concat!("cuda-wizard/", env!("CARGO_PKG_VERSION")))
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .http_status_as_error(false)
+            .timeout_connect(Some(STALL))
+            .timeout_per_read(Some(STALL))
+            .input_buffer_size(BLOCK)
+            .output_buffer_size(MAX_REQUEST_BYTES)
+            .max_idle_connections(MAX_CONNECTIONS)
+            .max_idle_connections_per_host(MAX_CONNECTIONS);
+        Self { agent: config.build().into(), proxies: Proxies::of(host, manager) }
+    }
+
+    /// `range` is the first byte and the last. An error is its cause, in words.
+    pub fn get(&self, address: &str, range: Option<(u64, u64)>) -> Result<Response<Body>, String> {
+        let url = Url::parse(address).map_err(|error| error.to_string())?;
+        let proxy = self.proxies.for_url(&url).map(|proxy| Proxy::new(&proxy)).transpose().map_err(cause)?;
+        let mut request = self.agent.get(url.as_str());
+        if let Some((first, last)) = range {
+            request = request.header(header::RANGE, format!("bytes={first}-{last}"));
+        }
+        request.config().proxy(proxy).https_only(url.scheme() == "https").build().call().map_err(cause)
+    }
+
+    /// A key or a manifest; `None` if the server does not have it.
+    pub fn document(&self, session: &Session, url: &str) -> Result<Option<String>> {
+        let mut pauses = BACK_OFF.iter().take(3);
+        loop {
+            // On a thread of its own, so that Ctrl-C need not wait for a stalled server.
+            let (sender, answer) = mpsc::channel();
+            let (client, address) = (self.clone(), url.to_owned());
+            std::thread::spawn(move || sender.send(client.document_once(&address)));
+            match (session.receive(&answer)?, pauses.next()) {
+                (Ok(text), _) => return Ok(text),
+                (Err(_), Some(pause)) => session.pause(*pause)?,
+                (Err(cause), None) => return Err(unreachable(url, &cause)),
+            }
+        }
+    }
+
+    fn document_once(&self, url: &str) -> Result<Option<String>, String> {
+        let mut response = self.get(url, None)?;
+        match response.status() {
+            StatusCode::NOT_FOUND => Ok(None),
+            StatusCode::OK => {
+                response.body_mut().with_config().limit(MAX_DOCUMENT_BYTES).read_to_string().map(Some).map_err(cause)
+            }
+            status => Err(status.to_string()),
+        }
+    }
+}
+
+pub fn unreachable(url: &str, cause: &str) -> Error {
+    let hint = if cause.contains("CA certificates") {
+        "install the `ca-certificates` package"
+    } else {
+        "check the network and any proxy (`https_proxy`), or use `--mirror`; the same command then continues"
+    };
+    Error::failed(format!("could not download {url}: {cause}")).hint(hint)
+}
+
+pub fn cause(error: impl Into<ureq::Error>) -> String {
+    match error.into() {
+        ureq::Error::Io(error) => error.to_string(),
+        ureq::Error::Timeout(_) => format!("no answer for {}", humantime::format_duration(STALL)),
+        ureq::Error::TooManyRedirects => "it redirects in a circle".into(),
+        ureq::Error::RequireHttpsOnly(_) => "it redirects away from https".into(),
+        error => error.to_string(),
+    }
+}

@@ -1,0 +1,88 @@
+//! The package lists as they will be once the plan's sources are in place. Asking them changes nothing.
+
+use super::manager::apt::Apt;
+use super::manager::dnf::Query;
+use super::manager::{OwnSources, Resolution, Workspace, locks};
+use super::session::Session;
+use super::steps::Executor;
+use crate::catalog::Manager;
+use crate::choose::Index;
+use crate::error::Result;
+use crate::plan::{Plan, Transaction};
+
+pub enum Lists {
+    Apt(Apt),
+    /// With the answer to the first plan's transaction, which comes with the index at no cost.
+    Dnf(Box<Query>, Option<(Transaction, Result<Resolution>)>),
+}
+
+impl Lists {
+    pub fn resolve(&self, session: &Session, transaction: &Transaction) -> Result<Resolution> {
+        match self {
+            Self::Apt(apt) => apt.simulate(session, transaction),
+            Self::Dnf(_, Some((asked, resolution))) if asked == transaction => resolution.clone(),
+            Self::Dnf(query, _) => query.clone().of(transaction).ask(session)?.resolution(),
+        }
+    }
+
+    /// As if the pins or the stream that `plan` selects for the driver were in place.
+    pub fn for_driver(&self, executor: &Executor, workspace: &Workspace, plan: &Plan) -> Result<Self> {
+        Ok(match self {
+            Self::Apt(apt) => {
+                Self::Apt(apt.with(workspace.pins(&executor.session.host, executor.catalog, plan, true)?))
+            }
+            Self::Dnf(query, _) => Self::Dnf(Query { stream: plan.stream(), ..*query.clone() }.into(), None),
+        })
+    }
+}
+
+/// Fetches and checks the key first, if the plan installs one.
+pub fn workspace(executor: &mut Executor, plan: &Plan, own_sources: OwnSources) -> Result<Workspace> {
+    let wanted = plan.endpoint.as_ref().and_then(|endpoint| endpoint.key.as_ref());
+    let key = wanted.map(|key| executor.checked_key(key)).transpose()?;
+    Workspace::new(&executor.session.host, plan, key.as_deref(), own_sources)
+}
+
+/// With `installs` set, dnf fills the machine's own cache, so that the install need not.
+pub fn load(executor: &mut Executor, plan: &Plan, workspace: &Workspace, installs: bool) -> Result<(Index, Lists)> {
+    let (session, endpoint) = (executor.session.clone(), plan.endpoint.as_ref());
+    session.status("Asking the repositories what they have");
+    if plan.manager == Manager::Apt {
+        let apt = Apt::private(&session.host, workspace)?;
+        while let Some((file, complaint)) = apt.unreadable_source(&session, workspace)? {
+            session.note(format!("A source file that apt cannot read is passed over: {complaint}"));
+            fs_err::remove_file(&file)?;
+            executor.unreadable_sources.extend(file.file_name().map(Into::into));
+        }
+        executor.note_broken(apt.update(&session, endpoint.map(|endpoint| endpoint.url.as_str()))?);
+        return Ok((apt.index(&session)?, Lists::Apt(apt)));
+    }
+    if installs {
+        locks::wait(&session)?;
+    }
+    let query = Query {
+        reposdir: vec![workspace.sources()],
+        cachedir: (!installs).then(|| workspace.path("cache")),
+        required: endpoint.map(|endpoint| endpoint.id.clone()).unwrap_or_default(),
+        ignores_locks: plan.releases_locks(),
+        ..Query::default()
+    };
+    let main = plan.main_transaction().cloned().unwrap_or_default();
+    let answer = query.clone().of(&main).ask(&session)?;
+    executor.note_broken(answer.broken.clone());
+    let resolution = answer.resolution();
+    Ok((answer.index, Lists::Dnf(query.into(), Some((main, resolution)))))
+}
+
+/// For `--from`, whose transactions start with the options that point at the stage.
+pub fn load_staged(executor: &mut Executor, plan: &Plan) -> Result<(Index, Lists)> {
+    let options = plan.transactions().take(1).flat_map(|first| first.options.iter().take(2)).cloned().collect();
+    if plan.manager == Manager::Apt {
+        return Ok((Apt { options }.index(&executor.session)?, Lists::Apt(Apt::default())));
+    }
+    let query = Query { ignores_locks: plan.releases_locks(), ..Query::default() }
+        .of(&Transaction { options, ..Transaction::default() });
+    let answer = query.ask(&executor.session)?;
+    executor.note_broken(answer.broken);
+    Ok((answer.index, Lists::Dnf(query.into(), None)))
+}
