@@ -15,7 +15,7 @@ import dnf.module.module_base
 import hawkey
 
 Json = Dict[str, Any]
-INDEXED = ["cuda-*", "libcudnn*", "nvidia-open*", "kernel*-devel"]
+INDEXED = ["cuda-*", "libcudnn*", "nvidia-open*", "kernel*-devel", "libnvidia-nscq", "libnvidia-fmdrv"]
 
 
 def open_base(query: Json) -> Any:

@@ -85,9 +85,27 @@ pub fn sentence(clause: &str) -> String {
 
 /// Breaks at spaces only, and not inside a `command` that fits a line, so that what people copy stays whole.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    wrap_around_commands(text, width, width.saturating_sub(3))
+}
+
+/// Continues each long line under its last column. Commands stay whole, however long.
+pub fn fold(text: &str, width: usize) -> String {
+    let fold_line = |line: &str| {
+        let column = line.rmatch_indices("  ").next().map_or(0, |(gap, _)| gap + 2);
+        let (head, rest) = line.split_at(column);
+        let indent = head.chars().count().max(2);
+        if line.chars().count() <= width || indent + 20 > width {
+            return line.to_owned();
+        }
+        head.to_owned() + &wrap_around_commands(rest, width - indent, usize::MAX).join(&format!("\n{:indent$}", ""))
+    };
+    printable_lines(text).lines().map(fold_line).collect::<Vec<_>>().join("\n")
+}
+
+fn wrap_around_commands(text: &str, width: usize, longest_command: usize) -> Vec<String> {
     const GLUE: &str = "\u{a0}";
     let glue = |(index, part): (usize, &str)| {
-        if index % 2 == 1 && part.len() + 3 <= width { part.replace(' ', GLUE) } else { part.into() }
+        if index % 2 == 1 && part.len() <= longest_command { part.replace(' ', GLUE) } else { part.into() }
     };
     let glued = printable_lines(text).split('`').enumerate().map(glue).collect::<Vec<_>>().join("`");
     let options =

@@ -109,7 +109,9 @@ impl Job {
             for event in [first].into_iter().chain(events) {
                 match event {
                     Event::Finished | Event::Failed(_) => ending = event,
-                    _ => drop(sender.send(event)),
+                    _ => {
+                        let _ = sender.send(event);
+                    }
                 }
             }
             // The end is announced only once the worker has gone, and its lock with it.

@@ -12,6 +12,8 @@ pub struct Framework {
     #[serde(default)]
     pub aliases: Vec<String>,
     pub note: Option<String>,
+    #[serde(default)]
+    pub needs_compiler: bool,
     pub builds: Vec<Build>,
 }
 

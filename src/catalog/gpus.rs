@@ -6,6 +6,7 @@ use crate::text::{self, squash};
 
 const GPUS: &str = include_str!("../../assets/gpus.tsv");
 const VGPUS: &str = include_str!("../../assets/vgpus.tsv");
+const FIRST_DRIVERS: &str = include_str!("../../assets/first_drivers.tsv");
 const BRANDS: [&str; 6] = ["nvidia", "geforce", "tesla", "quadro", "gtx", "rtx"];
 
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +28,15 @@ pub fn by_id(id: &str) -> Option<Model> {
 pub fn is_vgpu(id: &str, subsystem: &str) -> bool {
     let mut rows = VGPUS.lines().filter_map(|row| row.split_once('\t'));
     rows.any(|(device, subsystems)| device == id && subsystems.split(' ').any(|listed| listed == subsystem))
+}
+
+/// The first release after `driver` that lists this GPU, where `driver` is known not to.
+pub fn first_listed_after(id: &str, driver: Version) -> Option<Version> {
+    let releases = FIRST_DRIVERS.lines().find_map(|row| row.strip_prefix(id)?.strip_prefix('\t'))?;
+    let mut releases = releases.split(' ').filter_map(|release| release.parse::<Version>().ok());
+    releases
+        .find(|first| first.major() >= driver.major())
+        .filter(|first| driver < *first && !driver.agrees_with(*first))
 }
 
 fn parse_row(row: &'static str) -> Option<Model> {

@@ -116,6 +116,7 @@ impl fmt::Display for Modules {
 pub struct Branch {
     pub number: u32,
     pub named: bool,
+    pub utils_conflict: bool,
     pub pinning: bool,
     /// A long-term branch that NVIDIA still supports.
     pub long_term: bool,
@@ -135,7 +136,7 @@ pub struct FabricManager {
 
 impl Default for FabricManager {
     fn default() -> Self {
-        let names = vec!["nvidia-fabricmanager".to_owned()];
+        let names = crate::words!["nvidia-fabricmanager", "libnvidia-nscq"];
         Self { deb: names.clone(), rpm: names, own_version: false }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::{Judge, Pairing};
 use crate::catalog::{Cuda, Recommendation, Version};
-use crate::machine::InstalledToolkit;
 
 impl Judge<'_> {
     /// Every pairing that the request allows, best first.
@@ -11,8 +10,9 @@ impl Judge<'_> {
         let with_each_cudnn = |cuda: Cuda| self.cudnn_order(cuda).into_iter().map(move |cudnn| Pairing { cuda, cudnn });
         let mut pairings = Vec::new();
         if !request.latest {
-            pairings
-                .extend(self.current_toolkit().map(|toolkit| toolkit.version).into_iter().flat_map(with_each_cudnn));
+            pairings.extend(
+                self.machine.current_toolkit().map(|toolkit| toolkit.version).into_iter().flat_map(with_each_cudnn),
+            );
             for cuda in self.cuda_order() {
                 pairings.extend(
                     self.installed_cudnn(cuda)
@@ -54,10 +54,6 @@ impl Judge<'_> {
 
     pub fn pairing_of(&self, row: &Recommendation) -> Pairing {
         Pairing { cuda: row.cuda, cudnn: (!self.request.without_cudnn).then_some(row.cudnn) }
-    }
-
-    pub fn current_toolkit(&self) -> Option<&InstalledToolkit> {
-        self.machine.active_toolkit().or(self.machine.toolkits.last())
     }
 
     /// Installed releases of this toolkit's flavour. One copied in by hand has none on record, and is taken to match.

@@ -73,15 +73,32 @@ pub fn fixed_driver(machine: &Machine, request: &Request) -> Option<Version> {
 }
 
 impl Judge<'_> {
+    /// What stops the driver that stays, or the one that was asked for, from running these GPUs.
+    pub fn driver_verdict(&self) -> Verdict {
+        let mut verdict = match (self.request.driver, self.driver) {
+            (Some(DriverWish::Upgrade), _) => Verdict::default(),
+            (Some(DriverWish::Branch(_)), Some(branch)) => {
+                self.verdict_on_driver(branch, None, "name another branch, or use `--driver auto`")
+            }
+            _ => self.installed_driver_verdict(),
+        };
+        if let Some(refusal) = self.modules().err().filter(|_| verdict.fits() && self.reason_for_no_driver().is_none())
+        {
+            verdict.reject(refusal.message, None);
+        }
+        verdict
+    }
+
     /// What stops the installed driver from running these GPUs, whatever the toolkit.
     pub fn installed_driver_verdict(&self) -> Verdict {
-        let mut verdict = Verdict::default();
-        let driver = &self.machine.driver;
-        let Some(version) = driver.version.filter(|_| driver.is_installed() && !self.machine.platform.is_jetson())
-        else {
-            return verdict;
-        };
-        let hint = Some(self.machine.platform.driver_supplier().unwrap_or(NEWER_DRIVER));
+        let (driver, platform) = (&self.machine.driver, self.machine.platform);
+        let hint = platform.driver_supplier().unwrap_or(NEWER_DRIVER);
+        let version = driver.version.filter(|_| driver.is_installed() && !platform.is_jetson());
+        version.map(|version| self.verdict_on_driver(version, driver.modules, hint)).unwrap_or_default()
+    }
+
+    fn verdict_on_driver(&self, version: Version, modules: Option<Modules>, hint: &'static str) -> Verdict {
+        let (mut verdict, hint) = (Verdict::default(), Some(hint));
         for generation in self.generations() {
             let name = &generation.name;
             if let Some(last) = generation
@@ -91,7 +108,7 @@ impl Judge<'_> {
                 verdict.reject(format!("driver {version} does not run {name}, whose last branch is {last}"), hint);
             } else if let Some(first) = generation.min_driver.filter(|first| version.major() < first.major()) {
                 verdict.reject(format!("{name} needs driver {first} or later, not {version}"), hint);
-            } else if let Some(modules) = driver.modules.filter(|modules| !generation.modules.contains(modules)) {
+            } else if let Some(modules) = modules.filter(|modules| !generation.modules.contains(modules)) {
                 verdict.reject(format!("the {modules} kernel modules do not run {name}"), hint);
             }
         }
@@ -159,7 +176,7 @@ impl Judge<'_> {
         .hint(remedy))
     }
 
-    fn reason_for_no_driver(&self) -> Option<&'static str> {
+    pub(super) fn reason_for_no_driver(&self) -> Option<&'static str> {
         let reasons = [
             (self.request.driver == Some(DriverWish::None), "`--driver none` was given"),
             (self.request.prefix.is_some(), "`--prefix` works without root, and a driver needs it"),

@@ -70,6 +70,13 @@ impl<'a> Judge<'a> {
     fn releases(&self, wanted: &WantedFramework) -> Result<Vec<Pick<'a>>> {
         let framework = self.catalog.frameworks.iter().find(|framework| framework.name == wanted.name);
         let framework = framework.ok_or_else(|| Error::usage(format!("`{}` is not in the catalog", wanted.name)))?;
+        if framework.needs_compiler && !self.request.profile.has_compiler() {
+            return Err(Error::refused(format!(
+                "{} calls the toolkit's compiler as it runs, and `--profile runtime` has none",
+                framework.title
+            ))
+            .hint("use `--profile develop`"));
+        }
         let builds =
             framework.builds.iter().filter(|build| wanted.version.is_none_or(|version| build.versions.covers(version)));
         let version = |build: &Build| wanted.version.filter(|version| version.parts() > 1).unwrap_or(build.versions.1);
@@ -105,6 +112,16 @@ impl<'a> Judge<'a> {
             return Some(format!("{} has no code for compute capability {gpu}", pick.title()));
         }
         let (minimum, _) = self.minimum_driver(cuda, self.uses_windows_driver())?;
+        let installs_driver = self.driver.is_none() && self.reason_for_no_driver().is_none();
+        let repository = self.machine.known_repository(self.catalog).filter(|_| installs_driver);
+        if let Some(newest) =
+            repository.map(|repository| repository.branches.1).filter(|newest| *newest < minimum.major())
+        {
+            return Some(format!(
+                "{} needs driver {minimum} or later, and the repository ends at {newest}",
+                pick.title()
+            ));
+        }
         let driver = self.driver.filter(|driver| *driver < minimum && !driver.agrees_with(minimum))?;
         Some(format!("{} needs driver {minimum} or later, not {driver} (`--driver upgrade` replaces it)", pick.title()))
     }

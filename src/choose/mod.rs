@@ -1,5 +1,6 @@
 //! From a machine and a request to a selection. Pure: nothing here reads the machine or the network.
 
+mod answer;
 mod candidates;
 mod driver;
 mod frameworks;
@@ -12,6 +13,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use answer::Answer;
 pub use candidates::without_repeats;
 pub use driver::{DriverAction, DriverChoice};
 pub use index::Index;
@@ -48,6 +50,7 @@ impl fmt::Display for Selection {
             (Some(pairing), DriverAction::None) => write!(f, "{pairing}"),
             (Some(pairing), _) => write!(f, "{pairing}, on {}", self.driver),
             (None, DriverAction::None) => f.write_str(&self.reason),
+            (None, DriverAction::Keep) => write!(f, "only driver {}", text::list(self.driver.branch, "")),
             (None, _) => write!(f, "only {}", self.driver),
         }
     }
@@ -84,16 +87,19 @@ pub fn choose(catalog: &Catalog, machine: &Machine, request: &Request, index: Op
         settle_with_index(&judge, index, &mut selection.0)?;
     }
     let (mut selection, newest_cuda) = selection;
+    let mut driver_notes = Vec::new();
+    selection.driver = judge.choose_driver(newest_cuda, index, &mut driver_notes)?;
     if let Some(pairing) = selection.pairing() {
-        selection.notes.extend(judge.verdict(pairing).caveats);
+        let new_driver = selection.driver.new_branch().and_then(|branch| branch.to_string().parse().ok());
+        selection.notes.extend(Judge { driver: new_driver.or(judge.driver), ..judge }.verdict(pairing).caveats);
     }
+    selection.notes.extend(driver_notes);
     if machine.gpus.is_empty() {
         selection.notes.insert(
             0,
             "No NVIDIA GPU was found or named, so no GPU's limits were checked. `--gpu NAME` plans for one.".into(),
         );
     }
-    selection.driver = judge.choose_driver(newest_cuda, index, &mut selection.notes)?;
     Ok(selection)
 }
 
@@ -108,7 +114,7 @@ fn by_table(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     if !request.names_versions() {
         refusal::if_it_disturbs_the_install(judge, pairing)?;
     }
-    let is_installed = judge.current_toolkit().is_some_and(|toolkit| toolkit.version == pairing.cuda)
+    let is_installed = judge.machine.current_toolkit().is_some_and(|toolkit| toolkit.version == pairing.cuda)
         || judge.installed_cudnn(pairing.cuda).any(|cudnn| Some(cudnn) == pairing.cudnn);
     let row = judge.rows().find(|row| judge.pairing_of(row) == pairing);
     let mut notes = Vec::new();
@@ -140,7 +146,7 @@ fn by_table(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     ))
 }
 
-pub fn by_frameworks(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
+fn by_frameworks(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     let fitting: Vec<Pairing> = judge.candidates().into_iter().filter(|pairing| judge.fits(*pairing)).collect();
     let names_toolkit = judge.request.cuda.is_some() || judge.request.cudnn.is_some();
     if fitting.is_empty()

@@ -73,7 +73,7 @@ pub fn nothing_fits(judge: &Judge) -> Error {
 /// Switching the active toolkit, or taking cuDNN back or to another flavour, has to be asked for.
 pub fn if_it_disturbs_the_install(judge: &Judge, pairing: Pairing) -> Result<()> {
     let why = |installed: Pairing| judge.verdict(installed).problems.first().map(|problem| problem.reason.clone());
-    let toolkit = judge.current_toolkit().filter(|toolkit| toolkit.version != pairing.cuda).map(|toolkit| {
+    let toolkit = judge.machine.current_toolkit().filter(|toolkit| toolkit.version != pairing.cuda).map(|toolkit| {
         (
             format!("CUDA {}", toolkit.version),
             why(Pairing { cuda: toolkit.version, cudnn: None }).unwrap_or("no cuDNN for it fits".into()),

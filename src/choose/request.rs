@@ -115,7 +115,9 @@ impl WantedFramework {
 
 pub fn typed_version(typed: &str, of: &str, example: &str) -> Result<Version> {
     Version::typed(typed).ok_or_else(|| {
-        Error::usage(format!("`{typed}` is not a version of {of}")).hint(format!("write it like `{example}`"))
+        let or_latest = if ["latest", "newest"].contains(&squash(typed).as_str()) { ", or use `--latest`" } else { "" };
+        Error::usage(format!("`{typed}` is not a version of {of}"))
+            .hint(format!("write it like `{example}`{or_latest}"))
     })
 }
 

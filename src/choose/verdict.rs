@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Profile, Request};
-use crate::catalog::{Catalog, Cuda, CudnnSeries, Generation, Toolkit, Version};
+use crate::catalog::{Catalog, Cuda, CudnnSeries, Generation, Toolkit, Version, gpus};
 use crate::machine::{Gpu, Machine, Platform};
 use crate::text;
 
@@ -80,6 +80,13 @@ impl Judge<'_> {
         }
         self.judge_system(toolkit, cudnn, &mut verdict);
         self.judge_driver(toolkit, &mut verdict);
+        // The archives cure only what the repository lacks.
+        if verdict.problems.iter().any(|problem| problem.hint.is_none()) {
+            verdict
+                .problems
+                .iter_mut()
+                .for_each(|problem| problem.hint = problem.hint.filter(|hint| *hint != FROM_ARCHIVES));
+        }
         verdict
     }
 
@@ -110,7 +117,7 @@ impl Judge<'_> {
         let for_system = self
             .machine
             .known_repository(self.catalog)
-            .zip(release)
+            .zip(release.filter(|_| !on_windows))
             .and_then(|(repository, release)| repository.min_driver.get(&release));
         let for_cuda = (if on_windows { major.windows_driver } else { major.driver }, format!("CUDA {}", cuda.major));
         for_gpus
@@ -264,6 +271,14 @@ impl Judge<'_> {
     }
 
     fn judge_driver(&self, toolkit: &Toolkit, verdict: &mut Verdict) {
+        // Its driver is numbered apart from all others.
+        if let Platform::Jetson { l4t } = self.machine.platform {
+            let jetpack = l4t.and_then(|l4t| self.catalog.jetson.jetpack(l4t));
+            let has = jetpack.map(|jetpack| format!(": {}", Pairing { cuda: jetpack.cuda, cudnn: jetpack.cudnn }));
+            return verdict
+                .caveats
+                .push(format!("On Jetson only what JetPack holds is installed{}.", has.unwrap_or_default()));
+        }
         let Some((driver, (minimum, asker))) =
             self.driver.zip(self.minimum_driver(toolkit.version, self.uses_windows_driver()))
         else {
@@ -277,6 +292,15 @@ impl Judge<'_> {
                 "Driver {driver} runs CUDA {} by minor-version compatibility: it cannot compile that toolkit's PTX, so build for the GPU's own architecture.",
                 toolkit.version
             ));
+        }
+        for gpu in self.machine.gpus.chunk_by(|a, b| a.pci_id == b.pci_id).map(|alike| &alike[0]) {
+            let id =
+                gpu.pci_id.as_deref().and_then(|id| id.strip_prefix("10de:")).filter(|_| !self.uses_windows_driver());
+            verdict.caveats.extend(
+                id.and_then(|id| gpus::first_listed_after(id, driver)).map(|first| {
+                    format!("Driver {driver} may not know the {}: NVIDIA lists it from {first}.", gpu.name)
+                }),
+            );
         }
     }
 }

@@ -6,29 +6,6 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::choose::Profile;
 
-pub const SHORT_HELP: &str = "\
-Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves it.
-
-Usage: cuda-wizard              the guided wizard
-       cuda-wizard --dry-run    print the commands; no root, no change
-       cuda-wizard --yes        install with no questions
-
-  --latest                      the newest that fits, not the recommended
-  --cuda X.Y  --cudnn VERSION   these versions (`--cudnn none` leaves it out)
-  --for FRAMEWORK[==VERSION]    what pytorch, tensorflow, jax, ... needs
-  --profile full|develop|runtime    --driver auto|none|upgrade|BRANCH
-  --gpu NAME  --os NAME         plan for another machine
-  --prefix DIR  --from PATH     without root; without a network
-
-Commands:
-  detect, matrix, check         what is here, what fits, and why
-  verify, doctor [--fix]        prove it on the GPU; find and mend faults
-  use X.Y, env, uninstall       switch toolkits; take it all back
-  export FORMAT, bundle DIR     for Docker, Ansible, cloud-init; for offline use
-  completions SHELL, catalog
-
-`cuda-wizard --help-all` lists every option.
-";
 const WHAT: &str = "What to install";
 const MACHINE: &str = "For which machine";
 const WHERE: &str = "From where, to where";
@@ -140,6 +117,9 @@ pub struct Args {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// The same as giving no command
+    #[command(hide = true)]
+    Install,
     /// Show what this machine has, and where each fact came from
     Detect,
     /// List every pairing for this machine, with a verdict and a reason
@@ -156,6 +136,7 @@ pub enum Command {
     },
     /// Make another installed toolkit the active one
     Use {
+        /// An installed toolkit, such as 12.6
         #[arg(value_name = "X.Y")]
         version: String,
     },
@@ -171,11 +152,13 @@ pub enum Command {
     Uninstall,
     /// Print the plan for another tool to run
     Export {
+        /// What to print
         #[arg(value_enum, ignore_case = true)]
         format: Format,
     },
     /// Download everything for a machine with no network
     Bundle {
+        /// A new or empty folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Invocation, print, print_json, progress, say};
+use super::{Invocation, print, print_json, print_prose, progress, say, say_prose};
 use crate::apply::{Resolved, await_earlier_run};
 use crate::check::Outcome;
 use crate::context::Proposal;
@@ -64,8 +64,8 @@ pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<bool> {
         return Ok(false);
     }
     if !args.json || !args.yes {
-        say(text::printable(&proposal.title));
-        plan.notes.iter().for_each(|note| say(format!("note: {}", text::printable(note))));
+        say_prose(&text::printable(&proposal.title));
+        plan.notes.iter().for_each(|note| say_prose(&format!("note: {}", text::printable(note))));
     }
     if !args.yes {
         say(format!("\n{}", render::steps(plan)));
@@ -79,7 +79,7 @@ pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<bool> {
 pub fn conclude(invocation: &Invocation, outcome: &Outcome) -> Result<Exit> {
     match invocation.args.json {
         true => print(json!({"event": "result", "exit_code": outcome.exit as u8, "result": outcome}).to_string())?,
-        false => print(outcome.summary())?,
+        false => print_prose(&outcome.summary())?,
     };
     Ok(outcome.exit)
 }

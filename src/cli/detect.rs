@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Invocation, print, print_json};
+use super::{Invocation, print_json, print_prose};
 use crate::error::{Exit, Result};
 use crate::text;
 
@@ -17,5 +17,5 @@ pub fn run(Invocation { args, context, .. }: &Invocation) -> Result<Exit> {
     let mut rows: Vec<Vec<String>> = facts.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     rows.extend([vec![], vec!["Read from".into()]]);
     rows.extend(machine.evidence.iter().map(|(fact, source)| vec![format!("  {fact}"), source.clone()]));
-    print(text::table(&rows))
+    print_prose(&text::table(&rows))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Invocation, change, print, print_json};
+use super::{Invocation, change, print, print_json, print_prose};
 use crate::check::doctor::Diagnosis;
 use crate::error::{Error, Exit, Result};
 use crate::plan::mend;
@@ -29,7 +29,7 @@ pub fn run(invocation: &Invocation, fixes: bool) -> Result<Exit> {
     match (args.json, fixes) {
         (true, true) => print(json!({"event": "result", "result": diagnosis}).to_string())?,
         (true, false) => print_json(json!(diagnosis))?,
-        _ => print(diagnosis.report())?,
+        _ => print_prose(&diagnosis.report())?,
     };
     Ok(if diagnosis.findings.is_empty() { Exit::Done } else { Exit::Problem })
 }

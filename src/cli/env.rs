@@ -24,8 +24,12 @@ pub fn run(Invocation { context, request, .. }: &Invocation, shell: Option<Shell
                 .rfind(|toolkit| request.cuda.is_none_or(|cuda| toolkit.version.agrees_with(cuda)));
             let active = machine.active_toolkit().filter(|_| request.cuda.is_none());
             let toolkit = active.or(named).ok_or_else(|| {
-                Error::refused("no such CUDA toolkit is installed")
-                    .hint("`cuda-wizard detect` lists them, and `cuda-wizard` installs one")
+                Error::refused(
+                    request
+                        .cuda
+                        .map_or("no CUDA toolkit is installed".into(), |cuda| format!("CUDA {cuda} is not installed")),
+                )
+                .hint("`cuda-wizard detect` lists them, and `cuda-wizard` installs one")
             })?;
             let home = if active.is_some() { paths::ACTIVE_TOOLKIT } else { &toolkit.home };
             Environment::of_system(catalog, &machine, toolkit.version, home, machine.has_cudnn_archive())

@@ -2,6 +2,7 @@
 
 use super::args::Format;
 use super::{Invocation, print};
+use crate::catalog::Repository;
 use crate::choose::Request;
 use crate::error::{Error, Exit, Result};
 use crate::machine::{Machine, Platform, System};
@@ -36,7 +37,20 @@ pub fn run(Invocation { context, request, .. }: &Invocation, format: Format) -> 
         is_elsewhere: true,
         ..Machine::default()
     };
-    let proposal = context.install(&image, &Request { driver: None, ..request.clone() })?;
+    let request = &Request { driver: None, ..request.clone() };
+    let proposal = context.install(&image, request).map_err(|refusal| {
+        let would_do = |other: &&Repository| {
+            let system = System { glibc: Some(other.glibc), ..image.system.clone() };
+            let image = Machine { repository: Some(other.directory.clone()), system, ..image.clone() };
+            other.family == repository.family && context.install(&image, request).is_ok()
+        };
+        match context.catalog.repositories.iter().rfind(would_do) {
+            Some(other) => {
+                refusal.hint(format!("build the image on {} with `--os {}`", other.system(), other.directory))
+            }
+            None => refusal,
+        }
+    })?;
     let toolkit =
         proposal.selection.as_ref().and_then(|selection| selection.cuda).filter(|_| request.profile.has_compiler());
     let has_archive = proposal.job.plan.archives().is_some();

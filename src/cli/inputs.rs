@@ -106,7 +106,9 @@ pub fn absolute(path: &Path) -> Result<String> {
     let mut resolved = PathBuf::new();
     for part in std::path::absolute(path).map_err(|_| unusable())?.components() {
         match part {
-            Component::ParentDir => drop(resolved.pop()),
+            Component::ParentDir => {
+                resolved.pop();
+            }
             part => resolved.push(part),
         }
         resolved = resolved.canonicalize().unwrap_or(resolved);

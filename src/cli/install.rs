@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use super::{Invocation, change, progress, say};
 use crate::apply::Work;
+use crate::catalog::Version;
 use crate::check::Outcome;
 use crate::error::{Error, Exit, Result};
 use crate::plan::Action;
@@ -11,6 +12,7 @@ use crate::wizard;
 
 pub fn run(invocation: Invocation) -> Result<Exit> {
     let Invocation { args, context, request } = &invocation;
+    say_what_was_rounded(&invocation);
     if !args.dry_run && !args.yes {
         let has_screen = std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !args.json;
         if !has_screen {
@@ -40,7 +42,7 @@ pub fn run(invocation: Invocation) -> Result<Exit> {
     }
     let has_changed = change::apply(&invocation, &mut proposal)?;
     if !args.no_verify && !args.json {
-        say("Verifying");
+        say("Checking the result");
     }
     let selection = proposal.selection.unwrap_or_default();
     let unchanged = (!has_changed && context.description.is_empty()).then_some(&machine);
@@ -48,6 +50,16 @@ pub fn run(invocation: Invocation) -> Result<Exit> {
         &invocation,
         &Outcome::of_install(context, request, &selection, &proposal.job.plan, unchanged, !args.no_verify)?,
     )
+}
+
+fn say_what_was_rounded(Invocation { args, request, .. }: &Invocation) {
+    let typed = |value: &Option<String>| value.as_deref().and_then(Version::typed);
+    if let Some(cuda) = typed(&args.cuda).filter(|cuda| cuda.parts() > 2 && request.offline.is_none()) {
+        say(format!("note: `--cuda` takes a release, so {cuda} means the newest {}", cuda.truncated(2)));
+    }
+    if let Some(driver) = typed(&args.driver).filter(|driver| driver.parts() > 1) {
+        say(format!("note: `--driver` takes a branch, so {driver} means the newest {}", driver.major()));
+    }
 }
 
 /// Only the first step of an install with `--from`.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::check::described_or_detected;
-use super::{Invocation, print, print_json};
+use super::{Invocation, print_json, print_prose};
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::choose::{Judge, Pairing, Request};
 use crate::error::{Exit, Result};
@@ -28,7 +28,7 @@ pub fn run(Invocation { args, context, request }: &Invocation) -> Result<Exit> {
         let request = Request { latest, ..request.clone() };
         Judge { request: &request, ..judge }.candidates().into_iter().find(|pairing| judge.fits(*pairing))
     };
-    let (recommended, newest, of_driver) = (best(false), best(true), judge.installed_driver_verdict().problems);
+    let (recommended, newest, of_driver) = (best(false), best(true), judge.driver_verdict().problems);
     let mut rows = Vec::new();
     for cuda in catalog
         .toolkits
@@ -70,7 +70,7 @@ pub fn run(Invocation { args, context, request }: &Invocation) -> Result<Exit> {
     let gpus = if machine.gpus.is_empty() { "any GPU".into() } else { machine.gpu_names() };
     let driver = machine.driver.version.map(|version| format!(", with driver {version}")).unwrap_or_default();
     let heading = text::printable(&format!("For {gpus} on {system}{driver}"));
-    print(format!("{heading}\n\n{}\n{}", pairings_table(&rows), reference_tables(catalog)))
+    print_prose(&format!("{heading}\n\n{}\n{}", pairings_table(&rows), reference_tables(catalog)))
 }
 
 /// Runs of cuDNN releases with one verdict share a line.
@@ -126,7 +126,7 @@ fn reference_tables(catalog: &Catalog) -> String {
         &[words!["Processor", "System", "Kernel", "GCC", "glibc"]].into_iter().chain(linux).collect::<Vec<_>>(),
     );
     let notes: String =
-        notes(catalog).iter().map(|note| format!("- {}\n", text::wrap(note, 98).join("\n  "))).collect();
+        notes(catalog).iter().map(|note| format!("- {}\n", text::wrap(note, 78).join("\n  "))).collect();
     format!("In general\n{notes}\nNVIDIA tested cuDNN {} on\n{linux}", reference.matrix_of)
 }
 

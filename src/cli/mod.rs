@@ -8,6 +8,7 @@ mod detect;
 mod doctor;
 mod env;
 mod export;
+mod help;
 mod inputs;
 mod install;
 mod matrix;
@@ -15,9 +16,9 @@ mod progress;
 mod uninstall;
 mod verify;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{CommandFactory, Parser};
 use serde_json::{Value, json};
 
 use crate::choose::Request;
@@ -25,6 +26,7 @@ use crate::choose::request::typed_version;
 use crate::context::Context;
 use crate::error::{Error, Exit, Result};
 use crate::machine::SCHEMA;
+use crate::text;
 use args::{Args, Command};
 
 /// What every command is given.
@@ -35,14 +37,13 @@ struct Invocation {
 }
 
 pub fn main() -> Exit {
-    let matches = Args::command().override_help(args::SHORT_HELP).try_get_matches();
-    let result = match matches.and_then(|matches| Args::from_arg_matches(&matches)) {
+    let result = match Args::try_parse() {
         Ok(args) => run(args),
-        Err(help) if !help.use_stderr() => print(help.render().to_string()),
-        Err(error) => Err(usage_error(&error)),
+        Err(error) if error.use_stderr() => Err(help::usage_error(&error)),
+        Err(_) => print(help::requested()),
     };
     result.unwrap_or_else(|error| {
-        say(&error);
+        say_prose(&error.to_string());
         error.exit
     })
 }
@@ -66,7 +67,7 @@ fn run(args: Args) -> Result<Exit> {
     let context = inputs::context(&args)?;
     let invocation = Invocation { request: inputs::request(&args, &context.catalog)?, context, args };
     match &invocation.args.command {
-        None => install::run(invocation),
+        None | Some(Command::Install) => install::run(invocation),
         Some(Command::Detect) => detect::run(&invocation),
         Some(Command::Matrix) => matrix::run(&invocation),
         Some(Command::Check) => check::run(&invocation),
@@ -98,20 +99,16 @@ fn run(args: Args) -> Result<Exit> {
     }
 }
 
-/// clap's message, in the shape of ours.
-fn usage_error(error: &clap::Error) -> Error {
-    let rendered = error.render().to_string();
-    let message = rendered.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    let tip = rendered.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-    Error::usage(message).hint(tip.unwrap_or("`cuda-wizard --help` shows the common options"))
-}
-
 /// A reader that has gone away, as `head` does, is no error; a full disk is.
 fn print(data: impl AsRef<str>) -> Result<Exit> {
     match writeln!(std::io::stdout(), "{}", data.as_ref().trim_end_matches('\n')) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(Exit::Done),
     }
+}
+
+fn print_prose(prose: &str) -> Result<Exit> {
+    print(fitted(prose, std::io::stdout().is_terminal()))
 }
 
 /// `fields` is an object, which gets the schema number.
@@ -123,4 +120,16 @@ fn print_json(mut fields: Value) -> Result<Exit> {
 /// Unlike `eprintln!`, it survives a closed terminal.
 pub fn say(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+pub fn say_prose(prose: &str) {
+    say(fitted(prose, std::io::stderr().is_terminal()));
+}
+
+/// A terminal would break lines in the middle of words. A pipe gets them whole, to search.
+fn fitted(prose: &str, is_terminal: bool) -> String {
+    match is_terminal.then(crossterm::terminal::size) {
+        Some(Ok((width @ 40.., _))) => text::fold(prose, width.into()),
+        _ => text::printable_lines(prose),
+    }
 }

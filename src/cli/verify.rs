@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Invocation, print, print_json};
+use super::{Invocation, print_json, print_prose};
 use crate::check::Outcome;
 use crate::check::verify::{Expected, verify};
 use crate::context::not_a_prefix;
@@ -29,7 +29,7 @@ pub fn run(Invocation { args, context, request }: &Invocation) -> Result<Exit> {
     let outcome = Outcome::of_checks(verify(host, catalog, &machine, expected.as_ref(), request.with_samples));
     match args.json {
         true => print_json(json!({"passed": outcome.exit == Exit::Done, "checks": outcome.checks}))?,
-        false => print(outcome.summary())?,
+        false => print_prose(&outcome.summary())?,
     };
     Ok(outcome.exit)
 }

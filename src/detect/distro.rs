@@ -12,7 +12,9 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         .into_iter()
         .find_map(|path| Some((path, host.read(&host.follow(path))?)));
     match &found {
-        Some((path, _)) => drop(machine.evidence.insert("System".into(), path.to_string())),
+        Some((path, _)) => {
+            machine.evidence.insert("System".into(), path.to_string());
+        }
         None => machine.unreadable.push("/etc/os-release".into()),
     }
     let release = parse(&found.map(|(_, text)| text).unwrap_or_default());

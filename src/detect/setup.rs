@@ -79,12 +79,7 @@ fn trusted_keys(host: &Host, signed_by: Option<&str>) -> Vec<String> {
     let keyrings: Vec<String> = match signed_by {
         Some(inline) if inline.contains("BEGIN PGP") => return key::fingerprints(inline.as_bytes()),
         Some(paths) => paths.split([',', ' ', '\n']).map(String::from).collect(),
-        None => host
-            .list("/etc/apt/trusted.gpg.d")
-            .iter()
-            .map(|name| format!("/etc/apt/trusted.gpg.d/{name}"))
-            .chain(["/etc/apt/trusted.gpg".into()])
-            .collect(),
+        None => sources::shared_keyrings(host),
     };
     keyrings.iter().filter_map(|path| host.bytes(path).ok()).flat_map(|keyring| key::fingerprints(&keyring)).collect()
 }

@@ -132,7 +132,7 @@ fn set_arch(machine: &mut Machine, typed: &str) -> Result<()> {
 fn fresh_machine(catalog: &Catalog, typed: &str) -> Result<Machine> {
     let (system, repository) = system(catalog, typed.trim()).ok_or_else(|| {
         Error::usage(format!("`{typed}` is not a system with a release"))
-            .hint("write it like `ubuntu-24.04`, `debian-12`, `rhel-9` or `rocky-9.3`")
+            .hint("write it like `ubuntu-24.04`, `debian-12`, `rhel-9`, `rocky-9.3` or `windows-11`")
     })?;
     Ok(Machine {
         repository: repository.map(|repository| repository.directory.clone()),

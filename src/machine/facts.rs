@@ -6,6 +6,8 @@ use crate::text;
 
 impl Machine {
     pub fn facts(&self, catalog: &Catalog) -> Vec<(&'static str, String)> {
+        let is_named = self.evidence.get("GPU").is_some_and(|source| source == "--gpu");
+        let named = if is_named { ", as named" } else { "" };
         let gpu = |alike: &[Gpu]| {
             let count = if alike.len() > 1 { format!("{} x ", alike.len()) } else { String::new() };
             let generation = alike[0]
@@ -16,7 +18,11 @@ impl Machine {
                 alike[0].compute_capability.map_or("not known".into(), |capability| capability.to_string());
             (
                 "GPU",
-                format!("{count}{} ({}compute capability {capability})", alike[0].name, generation.unwrap_or_default()),
+                format!(
+                    "{count}{} ({}compute capability {capability}){named}",
+                    alike[0].name,
+                    generation.unwrap_or_default()
+                ),
             )
         };
         let mut facts: Vec<(&str, String)> = self.gpus.chunk_by(|a, b| a.name == b.name).map(gpu).collect();

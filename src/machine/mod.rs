@@ -4,17 +4,20 @@ mod describe;
 mod driver;
 mod facts;
 mod file;
+mod installed;
+mod system;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
 pub use file::{SCHEMA, from_json};
+pub use installed::{InstalledCudnn, InstalledToolkit, Setup};
+pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
-use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository, Version};
+use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository};
 use crate::error::{Error, Result};
 use crate::sources::Source;
 use crate::text;
@@ -59,6 +62,11 @@ impl Machine {
         self.toolkits.iter().find(|toolkit| toolkit.is_active)
     }
 
+    /// The active toolkit, or else the newest.
+    pub fn current_toolkit(&self) -> Option<&InstalledToolkit> {
+        self.active_toolkit().or(self.toolkits.last())
+    }
+
     pub fn toolkit(&self, cuda: Cuda) -> Option<&InstalledToolkit> {
         self.toolkits.iter().filter(|toolkit| toolkit.version == cuda).max_by_key(|toolkit| toolkit.is_active)
     }
@@ -94,6 +102,11 @@ impl Machine {
 
     pub fn known_repository<'a>(&self, catalog: &'a Catalog) -> Option<&'a Repository> {
         catalog.repository(self.repository.as_deref()?)
+    }
+
+    /// Such as `ubuntu2404/x86_64`.
+    pub fn repository_path(&self) -> String {
+        format!("{}/{}", self.repository.as_deref().unwrap_or_default(), self.system.arch.directory())
     }
 
     pub fn manager(&self, catalog: &Catalog) -> Manager {
@@ -132,6 +145,17 @@ impl Machine {
         self.packages.iter().filter(|(name, _)| catalog.driver_packages.include(manager, name)).collect()
     }
 
+    pub fn has_fabric_manager(&self) -> bool {
+        self.packages.keys().any(|name| name.starts_with("nvidia-fabric"))
+    }
+
+    /// NVIDIA packages it for its own driver, and Ubuntu for its server driver alone.
+    pub fn can_get_fabric_manager(&self) -> bool {
+        let is_for_servers = |name: &String| name.contains("nvidia") && name.contains("-server");
+        self.driver.origin == Origin::Nvidia
+            || (self.driver.origin == Origin::Distribution && self.packages.keys().any(is_for_servers))
+    }
+
     /// The key that DKMS signs modules with.
     pub fn module_signing_key(&self, catalog: &Catalog) -> &'static str {
         match self.known_repository(catalog).map(|repository| repository.family) {
@@ -162,154 +186,4 @@ pub enum Switch {
     NvSwitch,
     /// B200 and later, which also need the NVLink subnet manager.
     NvLink5,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct System {
-    pub name: String,
-    pub id: String,
-    pub version: Option<Version>,
-    pub arch: Arch,
-    pub is_windows: bool,
-    pub glibc: Option<Version>,
-    /// The major version of the default C++ compiler, where one is installed.
-    pub gcc: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Arch {
-    #[default]
-    X86_64,
-    Aarch64,
-    Other,
-}
-
-impl Arch {
-    /// Never `aarch64`: that directory exists, but is the small one for Jetson.
-    pub fn directory(self) -> &'static str {
-        if self == Self::Aarch64 { "sbsa" } else { "x86_64" }
-    }
-
-    pub fn uname(self) -> &'static str {
-        match self {
-            Self::X86_64 => "x86_64",
-            Self::Aarch64 => "aarch64",
-            Self::Other => "unsupported processor",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Platform {
-    #[default]
-    Native,
-    Container,
-    Wsl1,
-    Wsl2,
-    VgpuGuest,
-    Jetson {
-        l4t: Option<Version>,
-    },
-}
-
-impl Platform {
-    /// Where the driver comes from, on platforms that must not get one from us.
-    pub fn driver_supplier(self) -> Option<&'static str> {
-        match self {
-            Self::Native => None,
-            Self::Container => {
-                Some("in a container the driver comes from the host, through the NVIDIA Container Toolkit")
-            }
-            Self::Wsl1 | Self::Wsl2 => Some("in WSL the driver comes from Windows; install or update it there"),
-            Self::VgpuGuest => {
-                Some("a vGPU guest needs the guest driver that matches its host, from your cloud or administrator")
-            }
-            Self::Jetson { .. } => Some("on Jetson the driver is part of the board's L4T system image"),
-        }
-    }
-
-    pub fn is_jetson(self) -> bool {
-        matches!(self, Self::Jetson { .. })
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Native => f.write_str("physical or virtual machine"),
-            Self::Container => f.write_str("container"),
-            Self::Wsl1 => f.write_str("WSL 1"),
-            Self::Wsl2 => f.write_str("WSL 2"),
-            Self::VgpuGuest => f.write_str("vGPU guest"),
-            Self::Jetson { l4t: Some(l4t) } => write!(f, "Jetson, L4T {l4t}"),
-            Self::Jetson { l4t: None } => f.write_str("Jetson"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Kernel {
-    pub release: String,
-    /// The newest installed kernel, if that is not the running one.
-    pub next_release: Option<String>,
-    /// What the meta packages that follow this kernel end in, such as `generic-hwe-24.04`.
-    pub flavour: Option<String>,
-    pub gcc: Option<u32>,
-    pub has_headers: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SecureBoot {
-    #[default]
-    Off,
-    On,
-    /// On, and the key that DKMS signs with is enrolled.
-    KeyEnrolled,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct InstalledToolkit {
-    pub version: Cuda,
-    pub home: String,
-    pub is_active: bool,
-    pub is_packaged: bool,
-    /// `update-alternatives` knows it.
-    pub is_registered: bool,
-    pub has_nvcc: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct InstalledCudnn {
-    pub version: Version,
-    /// The CUDA major that it was built for, where that is recorded.
-    pub cuda_major: Option<u32>,
-    /// Its runtime package, or its library's path.
-    pub source: String,
-    pub is_packaged: bool,
-}
-
-/// The state of the package manager and of the files that the wizard manages.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Setup {
-    pub dpkg_is_interrupted: bool,
-    pub held_packages: Vec<String>,
-    /// SHA-256 by path.
-    pub files: BTreeMap<String, String>,
-    /// The keys in the file that the wizard keeps NVIDIA's key in.
-    pub key_fingerprints: Vec<String>,
-    pub version_locks: Vec<String>,
-    /// The enabled stream of `nvidia-driver`, or `disabled`.
-    pub module_stream: Option<String>,
-    /// Whether each of dnf's other repositories is enabled, by id.
-    pub repositories: BTreeMap<String, bool>,
-    pub has_jetpack_source: bool,
-    pub fabric_manager_is_enabled: bool,
 }

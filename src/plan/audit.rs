@@ -43,7 +43,7 @@ pub struct Audit<'a> {
 pub fn audit<'a>(catalog: &Catalog, machine: &'a Machine, request: &Request, repository: &Repository) -> Audit<'a> {
     let pin =
         request.key.as_deref().and_then(Pin::of).or(catalog.keys.get(&repository.key).cloned()).unwrap_or_default();
-    let directory = format!("{}/{}", repository.directory, machine.system.arch.directory());
+    let directory = machine.repository_path();
     let is_apt = repository.manager() == Manager::Apt;
     let own_key = if is_apt { paths::APT_KEYRING.into() } else { format!("file://{}", paths::RPM_KEY) };
     let holds_pinned = |fingerprints: &[String]| {

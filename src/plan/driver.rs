@@ -4,10 +4,8 @@ use super::{Action, HEADER, Package, Planner, Scope, Transaction};
 use crate::catalog::{Family, Manager, Modules, Version};
 use crate::choose::{DriverAction, DriverChoice, Selection};
 use crate::error::Result;
-use crate::machine::{DriverState, Origin, SecureBoot, Switch};
+use crate::machine::{DriverState, SecureBoot};
 use crate::{paths, words};
-
-const FABRIC_MANAGER: &str = "nvidia-fabricmanager";
 
 impl Planner<'_> {
     pub(super) fn driver(&mut self, selection: &Selection) -> Result<()> {
@@ -77,7 +75,8 @@ impl Planner<'_> {
 
         self.plan.needs_console = self.machine.secure_boot == SecureBoot::On && !choice.from_ubuntu;
         if self.plan.needs_console {
-            self.plan.notes.push("Secure Boot is on: the driver loads only after you enrol its key at the boot console, which SSH cannot reach.".into());
+            let steps = self.machine.enrolment_steps(self.catalog);
+            self.plan.notes.push(format!("Secure Boot is on, so the driver loads only once its key is enrolled. After the install, {steps}. SSH cannot reach that console."));
         }
         if self.machine.driver.rival.is_some() {
             self.evict_rival();
@@ -93,11 +92,8 @@ impl Planner<'_> {
     fn nvidia_packages(&self, branch: u32, choice: DriverChoice) -> Vec<Package> {
         let is_open = choice.modules == Some(Modules::Open);
         let open = if is_open { "-open" } else { "" };
-        let suffix = if self.catalog.branch(branch).is_some_and(|branch| branch.named) {
-            format!("-{branch}")
-        } else {
-            String::new()
-        };
+        let listed = self.catalog.branch(branch);
+        let suffix = if listed.is_some_and(|branch| branch.named) { format!("-{branch}") } else { String::new() };
         let names = match (self.repository.family, self.machine.has_desktop, is_open) {
             (Family::Rhel, true, true) => words!["nvidia-open"],
             (Family::Rhel, true, false) => words!["kmod-nvidia-latest-dkms", "nvidia-driver", "nvidia-driver-cuda"],
@@ -107,8 +103,8 @@ impl Planner<'_> {
             (_, true, true) => words![format!("nvidia-open{suffix}")],
             (_, true, false) => words![format!("cuda-drivers{suffix}")],
             (Family::Debian, false, _) => words!["nvidia-driver-cuda", format!("nvidia-kernel{open}-dkms")],
-            (Family::Ubuntu, false, _) if suffix.is_empty() => {
-                words!["libnvidia-compute", format!("nvidia-dkms{open}")]
+            (Family::Ubuntu, false, _) if listed.is_none_or(|branch| !branch.named || branch.utils_conflict) => {
+                words![format!("libnvidia-compute{suffix}"), format!("nvidia-dkms{suffix}{open}")]
             }
             (Family::Ubuntu, false, _) => words![
                 format!("libnvidia-compute{suffix}"),
@@ -126,7 +122,7 @@ impl Planner<'_> {
     fn ubuntu_packages(&self, branch: u32, choice: DriverChoice) -> Vec<Package> {
         let open = if choice.modules == Some(Modules::Open) { "-open" } else { "" };
         let mut names = match self.machine.has_desktop {
-            true => words![format!("nvidia-driver-{branch}{open}")],
+            true => words![format!("nvidia-driver-{branch}{}{open}", self.ubuntu_edition())],
             false => words![
                 format!("nvidia-headless-no-dkms-{branch}-server{open}"),
                 format!("nvidia-utils-{branch}-server")
@@ -141,7 +137,12 @@ impl Planner<'_> {
 
     fn signed_modules(&self, branch: u32, choice: DriverChoice, kernel: &str) -> String {
         let open = if choice.modules == Some(Modules::Open) { "-open" } else { "" };
-        format!("linux-modules-nvidia-{branch}{}{open}-{kernel}", if self.machine.has_desktop { "" } else { "-server" })
+        format!("linux-modules-nvidia-{branch}{}{open}-{kernel}", self.ubuntu_edition())
+    }
+
+    /// Ubuntu's Fabric Manager goes only with its server driver.
+    fn ubuntu_edition(&self) -> &'static str {
+        if self.machine.has_desktop && self.machine.switch.is_none() { "" } else { "-server" }
     }
 
     fn ensure_module(&mut self, branch: u32, choice: DriverChoice) {
@@ -173,59 +174,6 @@ impl Planner<'_> {
             Transaction { is_optional: true, driver_branch: Some(branch), ..Transaction::of(vec![package]) };
         let reason = "An older kernel's may be for an older driver. Then the driver waits for a reboot.";
         self.install_packages(Scope::Driver, "Install the signed modules for the running kernel", reason, transaction);
-    }
-
-    /// `exact` is the version of a driver that is already there.
-    fn fabric_manager(&self, branch: u32, from_ubuntu: bool, exact: Option<Version>) -> Vec<Package> {
-        let Some(switch) = self.machine.switch else { return Vec::new() };
-        let listed = self.catalog.branch(branch).map(|branch| &branch.fabric_manager);
-        let names = match (listed.filter(|_| !from_ubuntu), self.manager) {
-            (Some(listed), Manager::Apt) => listed.deb.clone(),
-            (Some(listed), Manager::Dnf) => listed.rpm.clone(),
-            (None, Manager::Apt) => words![format!("{FABRIC_MANAGER}-{branch}")],
-            (None, Manager::Dnf) => words!["nvidia-fabric-manager"],
-        };
-        let version =
-            exact.filter(|_| !listed.is_some_and(|listed| listed.own_version)).map(|version| format!("{version}-*"));
-        let subnet_manager = if switch == Switch::NvLink5 { words!["nvlsm", "infiniband-diags"] } else { Vec::new() };
-        names
-            .into_iter()
-            .map(|name| Package { name, version: version.clone() })
-            .chain(self.missing(subnet_manager))
-            .collect()
-    }
-
-    /// For a packaged driver that stays.
-    pub(super) fn add_fabric_manager(&mut self, scope: Scope) {
-        let driver = &self.machine.driver;
-        let from_ubuntu = driver.origin == Origin::Distribution && self.repository.family == Family::Ubuntu;
-        let Some(version) = driver
-            .version
-            .filter(|_| self.machine.switch.is_some() && (driver.origin == Origin::Nvidia || from_ubuntu))
-        else {
-            return;
-        };
-        if !self.machine.packages.keys().any(|name| name.starts_with("nvidia-fabric")) {
-            let transaction = Transaction::of(self.fabric_manager(version.major(), from_ubuntu, Some(version)));
-            self.install_packages(
-                scope,
-                "Install Fabric Manager",
-                "GPUs behind an NVSwitch do not start without it.",
-                transaction,
-            );
-        }
-        self.start_fabric_manager(scope);
-    }
-
-    fn start_fabric_manager(&mut self, scope: Scope) {
-        if self.machine.switch.is_some() && !self.machine.setup.fabric_manager_is_enabled {
-            self.plan.push(
-                scope,
-                "Start Fabric Manager",
-                "Now, and at every boot.",
-                Action::StartService { name: FABRIC_MANAGER.into() },
-            );
-        }
     }
 
     /// What an interrupted run, or a guide, left undone around a driver that stays.

@@ -60,9 +60,7 @@ pub fn mend(catalog: &Catalog, machine: &Machine, request: &Request, remedies: &
         planner.add_fabric_manager(Scope::Repair);
     }
     planner.plan.steps.iter_mut().for_each(|step| step.scope = Scope::Repair);
-    if let Some(toolkit) =
-        machine.active_toolkit().or(machine.toolkits.last()).filter(|_| remedies.contains(&Remedy::Profile))
-    {
+    if let Some(toolkit) = machine.current_toolkit().filter(|_| remedies.contains(&Remedy::Profile)) {
         let compiler = Transaction::of(planner.missing(
             super::environment::host_compiler(catalog, machine, toolkit.version).filter(|name| name != "g++"),
         ));

@@ -5,6 +5,7 @@ pub mod audit;
 mod cudnn;
 mod driver;
 pub mod environment;
+mod fabric;
 mod guard;
 mod mend;
 mod offline;
@@ -48,6 +49,12 @@ impl Inputs<'_> {
         {
             return Err(Error::usage("the samples need cuDNN's packages and a compiler")
                 .hint("leave out `--samples`, or the option that takes those away"));
+        }
+        let lacks_samples = self.machine.platform.is_jetson()
+            || self.machine.known_repository(self.catalog).is_some_and(|repository| repository.cudnn.is_none());
+        if self.request.with_samples && lacks_samples {
+            return Err(Error::refused("cuDNN for this system comes without a package of its samples")
+                .hint("leave out `--samples`"));
         }
         let mut plan = match &self.request.prefix {
             Some(prefix) => archives::into_prefix(self, &selection, prefix),

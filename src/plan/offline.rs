@@ -11,7 +11,7 @@ use crate::words;
 
 impl Planner<'_> {
     pub(super) fn stage(&mut self, offline: &Offline, selection: &Selection) -> Result<()> {
-        let directory = format!("{}/{}", self.repository.directory, self.machine.system.arch.directory());
+        let directory = self.machine.repository_path();
         if offline.directory != directory || self.machine.platform.is_jetson() {
             return Err(Error::refused(format!(
                 "these files are for {}, and this machine is {}",

@@ -144,7 +144,12 @@ impl Uninstall<'_> {
     }
 
     fn driver_stays(&self) -> bool {
-        self.journal.upgraded_driver || (self.journal.has_driver() && !self.with_driver)
+        // A run that was stopped before the driver arrived leaves only its pin and its headers.
+        let is_of_driver = |name: &String| {
+            name.contains("nvidia") && !name.contains("pinning") && self.present.packages.contains(name)
+        };
+        let has_arrived = self.machine.driver.is_installed() || self.journal.packages.keys().any(is_of_driver);
+        self.journal.upgraded_driver || (self.journal.has_driver() && has_arrived && !self.with_driver)
     }
 
     fn goes(&self, scope: Scope) -> bool {

@@ -56,7 +56,7 @@ pub fn apply_edits(original: &[u8], edits: &[Edit]) -> Vec<u8> {
         for edit in edits {
             match edit {
                 Edit::CommentOut { first, last } if (*first..=*last).contains(&number) => {
-                    drop(content.splice(..0, *b"# "))
+                    content.splice(..0, *b"# ");
                 }
                 Edit::DropWord { line, word } if *line == number => drop_word(&mut content, word.as_bytes()),
                 Edit::Extend { line, text } if *line == number => content.extend(text.bytes()),

@@ -77,3 +77,9 @@ pub fn dnf_files(host: &Host) -> Vec<String> {
         .map(|name| format!("/etc/yum.repos.d/{name}"))
         .collect()
 }
+
+/// The keyrings that apt trusts for an entry with no `signed-by`.
+pub fn shared_keyrings(host: &Host) -> Vec<String> {
+    let parts = host.list("/etc/apt/trusted.gpg.d").into_iter().map(|name| format!("/etc/apt/trusted.gpg.d/{name}"));
+    parts.chain(["/etc/apt/trusted.gpg".into()]).collect()
+}

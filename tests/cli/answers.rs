@@ -40,11 +40,19 @@ fn builds_and_notes() {
         ("--cuda 12.9 --cudnn 9.11 --gpu 7.0", 3, "no code for Volta"),
         ("--cuda 12.8 --cudnn 9.10.2 --gpu 12.0", 0, "570.26 on Linux, 570.65 on Windows"),
         ("--cuda 12.6 --cudnn 9.10.2 --os debian-12", 0, "not known"),
+        ("--gpu 6.1 --driver 580", 0, "Supported"),
+        ("--gpu 6.1 --driver 595", 3, "does not run Pascal"),
+        ("--gpu 6.1 --gpu 12.0", 3, "no driver runs all of"),
+        ("--gpu 10de:2d05 --driver-version 570.133.07", 0, "NVIDIA lists it from 570.158.01"),
+        ("--gpu 10de:2bb5 --driver-version 570.207", 0, "NVIDIA lists it from 575.57.08"),
+        ("--cuda 11.8 --os rhel-8.9", 0, "525 on Linux, 452.39 on Windows"),
     ];
     for (options, code, phrase) in cases {
         // With something described, nothing of the machine that runs the tests counts.
         run(&format!("check --arch x86_64 {options}")).exits(code).says(phrase);
     }
+    run("check --gpu 10de:2d05 --driver-version 570.158.01").exits(0).omits("NVIDIA lists it");
+    run("check --arch jetson --cuda 11.4 --driver-version 435.1").exits(0).says("only what JetPack holds");
     run("check --arch x86_64 --cuda 11.5").exits(0).omits("run-time compilation");
     for capability in ["5.0", "6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0"] {
         for build in ["--cuda 12.6 --cudnn 9.5.0", "--cuda 11.8 --cudnn 9.5.0", "--cuda 11.8 --cudnn 9.4.0"] {

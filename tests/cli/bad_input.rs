@@ -20,6 +20,10 @@ fn mistyped_values() {
         ("--machine /no/such/file", "could not read the machine file"),
         ("--from /no/such/folder", "could not read"),
         ("--cdua 12.6", "--cuda"),
+        ("--cuda latest", "use `--latest`"),
+        ("--gpu rtx 4090", "in quotes"),
+        ("--fix", "doctor --fix"),
+        ("export", "`dockerfile`"),
     ];
     for (options, cause) in cases {
         let ran =
@@ -87,4 +91,26 @@ fn help_fits_one_screen_and_names_every_command() {
     for command in commands.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next()) {
         assert!(short.contains(command) || command == "help", "{command}");
     }
+}
+
+#[test]
+fn a_commands_help_lists_only_its_own_options() {
+    run("uninstall --help").exits(0).says("--driver").says("--yes").omits("--cudnn").omits("--mirror");
+    run("help verify").exits(0).says("--samples").omits("--dry-run");
+    run("--version").exits(0).says(env!("CARGO_PKG_VERSION"));
+    run("internal").exits(2).omits("internal-");
+}
+
+#[test]
+fn install_may_be_spelled_out() {
+    let options = "--dry-run --os rocky-9 --gpu T4";
+    assert_eq!(run(&format!("install {options}")).exits(0).stdout, run(options).stdout);
+}
+
+#[test]
+fn an_exact_version_that_cannot_be_kept_is_said_to_be_rounded() {
+    run("--dry-run --os rocky-9 --gpu T4 --cuda 12.6.2 --driver 580.95.05")
+        .exits(0)
+        .says("12.6.2 means the newest 12.6")
+        .says("580.95.05 means the newest 580");
 }

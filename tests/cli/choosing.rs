@@ -203,3 +203,25 @@ fn frameworks_that_cannot_share_a_cuda_are_named() {
     on("--gpu 1080ti --for pytorch==2.16").says("no code for compute capability 6.1");
     on("--gpu H100 --for tensorflow==2.3").says("not known");
 }
+
+#[test]
+fn a_framework_gets_a_build_that_the_repositorys_driver_can_run() {
+    run("--dry-run --os ubuntu-20.04 --gpu A100 --for pytorch").exits(0).says("whl/cu126").says("driver 575");
+    run("--dry-run --os ubuntu-24.04 --gpu A100 --for jax --profile runtime").exits(3).says("--profile develop");
+}
+
+#[test]
+fn a_new_driver_that_is_older_than_the_toolkit_is_pointed_out() {
+    System::ubuntu("24.04")
+        .gpu("2684")
+        .secure_boot()
+        .plan("--latest")
+        .says("Driver 580 runs CUDA 13.5 by minor-version");
+}
+
+#[test]
+fn hints_name_only_what_would_help() {
+    run("--dry-run --os ubuntu-24.04 --gpu T4 --cuda 11.8").exits(3).says("--prefix");
+    run("--dry-run --os ubuntu-24.04 --gpu B200 --cuda 11.8").exits(3).omits("--prefix");
+    run("export dockerfile --os ubuntu-24.04 --gpu T4 --cuda 11.8").exits(3).says("--os ubuntu2204").omits("--prefix");
+}

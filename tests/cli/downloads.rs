@@ -121,7 +121,8 @@ fn ctrl_c_stops_a_download_and_the_next_run_resumes_it() {
 
 #[test]
 fn no_entry_lands_outside_the_prefix() {
-    let hostile: [&[(&str, &[u8])]; 4] = [
+    let hostile: [&[(&str, &[u8])]; 5] = [
+        &[("top/a/b/up", b"->../.."), ("top/out", b"=>top/a/b/up")],
         &[("top/../../../escaped", b"x")],
         &[("top/out", b"->../../.."), ("top/out/escaped", b"x")],
         &[("top/a/here", b"->.."), ("top/out", b"->a/here/../../.."), ("top/out/escaped", b"x")],
@@ -164,4 +165,12 @@ fn the_proxy_is_used_and_its_password_is_never_shown() {
         .exits(1)
         .says("403")
         .omits("hunter2");
+}
+
+#[test]
+fn no_proxy_names_hosts_and_networks() {
+    for (exceptions, code) in [("a.example, 127.0.0.1", 0), ("127.0.0.0/8", 0), ("*", 0), ("27.0.0.1,10.0.0.0/8", 1)] {
+        let (install, proxy) = (Install::of_library(1000, &[Well]), Server::of(Vec::new(), &[Status(403)]));
+        Ran::of(install.installer().env("http_proxy", &proxy.url).env("no_proxy", exceptions)).exits(code);
+    }
 }

@@ -337,8 +337,16 @@ fn an_old_toolkit_on_blackwell() {
 
 #[test]
 fn fabric_manager() {
-    let switched =
-        || System::ubuntu("22.04").gpu("2330").device("22a3", "068000", "0000", None).driver("580.95.05", true);
+    let behind_switch = |system: System| system.gpu("2330").device("22a3", "068000", "0000", None);
+    let fresh = || behind_switch(System::ubuntu("22.04"));
+    fresh().plan("").says("nvidia-fabricmanager libnvidia-nscq");
+    let desktop = fresh().secure_boot().link("/etc/systemd/system/display-manager.service", "gdm.service");
+    desktop.plan("").says("nvidia-driver-580-server-open linux-modules-nvidia-580-server-open-generic");
+
+    let for_desktops = || fresh().driver("580.95.05", true);
+    for_desktops().plan("").says("no package of it suits").omits("nvidia-fabricmanager");
+    for_desktops().finds(&["fabric-manager"]).says("from where the driver came");
+    let switched = || for_desktops().package("nvidia-utils-580-server", "580.95.05-0ubuntu0.24.04.1");
     switched().finds(&["fabric-manager"]);
     switched()
         .run("doctor --fix --dry-run")

@@ -139,3 +139,20 @@ fn scripts_pass_shellcheck() {
         assert!(verdict.status.success(), "{}", String::from_utf8_lossy(&verdict.stdout));
     }
 }
+
+#[test]
+fn nvidia_utils_is_left_out_where_it_would_conflict() {
+    let plan = |branch: u32| run(&format!("--dry-run --os ubuntu-22.04 --gpu T4 --driver {branch}")).exits(0);
+    plan(565).says("nvidia-utils-565");
+    plan(570).says("libnvidia-compute-570").omits("nvidia-utils");
+}
+
+#[test]
+fn samples_are_refused_where_no_package_has_them() {
+    run("--dry-run --os debian-13 --gpu T4 --samples").exits(3).says("leave out `--samples`");
+}
+
+#[test]
+fn a_script_for_secure_boot_says_how_to_enrol_the_key() {
+    System::debian(12).gpu("2684").secure_boot().plan("").says("mokutil --import /var/lib/dkms/mok.pub");
+}

@@ -27,17 +27,18 @@ pub struct Server {
     pub starts: Arc<Mutex<Vec<usize>>>,
 }
 
-/// Entries are a path with either contents or, after `->`, a link's target.
+/// Entries are a path with either contents or a target: after `->` a link's, after `=>` a hard link's.
 pub fn archive(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut tar = tar::Builder::new(liblzma::write::XzEncoder::new(Vec::new(), 0));
     for (path, contents) in entries {
-        let (mut header, link) = (tar::Header::new_gnu(), contents.strip_prefix(b"->"));
+        let (mut header, link) =
+            (tar::Header::new_gnu(), contents.strip_prefix(b"->").or(contents.strip_prefix(b"=>")));
         // Written raw, since the builder refuses the paths that these tests are about.
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
         header.set_mode(0o755);
         header.set_size(if link.is_some() { 0 } else { contents.len() as u64 });
         if let Some(link) = link {
-            header.set_entry_type(tar::EntryType::Symlink);
+            header.set_entry_type(if contents[0] == b'=' { tar::EntryType::Link } else { tar::EntryType::Symlink });
             header.set_link_name_literal(link).unwrap();
         }
         header.set_cksum();

@@ -92,3 +92,14 @@ fn a_packages_edited_configuration_is_not_purged() {
         .says("apt-get remove")
         .says("dpkg --purge cuda-toolkit-12-6 g++ gcc 3.");
 }
+
+#[test]
+fn a_pin_for_a_driver_that_never_arrived_goes() {
+    let journal = r#"{"format": 1, "packages": {"nvidia-driver-pinning-580": "driver", "nvidia-dkms-580": "driver"}}"#;
+    let system = System::ubuntu("24.04").file("/var/lib/cuda-wizard/journal.json", journal);
+    system
+        .package("nvidia-driver-pinning-580", "580-1")
+        .run("uninstall --dry-run")
+        .says("purge -y nvidia-driver-pinning-580")
+        .omits("Kept the driver");
+}

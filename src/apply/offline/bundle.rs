@@ -61,11 +61,7 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
     let paths = receipt::files_under(&session.host, &name).into_iter().filter(|path| !path.starts_with(UNFINISHED));
     let manifest = Manifest {
         format: offline::FORMAT,
-        directory: format!(
-            "{}/{}",
-            inputs.machine.repository.as_deref().unwrap_or_default(),
-            inputs.machine.system.arch.directory()
-        ),
+        directory: inputs.machine.repository_path(),
         cuda: selection.cuda.and_then(|cuda| cuda.to_string().parse().ok()),
         cudnn: selection.cudnn,
         profile: request.profile,

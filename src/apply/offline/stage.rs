@@ -32,7 +32,10 @@ pub fn stage(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Re
     } else {
         installers::unpack(executor, &offline.paths)
     };
-    staged.inspect_err(|_| drop(std::fs::remove_dir_all(STAGE)))
+    if staged.is_err() {
+        let _ = std::fs::remove_dir_all(STAGE);
+    }
+    staged
 }
 
 fn bundle(executor: &Executor, folder: &str, key: &SigningKey) -> Result<()> {
@@ -112,17 +115,12 @@ fn open_for_apt(executor: &Executor, repositories: &[BundledRepository], armoure
         .into_iter()
         .flat_map(|path| parse::apt_entries(&path, &host.read(&path).unwrap_or_default()));
     let named: Vec<String> = entries.filter_map(|entry| entry.signed_by).collect();
-    let shared = host
-        .list("/etc/apt/trusted.gpg.d")
-        .into_iter()
-        .map(|name| format!("/etc/apt/trusted.gpg.d/{name}"))
-        .chain(["/etc/apt/trusted.gpg".into()]);
     let paths: BTreeSet<String> = named
         .iter()
         .flat_map(|paths| paths.split([',', ' ', '\n']))
         .filter(|path| path.starts_with('/'))
         .map(String::from)
-        .chain(shared)
+        .chain(sources::shared_keyrings(host))
         .collect();
     let keyrings =
         paths.iter().filter_map(|path| host.bytes(path).ok()).chain(named.iter().cloned().map(String::into_bytes));

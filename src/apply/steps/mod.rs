@@ -18,8 +18,8 @@ use crate::catalog::{Catalog, Manager};
 use crate::error::{Error, Exit, Result};
 use crate::journal::Journal;
 use crate::machine::Machine;
-use crate::paths;
 use crate::plan::{Action, Plan, Scope, Step};
+use crate::{paths, text};
 
 pub struct Executor<'a> {
     pub session: Arc<Session>,
@@ -78,15 +78,18 @@ impl<'a> Executor<'a> {
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
         for (index, step) in plan.steps.iter().enumerate() {
-            self.session.check_cancelled()?;
-            self.session.emit(Event::StepStarted { index, title: step.title.clone() });
-            // A refusal promises that nothing was installed.
-            self.step(plan, step).map_err(|error| {
-                if error.exit == Exit::Refused && self.has_installed {
-                    Error { exit: Exit::Failed, ..error }
-                } else {
-                    error
-                }
+            let ran = self.session.check_cancelled().and_then(|()| {
+                self.session.emit(Event::StepStarted { index, title: step.title.clone() });
+                self.step(plan, step)
+            });
+            ran.map_err(|error| match error.exit {
+                Exit::Cancelled => Error {
+                    message: format!("cancelled after {index} of {}", text::count(plan.steps.len(), "step")),
+                    ..error
+                },
+                // A refusal promises that nothing was installed.
+                Exit::Refused if self.has_installed => Error { exit: Exit::Failed, ..error },
+                _ => error,
             })?;
             self.session.emit(Event::StepFinished { index });
         }

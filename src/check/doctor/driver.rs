@@ -205,9 +205,9 @@ pub fn around_it(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
                 remedy,
             )
         };
-        findings.push(match machine.driver.origin {
-            Origin::Nvidia | Origin::Distribution => finding(FIX).fixed_by(Remedy::FabricManager),
-            _ => {
+        findings.push(match machine.has_fabric_manager() || machine.can_get_fabric_manager() {
+            true => finding(FIX).fixed_by(Remedy::FabricManager),
+            false => {
                 finding(&format!("install Fabric Manager {version} from where the driver came, and enable its service"))
             }
         });

@@ -82,7 +82,7 @@ impl Diagnosis {
         if !self.other_installs.is_empty() {
             report.push_str("\nNot installed by cuda-wizard, so `uninstall` leaves them. To remove one:\n");
             report.extend(
-                self.other_installs.iter().map(|install| format!("  {}\n    {}\n", install.what, install.removal)),
+                self.other_installs.iter().map(|install| format!("  {}\n    `{}`\n", install.what, install.removal)),
             );
         }
         text::printable_lines(&report)

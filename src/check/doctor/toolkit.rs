@@ -10,7 +10,7 @@ use crate::paths;
 use crate::plan::Remedy;
 
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
-    let Some(toolkit) = machine.active_toolkit().or(machine.toolkits.last()) else {
+    let Some(toolkit) = machine.current_toolkit() else {
         return library_path(host, machine, None);
     };
     let mut findings = if machine.platform.is_jetson() { Vec::new() } else { fit(catalog, machine, toolkit) };

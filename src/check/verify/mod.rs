@@ -75,7 +75,7 @@ pub struct Expected {
 impl Expected {
     /// The active toolkit, with `cudnn` or else the installed one.
     pub fn on_system(catalog: &Catalog, machine: &Machine, cudnn: Option<Version>) -> Option<Self> {
-        let toolkit = machine.active_toolkit().or(machine.toolkits.last())?;
+        let toolkit = machine.current_toolkit()?;
         let has_archive = machine.has_cudnn_archive();
         Some(Self {
             cuda: toolkit.version,

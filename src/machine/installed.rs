@@ -1,0 +1,49 @@
+//! What a machine already has of CUDA, cuDNN and the set-up around them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Cuda, Version};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstalledToolkit {
+    pub version: Cuda,
+    pub home: String,
+    pub is_active: bool,
+    pub is_packaged: bool,
+    /// `update-alternatives` knows it.
+    pub is_registered: bool,
+    pub has_nvcc: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstalledCudnn {
+    pub version: Version,
+    /// The CUDA major that it was built for, where that is recorded.
+    pub cuda_major: Option<u32>,
+    /// Its runtime package, or its library's path.
+    pub source: String,
+    pub is_packaged: bool,
+}
+
+/// The state of the package manager and of the files that the wizard manages.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Setup {
+    pub dpkg_is_interrupted: bool,
+    pub held_packages: Vec<String>,
+    /// SHA-256 by path.
+    pub files: BTreeMap<String, String>,
+    /// The keys in the file that the wizard keeps NVIDIA's key in.
+    pub key_fingerprints: Vec<String>,
+    pub version_locks: Vec<String>,
+    /// The enabled stream of `nvidia-driver`, or `disabled`.
+    pub module_stream: Option<String>,
+    /// Whether each of dnf's other repositories is enabled, by id.
+    pub repositories: BTreeMap<String, bool>,
+    pub has_jetpack_source: bool,
+    pub fabric_manager_is_enabled: bool,
+}
