@@ -1,11 +1,10 @@
 //! What each screen offers. Drawing and key handling both read these lists, so they cannot disagree.
 
+use super::options::tick;
+use super::pairings::PairingRow;
 use super::state::{Screen, Wizard};
-use crate::catalog::{Catalog, gpus};
-use crate::choose::{DriverWish, Judge, Pairing, Profile, Request, Selection, choose};
-use crate::error::Result;
-use crate::machine::Machine;
-use crate::{text, words};
+use crate::catalog::gpus;
+use crate::words;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Choice {
@@ -21,6 +20,7 @@ pub enum Choice {
     ByFramework,
     Framework(usize),
     Profile,
+    Cudnn,
     Static,
     Samples,
     Driver,
@@ -32,6 +32,7 @@ pub enum Choice {
     Save,
     Fix,
     Back,
+    StartOver,
     Quit,
 }
 
@@ -40,13 +41,6 @@ pub struct Item {
     /// Columns.
     pub cells: Vec<String>,
     pub is_dim: bool,
-}
-
-pub struct PairingRow {
-    pub label: String,
-    pub tag: &'static str,
-    pub request: Request,
-    pub selection: Result<Selection>,
 }
 
 impl Wizard {
@@ -79,7 +73,11 @@ impl Wizard {
                     Choice::Doctor,
                     words!["Doctor: see what is wrong, and mend it"],
                 ),
-                (is_here && has_cuda, Choice::Uninstall, words!["Uninstall what the wizard added"]),
+                (
+                    is_here && (has_cuda || !machine.setup.files.is_empty()),
+                    Choice::Uninstall,
+                    words!["Uninstall what the wizard added"],
+                ),
                 (!self.lacks_gpu(), Choice::OtherGpu, words!["Plan for another GPU"]),
                 (!self.lacks_system(), Choice::OtherSystem, words!["Plan for another system"]),
             ]),
@@ -166,73 +164,11 @@ impl Wizard {
                 (true, Choice::Back, words!["Back"]),
             ]),
             Screen::Progress => Vec::new(),
-            Screen::Result => offered(vec![(true, Choice::Quit, words!["Quit"])]),
+            Screen::Result => offered(vec![
+                (true, Choice::Quit, words!["Quit"]),
+                (true, Choice::StartOver, words!["Back to the start"]),
+            ]),
         }
-    }
-
-    fn options(&self, machine: &Machine) -> Vec<(bool, Choice, Vec<String>)> {
-        let (request, catalog) = (&self.request, &self.context.catalog);
-        let selection = self.proposal.as_ref().and_then(|proposal| proposal.selection.as_ref());
-        let (cuda, cudnn) = selection.map_or((None, None), |selection| (selection.cuda, selection.cudnn));
-        let about = |megabytes: Option<u64>, bound: &str| {
-            megabytes.map_or("size shown by Resolve".into(), |megabytes| {
-                format!("{bound} {}", text::bytes(megabytes * 1_000_000))
-            })
-        };
-        let sizes = cuda.and_then(|cuda| catalog.toolkit(cuda)?.download_mb);
-        let cudnn_size = about(cudnn.and_then(|cudnn| catalog.cudnn_series(cudnn)?.download_mb), "about");
-        let profile = match request.profile {
-            Profile::Full => format!("everything, {}", about(sizes.map(|sizes| sizes.full), "about")),
-            Profile::Develop => format!("no graphical profilers, {}", about(sizes.map(|sizes| sizes.develop), "about")),
-            Profile::Runtime => format!("libraries only, {}", about(sizes.map(|sizes| sizes.develop), "under")),
-        };
-        let wish = match request.driver {
-            None if !machine.has_gpu => "none".into(),
-            None | Some(DriverWish::Auto) => "auto".into(),
-            Some(DriverWish::None) => "none".into(),
-            Some(DriverWish::Upgrade) => "upgrade".into(),
-            Some(DriverWish::Branch(branch)) => branch.to_string(),
-        };
-        let (uses_packages, has_toolkit) = (request.prefix.is_none(), selection.is_none() || cuda.is_some());
-        let needs_console = self.proposal.as_ref().is_some_and(|proposal| proposal.job.plan.needs_console);
-        vec![
-            (true, Choice::Continue, words!["Continue"]),
-            (
-                needs_console,
-                Choice::Console,
-                words!["Console at hand", tick(request.accepts_key_enrolment), "to enrol the Secure Boot key"],
-            ),
-            (has_toolkit, Choice::Profile, words!["Toolkit", format!("< {} >", request.profile.name()), profile]),
-            (
-                has_toolkit,
-                Choice::Static,
-                words!["Static cuDNN", tick(request.with_static), format!("doubles cuDNN ({cudnn_size})")],
-            ),
-            (
-                has_toolkit && uses_packages,
-                Choice::Samples,
-                words!["cuDNN samples", tick(request.with_samples), "and what they need to build"],
-            ),
-            (
-                uses_packages && machine.platform.driver_supplier().is_none(),
-                Choice::Driver,
-                words![
-                    "Driver",
-                    format!("< {wish} >"),
-                    text::list(selection.map(|selection| selection.driver.summary()), "")
-                ],
-            ),
-            (
-                uses_packages,
-                Choice::UpgradeSystem,
-                words!["Upgrade the system", tick(request.upgrade_system), "every package, as the first step"],
-            ),
-            (
-                !machine.is_elsewhere,
-                Choice::VerifyAfterwards,
-                words!["Verify afterwards", tick(self.verifies), "a convolution on every GPU"],
-            ),
-        ]
     }
 
     /// Having no driver yet is what the wizard is for, not news.
@@ -251,61 +187,4 @@ impl Wizard {
         self.base.prefix.is_none()
             && self.machine.as_ref().is_some_and(|machine| machine.supported_repository(&self.context.catalog).is_err())
     }
-}
-
-fn tick(is_on: bool) -> &'static str {
-    if is_on { "[x]" } else { "[ ]" }
-}
-
-/// The recommendation, the newest, then the best pairing of every toolkit: those that fit first.
-pub fn pairing_rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<PairingRow> {
-    let row = |tag, request: Request, fallback: String| {
-        let selection = choose(catalog, machine, &request, None);
-        let label = match &selection {
-            Ok(selection) => selection.pairing().map_or_else(
-                || text::sentence(&selection.to_string()).trim_end_matches('.').into(),
-                |pairing| pairing.to_string(),
-            ),
-            Err(_) => fallback,
-        };
-        PairingRow { label, tag, request, selection }
-    };
-    let unnamed = Request { cuda: None, cudnn: None, latest: false, ..base.clone() };
-    let mut rows = vec![row(
-        if base.names_versions() { "as asked" } else { "recommended" },
-        base.clone(),
-        "The recommendation".into(),
-    )];
-    if machine.platform.is_jetson() {
-        return rows;
-    }
-    let mut offers = vec![row("newest", Request { latest: true, ..unnamed.clone() }, String::new())];
-    if rows[0].selection.is_err() && machine.driver.is_installed() {
-        offers.insert(
-            0,
-            row("replaces the driver", Request { driver: Some(DriverWish::Upgrade), ..base.clone() }, String::new()),
-        );
-    }
-    offers.retain(|offer| offer.selection.is_ok() && offer.label != rows[0].label);
-    rows.extend(offers);
-
-    let judge = Judge::new(catalog, machine, &unnamed);
-    let tuned = judge.rows().map(|recommendation| judge.pairing_of(recommendation));
-    let pairings =
-        tuned.chain(catalog.toolkits.iter().rev().map(|toolkit| Pairing { cuda: toolkit.version, cudnn: None }));
-    let mut others: Vec<(Pairing, PairingRow)> = Vec::new();
-    for pairing in pairings {
-        let other = row(
-            "",
-            Request { cuda: pairing.cuda.to_string().parse().ok(), cudnn: pairing.cudnn, ..unnamed.clone() },
-            pairing.to_string(),
-        );
-        let is_listed =
-            rows.iter().any(|known| known.selection.as_ref().is_ok_and(|known| known.cuda == Some(pairing.cuda)));
-        if !is_listed && others.iter().all(|(known, _)| known.cuda != pairing.cuda) {
-            others.push((pairing, other));
-        }
-    }
-    others.sort_by_key(|(pairing, row)| (row.selection.is_err(), std::cmp::Reverse(pairing.cuda)));
-    rows.into_iter().chain(others.into_iter().map(|(_, row)| row)).collect()
 }

@@ -1,7 +1,12 @@
-//! The guided mode. `state` and `update` decide; `screens` only draw; this file does what touches the outside.
+//! The guided mode. `update` changes the `state`; `screens` only draw; this file does what touches the outside.
 
+mod actions;
 mod choices;
+mod keys;
+mod options;
+mod pairings;
 mod progress;
+mod run;
 mod screens;
 mod state;
 mod update;
@@ -24,7 +29,7 @@ use crate::check::Outcome;
 use crate::check::doctor::Diagnosis;
 use crate::check::verify::{Expected, verify};
 use crate::choose::Request;
-use crate::cli::say;
+use crate::cli::{say, say_prose};
 use crate::context::Context;
 use crate::error::{Error, Exit, Result};
 use crate::machine::Machine;
@@ -42,7 +47,7 @@ pub fn run(context: Context, request: Request, verifies: bool) -> Result<Exit> {
     let _ = ratatui::try_restore();
     let _ = crossterm::execute!(std::io::stdout(), crossterm::cursor::Show);
     let (summary, exit) = wizard.ending;
-    say(summary);
+    say_prose(&summary);
     result.map(|()| exit)
 }
 

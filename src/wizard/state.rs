@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crossterm::event::KeyEvent;
 
-use super::choices::PairingRow;
+use super::pairings::PairingRow;
 use super::progress::Progress;
 use crate::apply::{Event, Resolved};
 use crate::check::Outcome;

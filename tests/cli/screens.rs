@@ -146,3 +146,21 @@ fn quitting_a_run_waits_for_it_to_stop() {
     assert!(matches!(press(&mut wizard, &[KeyCode::Char('q')]), Some(Effect::Cancel)));
     assert!(matches!(wizard.update(Message::Run(Event::Failed(Error::cancelled()))), Some(Effect::Quit)));
 }
+
+#[test]
+fn the_options_offer_other_cudnn_releases_and_none() {
+    let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684").driver("580.95.05", true));
+    press(&mut wizard, &[Enter, Enter, Down, Down, Right]);
+    assert!(screen(&wizard).contains("CUDA 12.6 with cuDNN 9.5.1"));
+    press(&mut wizard, &[KeyCode::Left; 4]);
+    assert!(screen(&wizard).contains("< none >") && screen(&wizard).contains("CUDA 12.6, on"));
+}
+
+#[test]
+fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
+    let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
+    press(&mut wizard, &[Enter; 4]);
+    wizard.update(Message::Run(Event::Failed(Error::failed("dpkg failed"))));
+    assert!(matches!(press(&mut wizard, &[Right, Enter]), Some(Effect::Detect)));
+    assert!(screen(&wizard).contains("This machine") && screen_at(&wizard, 39, 11).contains("Enlarge the window"));
+}

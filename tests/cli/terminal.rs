@@ -17,15 +17,23 @@ struct Session {
     screen: vt100::Parser,
 }
 
+fn spawn(system: &System, arguments: &[&str]) -> (Box<dyn Child + Send + Sync>, Box<dyn MasterPty + Send>) {
+    let pair = portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+    let mut command = CommandBuilder::new(BINARY);
+    command.args(["--sysroot", "."].iter().chain(arguments));
+    command.cwd(system.root.path());
+    command.env("TERM", "xterm-256color");
+    (pair.slave.spawn_command(command).unwrap(), pair.master)
+}
+
 impl Session {
     fn on(system: &System) -> Self {
-        let pair =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.args(["--sysroot", "."]);
-        command.cwd(system.root.path());
-        command.env("TERM", "xterm-256color");
-        let (child, mut reader) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        Self::with(system, &[])
+    }
+
+    fn with(system: &System, arguments: &[&str]) -> Self {
+        let (child, terminal) = spawn(system, arguments);
+        let mut reader = terminal.try_clone_reader().unwrap();
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut block = [0; 4096];
@@ -33,13 +41,7 @@ impl Session {
                 let _ = sender.send(block[..length].to_vec());
             }
         });
-        Self {
-            child,
-            keys: pair.master.take_writer().unwrap(),
-            terminal: pair.master,
-            output,
-            screen: vt100::Parser::default(),
-        }
+        Self { child, keys: terminal.take_writer().unwrap(), terminal, output, screen: vt100::Parser::default() }
     }
 
     #[track_caller]
@@ -88,7 +90,7 @@ fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
         .types("\r")
         .sees("Saved the script")
         .types("q");
-    session.ends_with("nothing was installed", 0);
+    session.ends_with("has not been run", 0);
     assert_eq!(std::fs::read_to_string(system.path("/install-cuda.sh")).unwrap(), "mine");
     assert_eq!(
         std::fs::read_to_string(system.path("/install-cuda-2.sh")).unwrap(),
@@ -116,4 +118,30 @@ fn a_tiny_window_does_not_crash_it() {
     let mut session = Session::on(&system);
     session.sees("GeForce RTX 4090").terminal.resize(PtySize { rows: 2, cols: 5, ..PtySize::default() }).unwrap();
     session.types("\r\r\rq").ends_with("nothing was changed", 130);
+}
+
+#[test]
+fn a_terminal_that_goes_away_ends_it() {
+    let system = System::ubuntu("24.04").gpu("2684");
+    let (mut child, terminal) = spawn(&system, &[]);
+    let mut reader = terminal.try_clone_reader().unwrap();
+    let (mut screen, mut block) = (vt100::Parser::default(), [0; 4096]);
+    while !screen.screen().contents().contains("GeForce RTX 4090") {
+        let length = reader.read(&mut block).unwrap();
+        screen.process(&block[..length]);
+    }
+    let pid = Pid::from_raw(child.process_id().unwrap() as i32).unwrap();
+    drop((reader, terminal));
+    let (sender, ended) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait().unwrap().exit_code()));
+    let code = ended.recv_timeout(Duration::from_secs(60)).inspect_err(|_| kill_process(pid, Signal::KILL).unwrap());
+    assert_eq!(code, Ok(130));
+}
+
+#[test]
+fn long_lines_break_between_words_and_commands_stay_whole() {
+    let system = System::ubuntu("24.04").gpu("2684");
+    let mut session = Session::with(&system, &["--dry-run", "--cuda", "11.8"]);
+    let screen = session.sees("lists what the repository has").screen.screen();
+    assert!(screen.contents().contains("`cuda-wizard matrix`") && (0..24).all(|row| !screen.row_wrapped(row)));
 }

@@ -14,17 +14,22 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Padding};
+use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 
 use super::state::{Screen, Wizard};
 use widgets::{ACCENT, Page};
 
 /// Longer lines than this are hard to read.
 const MAX_SIZE: (u16, u16) = (112, 42);
+const MIN_SIZE: (u16, u16) = (40, 12);
 const STAGES: [&str; 6] = ["Machine", "Pairing", "Options", "Review", "Progress", "Result"];
 
 pub fn draw(frame: &mut Frame, wizard: &Wizard) {
     let area = frame.area().centered(Constraint::Max(MAX_SIZE.0), Constraint::Max(MAX_SIZE.1));
+    if area.width < MIN_SIZE.0 || area.height < MIN_SIZE.1 {
+        let notice = format!("Enlarge the window to {}x{}, or press q.", MIN_SIZE.0, MIN_SIZE.1);
+        return frame.render_widget(Paragraph::new(notice).wrap(Wrap { trim: true }), area);
+    }
     let [boxed, footer] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(area);
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
@@ -63,7 +68,7 @@ fn stages(screen: Screen, area: Rect) -> Line<'static> {
     let shown = STAGES.iter().enumerate().filter(|(index, _)| area.width >= 76 || *index == current);
     let stage = |(index, name): (usize, &&str)| {
         [
-            Span::from(if index == 0 { " " } else { "› " }),
+            Span::from(if index == 0 || area.width < 76 { " " } else { "› " }),
             if index == current { format!("{name} ").bold().not_dim() } else { format!("{name} ").into() },
         ]
     };
@@ -78,7 +83,8 @@ fn keys(wizard: &Wizard) -> Line<'static> {
             &[("↑↓", "scroll"), ("←→", "move"), ("Enter", "choose"), ("Esc", "back"), ("q", "quit")]
         }
         Screen::Progress => &[("↑↓", "scroll the log"), ("q", "stop safely")],
-        Screen::Result => &[("↑↓", "scroll"), ("Enter or q", "quit")],
+        Screen::Result if wizard.cursor == 0 => &[("↑↓", "scroll"), ("←→", "move"), ("Enter or q", "quit")],
+        Screen::Result => &[("↑↓", "scroll"), ("←→", "move"), ("Enter", "choose"), ("q", "quit")],
         _ => &[("↑↓", "move"), ("Enter", "choose"), ("Esc", "back"), ("q", "quit")],
     };
     Line::from_iter(keys.iter().flat_map(|(key, meaning)| [format!("   {key}").bold(), format!(" {meaning}").dim()]))

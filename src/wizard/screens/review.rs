@@ -4,7 +4,10 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Lines, Page, chunks};
+use crate::plan::Plan;
 use crate::{render, text};
+
+const LONGEST_WITHOUT_CONTENTS: usize = 3;
 
 pub fn draw(page: &mut Page) {
     let Some(proposal) = &page.wizard.proposal else { return };
@@ -17,18 +20,7 @@ pub fn draw(page: &mut Page) {
     page.heading(&title, &proposal.selection.as_ref().map_or(proposal.title.clone(), ToString::to_string));
     page.buttons();
 
-    let resolved = page.wizard.resolved.iter().flat_map(|resolved| resolved.summary());
-    let mut lines: Lines =
-        resolved.chain(plan.notes.iter().cloned()).flat_map(|note| page.marked("· ".dim(), &note)).collect();
-    let installs: Vec<String> = plan.transactions().flat_map(|transaction| transaction.specs(plan.manager)).collect();
-    let removes: Vec<String> = plan
-        .transactions()
-        .flat_map(|transaction| [transaction.remove.clone(), transaction.may_remove.clone()].concat())
-        .collect();
-    let overview =
-        [("Installs  ", installs), ("Removes   ", removes)].into_iter().filter(|(_, names)| !names.is_empty());
-    lines
-        .splice(..0, overview.flat_map(|(label, names)| page.marked(label.dim(), &names.join(" "))).collect::<Lines>());
+    let mut lines = overview(page, plan);
     for (number, step) in (1..).zip(&plan.steps) {
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.extend(page.marked(format!("{number}. ").fg(ACCENT), &step.title).into_iter().map(Stylize::bold));
@@ -48,4 +40,23 @@ pub fn draw(page: &mut Page) {
         }));
     }
     page.scrolled(lines);
+}
+
+/// What could surprise comes first, since a small window shows no more.
+fn overview(page: &Page, plan: &Plan) -> Lines {
+    let packages = |label: &'static str, names: Vec<String>| {
+        if names.is_empty() { Vec::new() } else { page.marked(label.dim(), &names.join(" ")) }
+    };
+    let removes = plan.transactions().flat_map(|transaction| transaction.remove.iter().chain(&transaction.may_remove));
+    let resolved = page.wizard.resolved.iter().flat_map(|resolved| resolved.summary());
+    let notes = resolved.chain(plan.notes.iter().cloned()).flat_map(|note| page.marked("· ".dim(), &note));
+    let titles = (1..).zip(&plan.steps).filter(|_| plan.steps.len() > LONGEST_WITHOUT_CONTENTS);
+    let mut blocks: Vec<Lines> = vec![
+        packages("Removes   ", removes.cloned().collect()),
+        notes.collect(),
+        titles.flat_map(|(number, step)| page.marked(format!("{number:2}. ").fg(ACCENT), &step.title)).collect(),
+        packages("Installs  ", plan.transactions().flat_map(|transaction| transaction.specs(plan.manager)).collect()),
+    ];
+    blocks.retain(|block| !block.is_empty());
+    blocks.join(&Line::default())
 }
