@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import system
-from harness.gate import Gate
+from harness.gate import Gate, kill_inside_transaction
 from harness.machine import wait_until
 from harness.system import H100, INSTALL, ONE_OF_EACH, assert_installed, assert_same, state, with_driver
 from harness.terminal import CTRL_C, Terminal
@@ -45,12 +45,7 @@ def test_kill_9_of_everything_inside_a_transaction(labs, name):
     lab.run(INSTALL)
     undisturbed = state(lab, system.SETTINGS)
     lab = with_driver(labs, name)
-    gate = Gate(lab)
-    run = lab.start(INSTALL)
-    run.wait_until(gate.is_reached, "its transaction began")
-    run.kill()
-    run.finish()
-    gate.open()
+    kill_inside_transaction(lab, INSTALL)
     lab.run(INSTALL)
     assert_installed(lab)
     assert_same(state(lab, system.SETTINGS), undisturbed)

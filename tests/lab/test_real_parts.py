@@ -8,6 +8,12 @@ from harness.system import H100, INSTALL
 
 PREFIX = "/home/tester/cuda"
 VERIFY = f"cuda-wizard verify --prefix {PREFIX} --json"
+CMAKE_PROJECT = """cmake_minimum_required(VERSION 3.18)
+project(own CXX CUDA)
+find_package(CUDAToolkit 12.6 REQUIRED)
+add_executable(own own.cu)
+target_link_libraries(own CUDA::cudart cudnn)
+"""
 
 
 def real_prefix(labs, **hardware):
@@ -42,6 +48,10 @@ def test_a_real_prefix_loads_compiles_and_links_with_no_gpu(labs):
         "/tmp/own.cu", '#include <cstdio>\n#include <cudnn.h>\nint main() { printf("%zu", cudnnGetVersion()); }\n'
     )
     use = f'eval "$(cuda-wizard env --prefix {PREFIX})"; nvcc /tmp/own.cu -lcudnn -o own; ./own'
+    assert lab.run(use, user=True).out == "90500"
+
+    lab.write("/tmp/CMakeLists.txt", CMAKE_PROJECT)
+    use = f'eval "$(cuda-wizard env --prefix {PREFIX})"; (cmake -S /tmp -B build && make -C build) >&2; build/own'
     assert lab.run(use, user=True).out == "90500"
 
     # Without this library, the real cuDNN aborts whichever process asks for its version.

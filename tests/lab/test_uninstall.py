@@ -3,7 +3,7 @@
 import pytest
 
 from harness import system
-from harness.gate import Gate
+from harness.gate import kill_inside_transaction
 from harness.system import H100, INSTALL, ONE_OF_EACH, SETTINGS, assert_same, state, with_driver
 
 UNINSTALL = "cuda-wizard uninstall --yes"
@@ -61,12 +61,7 @@ def test_what_was_there_is_needed_or_was_edited_stays(labs, name):
 def test_a_killed_run_can_be_uninstalled(labs, name):
     lab = with_driver(labs, name)
     before = state(lab, SETTINGS)
-    gate = Gate(lab)
-    run = lab.start(INSTALL)
-    run.wait_until(gate.is_reached, "its transaction began")
-    run.kill()
-    run.finish()
-    gate.open()
+    kill_inside_transaction(lab, INSTALL)
     lab.run(UNINSTALL)
     assert_same(state(lab, SETTINGS), before)
 

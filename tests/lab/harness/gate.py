@@ -23,3 +23,12 @@ class Gate:
 
     def open(self) -> None:
         self.lab.run("rm /run/lab/gate")
+
+
+def kill_inside_transaction(lab: Lab, command: str) -> None:
+    gate = Gate(lab)
+    run = lab.start(command)
+    run.wait_until(gate.is_reached, "its transaction began")
+    run.kill()
+    run.finish()
+    gate.open()
