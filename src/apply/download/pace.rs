@@ -4,15 +4,18 @@ use std::time::{Duration, Instant};
 
 use crate::apply::http::MAX_CONNECTIONS;
 
-const LADDER: [usize; 4] = [1, 4, 8, MAX_CONNECTIONS];
+const LADDER: [usize; 4] = [1, 4, 16, MAX_CONNECTIONS];
 const WORTHWHILE_GAIN: f64 = 1.3;
 const MIN_WINDOW: Duration = Duration::from_millis(75);
+/// New connections spend the first on their handshakes, and a busy processor can spoil another.
+const WINDOWS_IN_A_TRIAL: u32 = 3;
 const REST: Duration = Duration::from_secs(3);
 
 pub struct Pace {
     rung: usize,
     /// The rate on the rung below, while this one is on trial.
     rate_below: Option<f64>,
+    windows_left: u32,
     window: Duration,
     /// Until the next trial. It doubles with each one that fails.
     rest: Duration,
@@ -26,6 +29,7 @@ impl Default for Pace {
         Self {
             rung: 0,
             rate_below: None,
+            windows_left: 0,
             window: MIN_WINDOW,
             rest: REST,
             trial_window: None,
@@ -47,10 +51,17 @@ impl Pace {
         };
         if elapsed >= self.window {
             let rate = bytes.saturating_sub(self.since.1) as f64 / elapsed.as_secs_f64();
-            if self.rate_below.take().is_some_and(|below| rate < below * WORTHWHILE_GAIN) {
-                (self.rung, self.window, self.rest) = (self.rung - 1, self.rest, self.rest * 2);
+            let falls_short = self.rate_below.is_some_and(|below| rate < below * WORTHWHILE_GAIN);
+            if falls_short && self.windows_left > 1 {
+                self.windows_left -= 1;
+            } else if falls_short {
+                (self.rung, self.rate_below) = (self.rung - 1, None);
+                (self.window, self.rest) = (self.rest, self.rest * 2);
             } else if self.rung + 1 < LADDER.len() {
-                (self.rung, self.window, self.rate_below) = (self.rung + 1, trial_window, Some(rate));
+                (self.rung, self.rate_below) = (self.rung + 1, Some(rate));
+                (self.window, self.windows_left) = (trial_window, WINDOWS_IN_A_TRIAL);
+            } else {
+                self.rate_below = None;
             }
             self.since = (now, bytes);
         }
@@ -75,8 +86,19 @@ mod tests {
 
     #[test]
     fn opens_more_connections_only_where_they_add_speed() {
-        assert_eq!(usual_connections(|connections| 1000 * connections as u64), 16);
+        assert_eq!(usual_connections(|connections| 1000 * connections as u64), MAX_CONNECTIONS);
         assert_eq!(usual_connections(|connections| 1000 * connections.min(4) as u64), 4);
         assert_eq!(usual_connections(|_| 1000), 1);
+    }
+
+    #[test]
+    fn connections_that_are_slow_to_start_still_pass_their_trial() {
+        let (mut pace, start) = (Pace::default(), Instant::now());
+        let (mut bytes, mut allowed) = (0, vec![1; 5]);
+        for tick in 1..60 {
+            bytes += 1000 * allowed[allowed.len() - 5] as u64;
+            allowed.push(pace.connections(start + Duration::from_millis(25 * tick), bytes));
+        }
+        assert!(allowed.is_sorted() && allowed.ends_with(&[MAX_CONNECTIONS]), "{allowed:?}");
     }
 }

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::host::Host;
 use proxies::Proxies;
 
-pub const MAX_CONNECTIONS: usize = 16;
+pub const MAX_CONNECTIONS: usize = 32;
 /// What each connection reads at a time, which is most of the memory that it takes.
 pub const BLOCK: usize = 64 << 10;
 pub const BACK_OFF: [Duration; 4] =
