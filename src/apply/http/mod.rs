@@ -2,7 +2,9 @@
 
 mod proxies;
 
+use std::collections::BTreeMap;
 use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ureq::http::{Response, StatusCode, header};
@@ -25,17 +27,42 @@ const STALL: Duration = Duration::from_secs(20);
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Route {
+    proxy: Option<String>,
+    /// Then no redirect may leave TLS.
+    is_secure: bool,
+}
+
 #[derive(Clone)]
 pub struct Client {
-    agent: Agent,
+    /// Set on a request instead, a route would make every connection load the system's certificates again.
+    agents: Arc<Mutex<BTreeMap<Route, Agent>>>,
     proxies: Proxies,
 }
 
 impl Client {
     pub fn new(host: &Host, manager: Manager) -> Self {
+        Self { agents: Arc::default(), proxies: Proxies::of(host, manager) }
+    }
+
+    /// `range` is the first byte and the last. An error is its cause, in words.
+    pub fn get(&self, address: &str, range: Option<(u64, u64)>) -> Result<Response<Body>, String> {
+        let url = Url::parse(address).map_err(|error| error.to_string())?;
+        let route = Route { proxy: self.proxies.for_url(&url), is_secure: url.scheme() == "https" };
+        let mut request = self.agent(route)?.get(url.as_str());
+        if let Some((first, last)) = range {
+            request = request.header(header::RANGE, format!("bytes={first}-{last}"));
+        }
+        request.call().map_err(cause)
+    }
+
+    fn agent(&self, route: Route) -> Result<Agent, String> {
         let config = Agent::config_builder()
             .user_agent(concat!("cuda-wizard/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .proxy(route.proxy.as_deref().map(Proxy::new).transpose().map_err(cause)?)
+            .https_only(route.is_secure)
             .http_status_as_error(false)
             .timeout_connect(Some(STALL))
             .timeout_per_read(Some(STALL))
@@ -43,18 +70,8 @@ impl Client {
             .output_buffer_size(MAX_REQUEST_BYTES)
             .max_idle_connections(MAX_CONNECTIONS)
             .max_idle_connections_per_host(MAX_CONNECTIONS);
-        Self { agent: config.build().into(), proxies: Proxies::of(host, manager) }
-    }
-
-    /// `range` is the first byte and the last. An error is its cause, in words.
-    pub fn get(&self, address: &str, range: Option<(u64, u64)>) -> Result<Response<Body>, String> {
-        let url = Url::parse(address).map_err(|error| error.to_string())?;
-        let proxy = self.proxies.for_url(&url).map(|proxy| Proxy::new(&proxy)).transpose().map_err(cause)?;
-        let mut request = self.agent.get(url.as_str());
-        if let Some((first, last)) = range {
-            request = request.header(header::RANGE, format!("bytes={first}-{last}"));
-        }
-        request.config().proxy(proxy).https_only(url.scheme() == "https").build().call().map_err(cause)
+        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(agents.entry(route).or_insert_with(|| config.build().into()).clone())
     }
 
     /// A key or a manifest; `None` if the server does not have it.
