@@ -2,7 +2,7 @@
 
 use super::choices::Choice;
 use super::state::Wizard;
-use crate::catalog::{Cuda, Version};
+use crate::catalog::Cuda;
 use crate::choose::{DriverWish, Judge, Pairing, Profile, Request};
 use crate::machine::Machine;
 use crate::{text, words};
@@ -84,25 +84,14 @@ impl Wizard {
     }
 
     pub(super) fn change_option(&mut self, option: Choice, forwards: bool) {
-        fn next<T: Copy + PartialEq>(values: &[T], current: T, forwards: bool) -> T {
-            let position = values.iter().position(|value| *value == current).unwrap_or(0);
-            values[(position + if forwards { 1 } else { values.len() - 1 }) % values.len()]
-        }
         let other_driver = match &self.machine {
             Some(machine) if machine.driver.is_installed() => DriverWish::Upgrade,
             Some(machine) if !machine.has_gpu => DriverWish::Auto,
             _ => DriverWish::None,
         };
-        let (pairing, cudnn_choices) = (self.chosen_pairing(), self.cudnn_choices());
         let request = &mut self.request;
         match option {
-            Choice::Cudnn => {
-                if let Some(pairing) = pairing {
-                    request.cuda = pairing.cuda.to_string().parse().ok();
-                    request.cudnn = next(&cudnn_choices, pairing.cudnn, forwards);
-                    (request.without_cudnn, request.latest) = (request.cudnn.is_none(), false);
-                }
-            }
+            Choice::Cudnn => self.change_cudnn(forwards),
             Choice::Profile => {
                 request.profile = next(&[Profile::Full, Profile::Develop, Profile::Runtime], request.profile, forwards)
             }
@@ -128,19 +117,26 @@ impl Wizard {
         self.proposal.as_ref().map_or_else(asked, |proposal| proposal.selection.as_ref()?.pairing())
     }
 
-    /// Every cuDNN that fits the chosen toolkit, oldest first, after none at all.
-    fn cudnn_choices(&self) -> Vec<Option<Version>> {
-        let Some((machine, Pairing { cuda, .. })) = self.machine.as_ref().zip(self.chosen_pairing()) else {
-            return Vec::new();
-        };
-        let request = Request { cudnn: None, without_cudnn: false, ..self.request.clone() };
-        let judge = Judge::new(&self.context.catalog, machine, &request);
+    /// Steps through every cuDNN that fits the chosen toolkit, oldest first, after none at all.
+    fn change_cudnn(&mut self, forwards: bool) {
+        let Some((machine, Pairing { cuda, cudnn })) = self.machine.as_ref().zip(self.chosen_pairing()) else { return };
+        let unnamed = Request { cudnn: None, without_cudnn: false, ..self.request.clone() };
+        let judge = Judge::new(&self.context.catalog, machine, &unnamed);
         let mut choices = judge.cudnn_order(cuda);
         choices.retain(|cudnn| judge.fits(Pairing { cuda, cudnn: *cudnn }));
         choices.push(None);
         choices.sort();
-        choices
+
+        let request = &mut self.request;
+        request.cuda = cuda.to_string().parse().ok();
+        request.cudnn = next(&choices, cudnn, forwards);
+        (request.without_cudnn, request.latest) = (request.cudnn.is_none(), false);
     }
+}
+
+fn next<T: Copy + PartialEq>(values: &[T], current: T, forwards: bool) -> T {
+    let position = values.iter().position(|value| *value == current).unwrap_or(0);
+    values[(position + if forwards { 1 } else { values.len() - 1 }) % values.len()]
 }
 
 pub fn tick(is_on: bool) -> &'static str {

@@ -3,8 +3,7 @@
 mod proxies;
 
 use std::collections::BTreeMap;
-use std::sync::mpsc;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use ureq::http::{Response, StatusCode, header};
@@ -58,6 +57,10 @@ impl Client {
     }
 
     fn agent(&self, route: Route) -> Result<Agent, String> {
+        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(agent) = agents.get(&route) {
+            return Ok(agent.clone());
+        }
         let config = Agent::config_builder()
             .user_agent(concat!("cuda-wizard/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
@@ -70,8 +73,7 @@ impl Client {
             .output_buffer_size(MAX_REQUEST_BYTES)
             .max_idle_connections(MAX_CONNECTIONS)
             .max_idle_connections_per_host(MAX_CONNECTIONS);
-        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(agents.entry(route).or_insert_with(|| config.build().into()).clone())
+        Ok(agents.entry(route).or_insert(config.build().into()).clone())
     }
 
     /// A key or a manifest; `None` if the server does not have it.
