@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Error;
+use crate::base::text;
 use crate::choose::Selection;
-use crate::error::Error;
 use crate::plan::Plan;
-use crate::text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]

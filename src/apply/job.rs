@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Event;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::choose::Request;
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::journal::Journal;
 use crate::machine::Machine;
 use crate::plan::Plan;
-use crate::receipt::Contents;
+use crate::stored::journal::Journal;
+use crate::stored::receipt::Contents;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
 

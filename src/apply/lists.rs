@@ -5,9 +5,9 @@ use super::manager::dnf::Query;
 use super::manager::{OwnSources, Resolution, Workspace, locks};
 use super::session::Session;
 use super::steps::Executor;
+use crate::base::error::Result;
 use crate::catalog::Manager;
 use crate::choose::Index;
-use crate::error::Result;
 use crate::plan::{Plan, Transaction};
 
 pub enum Lists {

@@ -7,9 +7,9 @@ use super::manager::{OwnSources, Resolution, Workspace, require_space};
 use super::session::Session;
 use super::steps::Executor;
 use super::{Event, Resolved, archive, offline};
+use crate::base::error::{Exit, Result};
 use crate::catalog::Manager;
 use crate::choose::Index;
-use crate::error::{Exit, Result};
 use crate::plan::{Action, Goal, Inputs, Plan, Transaction};
 
 /// A plan that the live index has agreed to, with what it takes to ask that index more.

@@ -8,8 +8,8 @@ use std::sync::mpsc;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::session::{POLL, Session};
-use crate::error::{Error, Result};
-use crate::shell;
+use crate::base::error::{Error, Result};
+use crate::base::shell;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnCancel {

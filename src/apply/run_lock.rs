@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{FlockOperation, flock};
 
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::paths;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths;
 
 /// Time for a worker to notice that its watcher is gone.
 const GRACE: Duration = Duration::from_millis(300);

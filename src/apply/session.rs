@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use super::Event;
 use super::run_lock::RunLock;
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::text::{mask_credentials, printable};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::text::{mask_credentials, printable};
 
 pub const POLL: Duration = Duration::from_millis(25);
 

@@ -11,10 +11,10 @@ use super::run_lock::RunLock;
 use super::session::Session;
 use super::steps::Executor;
 use super::{Event, Job, Work, preflight};
+use crate::base::error::{Error, Exit, Result};
+use crate::base::host::Host;
+use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::error::{Error, Exit, Result};
-use crate::host::Host;
-use crate::paths;
 use crate::plan::Inputs;
 
 pub fn main() -> Result<Exit> {

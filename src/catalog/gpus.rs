@@ -1,8 +1,8 @@
 //! The GPU tables: from a PCI id or a typed name to a model.
 
 use super::{Capability, Catalog, Version};
-use crate::error::{Error, Result};
-use crate::text::{self, squash};
+use crate::base::error::{Error, Result};
+use crate::base::text::{self, squash};
 
 const GPUS: &str = include_str!("../../assets/gpus.tsv");
 const VGPUS: &str = include_str!("../../assets/vgpus.tsv");

@@ -18,8 +18,8 @@ pub use release::{ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation,
 pub use repository::{DriverPackages, Family, Manager, Repository};
 pub use version::{Capability, Cuda, Span, Version};
 
-use crate::error::{Error, Result};
-use crate::key::Pin;
+use crate::base::error::{Error, Result};
+use crate::base::openpgp::Pin;
 
 const BUILT_IN: &str = include_str!("../../assets/catalog.toml");
 

@@ -1,7 +1,7 @@
 //! The rules that a catalog must keep beyond its shape, since its values end up in root's files.
 
 use super::Catalog;
-use crate::text::is_word;
+use crate::base::text::is_word;
 
 const FORMAT: u32 = 1;
 

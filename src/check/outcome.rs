@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::doctor::driver_findings;
 use super::verify::{Check, Expected, Status, verify};
+use crate::app::Context;
+use crate::base::error::{Error, Exit, Result};
 use crate::choose::{DriverAction, Request, Selection};
-use crate::context::Context;
 use crate::detect::detect;
-use crate::error::{Error, Exit, Result};
 use crate::machine::{DriverState, Machine};
 use crate::plan::Plan;
-use crate::receipt::Receipt;
+use crate::stored::receipt::Receipt;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
@@ -96,8 +96,8 @@ impl Outcome {
         let (failed, skipped) = (count(Status::Failed), count(Status::Skipped));
         let verdict = match (failed, skipped) {
             (0, 0) => "The GPU works.".into(),
-            (0, _) => format!("Not proven: {} could not run.", crate::text::count(skipped, "check")),
-            _ => format!("{} failed.", crate::text::count(failed, "check")),
+            (0, _) => format!("Not proven: {} could not run.", crate::base::text::count(skipped, "check")),
+            _ => format!("{} failed.", crate::base::text::count(failed, "check")),
         };
         self.headline = format!("{} {verdict}", self.headline).trim().into();
         self.exit = if failed > 0 { Exit::Problem } else { Exit::Done };
@@ -106,7 +106,9 @@ impl Outcome {
     pub fn summary(&self) -> String {
         let checks = self.checks.iter().map(ToString::to_string);
         let steps = self.next_steps.iter().map(|step| format!("  {step}"));
-        crate::text::printable_lines(&checks.chain([self.headline.clone()]).chain(steps).collect::<Vec<_>>().join("\n"))
+        crate::base::text::printable_lines(
+            &checks.chain([self.headline.clone()]).chain(steps).collect::<Vec<_>>().join("\n"),
+        )
     }
 }
 

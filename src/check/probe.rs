@@ -8,7 +8,7 @@ use libloading::Library;
 use serde::{Deserialize, Serialize};
 
 use super::ffi;
-use crate::host::Host;
+use crate::base::host::Host;
 
 pub const COMMAND: &str = "internal-probe";
 const SIDE: usize = 8;

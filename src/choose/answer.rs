@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::{Judge, Pairing, Request, Verdict, by_frameworks, check_versions_exist, without_repeats};
+use crate::base::error::Result;
+use crate::base::text;
 use crate::catalog::{Catalog, Cuda, FirstRelease, Version};
-use crate::error::Result;
 use crate::machine::{Arch, Machine};
-use crate::text;
 
 #[derive(Default, Serialize)]
 pub struct Answer {

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::{NEWER_DRIVER, Verdict};
 use super::{DriverWish, Index, Judge, Request};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::{Branch, Cuda, Family, Modules, Version};
-use crate::error::{Error, Result};
 use crate::machine::{Machine, Origin, SecureBoot};
-use crate::text;
 
 pub const NO_DRIVER: &str = "This plan installs no driver";
 

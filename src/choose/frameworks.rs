@@ -1,9 +1,9 @@
 //! `--for`: the newest release of each framework that can share one CUDA and cuDNN.
 
 use super::{Judge, Pairing, WantedFramework};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::{Build, Cuda, Framework, Version};
-use crate::error::{Error, Result};
-use crate::text;
 
 const PYTORCH_WHEELS: &str = "https://download.pytorch.org/whl";
 
@@ -143,7 +143,7 @@ impl<'a> Judge<'a> {
             .iter()
             .filter(|index| !index.is_empty())
             .flat_map(|index| ["--index-url".to_owned(), format!("{PYTORCH_WHEELS}/{index}")]);
-        crate::shell::join(
+        crate::base::shell::join(
             &["pip".to_owned(), "install".into()].into_iter().chain(requirements).chain(index).collect::<Vec<_>>(),
         )
     }

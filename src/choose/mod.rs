@@ -21,10 +21,10 @@ pub use refusal::check_versions_exist;
 pub use request::{DriverWish, Profile, Request, WantedFramework};
 pub use verdict::{Judge, Pairing, Verdict};
 
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Version};
-use crate::error::{Error, Result};
 use crate::machine::{Machine, Platform};
-use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Selection {

@@ -1,9 +1,9 @@
 //! Saying why there is no selection, and what would give one.
 
 use super::{Judge, Pairing, Request, Verdict, without_repeats};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::{Catalog, Version};
-use crate::error::{Error, Result};
-use crate::text;
 
 const SEE_MATRIX: &str = "`cuda-wizard matrix` lists every pairing for this machine";
 

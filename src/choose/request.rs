@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{Error, Result};
+use crate::base::text::{self, squash};
 use crate::catalog::{Catalog, Version};
-use crate::error::{Error, Result};
-use crate::offline::Offline;
-use crate::text::{self, squash};
+use crate::stored::bundle::Offline;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {

@@ -5,9 +5,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Profile, Request};
+use crate::base::text;
 use crate::catalog::{Catalog, Cuda, CudnnSeries, Generation, Toolkit, Version, gpus};
 use crate::machine::{Gpu, Machine, Platform};
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Pairing {

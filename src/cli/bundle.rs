@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::{Invocation, change, inputs};
 use crate::apply::{UNFINISHED_BUNDLE, Work};
+use crate::base::error::{Error, Exit, Result};
+use crate::base::shell::quote;
 use crate::check::Outcome;
 use crate::detect::detect;
-use crate::error::{Error, Exit, Result};
 use crate::machine::{Machine, Setup};
-use crate::offline::MANIFEST;
-use crate::shell::quote;
+use crate::stored::bundle::MANIFEST;
 
 pub fn run(invocation: &Invocation, folder: &Path) -> Result<Exit> {
     let Invocation { args, context, request } = invocation;

@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Invocation, print, print_json, print_prose, progress, say, say_prose};
+use crate::app::Proposal;
 use crate::apply::{Resolved, await_earlier_run};
+use crate::base::error::{Error, Exit, Result};
+use crate::base::text;
 use crate::check::Outcome;
-use crate::context::Proposal;
-use crate::error::{Error, Exit, Result};
 use crate::machine::Machine;
-use crate::{render, text};
+use crate::render;
 
 /// The machine, once no earlier run is still at work on it.
 pub fn machine(Invocation { args, context, .. }: &Invocation) -> Result<Machine> {

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{Invocation, print_json, print_prose};
+use crate::app::Context;
+use crate::base::error::{Exit, Result};
+use crate::base::text;
 use crate::choose::{Answer, Judge};
-use crate::context::Context;
-use crate::error::{Exit, Result};
 use crate::machine::Machine;
-use crate::text;
 
 /// Once anything is described, nothing of this machine counts.
 pub fn described_or_detected(context: &Context) -> Result<Machine> {

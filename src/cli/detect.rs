@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Invocation, print_json, print_prose};
-use crate::error::{Exit, Result};
-use crate::text;
+use crate::base::error::{Exit, Result};
+use crate::base::text;
 
 pub fn run(Invocation { args, context, .. }: &Invocation) -> Result<Exit> {
     let machine = context.machine()?;

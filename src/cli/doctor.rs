@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Invocation, change, print, print_json, print_prose};
+use crate::base::error::{Error, Exit, Result};
 use crate::check::doctor::Diagnosis;
-use crate::error::{Error, Exit, Result};
 use crate::plan::mend;
 
 pub fn run(invocation: &Invocation, fixes: bool) -> Result<Exit> {

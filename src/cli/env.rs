@@ -2,11 +2,11 @@
 
 use super::args::Shell;
 use super::{Invocation, print};
-use crate::context::not_a_prefix;
-use crate::error::{Error, Exit, Result};
-use crate::paths;
+use crate::app::not_a_prefix;
+use crate::base::error::{Error, Exit, Result};
+use crate::base::paths;
 use crate::plan::environment::Environment;
-use crate::receipt::Receipt;
+use crate::stored::receipt::Receipt;
 
 pub fn run(Invocation { context, request, .. }: &Invocation, shell: Option<Shell>) -> Result<Exit> {
     let (catalog, machine) = (&context.catalog, context.machine()?);

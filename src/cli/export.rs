@@ -2,12 +2,13 @@
 
 use super::args::Format;
 use super::{Invocation, print};
+use crate::base::error::{Error, Exit, Result};
+use crate::base::paths;
 use crate::catalog::Repository;
 use crate::choose::Request;
-use crate::error::{Error, Exit, Result};
 use crate::machine::{Machine, Platform, System};
 use crate::plan::environment::Environment;
-use crate::{paths, render};
+use crate::render;
 
 pub fn run(Invocation { context, request, .. }: &Invocation, format: Format) -> Result<Exit> {
     let machine = context.machine()?;

@@ -4,7 +4,7 @@ use clap::CommandFactory;
 use clap::error::{ContextKind, ErrorKind};
 
 use super::args::Args;
-use crate::error::Error;
+use crate::base::error::Error;
 
 const SHORT_HELP: &str = "\
 Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves it.

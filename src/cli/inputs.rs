@@ -3,13 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::args::Args;
+use crate::app::Context;
+use crate::base::error::{Error, Result};
+use crate::base::host::{Host, read_input};
+use crate::base::openpgp::Pin;
 use crate::catalog::Catalog;
 use crate::choose::request::{typed_mirror, typed_version};
 use crate::choose::{DriverWish, Request, WantedFramework};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::host::{Host, read_input};
-use crate::key::Pin;
 use crate::machine::{self, Description};
 
 pub fn context(args: &Args) -> Result<Context> {
@@ -75,7 +75,7 @@ pub fn request(args: &Args, catalog: &Catalog) -> Result<Request> {
         ..Request::default()
     };
     let from = args.from.iter().map(|path| absolute(path)).collect::<Result<Vec<_>>>()?;
-    if from.is_empty() { Ok(request) } else { crate::offline::request_from(from, request) }
+    if from.is_empty() { Ok(request) } else { crate::stored::bundle::request_from(from, request) }
 }
 
 fn key(path: &Path) -> Result<String> {

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 
 use super::{Invocation, change, progress, say};
 use crate::apply::Work;
+use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Version;
 use crate::check::Outcome;
-use crate::error::{Error, Exit, Result};
 use crate::plan::Action;
 use crate::wizard;
 

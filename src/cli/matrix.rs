@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::check::described_or_detected;
 use super::{Invocation, print_json, print_prose};
+use crate::base::error::{Exit, Result};
+use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::choose::{Judge, Pairing, Request};
-use crate::error::{Exit, Result};
-use crate::{text, words};
+use crate::words;
 
 #[derive(Serialize)]
 struct Row {

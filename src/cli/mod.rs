@@ -21,12 +21,12 @@ use std::io::{IsTerminal, Write};
 use clap::{CommandFactory, Parser};
 use serde_json::{Value, json};
 
+use crate::app::Context;
+use crate::base::error::{Error, Exit, Result};
+use crate::base::text;
 use crate::choose::Request;
 use crate::choose::request::typed_version;
-use crate::context::Context;
-use crate::error::{Error, Exit, Result};
 use crate::machine::SCHEMA;
-use crate::text;
 use args::{Args, Command};
 
 /// What every command is given.

@@ -8,10 +8,10 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{Invocation, print, say};
+use crate::app::Proposal;
 use crate::apply::{Event, Resolved, cancel_signal};
-use crate::context::Proposal;
-use crate::error::{Error, Result};
-use crate::text::{self, printable};
+use crate::base::error::{Error, Result};
+use crate::base::text::{self, printable};
 
 const DOWNLOAD: &str = "    {bar:28.green} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left";
 const PACKAGES: &str = "    {bar:28.green} {pos}/{len} {wide_msg}";

@@ -1,8 +1,8 @@
 //! `uninstall`
 
 use super::{Invocation, change};
+use crate::base::error::{Exit, Result};
 use crate::choose::DriverWish;
-use crate::error::{Exit, Result};
 
 pub fn run(invocation: &Invocation) -> Result<Exit> {
     let Invocation { context, request, .. } = invocation;

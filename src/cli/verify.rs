@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::{Invocation, print_json, print_prose};
+use crate::app::not_a_prefix;
+use crate::base::error::{Error, Exit, Result};
 use crate::check::Outcome;
 use crate::check::verify::{Expected, verify};
-use crate::context::not_a_prefix;
 use crate::detect::detect;
-use crate::error::{Error, Exit, Result};
-use crate::receipt::Receipt;
+use crate::stored::receipt::Receipt;
 
 pub fn run(Invocation { args, context, request }: &Invocation) -> Result<Exit> {
     let (host, catalog) = (&context.host, &context.catalog);

@@ -2,10 +2,10 @@
 
 use os_release::OsRelease;
 
+use crate::base::host::Host;
+use crate::base::text::printable;
 use crate::catalog::{Catalog, Family, Repository, Version};
-use crate::host::Host;
 use crate::machine::{Arch, Machine, System};
-use crate::text::printable;
 
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let found = ["/etc/os-release", "/usr/lib/os-release"]

@@ -1,6 +1,6 @@
 //! Why DKMS did not build a module.
 
-use crate::host::Host;
+use crate::base::host::Host;
 
 /// The first line of the newest DKMS log that is a cause, and not make reporting a consequence.
 pub fn build_error(host: &Host) -> Option<String> {

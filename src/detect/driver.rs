@@ -2,10 +2,10 @@
 
 use super::installs::library_folders;
 use super::packages::Package;
+use crate::base::host::Host;
+use crate::base::paths;
 use crate::catalog::{Catalog, Manager, Modules, Version};
-use crate::host::Host;
 use crate::machine::{Driver, DriverState, Machine, Origin, Platform};
-use crate::paths;
 
 const LOADED: &str = "/proc/driver/nvidia/version";
 

@@ -1,11 +1,11 @@
 //! Installed toolkits and cuDNN, however they got there.
 
+use crate::base::host::Host;
+use crate::base::paths::{ACTIVE_TOOLKIT, CUDNN_ARCHIVE};
+use crate::base::text::{is_word, printable};
 use crate::catalog::{Cuda, Version};
-use crate::host::Host;
 use crate::machine::{InstalledCudnn, InstalledToolkit, Machine};
-use crate::paths::{ACTIVE_TOOLKIT, CUDNN_ARCHIVE};
-use crate::receipt::Receipt;
-use crate::text::{is_word, printable};
+use crate::stored::receipt::Receipt;
 
 pub fn library_folders(machine: &Machine) -> Vec<String> {
     vec![format!("/usr/lib/{}-linux-gnu", machine.system.arch.uname()), "/usr/lib64".into()]

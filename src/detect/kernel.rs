@@ -1,9 +1,9 @@
 //! The kernel that runs, the one that boots next, and Secure Boot.
 
+use crate::base::host::Host;
+use crate::base::text::is_word;
 use crate::catalog::{Catalog, Manager, Version};
-use crate::host::Host;
 use crate::machine::{Kernel, Machine, SecureBoot};
-use crate::text::is_word;
 
 const SECURE_BOOT: &str = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
 

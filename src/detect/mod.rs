@@ -14,8 +14,8 @@ mod setup;
 pub use driver::module_for;
 pub use setup::version_locks;
 
+use crate::base::host::Host;
 use crate::catalog::Catalog;
-use crate::host::Host;
 use crate::machine::{Machine, Platform};
 
 pub fn detect(host: &Host, catalog: &Catalog) -> Machine {

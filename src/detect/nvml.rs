@@ -4,10 +4,10 @@ use nvml_wrapper::enum_wrappers::device::GpuVirtualizationMode;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
+use crate::base::host::Host;
+use crate::base::text::printable;
 use crate::catalog::{Capability, Version};
-use crate::host::Host;
 use crate::machine::{Gpu, Machine, Platform};
-use crate::text::printable;
 
 pub struct Live {
     pub driver: Option<Version>,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::host::Host;
+use crate::base::text::is_word;
 use crate::catalog::{Catalog, Manager};
-use crate::host::Host;
 use crate::machine::Machine;
-use crate::text::is_word;
 
 const DPKG_STATUS: &str = "/var/lib/dpkg/status";
 /// A plan may ask only about packages whose names hold one of these.

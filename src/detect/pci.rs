@@ -1,9 +1,9 @@
 //! GPUs from sysfs, which needs no driver.
 
+use crate::base::host::Host;
+use crate::base::text::printable;
 use crate::catalog::gpus;
-use crate::host::Host;
 use crate::machine::{Gpu, Machine, Switch};
-use crate::text::printable;
 
 const DEVICES: &str = "/sys/bus/pci/devices";
 const NVIDIA: &str = "10de";

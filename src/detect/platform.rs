@@ -1,8 +1,8 @@
 //! Machines whose driver comes from somewhere else, and whether there is a desktop.
 
 use super::pci::Bus;
+use crate::base::host::Host;
 use crate::catalog::{Catalog, Version};
-use crate::host::Host;
 use crate::machine::{Gpu, Machine, Platform};
 
 const DISPLAY_MANAGERS: [&str; 6] = ["gdm3", "gdm", "sddm", "lightdm", "lxdm", "xdm"];

@@ -1,11 +1,11 @@
 //! NVIDIA's sources, and the pins, locks and files that an earlier run or guide left.
 
+use crate::base::host::{Host, sha256};
+use crate::base::text::{is_word, printable};
+use crate::base::{openpgp, paths};
 use crate::catalog::{Catalog, Manager};
-use crate::host::{Host, sha256};
 use crate::machine::Machine;
 use crate::sources::{self, Source, parse};
-use crate::text::{is_word, printable};
-use crate::{key, paths};
 
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let Some(repository) = machine.known_repository(catalog) else { return };
@@ -45,7 +45,7 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         .map(String::from);
     setup.files =
         managed.into_iter().chain(pins).filter_map(|path| Some((path.clone(), host.sha256(&path)?))).collect();
-    setup.key_fingerprints = key::fingerprints(&host.bytes(key_path).unwrap_or_default());
+    setup.key_fingerprints = openpgp::fingerprints(&host.bytes(key_path).unwrap_or_default());
     setup.version_locks = version_locks(host);
     setup.version_locks.retain(|line| ["cud", "nv", "cccl"].iter().any(|part| line.contains(part)));
     setup.module_stream = parse::ini_sections(&host.read(paths::MODULE_STREAM).unwrap_or_default()).first().and_then(
@@ -77,11 +77,15 @@ fn apt_sources(host: &Host, path: &str, text: &str, machine: &mut Machine) -> Ve
 /// Without `signed-by`, apt trusts every key in its shared keyrings.
 fn trusted_keys(host: &Host, signed_by: Option<&str>) -> Vec<String> {
     let keyrings: Vec<String> = match signed_by {
-        Some(inline) if inline.contains("BEGIN PGP") => return key::fingerprints(inline.as_bytes()),
+        Some(inline) if inline.contains("BEGIN PGP") => return openpgp::fingerprints(inline.as_bytes()),
         Some(paths) => paths.split([',', ' ', '\n']).map(String::from).collect(),
         None => sources::shared_keyrings(host),
     };
-    keyrings.iter().filter_map(|path| host.bytes(path).ok()).flat_map(|keyring| key::fingerprints(&keyring)).collect()
+    keyrings
+        .iter()
+        .filter_map(|path| host.bytes(path).ok())
+        .flat_map(|keyring| openpgp::fingerprints(&keyring))
+        .collect()
 }
 
 fn dnf_sources(text: &str, release: u32, machine: &mut Machine) -> Vec<Source> {

@@ -1,9 +1,9 @@
 //! Machines that people describe with `--gpu`, `--os`, `--arch` and `--driver-version`.
 
 use super::{Arch, Driver, DriverState, Gpu, Machine, Platform, System};
+use crate::base::error::{Error, Result};
+use crate::base::text::squash;
 use crate::catalog::{Catalog, Family, Repository, Version, gpus};
-use crate::error::{Error, Result};
-use crate::text::squash;
 
 /// What people call a system, its id in os-release, its title and its family.
 const SYSTEMS: [(&[&str], &str, &str, Family); 8] = [
@@ -170,7 +170,7 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
     let name = squash(name);
     let Some((_, id, title, family)) = SYSTEMS.iter().find(|(spellings, ..)| spellings.contains(&name.as_str())) else {
         let is_real = OTHER_SYSTEMS.iter().any(|other| name.starts_with(other));
-        return is_real.then(|| (named(crate::text::printable(typed), &name, None), None));
+        return is_real.then(|| (named(crate::base::text::printable(typed), &name, None), None));
     };
     let mut release = release.split_whitespace().next()?.to_owned();
     if *family == Family::Ubuntu && release.len() == 4 && release.bytes().all(|byte| byte.is_ascii_digit()) {

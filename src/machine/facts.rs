@@ -1,8 +1,8 @@
 //! A machine in a few lines, for `detect` and the wizard's first screen.
 
 use super::{Gpu, Machine, Platform, SecureBoot};
+use crate::base::text;
 use crate::catalog::Catalog;
-use crate::text;
 
 impl Machine {
     pub fn facts(&self, catalog: &Catalog) -> Vec<(&'static str, String)> {

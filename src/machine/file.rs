@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Machine;
-use crate::error::{Error, Result};
-use crate::text::is_word;
+use crate::base::error::{Error, Result};
+use crate::base::text::is_word;
 
 pub const SCHEMA: u32 = 1;
 

@@ -17,10 +17,10 @@ pub use file::{SCHEMA, from_json};
 pub use installed::{InstalledCudnn, InstalledToolkit, Setup};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository};
-use crate::error::{Error, Result};
 use crate::sources::Source;
-use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -72,7 +72,7 @@ impl Machine {
     }
 
     pub fn has_cudnn_archive(&self) -> bool {
-        self.cudnn.iter().any(|cudnn| cudnn.source == crate::paths::CUDNN_ARCHIVE)
+        self.cudnn.iter().any(|cudnn| cudnn.source == crate::base::paths::CUDNN_ARCHIVE)
     }
 
     pub fn capabilities(&self) -> Vec<Capability> {

@@ -2,12 +2,13 @@
 
 use super::environment::host_compiler;
 use super::{Action, Archives, HEADER, Inputs, Plan, Planner, Scope};
+use crate::base::paths;
+use crate::base::shell::quote;
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::choose::{Profile, Request, Selection};
 use crate::machine::Machine;
-use crate::receipt::Contents;
-use crate::shell::quote;
-use crate::{paths, words};
+use crate::stored::receipt::Contents;
+use crate::words;
 
 pub fn into_prefix(
     Inputs { catalog, machine, request, in_prefix }: Inputs,

@@ -1,10 +1,10 @@
 //! Which of a machine's NVIDIA sources is the sound one, and what is wrong with the rest.
 
+use crate::base::openpgp::Pin;
+use crate::base::paths;
 use crate::catalog::{Catalog, Manager, Repository};
 use crate::choose::Request;
-use crate::key::Pin;
 use crate::machine::{Machine, Platform};
-use crate::paths;
 use crate::sources::Source;
 
 const RETIRED_KEY: &str = "7FA2AF80";

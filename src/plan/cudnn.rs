@@ -1,8 +1,9 @@
 //! cuDNN's packages, each at one exact version, and the pin that keeps them there.
 
 use super::{Action, HEADER, Package, Planner, Scope, Transaction};
+use crate::base::paths;
 use crate::catalog::{Cuda, Manager, Version};
-use crate::{paths, words};
+use crate::words;
 
 impl Planner<'_> {
     /// Every package of the chosen cuDNN that should end up installed; none where it is not packaged.

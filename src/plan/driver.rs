@@ -1,11 +1,12 @@
 //! Installing the driver, confirming its module, and getting it onto the GPU.
 
 use super::{Action, HEADER, Package, Planner, Scope, Transaction};
+use crate::base::error::Result;
+use crate::base::paths;
 use crate::catalog::{Family, Manager, Modules, Version};
 use crate::choose::{DriverAction, DriverChoice, Selection};
-use crate::error::Result;
 use crate::machine::{DriverState, SecureBoot};
-use crate::{paths, words};
+use crate::words;
 
 impl Planner<'_> {
     pub(super) fn driver(&mut self, selection: &Selection) -> Result<()> {

@@ -1,9 +1,9 @@
 //! The variables that a toolkit needs, as lines for a shell.
 
+use crate::base::paths;
+use crate::base::shell::quote;
 use crate::catalog::{Catalog, Cuda, Manager};
 use crate::machine::Machine;
-use crate::paths;
-use crate::shell::quote;
 
 #[derive(Default)]
 pub struct Environment {

@@ -2,10 +2,10 @@
 //! Merely adding NVIDIA's repository changes what the next upgrade does.
 
 use super::{Action, HEADER, Planner, Scope, Transaction};
+use crate::base::paths;
 use crate::catalog::{Manager, Modules};
 use crate::choose::{DriverAction, Selection};
 use crate::machine::Origin;
-use crate::paths;
 
 const NVIDIA_RELEASE: &str = "release l=NVIDIA CUDA";
 const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Plan, Planner, Scope, Transaction};
+use crate::base::error::Result;
 use crate::catalog::{Catalog, Version};
 use crate::choose::{DriverAction, DriverChoice, Request, Selection};
-use crate::error::Result;
 use crate::machine::Machine;
 use crate::words;
 

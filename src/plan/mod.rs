@@ -21,12 +21,12 @@ pub use step::{Action, Archives, Endpoint, Plan, Scope, SigningKey, Step};
 pub use toolkit::switch_to;
 pub use transaction::{Goal, Package, Transaction};
 
+use crate::base::error::{Error, Result};
+use crate::base::host::sha256;
 use crate::catalog::{Catalog, Manager, Repository};
 use crate::choose::{Index, Request, Selection, choose};
-use crate::error::{Error, Result};
-use crate::host::sha256;
 use crate::machine::Machine;
-use crate::receipt::Contents;
+use crate::stored::receipt::Contents;
 use crate::words;
 
 const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
@@ -166,7 +166,7 @@ impl<'a> Planner<'a> {
                 scope,
                 title,
                 reason,
-                Action::SetLines { path: crate::paths::VERSION_LOCKS.into(), add, remove },
+                Action::SetLines { path: crate::base::paths::VERSION_LOCKS.into(), add, remove },
             );
         }
     }

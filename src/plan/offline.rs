@@ -2,11 +2,11 @@
 
 use super::audit::audit;
 use super::{Action, Planner, Scope, SigningKey};
+use crate::base::error::{Error, Result};
+use crate::base::paths::STAGE;
 use crate::catalog::Manager;
 use crate::choose::Selection;
-use crate::error::{Error, Result};
-use crate::offline::{EPEL_RELEASE, Offline};
-use crate::paths::STAGE;
+use crate::stored::bundle::{EPEL_RELEASE, Offline};
 use crate::words;
 
 impl Planner<'_> {

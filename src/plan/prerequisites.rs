@@ -1,10 +1,10 @@
 //! What DKMS needs to build a module: kernel headers, the kernel's compiler, and on RHEL two more repositories.
 
 use super::{Action, Package, Planner, Scope, Transaction};
+use crate::base::error::{Error, Result};
+use crate::base::shell::KERNEL;
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
 use crate::machine::Arch;
-use crate::shell::KERNEL;
 
 impl Planner<'_> {
     pub(super) fn kernel_release(&self) -> &str {

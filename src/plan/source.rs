@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::audit::{Audit, audit};
 use super::{Action, Endpoint, Planner, Scope, SigningKey};
+use crate::base::paths;
 use crate::catalog::Manager;
 use crate::choose::Selection;
-use crate::paths;
 use crate::sources::{Edit, Source, disabling};
 
 #[derive(Default)]

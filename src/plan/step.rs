@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::Transaction;
+use crate::base::openpgp::Pin;
+use crate::base::paths;
 use crate::catalog::{Manager, Version};
-use crate::key::Pin;
-use crate::offline::Offline;
-use crate::receipt::Contents;
 use crate::sources::Edit;
-use crate::{paths, words};
+use crate::stored::bundle::Offline;
+use crate::stored::receipt::Contents;
+use crate::words;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {

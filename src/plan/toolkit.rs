@@ -2,11 +2,12 @@
 
 use super::environment::{Environment, host_compiler};
 use super::{Action, HEADER, Plan, Planner, Scope, Transaction};
+use crate::base::error::{Error, Result};
+use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Manager, Version};
 use crate::choose::{Judge, Pairing, Profile, Request, Selection};
-use crate::error::{Error, Result};
 use crate::machine::{Machine, Platform};
-use crate::{paths, text, words};
+use crate::words;
 
 impl Planner<'_> {
     pub(super) fn toolkit(&mut self, selection: &Selection) {

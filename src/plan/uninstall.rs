@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::driver::rebuild_initramfs;
 use super::{Action, Goal, Plan, Scope, Transaction};
+use crate::base::{paths, text};
 use crate::catalog::Manager;
-use crate::journal::Journal;
 use crate::machine::Machine;
-use crate::{paths, text, words};
+use crate::stored::journal::Journal;
+use crate::words;
 
 /// Whichever step installed them; no package says that it needs them.
 const NEEDED_BY_DKMS: [&str; 2] = ["gcc-c++", "epel-release"];

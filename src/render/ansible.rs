@@ -5,11 +5,12 @@ use serde_norway::{Mapping, Value};
 
 use super::Document;
 use super::commands::Bash;
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::base::shell::{KERNEL, quote};
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
 use crate::plan::{Action, Goal, Step, Transaction};
-use crate::shell::{KERNEL, quote};
-use crate::{paths, receipt};
+use crate::stored::receipt;
 
 /// A mapping that keeps the order of its keys.
 macro_rules! map {

@@ -1,10 +1,10 @@
 //! Each action as bash, for every form that is run by a shell.
 
+use crate::base::shell::{self, quote};
 use crate::catalog::Manager;
 use crate::plan::{Action, Archives, Plan, SigningKey};
-use crate::receipt;
-use crate::shell::{self, quote};
 use crate::sources::Edit;
+use crate::stored::receipt;
 
 #[derive(Clone, Copy)]
 pub struct Bash {

@@ -9,8 +9,8 @@ pub use ansible::ansible;
 pub use dockerfile::dockerfile;
 pub use script::{cloud_init, script, statements, steps};
 
+use crate::base::text;
 use crate::plan::Plan;
-use crate::text;
 
 /// A plan with the words that introduce it.
 pub struct Document<'a> {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::commands::Bash;
 use super::{Document, comment};
+use crate::base::error::{Error, Result};
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
 use crate::plan::{Plan, Step};
 
 const PROXIES: &str = "http_proxy,https_proxy,no_proxy";
@@ -60,7 +60,7 @@ fn fold(statement: &str) -> String {
     if !(statement.starts_with("sudo apt-get") || statement.starts_with("sudo dnf")) {
         return statement.into();
     }
-    let unbroken = statement.replace(crate::shell::KERNEL, "$(uname\u{a0}-r)");
+    let unbroken = statement.replace(crate::base::shell::KERNEL, "$(uname\u{a0}-r)");
     let mut lines = vec![String::new()];
     for word in unbroken.split(' ') {
         match lines.last_mut().filter(|line| line.len() + word.len() < 74) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use edit::{Edit, apply_edits, disabling};
 
-use crate::host::Host;
+use crate::base::host::Host;
 
 /// One entry that points at a CUDA repository, on NVIDIA's servers or a mirror.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

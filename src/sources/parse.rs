@@ -1,7 +1,7 @@
 //! The three source formats, read with line numbers so that an entry can be edited in place.
 
 use super::{SharedStanza, Source};
-use crate::text::mask_credentials;
+use crate::base::text::mask_credentials;
 
 /// One address of an apt source, in either format.
 #[derive(Debug)]

@@ -4,9 +4,9 @@ use super::choices::Choice;
 use super::pairings::pairing_rows;
 use super::progress::Progress;
 use super::state::{Effect, Screen, Wizard};
+use crate::app::Proposal;
+use crate::base::error::{Error, Exit, Result};
 use crate::choose::WantedFramework;
-use crate::context::Proposal;
-use crate::error::{Error, Exit, Result};
 use crate::machine::Description;
 use crate::plan::mend;
 

@@ -24,14 +24,14 @@ use ratatui::DefaultTerminal;
 pub use screens::draw;
 pub use state::{Effect, Message, Wizard};
 
+use crate::app::Context;
 use crate::apply::{Running, await_earlier_run, cancel_signal};
+use crate::base::error::{Error, Exit, Result};
 use crate::check::Outcome;
 use crate::check::doctor::Diagnosis;
 use crate::check::verify::{Expected, verify};
 use crate::choose::Request;
 use crate::cli::{say, say_prose};
-use crate::context::Context;
-use crate::error::{Error, Exit, Result};
 use crate::machine::Machine;
 use crate::render;
 

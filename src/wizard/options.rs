@@ -2,10 +2,11 @@
 
 use super::choices::Choice;
 use super::state::Wizard;
+use crate::base::text;
 use crate::catalog::Cuda;
 use crate::choose::{DriverWish, Judge, Pairing, Profile, Request};
 use crate::machine::Machine;
-use crate::{text, words};
+use crate::words;
 
 impl Wizard {
     pub(super) fn options(&self, machine: &Machine) -> Vec<(bool, Choice, Vec<String>)> {

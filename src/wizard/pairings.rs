@@ -1,10 +1,10 @@
 //! The pairings that the wizard offers, each already judged.
 
+use crate::base::error::Result;
+use crate::base::text;
 use crate::catalog::Catalog;
 use crate::choose::{DriverWish, Judge, Pairing, Request, Selection, choose};
-use crate::error::Result;
 use crate::machine::Machine;
-use crate::text;
 
 pub struct PairingRow {
     pub label: String,

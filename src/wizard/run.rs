@@ -3,9 +3,9 @@
 use super::progress::Progress;
 use super::state::{Effect, Screen, Wizard};
 use crate::apply::{Event, Work};
+use crate::base::error::{Exit, Result};
 use crate::check::Outcome;
 use crate::choose::Request;
-use crate::error::{Exit, Result};
 
 impl Wizard {
     pub(super) fn start(&mut self, only_resolves: bool) -> Option<Effect> {

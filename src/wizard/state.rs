@@ -8,12 +8,12 @@ use crossterm::event::KeyEvent;
 
 use super::pairings::PairingRow;
 use super::progress::Progress;
+use crate::app::{Context, Proposal};
 use crate::apply::{Event, Resolved};
+use crate::base::error::{Error, Exit, Result};
 use crate::check::Outcome;
 use crate::check::doctor::Diagnosis;
 use crate::choose::{Request, Selection};
-use crate::context::{Context, Proposal};
-use crate::error::{Error, Exit, Result};
 use crate::machine::Machine;
 use crate::plan::Plan;
 

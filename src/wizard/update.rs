@@ -2,7 +2,7 @@
 
 use super::progress::Progress;
 use super::state::{Effect, Message, Screen, Wizard};
-use crate::error::{Exit, Result};
+use crate::base::error::{Exit, Result};
 
 impl Wizard {
     pub fn update(&mut self, message: Message) -> Option<Effect> {

@@ -56,7 +56,7 @@ fn support_tables(catalog: &Catalog) -> String {
                 alike.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
                 span(toolkits(alike[0]).map(|toolkit| toolkit.version.to_string()).collect()),
                 span(catalog.cudnn_versions().filter(runs).map(|cudnn| cudnn.truncated(3).to_string()).collect()),
-                cuda_wizard::text::list(&generation.modules, "or"),
+                cuda_wizard::base::text::list(&generation.modules, "or"),
             );
         }
     }

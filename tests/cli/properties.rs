@@ -1,12 +1,13 @@
 //! Seeded properties, checked through the library for speed.
 
+use cuda_wizard::base::host::Host;
+use cuda_wizard::base::{openpgp, text};
 use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
 use cuda_wizard::choose::{DriverAction, DriverWish, Request, WantedFramework};
-use cuda_wizard::host::Host;
+use cuda_wizard::detect;
 use cuda_wizard::machine::{Description, Machine};
 use cuda_wizard::plan::Inputs;
 use cuda_wizard::sources::{apply_edits, disabling, parse};
-use cuda_wizard::{detect, key, text};
 use fastrand::Rng;
 
 use crate::support::{REPOSITORY, System, armoured, key_packets};
@@ -140,7 +141,7 @@ fn parsers_never_panic() {
         );
         let _ = Description { os: Some(typed), ..Description::default() }.apply(&catalog, Machine::default());
         assert!(
-            key::fingerprints(&(0..rng.usize(..40)).map(|_| rng.u8(..)).collect::<Vec<u8>>())
+            openpgp::fingerprints(&(0..rng.usize(..40)).map(|_| rng.u8(..)).collect::<Vec<u8>>())
                 .iter()
                 .all(|fingerprint| fingerprint.len() == 40)
         );
@@ -207,7 +208,7 @@ fn editing_a_source_keeps_every_other_line() {
 #[test]
 fn a_pin_accepts_only_its_own_key() {
     let (ours, other) = (armoured(&key_packets(1)), armoured(&key_packets(2)));
-    let pin = key::Pin { sha256: None, ..key::Pin::of(&ours).unwrap() };
+    let pin = openpgp::Pin { sha256: None, ..openpgp::Pin::of(&ours).unwrap() };
     assert!(pin.accepts(&ours.replace("-----\n\n", "-----\nVersion: any\n\n").replace('\n', "\r\n")));
     for impostor in
         [other.clone(), ours + &other, armoured(&[key_packets(1), key_packets(2)].concat()), "<html>".into()]

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crossterm::event::KeyCode::{self, Down, Enter, Esc, Right};
+use cuda_wizard::app::Context;
 use cuda_wizard::apply::Event;
+use cuda_wizard::base::error::Error;
+use cuda_wizard::base::host::Host;
 use cuda_wizard::catalog::Catalog;
 use cuda_wizard::check::Outcome;
 use cuda_wizard::check::doctor::Diagnosis;
 use cuda_wizard::choose::Request;
-use cuda_wizard::context::Context;
-use cuda_wizard::error::Error;
-use cuda_wizard::host::Host;
 use cuda_wizard::machine::Description;
 use cuda_wizard::wizard::{Effect, Message, Wizard, draw};
 use insta::assert_snapshot;

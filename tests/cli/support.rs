@@ -272,7 +272,7 @@ impl System {
 
     /// What cuda-keyring leaves, with a key that this system's runs then take for NVIDIA's.
     pub fn keyring(self, directory: &str) -> Self {
-        let fingerprint = cuda_wizard::key::fingerprints(&key_packets(1)).remove(0);
+        let fingerprint = cuda_wizard::base::openpgp::fingerprints(&key_packets(1)).remove(0);
         let catalog = fs::read_to_string(project("assets/catalog.toml"))
             .unwrap()
             .replace("EB693B3035CD5710E231E123A4B469963BF863CC", &fingerprint);

@@ -1,6 +1,6 @@
 //! What `uninstall` plans from a journal. The text of this one is the stored format 1.
 
-use cuda_wizard::host::sha256;
+use cuda_wizard::base::host::sha256;
 
 use crate::support::System;
 

@@ -4,7 +4,7 @@ use std::path::{Component as Part, Path, PathBuf};
 
 use super::manifest::Component;
 use crate::apply::session::Session;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub fn extract(session: &Session, component: &Component, cache: &Path, tree: &Path, with_static: bool) -> Result<()> {
     let tree = &tree.canonicalize()?;

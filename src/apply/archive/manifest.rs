@@ -5,9 +5,9 @@ use serde_json::Value;
 use crate::apply::download::Remote;
 use crate::apply::http::{Client, unreachable};
 use crate::apply::session::Session;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::plan::Archives;
-use crate::text;
 
 pub struct Component {
     pub name: String,

@@ -18,9 +18,9 @@ use super::http::{Client, unreachable};
 use super::manager::disk_needs;
 use super::session::Session;
 use super::{Event, Resolved};
-use crate::error::{Error, Exit, Result};
+use crate::base::error::{Error, Exit, Result};
 use crate::plan::Archives;
-use crate::receipt::{self, Receipt};
+use crate::stored::receipt::{self, Receipt};
 use manifest::Component;
 
 /// Manifests give no unpacked size; this is about the ratio of NVIDIA's packages.

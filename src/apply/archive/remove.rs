@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::apply::session::Session;
-use crate::error::Result;
-use crate::receipt::{self, Receipt};
+use crate::base::error::Result;
+use crate::stored::receipt::{self, Receipt};
 
 /// Removes the files that the folder's receipt lists, and the folders that this leaves empty.
 pub fn remove(session: &Session, folder: &str) -> Result<()> {

@@ -17,7 +17,7 @@ pub use prefetch::Prefetch;
 use super::Event;
 use super::http::Client;
 use super::session::{POLL, Session};
-use crate::error::Result;
+use crate::base::error::Result;
 use engine::Engine;
 use pace::Pace;
 

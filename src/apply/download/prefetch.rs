@@ -7,9 +7,10 @@ use std::sync::{Arc, mpsc};
 use super::Remote;
 use crate::apply::http::Client;
 use crate::apply::session::Session;
+use crate::base::error::Result;
+use crate::base::paths;
 use crate::catalog::Manager;
-use crate::error::Result;
-use crate::{paths, words};
+use crate::words;
 
 /// SHA-256 sums.
 type Sums = BTreeSet<String>;

@@ -12,9 +12,9 @@ use ureq::{Agent, Body, Proxy};
 use url::Url;
 
 use super::session::Session;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
-use crate::host::Host;
 use proxies::Proxies;
 
 pub const MAX_CONNECTIONS: usize = 32;

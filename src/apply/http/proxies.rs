@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use url::Url;
 
+use crate::base::host::Host;
 use crate::catalog::Manager;
-use crate::host::Host;
 use crate::sources::parse::ini_sections;
 
 /// How apt and dnf spell "no proxy".

@@ -6,9 +6,9 @@ use super::{Incoming, Resolution, Workspace, retry_while_out_of_step};
 use crate::apply::download::Remote;
 use crate::apply::process::{OnCancel, Ran};
 use crate::apply::session::Session;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::choose::Index;
-use crate::error::{Error, Result};
-use crate::host::Host;
 use crate::plan::Transaction;
 use crate::words;
 

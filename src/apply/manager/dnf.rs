@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Resolution, retry_while_out_of_step};
 use crate::apply::session::Session;
+use crate::base::error::{Error, Result};
 use crate::choose::Index;
-use crate::error::{Error, Result};
 use crate::plan::{Goal, Transaction};
 use crate::words;
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use crate::apply::session::Session;
-use crate::error::{Error, Result};
-use crate::host::Host;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 
 /// apt's own time-out covers only the first of these.
 const LOCKS: [&str; 5] = [

@@ -12,7 +12,7 @@ pub use resolution::{Incoming, Resolution, disk_needs, require_space};
 pub use workspace::{OwnSources, Workspace};
 
 use super::session::Session;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const OUT_OF_STEP: [&str; 4] =
     ["Mirror sync in progress", "Hash Sum mismatch", "unexpected size", "checksum doesn't match"];

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use crate::apply::download::Remote;
 use crate::apply::event::DiskNeed;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::text;
 use crate::catalog::{Catalog, Manager, Version};
-use crate::error::{Error, Result};
-use crate::host::Host;
 use crate::plan::{Goal, Transaction};
-use crate::text;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Resolution {
@@ -93,7 +93,7 @@ impl Resolution {
             _ => "/usr",
         };
         let is_on_disk =
-            |file: &&Remote| file.target.exists() || file.cached_in(crate::paths::DOWNLOADS.as_ref()).exists();
+            |file: &&Remote| file.target.exists() || file.cached_in(crate::base::paths::DOWNLOADS.as_ref()).exists();
         let downloads = self.files.iter().filter(|file| !is_on_disk(file)).map(|file| ("/var/cache", file.size));
         disk_needs(
             host,

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::base::{openpgp, paths};
 use crate::catalog::{Catalog, Manager};
-use crate::error::Result;
-use crate::host::Host;
 use crate::plan::{Action, Plan};
 use crate::sources::{self, Source, apply_edits, disabling, parse};
-use crate::{key, paths, words};
+use crate::words;
 
 const PINS: &str = "/etc/apt/preferences.d";
 const PINNING_PACKAGES_FILE: &str = "nvidia-driver-pin";
@@ -36,7 +37,7 @@ impl Workspace {
         let workspace = Self { folder: tempfile::Builder::new().prefix("cuda-wizard-").tempdir_in(parent)? };
         fs_err::set_permissions(workspace.folder.path(), std::fs::Permissions::from_mode(0o755))?;
         let (own, key_path, key_bytes) = match plan.manager {
-            Manager::Apt => (sources::apt_files(host), paths::APT_KEYRING, key.and_then(key::dearmor)),
+            Manager::Apt => (sources::apt_files(host), paths::APT_KEYRING, key.and_then(openpgp::dearmor)),
             Manager::Dnf => (sources::dnf_files(host), paths::RPM_KEY, key.map(Vec::from)),
         };
         let mut files: BTreeMap<String, Vec<u8>> = own

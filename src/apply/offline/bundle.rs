@@ -12,12 +12,13 @@ use crate::apply::manager::apt::Apt;
 use crate::apply::manager::dnf::Query;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::steps::Executor;
+use crate::base::error::{Error, Result};
 use crate::catalog::Manager;
 use crate::detect::packages;
-use crate::error::{Error, Result};
-use crate::offline::{self, BundledRepository, Manifest};
 use crate::plan::{Action, Inputs, Plan, Transaction};
-use crate::{receipt, words};
+use crate::stored::bundle::{self, BundledRepository, Manifest};
+use crate::stored::receipt;
+use crate::words;
 
 /// Downloads gather here, and its presence marks a bundle that is not finished.
 pub const UNFINISHED: &str = ".downloads";
@@ -37,7 +38,7 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
     );
     let (cache, packages) = (folder.join(UNFINISHED), folder.join("packages"));
     fs_err::create_dir_all(&cache)?;
-    let _ = std::fs::remove_file(folder.join(offline::MANIFEST));
+    let _ = std::fs::remove_file(folder.join(bundle::MANIFEST));
 
     session.status("Working out every dependency");
     let (repositories, files) = match lists {
@@ -55,12 +56,12 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
         return Err(unreachable(url, cause));
     }
     wanted.iter().try_for_each(|file| file.deliver(&cache))?;
-    fs_err::write(folder.join(offline::KEY), inputs.request.key.clone().or(executor.key.clone()).unwrap_or_default())?;
+    fs_err::write(folder.join(bundle::KEY), inputs.request.key.clone().or(executor.key.clone()).unwrap_or_default())?;
 
     let (name, request) = (folder.to_string_lossy(), inputs.request);
     let paths = receipt::files_under(&session.host, &name).into_iter().filter(|path| !path.starts_with(UNFINISHED));
     let manifest = Manifest {
-        format: offline::FORMAT,
+        format: bundle::FORMAT,
         directory: inputs.machine.repository_path(),
         cuda: selection.cuda.and_then(|cuda| cuda.to_string().parse().ok()),
         cudnn: selection.cudnn,
@@ -71,7 +72,7 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
         repositories,
         files: paths.map(|path| Ok((path.clone(), sha256_of(&folder.join(path))?))).collect::<Result<_>>()?,
     };
-    session.host.write(&format!("{name}/{}", offline::MANIFEST), &serde_json::to_vec_pretty(&manifest)?)?;
+    session.host.write(&format!("{name}/{}", bundle::MANIFEST), &serde_json::to_vec_pretty(&manifest)?)?;
     Ok(fs_err::remove_dir_all(cache)?)
 }
 
@@ -184,7 +185,7 @@ fn collect_for_dnf(
     let answer = query.ask(&executor.session)?;
     let (mut files, mut repositories) = (answer.resolution()?.files, Vec::new());
     if let Some(release) = answer.release_file.as_ref() {
-        fs_err::copy(release, folder.join(offline::EPEL_RELEASE))?;
+        fs_err::copy(release, folder.join(bundle::EPEL_RELEASE))?;
     }
     for (id, cached) in &answer.repositories {
         let (name, is_nvidias) = (format!("packages/{}", repositories.len()), *id == query.required);

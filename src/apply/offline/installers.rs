@@ -5,11 +5,11 @@ use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::process::OnCancel;
 use crate::apply::steps::Executor;
+use crate::base::error::{Error, Result};
+use crate::base::paths::STAGE;
+use crate::base::text::is_word;
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
-use crate::paths::STAGE;
 use crate::plan::Plan;
-use crate::text::is_word;
 use crate::words;
 
 pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {

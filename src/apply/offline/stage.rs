@@ -9,13 +9,14 @@ use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{disk_needs, require_space};
 use crate::apply::session::Session;
 use crate::apply::steps::Executor;
+use crate::base::error::{Error, Result};
+use crate::base::paths::STAGE;
+use crate::base::{openpgp, text};
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
-use crate::offline::{self, BundledRepository, Manifest, Offline};
-use crate::paths::STAGE;
 use crate::plan::SigningKey;
 use crate::sources::{self, parse};
-use crate::{key, text, words};
+use crate::stored::bundle::{self, BundledRepository, Manifest, Offline};
+use crate::words;
 
 const COPY_AGAIN: &str = "copy the bundle again, or make a new one";
 
@@ -44,10 +45,10 @@ fn bundle(executor: &Executor, folder: &str, key: &SigningKey) -> Result<()> {
     let armoured = key
         .armoured
         .clone()
-        .or(session.host.read(&format!("{STAGE}/files/{}", offline::KEY)))
+        .or(session.host.read(&format!("{STAGE}/files/{}", bundle::KEY)))
         .filter(|armoured| key.pin.accepts(armoured));
     let armoured = armoured.ok_or_else(|| {
-        Error::refused(format!("{} in the bundle is not NVIDIA's pinned signing key", offline::KEY))
+        Error::refused(format!("{} in the bundle is not NVIDIA's pinned signing key", bundle::KEY))
             .hint("for a mirror's own key, name it with `--key FILE`")
     })?;
     let packages = || {
@@ -109,7 +110,7 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
 fn open_for_apt(executor: &Executor, repositories: &[BundledRepository], armoured: &str) -> Result<BTreeSet<String>> {
     let (session, host) = (&executor.session, &executor.session.host);
     let apt = Apt::in_folder(STAGE.as_ref())?;
-    fs_err::write(format!("{STAGE}/nvidia.gpg"), key::dearmor(armoured).unwrap_or_default())?;
+    fs_err::write(format!("{STAGE}/nvidia.gpg"), openpgp::dearmor(armoured).unwrap_or_default())?;
     // The distribution's indexes are checked with the keys that this machine already trusts, never with the bundle's.
     let entries = sources::apt_files(host)
         .into_iter()
@@ -125,8 +126,8 @@ fn open_for_apt(executor: &Executor, repositories: &[BundledRepository], armoure
     let keyrings =
         paths.iter().filter_map(|path| host.bytes(path).ok()).chain(named.iter().cloned().map(String::into_bytes));
     let binary = keyrings
-        .map(|keyring| key::dearmor(&String::from_utf8_lossy(&keyring)).unwrap_or(keyring))
-        .filter(|keyring| !key::fingerprints(keyring).is_empty());
+        .map(|keyring| openpgp::dearmor(&String::from_utf8_lossy(&keyring)).unwrap_or(keyring))
+        .filter(|keyring| !openpgp::fingerprints(keyring).is_empty());
     fs_err::write(format!("{STAGE}/machine.gpg"), binary.collect::<Vec<_>>().concat())?;
 
     let arch = if executor.machine.system.arch == crate::machine::Arch::Aarch64 { "arm64" } else { "amd64" };

@@ -2,10 +2,10 @@
 
 use super::Executor;
 use crate::apply::http::unreachable;
+use crate::base::error::{Error, Result};
+use crate::base::host::sha256;
+use crate::base::openpgp;
 use crate::catalog::Manager;
-use crate::error::{Error, Result};
-use crate::host::sha256;
-use crate::key;
 use crate::plan::{Scope, SigningKey};
 use crate::sources::{Edit, apply_edits};
 
@@ -19,7 +19,7 @@ impl Executor<'_> {
         let armoured =
             self.client.document(&self.session, &key.url)?.ok_or_else(|| unreachable(&key.url, "404 Not Found"))?;
         if !key.pin.accepts(&armoured) {
-            let found = key::fingerprints(armoured.as_bytes()).join(" and ");
+            let found = openpgp::fingerprints(armoured.as_bytes()).join(" and ");
             let found =
                 if found.is_empty() { "it is no key at all".into() } else { format!("its fingerprint is {found}") };
             return Err(Error::refused(format!(
@@ -35,9 +35,9 @@ impl Executor<'_> {
         let armoured = self.checked_key(key)?;
         let contents = match self.manager {
             Manager::Apt => {
-                key::dearmor(&armoured).ok_or_else(|| Error::refused("the signing key cannot be decoded"))?
+                openpgp::dearmor(&armoured).ok_or_else(|| Error::refused("the signing key cannot be decoded"))?
             }
-            Manager::Dnf => key::unversioned(&armoured).into_bytes(),
+            Manager::Dnf => openpgp::unversioned(&armoured).into_bytes(),
         };
         self.write_file(scope, path, &contents)
     }

@@ -14,12 +14,12 @@ use super::manager::{Resolution, locks};
 use super::process::OnCancel;
 use super::session::Session;
 use super::{Event, archive, offline};
+use crate::base::error::{Error, Exit, Result};
+use crate::base::{paths, text};
 use crate::catalog::{Catalog, Manager};
-use crate::error::{Error, Exit, Result};
-use crate::journal::Journal;
 use crate::machine::Machine;
 use crate::plan::{Action, Plan, Scope, Step};
-use crate::{paths, text};
+use crate::stored::journal::Journal;
 
 pub struct Executor<'a> {
     pub session: Arc<Session>,

@@ -1,9 +1,9 @@
 //! Whether the driver's kernel module was built, and if not, why.
 
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::detect::dkms::build_error;
 use crate::detect::module_for;
-use crate::error::{Error, Result};
-use crate::host::Host;
 
 pub fn confirm(host: &Host, branch: u32) -> Result<()> {
     let kernel = host.read("/proc/sys/kernel/osrelease").unwrap_or_default();

@@ -2,11 +2,11 @@
 
 use super::Executor;
 use crate::apply::manager::{Incoming, Resolution};
-use crate::error::Result;
-use crate::host::sha256;
-use crate::journal::{FileEntry, LineEntry};
-use crate::paths;
+use crate::base::error::Result;
+use crate::base::host::sha256;
+use crate::base::paths;
 use crate::plan::{Action, Scope, Step};
+use crate::stored::journal::{FileEntry, LineEntry};
 
 impl Executor<'_> {
     /// Everything but files and packages, which are recorded once their content is known.

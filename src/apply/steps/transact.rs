@@ -10,11 +10,12 @@ use crate::apply::manager::apt::{self, Apt};
 use crate::apply::manager::dnf::{self, Query};
 use crate::apply::manager::{OwnSources, Resolution, Workspace, locks, require_space};
 use crate::apply::process::{OnCancel, Ran};
+use crate::base::error::{Error, Result};
+use crate::base::{paths, text};
 use crate::catalog::Manager;
 use crate::detect::packages;
-use crate::error::{Error, Result};
 use crate::plan::{Plan, Scope, Transaction};
-use crate::{paths, text, words};
+use crate::words;
 
 impl Executor<'_> {
     pub(super) fn transact(&mut self, scope: Scope, transaction: &Transaction) -> Result<()> {
@@ -132,7 +133,7 @@ impl Executor<'_> {
 
     /// dnf imports the key in the middle of a transaction, as a package named after it.
     fn record_nvidia_key(&mut self, installed: Option<&BTreeMap<String, Option<String>>>) -> Result<()> {
-        let name = self.session.host.bytes(paths::RPM_KEY).ok().and_then(|key| crate::key::rpm_name(&key));
+        let name = self.session.host.bytes(paths::RPM_KEY).ok().and_then(|key| crate::base::openpgp::rpm_name(&key));
         let is_new =
             |name: &String| installed.is_some_and(|installed| !installed.contains_key(name)) && !self.is_undoing;
         self.record_packages(Scope::Source, name.filter(is_new).into_iter().collect())

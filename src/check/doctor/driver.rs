@@ -1,13 +1,13 @@
 //! Faults of the driver, and of what must agree with it.
 
 use super::{FIX, Finding};
+use crate::base::host::Host;
+use crate::base::text;
 use crate::catalog::{Catalog, Manager, Version};
 use crate::choose::{Judge, Request, without_repeats};
 use crate::detect::dkms;
-use crate::host::Host;
 use crate::machine::{DriverState, Machine, Origin, Platform};
 use crate::plan::Remedy;
-use crate::text;
 
 /// Why the driver does not run the GPU, now or after the next boot.
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
+use crate::base::host::Host;
+use crate::base::shell::{self, quote};
 use crate::catalog::{Catalog, Manager};
-use crate::host::Host;
-use crate::journal::Journal;
 use crate::machine::{Machine, Origin};
-use crate::shell::{self, quote};
+use crate::stored::journal::Journal;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ForeignInstall {
@@ -36,7 +36,7 @@ pub fn foreign(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Foreign
                 what: format!("{what}, from a runfile"),
                 removal: format!("sudo {}", quote(&uninstaller)),
             }),
-            false if host.exists(&format!("{}/{}", toolkit.home, crate::receipt::NAME)) => None,
+            false if host.exists(&format!("{}/{}", toolkit.home, crate::stored::receipt::NAME)) => None,
             // Only a link leads there, and the folder could be anything: /usr, or a conda environment.
             false if toolkit.home.strip_prefix("/usr/local/cuda").is_none_or(|rest| rest.contains('/')) => None,
             false => Some(ForeignInstall {

@@ -10,11 +10,11 @@ use serde::Serialize;
 pub use driver::findings as driver_findings;
 pub use installs::ForeignInstall;
 
+use crate::base::host::Host;
+use crate::base::text;
 use crate::catalog::Catalog;
-use crate::host::Host;
 use crate::machine::Machine;
 use crate::plan::Remedy;
-use crate::text;
 
 const FIX: &str = "run `cuda-wizard doctor --fix`";
 

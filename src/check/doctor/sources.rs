@@ -1,10 +1,10 @@
 //! Faults in the package sources and the package database.
 
 use super::{FIX, Finding};
+use crate::base::paths;
 use crate::catalog::{Catalog, Manager};
 use crate::choose::Request;
 use crate::machine::Machine;
-use crate::paths;
 use crate::plan::Remedy;
 use crate::plan::audit::{Fault, audit};
 

@@ -1,12 +1,12 @@
 //! Faults of the active toolkit and cuDNN, and of the variables that decide which ones run.
 
 use super::{FIX, Finding};
+use crate::base::host::Host;
+use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::choose::{Judge, Pairing, Profile, Request, choose};
 use crate::detect::installs::{cudnn_libraries, nvcc_version};
-use crate::host::Host;
 use crate::machine::{InstalledToolkit, Machine};
-use crate::paths;
 use crate::plan::Remedy;
 
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
@@ -153,10 +153,9 @@ fn library_path(host: &Host, machine: &Machine, toolkit: Option<&InstalledToolki
             .map(|wheel| format!("the cuDNN in {folder} hides the one in {wheel}"));
         other_cudnn.or(other_runtime).or(stub).or(wheel)
     };
-    let folders = path
-        .split(':')
-        .map(|folder| folder.trim_end_matches('/'))
-        .filter(|folder| folder.starts_with('/') && !host.exists(&format!("{folder}/../{}", crate::receipt::NAME)));
+    let folders = path.split(':').map(|folder| folder.trim_end_matches('/')).filter(|folder| {
+        folder.starts_with('/') && !host.exists(&format!("{folder}/../{}", crate::stored::receipt::NAME))
+    });
     let remedy = "take that folder out of LD_LIBRARY_PATH in your shell's start-up files; the packages do not need it";
     folders
         .filter_map(hidden)

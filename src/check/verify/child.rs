@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Expected;
-use crate::host::Host;
+use crate::base::host::Host;
 
 pub struct Finished {
     pub output: String,

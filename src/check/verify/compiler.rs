@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::child::{self, Finished};
 use super::{Check, Expected, explain};
+use crate::base::host::Host;
+use crate::base::text;
 use crate::check::probe::Fault;
-use crate::host::Host;
 use crate::machine::Machine;
-use crate::text;
 
 const SOURCE: &str = include_str!("../../../assets/check.cu");
 const BUILD: &str = "nvcc builds a kernel";

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::child::{self, Finished};
 use super::{Check, Expected, Status, explain};
+use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::check::probe::{self, Report};
-use crate::host::Host;
 use crate::machine::Machine;
 
 pub const LIBRARIES: &str = "Libraries";
@@ -71,7 +71,7 @@ fn libraries(expected: &Expected, reports: &[Report], finished: &Finished) -> Ch
                 let Some(version) = version else {
                     return mismatch(format!(
                         "the loader finds {path}, which is not cuDNN {}",
-                        crate::text::list(expected.cudnn, "")
+                        crate::base::text::list(expected.cudnn, "")
                     ));
                 };
                 if built_for / 1000 != expected.cuda.major as usize {

@@ -10,12 +10,12 @@ use std::fmt;
 use serde::Serialize;
 
 use super::doctor;
+use crate::base::host::Host;
+use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Version};
-use crate::host::Host;
 use crate::machine::{DriverState, Machine, Origin};
 use crate::plan::environment::Environment;
-use crate::receipt::Contents;
-use crate::text;
+use crate::stored::receipt::Contents;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {

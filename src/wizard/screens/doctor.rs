@@ -4,7 +4,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::widgets::{Lines, Page, TROUBLE};
-use crate::text;
+use crate::base::text;
 
 pub fn draw(page: &mut Page) {
     let diagnosis = &page.wizard.diagnosis;

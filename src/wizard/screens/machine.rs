@@ -4,7 +4,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::widgets::{Page, TROUBLE, spinner};
-use crate::text;
+use crate::base::text;
 
 const FINDINGS_SHOWN: usize = 2;
 

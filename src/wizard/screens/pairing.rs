@@ -4,7 +4,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Lines, Page};
-use crate::text;
+use crate::base::text;
 use crate::wizard::choices::Choice;
 
 /// Enough for most explanations, so that the list seldom jumps as the cursor moves.

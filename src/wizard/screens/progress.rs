@@ -4,7 +4,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Page, spinner};
-use crate::text;
+use crate::base::text;
 
 pub fn draw(page: &mut Page) {
     let (wizard, progress) = (page.wizard, &page.wizard.progress);

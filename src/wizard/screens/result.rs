@@ -4,9 +4,9 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Lines, Page, TROUBLE};
+use crate::base::error::Exit;
 use crate::check::Outcome;
 use crate::check::verify::Status;
-use crate::error::Exit;
 
 pub fn draw(page: &mut Page) {
     page.buttons();

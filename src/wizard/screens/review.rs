@@ -4,8 +4,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Lines, Page, chunks};
+use crate::base::text;
 use crate::plan::Plan;
-use crate::{render, text};
+use crate::render;
 
 const LONGEST_WITHOUT_CONTENTS: usize = 3;
 

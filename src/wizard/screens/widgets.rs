@@ -6,8 +6,8 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use crate::error::Error;
-use crate::text;
+use crate::base::error::Error;
+use crate::base::text;
 use crate::wizard::state::Wizard;
 
 pub const ACCENT: Color = Color::Green;

@@ -4,7 +4,7 @@ use base64::Engine;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use crate::host::sha256;
+use crate::base::host::sha256;
 
 const PUBLIC_KEY_PACKET: u8 = 6;
 

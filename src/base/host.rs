@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

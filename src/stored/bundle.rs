@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{Error, Result};
+use crate::base::host::read_input;
+use crate::base::text::is_word;
 use crate::catalog::Version;
 use crate::choose::{DriverWish, Profile, Request};
-use crate::error::{Error, Result};
-use crate::host::read_input;
-use crate::text::is_word;
 
 pub const MANIFEST: &str = "bundle.json";
 pub const KEY: &str = "nvidia.pub";

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::choose::Profile;
-use crate::error::{Error, Result};
-use crate::host::Host;
 use crate::machine::InstalledCudnn;
 
 pub const NAME: &str = "cuda-wizard.json";

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use crate::apply::{Job, Work};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::choose::{Request, Selection};
 use crate::detect::{detect, packages, version_locks};
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::journal::Journal;
 use crate::machine::{Description, Machine};
 use crate::plan::uninstall::{Present, Uninstall};
 use crate::plan::{Action, Inputs, Plan, Scope};
-use crate::receipt::{self, Receipt};
 use crate::render::Document;
+use crate::stored::journal::Journal;
+use crate::stored::receipt::{self, Receipt};
 
 pub struct Context {
     pub host: Host,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::base::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

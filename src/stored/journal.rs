@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::paths;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths;
 use crate::plan::Scope;
 
 const FORMAT: u32 = 1;

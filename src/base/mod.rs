@@ -1,0 +1,8 @@
+//! What every other part builds on: errors, text, shell words, paths, OpenPGP and the door to the machine.
+
+pub mod error;
+pub mod host;
+pub mod openpgp;
+pub mod paths;
+pub mod shell;
+pub mod text;
