@@ -9,6 +9,7 @@ pub mod choose;
 pub mod cli;
 pub mod detect;
 pub mod machine;
+pub mod packages;
 pub mod plan;
 pub mod render;
 pub mod sources;

@@ -1,8 +1,10 @@
 //! The watching side of a run: starting the worker, with sudo at most once, and cancelling it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, IsTerminal, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -21,6 +23,10 @@ use crate::stored::journal::Journal;
 use crate::stored::receipt::Contents;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
+
+/// The exit codes of `env` for a program that it could not start.
+const CANNOT_RUN: i32 = 126;
+const NOT_FOUND: i32 = 127;
 
 /// It travels on a pipe, so proxy passwords never show in a command line.
 #[derive(Serialize, Deserialize)]
@@ -75,7 +81,7 @@ impl Job {
         let mut command = Command::new(if uses_sudo { "sudo".as_ref() } else { program.as_os_str() });
         if uses_sudo {
             let can_ask = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
-            command.args((!can_ask).then_some("--non-interactive")).arg("--").arg(&program);
+            command.args((!can_ask).then_some("--non-interactive")).arg("--").args(way_to_run_as_root(&program));
         }
         let no_root = |cause: &str| {
             Error::refused(format!("this needs root, and {cause}"))
@@ -95,10 +101,15 @@ impl Job {
             .map_while(Result::ok)
             .filter_map(|line| serde_json::from_str::<Event>(&line).ok());
         let Some(first) = events.next() else {
-            return Err(match child.wait()?.signal() {
-                Some(_) => Error::cancelled(),
-                None if uses_sudo => no_root("sudo did not grant it"),
-                None => Error::failed("the worker process did not start"),
+            let status = child.wait()?;
+            return Err(match status.code() {
+                None => Error::cancelled(),
+                Some(CANNOT_RUN | NOT_FOUND) if uses_sudo => {
+                    Error::refused(format!("root cannot run {}", program.display()))
+                        .hint("copy it to /tmp, install it from there into /usr/local/bin, and run that one")
+                }
+                Some(_) if uses_sudo => no_root("sudo did not grant it"),
+                Some(_) => Error::failed("the worker process did not start"),
             });
         };
         let (sender, receiver) = mpsc::channel();
@@ -120,6 +131,16 @@ impl Job {
         });
         Ok(Running { events: receiver, input: Some(input) })
     }
+}
+
+/// On NFS with `root_squash`, root cannot enter a private home folder. It can still reach the file that we run from.
+fn way_to_run_as_root(program: &Path) -> Vec<OsString> {
+    let is_public = |path: &Path| path.metadata().is_ok_and(|found| found.permissions().mode() & 0o001 != 0);
+    if program.ancestors().all(is_public) {
+        return vec![program.into()];
+    }
+    // By way of `env`, because sudo may resolve a link itself.
+    vec!["env".into(), format!("/proc/{}/exe", std::process::id()).into()]
 }
 
 pub struct Running {

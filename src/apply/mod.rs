@@ -13,6 +13,7 @@ mod preflight;
 mod process;
 mod run_lock;
 mod session;
+mod stall;
 mod steps;
 pub mod worker;
 

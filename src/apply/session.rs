@@ -76,13 +76,23 @@ impl Session {
     /// Waits for another thread's answer, but not past a cancellation.
     pub fn receive<T>(&self, answer: &Receiver<T>) -> Result<T> {
         loop {
+            if let Some(value) = self.receive_by(answer, Instant::now() + POLL)? {
+                return Ok(value);
+            }
+        }
+    }
+
+    /// `None` once the deadline has passed.
+    pub fn receive_by<T>(&self, answer: &Receiver<T>, deadline: Instant) -> Result<Option<T>> {
+        while Instant::now() < deadline {
             self.check_cancelled()?;
             match answer.recv_timeout(POLL) {
-                Ok(value) => return Ok(value),
+                Ok(value) => return Ok(Some(value)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::failed("a download crashed")),
             }
         }
+        Ok(None)
     }
 
     pub fn pause(&self, duration: Duration) -> Result<()> {

@@ -3,15 +3,20 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
+use rustix::process::{Pid, Signal, kill_process};
 use sha2::{Digest, Sha256};
 
 use crate::base::error::{Error, Result};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
+const MAX_LINKS: usize = 16;
+const QUERY_TIME_LIMIT: Duration = Duration::from_secs(60);
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
@@ -77,15 +82,46 @@ impl Host {
         names
     }
 
+    /// The same, as whole paths.
+    pub fn paths_in(&self, folder: &str) -> Vec<String> {
+        self.list(folder).iter().map(|name| format!("{folder}/{name}")).collect()
+    }
+
+    pub fn size(&self, path: &str) -> Option<u64> {
+        Some(self.path(path).metadata().ok()?.len())
+    }
+
     pub fn link(&self, path: &str) -> Option<String> {
         std::fs::read_link(self.path(path)).ok()?.into_os_string().into_string().ok()
     }
 
     /// Follows `path` to the end of its chain of links, staying inside the machine's root.
     pub fn follow(&self, path: &str) -> String {
-        let next = |path: &PathBuf| Some(path.parent()?.join(self.link(path.to_str()?)?));
-        let end = std::iter::successors(Some(PathBuf::from(path)), next).take(16).last().unwrap_or_default();
-        end.components().collect::<PathBuf>().to_string_lossy().into_owned()
+        let end = std::iter::successors(Some(PathBuf::from(path)), |path| self.target_of(path)).take(MAX_LINKS).last();
+        end.unwrap_or_default().components().collect::<PathBuf>().to_string_lossy().into_owned()
+    }
+
+    fn target_of(&self, link: &Path) -> Option<PathBuf> {
+        let mut target = link.parent()?.to_owned();
+        for part in Path::new(&self.link(link.to_str()?)?).components() {
+            if part == Component::ParentDir {
+                // `..` is the parent of where a folder really is.
+                target = self.real_folder(&target);
+                target.pop();
+            } else {
+                target.push(part);
+            }
+        }
+        Some(target)
+    }
+
+    fn real_folder(&self, folder: &Path) -> PathBuf {
+        let resolve = || {
+            let root = self.path("/").canonicalize().ok()?;
+            let real = self.path(folder.to_str()?).canonicalize().ok()?;
+            Some(Path::new("/").join(real.strip_prefix(root).ok()?))
+        };
+        resolve().unwrap_or_else(|| folder.into())
     }
 
     pub fn modified(&self, path: &str) -> Option<std::time::SystemTime> {
@@ -135,8 +171,24 @@ impl Host {
 
     /// What a successful query printed.
     pub fn output(&self, program: &str, arguments: &[&str]) -> Option<String> {
-        let output = self.command(program).args(arguments).output().ok()?;
+        let output = self.query(program, arguments)?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// `None` if it could not be started, or did not end in time.
+    pub fn query(&self, program: &str, arguments: &[&str]) -> Option<Output> {
+        let child = self.command(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let pid = Pid::from_child(&child);
+        let output = within_time_limit(move || child.wait_with_output());
+        if output.is_none() {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+        output?.ok()
+    }
+
+    /// What one of the machine's own programs prints. A system that is only mounted here is never run.
+    pub fn own_output(&self, program: &str, arguments: &[&str]) -> Option<String> {
+        if self.sysroot.is_some() { None } else { self.output(program, arguments) }
     }
 
     /// Replaces a file in one synced step. It keeps its mode; a new one is readable by all, whatever the umask.
@@ -158,6 +210,13 @@ impl Host {
         };
         write().map_err(|error| io::Error::new(error.kind(), format!("could not write {path}: {error}")))
     }
+}
+
+/// A question to a hung driver or a locked database may never return. It is then left behind on its thread.
+pub fn within_time_limit<T: Send + 'static>(question: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, answer) = mpsc::channel();
+    std::thread::spawn(move || sender.send(question()));
+    answer.recv_timeout(QUERY_TIME_LIMIT).ok()
 }
 
 /// Reads a file that the user named, such as a catalog.

@@ -17,12 +17,11 @@ pub use prefetch::Prefetch;
 use super::Event;
 use super::http::Client;
 use super::session::{POLL, Session};
+use super::stall::{self, Stall};
 use crate::base::error::Result;
 use engine::Engine;
 use pace::Pace;
 
-/// On a network that drops everything, each file's own tries would add up to hours.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -90,8 +89,10 @@ pub fn fetch(
 
     let (engine, settled) = Engine::start(client, &left, cache);
     let (mut pace, mut failures) = (Pace::default(), Vec::new());
-    let (mut received, mut last_arrival, mut next_report) = (0, Instant::now(), Instant::now());
-    while !left.is_empty() && !session.is_cancelled() && last_arrival.elapsed() < GIVE_UP_AFTER {
+    let mut stall = Stall::default();
+    let mut next_report = Instant::now();
+    // On a network that drops everything, each file's own tries would add up to hours.
+    while !left.is_empty() && !session.is_cancelled() && !stall.is_reached(|| engine.received()) {
         if let Ok((file, outcome)) = settled.recv_timeout(POLL) {
             left.retain(|other| other.sha256 != file.sha256);
             match outcome {
@@ -99,10 +100,7 @@ pub fn fetch(
                 Err(cause) => failures.push((file.url, cause)),
             }
         }
-        if engine.received() > received {
-            (received, last_arrival) = (engine.received(), Instant::now());
-        }
-        engine.allow(pace.connections(Instant::now(), received));
+        engine.allow(pace.connections(Instant::now(), engine.received()));
         if Instant::now() >= next_report || left.is_empty() {
             next_report = Instant::now() + REPORT_EVERY;
             engine.save();
@@ -112,6 +110,6 @@ pub fn fetch(
     engine.allow(0);
     engine.save();
     session.check_cancelled()?;
-    failures.extend(left.iter().map(|file| (file.url.clone(), "nothing has arrived for a minute".into())));
+    failures.extend(left.iter().map(|file| (file.url.clone(), stall::CAUSE.into())));
     Ok(failures)
 }

@@ -4,7 +4,7 @@ mod proxies;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ureq::http::{Response, StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -15,6 +15,7 @@ use super::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Manager;
+use crate::packages::logins::{self, Login};
 use proxies::Proxies;
 
 pub const MAX_CONNECTIONS: usize = 32;
@@ -23,6 +24,7 @@ pub const BLOCK: usize = 64 << 10;
 pub const BACK_OFF: [Duration; 4] =
     [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
 const STALL: Duration = Duration::from_secs(20);
+const DOCUMENT_TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 
@@ -38,11 +40,12 @@ pub struct Client {
     /// Set on a request instead, a route would make every connection load the system's certificates again.
     agents: Arc<Mutex<BTreeMap<Route, Agent>>>,
     proxies: Proxies,
+    logins: Arc<Vec<Login>>,
 }
 
 impl Client {
     pub fn new(host: &Host, manager: Manager) -> Self {
-        Self { agents: Arc::default(), proxies: Proxies::of(host, manager) }
+        Self { agents: Arc::default(), proxies: Proxies::of(host, manager), logins: logins::of(host, manager).into() }
     }
 
     /// `range` is the first byte and the last. An error is its cause, in words.
@@ -50,6 +53,9 @@ impl Client {
         let url = Url::parse(address).map_err(|error| error.to_string())?;
         let route = Route { proxy: self.proxies.for_url(&url), is_secure: url.scheme() == "https" };
         let mut request = self.agent(route)?.get(url.as_str());
+        if let Some(login) = self.logins.iter().find(|login| login.is_for(&url)) {
+            request = request.header(header::AUTHORIZATION, login.authorization());
+        }
         if let Some((first, last)) = range {
             request = request.header(header::RANGE, format!("bytes={first}-{last}"));
         }
@@ -78,13 +84,17 @@ impl Client {
 
     /// A key or a manifest; `None` if the server does not have it.
     pub fn document(&self, session: &Session, url: &str) -> Result<Option<String>> {
+        let deadline = Instant::now() + DOCUMENT_TIME_LIMIT;
         let mut pauses = BACK_OFF.iter().take(3);
         loop {
-            // On a thread of its own, so that Ctrl-C need not wait for a stalled server.
+            // On a thread of its own, so that neither Ctrl-C nor the deadline has to wait for a stalled server.
             let (sender, answer) = mpsc::channel();
             let (client, address) = (self.clone(), url.to_owned());
             std::thread::spawn(move || sender.send(client.document_once(&address)));
-            match (session.receive(&answer)?, pauses.next()) {
+            let Some(answer) = session.receive_by(&answer, deadline)? else {
+                return Err(unreachable(url, "it did not arrive within a minute"));
+            };
+            match (answer, pauses.next()) {
                 (Ok(text), _) => return Ok(text),
                 (Err(_), Some(pause)) => session.pause(*pause)?,
                 (Err(cause), None) => return Err(unreachable(url, &cause)),
@@ -107,6 +117,8 @@ impl Client {
 pub fn unreachable(url: &str, cause: &str) -> Error {
     let hint = if cause.contains("CA certificates") {
         "install the `ca-certificates` package"
+    } else if cause.starts_with("401") {
+        "the server wants a login: add it to /etc/apt/auth.conf.d or to the repository's entry, or name a copy of the key with `--key FILE`"
     } else {
         "check the network and any proxy (`https_proxy`), or use `--mirror`; the same command then continues"
     };

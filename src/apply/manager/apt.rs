@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::apt_refresh::Refresh;
 use super::{Incoming, Resolution, Workspace, retry_while_out_of_step};
 use crate::apply::download::Remote;
-use crate::apply::process::{OnCancel, Ran};
+use crate::apply::process::{Ran, STATUS_DESCRIPTOR};
 use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
@@ -14,13 +15,23 @@ use crate::words;
 
 const LISTS: &str = "/var/lib/apt/lists";
 const INDEXED: [&str; 7] = ["cuda-", "libcudnn", "nvidia-", "linux-headers-", "linux-modules-nvidia", "gcc-", "g++-"];
-/// Status goes to stdout because sudo closes other descriptors; `confold` answers dpkg's one question.
-const UNATTENDED: [&str; 5] = [
-    "APT::Status-Fd=1",
-    "Dpkg::Use-Pty=0",
-    "Dpkg::Options::=--force-confdef",
-    "Dpkg::Options::=--force-confold",
-    "DPkg::Lock::Timeout=60",
+/// `confold` answers dpkg's one question.
+const UNATTENDED: [&str; 4] =
+    ["Dpkg::Use-Pty=0", "Dpkg::Options::=--force-confdef", "Dpkg::Options::=--force-confold", "DPkg::Lock::Timeout=60"];
+/// The owner's settings that would make apt do more or less than the plan says, or print it another way.
+const OVERRIDES: [&str; 12] = [
+    "APT::Get::AutomaticRemove=false",
+    "APT::Get::AutoRemove=false",
+    "APT::Get::Purge=false",
+    "APT::Get::Assume-No=false",
+    "APT::Get::Trivial-Only=false",
+    "APT::Get::Only-Upgrade=false",
+    "APT::Get::Upgrade=true",
+    "APT::Get::Download-Only=false",
+    "APT::Get::Simulate=false",
+    "APT::Cache::AllNames=false",
+    "APT::Color=false",
+    "quiet=1",
 ];
 
 #[derive(Clone, Default)]
@@ -67,35 +78,30 @@ impl Apt {
     }
 
     pub fn command(&self, program: &str, arguments: Vec<String>) -> Vec<String> {
-        [words![program], self.options.clone(), arguments].concat()
+        let overrides = OVERRIDES.iter().flat_map(|setting| words!["-o", setting]).collect();
+        [words![program], overrides, self.options.clone(), arguments].concat()
     }
 
     /// Refreshes the lists. Only the source at `ours` has to answer; the others that fail are returned.
     pub fn update(&self, session: &Session, ours: Option<&str>) -> Result<Vec<String>> {
-        let ours = ours.map(|url| url.rsplit(['@', ':']).next().unwrap_or(url).trim_start_matches("//"));
+        let lists = self.folder(&session.host, "Dir::State::Lists").unwrap_or(LISTS.into());
         retry_while_out_of_step(session, || {
-            let ran = session.run(&self.command("apt-get", words!["update"]), OnCancel::Stop, |_| false)?;
-            // It exits 0 when a server is down, so its words count and not its status.
-            let failures = ran
-                .lines
-                .iter()
-                .enumerate()
-                .filter_map(|(index, line)| Some((index, line.strip_prefix("Err:")?.split(' ').nth(1)?)));
-            let (own, others): (Vec<_>, Vec<_>) =
-                failures.partition(|(_, url)| ours.is_some_and(|ours| url.contains(ours)));
-            if let Some((index, _)) = own.first() {
-                let details = ran.lines[index + 1..].iter().take_while(|line| line.starts_with(' ')).take(1);
-                return Ok(Err(ran.lines[*index..=*index]
-                    .iter()
-                    .chain(details)
-                    .map(|line| format!("\n  {}", line.trim()))
-                    .collect()));
-            }
-            if !ran.succeeded && others.is_empty() {
-                return Err(ran.failure());
-            }
-            Ok(Ok(others.iter().map(|(_, url)| url.to_string()).collect()))
+            let ran = session.download(&self.command("apt-get", words!["update"]), &lists)?;
+            let refresh = Refresh {
+                configured: self.source_addresses(session, &["--no-release-info"])?,
+                with_index: self.source_addresses(session, &[])?,
+                unfinished: session.host.list(&lists.join("partial").to_string_lossy()),
+                ran,
+            };
+            refresh.outcome(ours)
         })
+    }
+
+    fn source_addresses(&self, session: &Session, options: &[&str]) -> Result<Vec<String>> {
+        let mut question = words!["indextargets", "--format", "$(REPO_URI)", "Created-By: Packages"];
+        question.extend(options.iter().map(ToString::to_string));
+        let ran = session.ask(&self.command("apt-get", question))?;
+        Ok(ran.lines.into_iter().filter(|line| line.contains(":/") && !line.contains(' ')).collect())
     }
 
     /// The source file, and apt's words about it, that stop it from reading any source at all.
@@ -103,10 +109,10 @@ impl Apt {
         let ran = session.ask(&self.command("apt-get", words!["--print-uris", "update"]))?;
         let folder = workspace.sources().to_string_lossy().into_owned();
         let culprit = |line: &String| {
-            Some((
-                line.split(' ').find(|word| word.starts_with(&folder))?.into(),
-                line.replace(&format!("{folder}/"), ""),
-            ))
+            let named = line.split(' ').find(|word| word.starts_with(&folder)).map(PathBuf::from);
+            let file =
+                named.or_else(|| last_file_with(&session.host, &folder, line.split("regarding source ").nth(1)?))?;
+            Some((file, line.replace(&format!("{folder}/"), "")))
         };
         Ok(ran.lines.iter().filter(|line| !ran.succeeded && line.starts_with("E: ")).find_map(culprit))
     }
@@ -181,8 +187,13 @@ impl Apt {
     }
 
     pub fn archives(host: &Host) -> PathBuf {
-        let answer = host.output("apt-config", &["shell", "FOLDER", "Dir::Cache::archives/d"]).unwrap_or_default();
-        answer.split('\'').nth(1).unwrap_or("/var/cache/apt/archives").into()
+        Self::default().folder(host, "Dir::Cache::archives").unwrap_or("/var/cache/apt/archives".into())
+    }
+
+    fn folder(&self, host: &Host, setting: &str) -> Option<PathBuf> {
+        let question = [self.options.clone(), words!["shell", "FOLDER", format!("{setting}/d")]].concat();
+        let answer = host.output("apt-config", &question.iter().map(String::as_str).collect::<Vec<_>>())?;
+        answer.split('\'').nth(1).map(PathBuf::from)
     }
 
     pub fn with(&self, options: Vec<String>) -> Self {
@@ -190,9 +201,18 @@ impl Apt {
     }
 
     pub fn unattended(&self, transaction: &Transaction) -> Vec<String> {
-        let settings = UNATTENDED.iter().flat_map(|setting| words!["-o", setting]);
+        let status = format!("APT::Status-Fd={STATUS_DESCRIPTOR}");
+        let settings = UNATTENDED.into_iter().chain([status.as_str()]).flat_map(|setting| words!["-o", setting]);
         self.command("apt-get", transaction.apt_command().into_iter().skip(1).chain(settings).collect())
     }
+}
+
+/// Of two entries that name different keys for one address, apt gives only that address.
+fn last_file_with(host: &Host, folder: &str, clash: &str) -> Option<PathBuf> {
+    let address = clash.split(' ').next()?.trim_end_matches('/');
+    let has_it = |path: &String| host.read(path).is_some_and(|text| text.contains(address));
+    let files: Vec<String> = host.paths_in(folder).into_iter().filter(has_it).collect();
+    files.get(1..)?.last().map(PathBuf::from)
 }
 
 /// From lines such as `Inst name [old] (new Origin [arch])`, which has no old version for a new package.

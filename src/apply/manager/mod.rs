@@ -1,6 +1,7 @@
 //! Asking apt and dnf what they would do, and reading what they say while they do it.
 
 pub mod apt;
+mod apt_refresh;
 pub mod dnf;
 pub mod locks;
 mod resolution;

@@ -6,10 +6,12 @@ use std::path::Path;
 use super::{Executor, module};
 use crate::apply::Event;
 use crate::apply::download::{self, Remote};
+use crate::apply::http::unreachable;
 use crate::apply::manager::apt::{self, Apt};
 use crate::apply::manager::dnf::{self, Query};
 use crate::apply::manager::{OwnSources, Resolution, Workspace, locks, require_space};
 use crate::apply::process::{OnCancel, Ran};
+use crate::apply::stall;
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::Manager;
@@ -122,11 +124,20 @@ impl Executor<'_> {
         wanted.iter().try_for_each(|file| file.deliver(cache))?;
         // On its own, because unlike the install it may be interrupted.
         if !files.iter().all(Remote::is_in_place) {
-            let only = if self.manager == Manager::Apt { "--download-only" } else { "--downloadonly" };
             session.status(format!("{} is fetching the remaining packages", self.manager.program()));
-            session
-                .run(&[install.to_vec(), words![only]].concat(), OnCancel::Stop, |line| line.starts_with("dlstatus:"))?
-                .or_fail()?;
+            let ran = match self.manager {
+                Manager::Apt => {
+                    session.download(&[install, &words!["--download-only"]].concat(), &Apt::archives(&session.host))?
+                }
+                // dnf gives up on a slow server by itself.
+                Manager::Dnf => {
+                    session.run(&[install, &words!["--downloadonly"]].concat(), OnCancel::Stop, |_| false)?
+                }
+            };
+            if let Some(file) = files.iter().find(|file| ran.has_stalled && !file.is_in_place()) {
+                return Err(unreachable(&file.url, stall::CAUSE));
+            }
+            ran.or_fail()?;
         }
         Ok(())
     }
