@@ -11,16 +11,24 @@ import tempfile
 from typing import Any, Dict, List, Set
 
 import dnf
+import dnf.callback
 import dnf.module.module_base
 import hawkey
 
 Json = Dict[str, Any]
-INDEXED = ["cuda-*", "libcudnn*", "nvidia-open*", "kernel*-devel", "libnvidia-nscq", "libnvidia-fmdrv"]
+
+
+class ImportKeys(dnf.callback.KeyImport):  # type: ignore[misc]
+    """With `repo_gpgcheck`, a repository's index is checked with the key that its entry names, as `dnf -y` would."""
+
+    def _confirm(self, *_: Any) -> bool:
+        return True
 
 
 def open_base(query: Json) -> Any:
     base = dnf.Base()
     base.conf.read()
+    base.conf.cacheonly = False
     base.conf.substitutions.update_from_etc("/")
     if query["reposdir"]:
         base.conf.reposdir = query["reposdir"]
@@ -37,6 +45,7 @@ def open_base(query: Json) -> Any:
 def load(base: Any, query: Json, answer: Json) -> None:
     for repo in base.repos.all():
         repo.skip_if_unavailable = repo.id != query["required"]
+        repo._set_key_import(ImportKeys())
         if repo.id in query["enable"]:
             repo.enable()
         if repo.id in query["disable"]:
@@ -46,12 +55,14 @@ def load(base: Any, query: Json, answer: Json) -> None:
     answer["broken"] = [name for name in enabled if not base.repos[name].enabled]
 
 
-def describe_index(base: Any) -> Json:
+def describe_index(base: Any, patterns: List[str]) -> Json:
+    available = base.sack.query(flags=hawkey.IGNORE_EXCLUDES).available()
     versions: Dict[str, List[str]] = {}
-    for package in base.sack.query(flags=hawkey.IGNORE_EXCLUDES).available().filter(name__glob=INDEXED):
+    for package in available.filter(name__glob=patterns):
         versions.setdefault(package.name, []).append(f"{package.version}-{package.release}")
     modules, _ = dnf.module.module_base.ModuleBase(base).get_modules("nvidia-driver")
-    return {"versions": versions, "streams": sorted({module.getStream() for module in modules})}
+    names = sorted({package.name for package in available})
+    return {"names": names, "versions": versions, "streams": sorted({module.getStream() for module in modules})}
 
 
 def repositories_added_by(base: Any, spec: str, answer: Json) -> str:
@@ -69,10 +80,18 @@ def repositories_added_by(base: Any, spec: str, answer: Json) -> str:
     return os.path.join(folder, "etc/yum.repos.d")
 
 
-def resolve(base: Any, query: Json) -> Json:
+def select_driver(base: Any, query: Json) -> None:
     if query["stream"]:
-        dnf.module.module_base.ModuleBase(base).reset(["nvidia-driver"])
-        dnf.module.module_base.ModuleBase(base).enable(["nvidia-driver:" + query["stream"]])
+        modules = dnf.module.module_base.ModuleBase(base)
+        modules.reset(["nvidia-driver"])
+        modules.enable(["nvidia-driver:" + query["stream"]])
+    elif query["branch"]:
+        drivers = base.sack.query().available().filter(name__glob=query["driver_patterns"], version__glob="[3-9]??.*")
+        base.sack.add_excludes(drivers.difference(drivers.filter(version__glob="{}.*".format(query["branch"]))))
+
+
+def resolve(base: Any, query: Json) -> Json:
+    select_driver(base, query)
     if query["upgrade"]:
         base.upgrade_all()
     base.conf.clean_requirements_on_remove = False
@@ -144,7 +163,8 @@ def main() -> None:
             base.reset(sack=True, goal=True)
             base.read_all_repos()
             load(base, query, answer)
-        answer["index"] = describe_index(base)
+        if query["indexed"]:
+            answer["index"] = describe_index(base, query["indexed"])
         answer["repositories"] = {repo.id: {"cache": os.path.dirname(repo.pkgdir), "keys": list(repo.gpgkey)} for repo in base.repos.iter_enabled()}
         answer["resolution"] = resolve(base, query)
     except dnf.exceptions.RepoError as error:

@@ -7,10 +7,11 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::choose::{Request, Selection};
-use crate::detect::{detect, packages, version_locks};
+use crate::detect::{Depth, detect_at, version_locks};
 use crate::machine::{Description, Machine};
+use crate::packages::{apt, installed};
 use crate::plan::uninstall::{Present, Uninstall};
-use crate::plan::{Action, Inputs, Plan, Scope};
+use crate::plan::{Action, Inputs, Plan, Remedy, Scope, mend};
 use crate::render::Document;
 use crate::stored::journal::Journal;
 use crate::stored::receipt::{self, Receipt};
@@ -49,17 +50,24 @@ impl Proposal {
 
     /// Takes over what the live index made of the plan.
     pub fn revise(&mut self, selection: Selection, plan: Plan) {
-        self.title = install_title(&self.job.machine, &selection);
-        (self.selection, self.job.plan) = (Some(selection), plan);
+        self.job.plan = plan;
+        if self.selection.is_some() {
+            self.title = install_title(&self.job.machine, &selection);
+            self.selection = Some(selection);
+        }
     }
 }
 
 impl Context {
     pub fn machine(&self) -> Result<Machine> {
+        self.machine_at(Depth::Full)
+    }
+
+    pub fn machine_at(&self, depth: Depth) -> Result<Machine> {
         let base = match &self.recorded {
             Some(recorded) => recorded.clone(),
             None if self.description.os.is_some() => Machine::default(),
-            None => detect(&self.host, &self.catalog),
+            None => detect_at(&self.host, &self.catalog, depth),
         };
         self.description.apply(&self.catalog, base)
     }
@@ -81,6 +89,12 @@ impl Context {
         Ok(Proposal { title: install_title(machine, &selection), job, selection: Some(selection) })
     }
 
+    pub fn fix(&self, machine: &Machine, request: &Request, remedies: Vec<Remedy>) -> Result<Proposal> {
+        let plan = mend(&self.catalog, machine, request, &remedies, None)?;
+        let job = Job { request: request.clone(), ..self.job(Work::Fix(remedies), machine, plan) };
+        Ok(Proposal { title: "Fix what doctor found".into(), job, selection: None })
+    }
+
     pub fn steps(&self, title: impl Into<String>, machine: &Machine, plan: Plan) -> Proposal {
         Proposal { title: title.into(), job: self.job(Work::Steps, machine, plan), selection: None }
     }
@@ -93,15 +107,15 @@ impl Context {
             files: files
                 .filter_map(|path| Some((path.clone(), host.sha256(path).or(host.exists(path).then(String::new))?)))
                 .collect(),
-            packages: packages::installed(host, manager).into_keys().collect(),
+            packages: installed::versions(host, manager)?.into_keys().collect(),
             locks: version_locks(host),
-            edited_configuration: packages::edited_configuration(host, |name| journal.packages.contains_key(name)),
+            edited_configuration: apt::database::edited_configuration(host, |name| journal.packages.contains_key(name)),
             folders: journal.folders.iter().filter(|folder| Receipt::read(host, folder).is_some()).cloned().collect(),
         };
         let uninstall = Uninstall { machine, manager, journal: &journal, present: &present, with_driver };
         let candidates = uninstall.candidates();
         let needed =
-            if candidates.is_empty() { BTreeMap::new() } else { packages::still_needed(host, manager, &candidates) };
+            if candidates.is_empty() { BTreeMap::new() } else { installed::still_needed(host, manager, &candidates)? };
         let (plan, left) = uninstall.plan(&needed);
         Ok(Proposal {
             title: "Remove what cuda-wizard added".into(),

@@ -18,7 +18,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::choose::Request;
 use crate::machine::Machine;
-use crate::plan::Plan;
+use crate::plan::{Plan, Remedy};
 use crate::stored::journal::Journal;
 use crate::stored::receipt::Contents;
 
@@ -46,6 +46,8 @@ pub struct Job {
 pub enum Work {
     /// Ask the live index, plan again with its answer, and run that plan.
     Install,
+    /// The same for the remedies of `doctor --fix`.
+    Fix(Vec<Remedy>),
     /// Only the asking and planning.
     Resolve,
     /// Download what the plan needs into this folder.

@@ -19,19 +19,22 @@ pub enum Lists {
 impl Lists {
     pub fn resolve(&self, session: &Session, transaction: &Transaction) -> Result<Resolution> {
         match self {
-            Self::Apt(apt) => apt.simulate(session, transaction),
+            Self::Apt(apt) => {
+                let (apt, transaction) = apt.prepare(session, transaction)?;
+                apt.simulate(session, &transaction)
+            }
             Self::Dnf(_, Some((asked, resolution))) if asked == transaction => resolution.clone(),
             Self::Dnf(query, _) => query.clone().of(transaction).ask(session)?.resolution(),
         }
     }
 
-    /// As if the pins or the stream that `plan` selects for the driver were in place.
+    /// As if the pins, the stream and the repositories that `plan` sets up for the driver were in place.
     pub fn for_driver(&self, executor: &Executor, workspace: &Workspace, plan: &Plan) -> Result<Self> {
         Ok(match self {
             Self::Apt(apt) => {
                 Self::Apt(apt.with(workspace.pins(&executor.session.host, executor.catalog, plan, true)?))
             }
-            Self::Dnf(query, _) => Self::Dnf(Query { stream: plan.stream(), ..*query.clone() }.into(), None),
+            Self::Dnf(query, _) => Self::Dnf(query.clone().after(executor.catalog, plan).into(), None),
         })
     }
 }
@@ -47,15 +50,16 @@ pub fn workspace(executor: &mut Executor, plan: &Plan, own_sources: OwnSources) 
 pub fn load(executor: &mut Executor, plan: &Plan, workspace: &Workspace, installs: bool) -> Result<(Index, Lists)> {
     let (session, endpoint) = (executor.session.clone(), plan.endpoint.as_ref());
     session.status("Asking the repositories what they have");
+    let indexed = names_to_index(executor, plan);
     if plan.manager == Manager::Apt {
         let apt = Apt::private(&session.host, workspace)?;
         while let Some((file, complaint)) = apt.unreadable_source(&session, workspace)? {
-            session.note(format!("A source file that apt cannot read is passed over: {complaint}"));
+            session.note(format!("A source file that apt cannot read is skipped: {complaint}"));
             fs_err::remove_file(&file)?;
             executor.unreadable_sources.extend(file.file_name().map(Into::into));
         }
         executor.note_broken(apt.update(&session, endpoint.map(|endpoint| endpoint.url.as_str()))?);
-        return Ok((apt.index(&session)?, Lists::Apt(apt)));
+        return Ok((apt.index(&session, &indexed)?, Lists::Apt(apt)));
     }
     if installs {
         locks::wait(&session)?;
@@ -68,21 +72,30 @@ pub fn load(executor: &mut Executor, plan: &Plan, workspace: &Workspace, install
         ..Query::default()
     };
     let main = plan.main_transaction().cloned().unwrap_or_default();
-    let answer = query.clone().of(&main).ask(&session)?;
+    let answer = Query { indexed, ..query.clone() }.of(&main).ask(&session)?;
     executor.note_broken(answer.broken.clone());
     let resolution = answer.resolution();
+    let query = Query { disable: answer.broken, ..query };
     Ok((answer.index, Lists::Dnf(query.into(), Some((main, resolution)))))
 }
 
 /// For `--from`, whose transactions start with the options that point at the stage.
 pub fn load_staged(executor: &mut Executor, plan: &Plan) -> Result<(Index, Lists)> {
     let options = plan.transactions().take(1).flat_map(|first| first.options.iter().take(2)).cloned().collect();
+    let indexed = names_to_index(executor, plan);
     if plan.manager == Manager::Apt {
-        return Ok((Apt { options }.index(&executor.session)?, Lists::Apt(Apt::default())));
+        return Ok((Apt::default().with(options).index(&executor.session, &indexed)?, Lists::Apt(Apt::default())));
     }
     let query = Query { ignores_locks: plan.releases_locks(), ..Query::default() }
         .of(&Transaction { options, ..Transaction::default() });
-    let answer = query.ask(&executor.session)?;
+    let answer = Query { indexed, ..query.clone() }.ask(&executor.session)?;
     executor.note_broken(answer.broken);
     Ok((answer.index, Lists::Dnf(query.into(), None)))
+}
+
+/// The packages whose versions the second plan may ask about.
+fn names_to_index(executor: &Executor, plan: &Plan) -> Vec<String> {
+    let planned = plan.transactions().flat_map(|transaction| &transaction.install).map(|package| &package.name);
+    let of_driver = executor.machine.driver_packages(executor.catalog).into_iter().map(|(name, _)| name);
+    planned.chain(of_driver).cloned().chain(Index::CHOSEN_BY_VERSION.map(String::from)).collect()
 }

@@ -1,62 +1,57 @@
-//! Before any change: check the key, ask the live index, plan again with its answer, and resolve the toolkit.
+//! Before any change: check the key, ask the live index, plan again with its answer, and resolve every transaction.
 
 use super::download::Remote;
 use super::lists::{self, Lists};
 use super::manager::apt::Apt;
 use super::manager::{OwnSources, Resolution, Workspace, require_space};
-use super::session::Session;
+
 use super::steps::Executor;
 use super::{Event, Resolved, archive, offline};
 use crate::base::error::{Exit, Result};
 use crate::catalog::Manager;
-use crate::choose::Index;
-use crate::plan::{Action, Goal, Inputs, Plan, Transaction};
+use crate::choose::{Index, Selection};
+use crate::plan::{Action, Goal, Plan, Transaction};
 
 /// A plan that the live index has agreed to, with what it takes to ask that index more.
-pub struct Preflight {
+struct Preflight {
     plan: Plan,
     /// `None` where the machine cannot be asked.
     lists: Option<Lists>,
-    /// The same with the driver's pins or stream; `None` also for `--from`.
+    /// The same with the driver's pins, stream and repositories; `None` also for `--from`.
     driver_lists: Option<Lists>,
     _workspace: Option<Workspace>,
 }
 
+/// Makes the plan again once the index is known.
+pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
+
 /// Reports, and changes nothing.
-pub fn resolve(executor: &mut Executor, inputs: Inputs, draft: &Plan) -> Result<()> {
-    Preflight::new(executor, inputs, draft, false)?.resolve(executor)?;
+pub fn resolve(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<()> {
+    Preflight::new(executor, replan, draft, false)?.resolve(executor)?;
     Ok(())
 }
 
 /// Returns the plan to run, with its downloads under way.
-pub fn prepare_install(executor: &mut Executor, inputs: Inputs, draft: &Plan) -> Result<Plan> {
+pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<Plan> {
     let session = executor.session.clone();
-    let preflight = Preflight::new(executor, inputs, draft, true)?;
-    let (resolved, mut batches) = std::thread::scope(|scope| {
-        let earlier = scope.spawn(|| preflight.files_before_main(&session));
-        (preflight.resolve(executor), earlier.join().unwrap_or_default())
-    });
-    require_space(&resolved?.disk)?;
+    let preflight = Preflight::new(executor, replan, draft, true)?;
+    let (resolved, batches) = preflight.resolve(executor)?;
+    require_space(&resolved.disk)?;
 
-    // The toolkit must not slow the driver's download, so where that is not known it starts after it.
-    let plan = preflight.plan;
-    let can_start = !batches.is_empty() || plan.transactions().all(|transaction| transaction.driver_branch.is_none());
-    batches.extend(executor.main.iter().map(|main| main.files.clone()));
     // dnf's targets are whole paths already, which `join` leaves as they are.
+    let plan = preflight.plan;
     let folder = if plan.manager == Manager::Apt { Apt::archives(&session.host).join("partial") } else { "/".into() };
     let is_missing = |file: &Remote| !Remote { target: folder.join(&file.target), ..file.clone() }.is_in_place();
     for batch in batches {
         executor.prefetch.queue(batch.into_iter().filter(is_missing).collect());
     }
-    if can_start {
-        executor.start_prefetch();
-    }
+    executor.start_prefetch();
     Ok(plan)
 }
 
 impl Preflight {
-    fn new(executor: &mut Executor, inputs: Inputs, draft: &Plan, installs: bool) -> Result<Self> {
-        let (session, machine) = (executor.session.clone(), inputs.machine);
+    fn new(executor: &mut Executor, replan: Replan, draft: &Plan, installs: bool) -> Result<Self> {
+        let (session, machine) = (executor.session.clone(), executor.machine);
         let has_manager = session.host.exists(&format!("/usr/bin/{}", draft.manager.program()));
         let (mut loaded, mut workspace): (Option<(Index, Lists)>, _) = (None, None);
         if let Some((files, key)) = draft.stage() {
@@ -72,7 +67,7 @@ impl Preflight {
             let listed = archive::components(&session, &executor.client, archives);
             index.lacks_cudnn_archive = listed.is_err_and(|error| error.exit == Exit::Refused);
         }
-        let (selection, plan) = inputs.plan(index.as_ref())?;
+        let (selection, plan) = replan(index.as_ref())?;
         session.emit(Event::Planned { selection: selection.into(), plan: plan.clone().into() });
 
         let lists = lists.filter(|_| !machine.is_elsewhere && !machine.setup.dpkg_is_interrupted);
@@ -83,61 +78,67 @@ impl Preflight {
         Ok(Self { plan, lists, driver_lists, _workspace: workspace })
     }
 
-    fn resolve(&self, executor: &mut Executor) -> Result<Resolved> {
-        let (session, mut resolved) = (executor.session.clone(), Resolved::default());
-        for step in &self.plan.steps {
-            if let Action::Unpack(archives) = &step.action {
-                archive::describe(&session, &executor.client, archives, &mut resolved)?;
-            }
-            let Action::Transact(transaction) = &step.action else { continue };
-            let Some(lists) = self.lists_for(transaction) else {
+    /// What the repositories say of every transaction, and the files to fetch ahead for each.
+    fn resolve(&self, executor: &mut Executor) -> Result<(Resolved, Vec<Vec<Remote>>)> {
+        let session = executor.session.clone();
+        let mut resolved = Resolved::default();
+        let mut batches = Vec::new();
+        let mut whole = Resolution::default();
+        if let Some(archives) = self.plan.archives() {
+            archive::describe(&session, &executor.client, archives, &mut resolved)?;
+        }
+        for (title, transaction) in self.transactions() {
+            let Some(lists) = self.lists_for(&transaction) else {
                 let when = match executor.machine.is_elsewhere {
                     true => "that takes the machine itself",
                     false => "that is done just before the step runs",
                 };
-                resolved.unresolved.push(format!("{}: {when}", step.title));
+                resolved.unresolved.push(format!("{title}: {when}"));
                 continue;
             };
-            let mut resolution = lists.resolve(&session, transaction)?;
+            let mut resolution = lists.resolve(&session, &transaction)?;
             resolution.drop_local_files()?;
-            resolution.check(executor.catalog, self.plan.manager, transaction)?;
-            add(&mut resolved, &resolution);
+            resolution.check(executor.catalog, self.plan.manager, &transaction)?;
+            batches.push(resolution.files.clone());
+            whole.absorb(&resolution);
             if transaction.is_main {
-                resolved.disk.extend(resolution.disk_needs(&session.host));
                 executor.main = Some(resolution);
             }
         }
+        resolved.packages.extend(whole.incoming.iter().map(|package| (package.name.clone(), package.version.clone())));
         resolved.packages.sort();
+        resolved.download_bytes += whole.download_bytes();
+        resolved.disk.extend(whole.disk_needs(&session.host));
+        resolved.removals = whole.removals;
         session.emit(Event::Resolved(resolved.clone()));
-        Ok(resolved)
+        Ok((resolved, batches))
+    }
+
+    /// dnf is slow to ask, so there the steps that prepare the driver are resolved together with it.
+    fn transactions(&self) -> Vec<(&str, Transaction)> {
+        let mut transactions: Vec<(&str, Transaction)> = Vec::new();
+        for step in &self.plan.steps {
+            let Action::Transact(transaction) = &step.action else { continue };
+            let mut transaction = transaction.clone();
+            if self.plan.manager == Manager::Dnf && transaction.driver_branch.is_some() {
+                let earlier = transactions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
+                transaction.install.extend(earlier.flat_map(|(_, earlier)| earlier.install));
+            }
+            transactions.push((&step.title, transaction));
+        }
+        transactions
     }
 
     /// `None` for a transaction that is resolved only when its turn comes.
     fn lists_for(&self, transaction: &Transaction) -> Option<&Lists> {
-        if transaction.is_main {
+        if transaction.is_main && self.plan.manager == Manager::Dnf {
             return self.lists.as_ref();
         }
-        // Its pin or stream is switched first, so a refusal after that would leave the working driver exposed.
-        let replaces_driver = transaction.driver_branch.is_some() && transaction.may_downgrade;
-        // EPEL has to be there before DKMS can be resolved.
-        let mut packages = self.plan.transactions().flat_map(|transaction| &transaction.install);
-        let adds_epel = packages.any(|package| package.name.contains("epel-release"));
-        self.driver_lists.as_ref().filter(|_| replaces_driver && !adds_epel)
+        if transaction.is_main {
+            return self.driver_lists.as_ref().or(self.lists.as_ref());
+        }
+        // An upgrade may be the very thing that makes the later steps possible.
+        let is_upgrading = self.plan.transactions().any(|other| other.goal == Goal::UpgradeSystem);
+        if is_upgrading || transaction.is_optional { None } else { self.driver_lists.as_ref() }
     }
-
-    /// A forecast, one batch a transaction. dnf is not asked: it is slow, and mostly needs EPEL first.
-    fn files_before_main(&self, session: &Session) -> Vec<Vec<Remote>> {
-        let Some(Lists::Apt(apt)) = &self.driver_lists else { return Vec::new() };
-        let earlier = self.plan.transactions().take_while(|transaction| !transaction.is_main);
-        earlier
-            .filter(|transaction| transaction.goal == Goal::Packages && !transaction.is_optional)
-            .filter_map(|transaction| apt.files(session, transaction).ok())
-            .collect()
-    }
-}
-
-fn add(resolved: &mut Resolved, resolution: &Resolution) {
-    resolved.packages.extend(resolution.incoming.iter().map(|package| (package.name.clone(), package.version.clone())));
-    resolved.download_bytes += resolution.download_bytes();
-    resolved.removals.extend(resolution.removals.iter().cloned());
 }

@@ -15,7 +15,8 @@ use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::plan::Inputs;
+use crate::choose::{Index, Selection};
+use crate::plan::{Inputs, mend};
 
 pub fn main() -> Result<Exit> {
     let cancelled = super::cancel_signal()?;
@@ -75,9 +76,16 @@ fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
         Inputs { catalog: &catalog, machine: &job.machine, request: &job.request, in_prefix: job.in_prefix.as_ref() };
     let mut executor = Executor::new(session, &catalog, &job.machine, &job.plan)?;
     match &job.work {
-        Work::Resolve => preflight::resolve(&mut executor, inputs, &job.plan),
+        Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
         Work::Install => {
-            let plan = preflight::prepare_install(&mut executor, inputs, &job.plan)?;
+            let plan = preflight::prepare_install(&mut executor, &|index| inputs.plan(index), &job.plan)?;
+            executor.run(&plan)
+        }
+        Work::Fix(remedies) => {
+            let replan = |index: Option<&Index>| {
+                Ok((Selection::default(), mend(&catalog, &job.machine, &job.request, remedies, index)?))
+            };
+            let plan = preflight::prepare_install(&mut executor, &replan, &job.plan)?;
             executor.run(&plan)
         }
         Work::Bundle(folder) => super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref()),

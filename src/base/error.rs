@@ -48,6 +48,13 @@ impl Error {
         Self::new(Exit::Cancelled, "cancelled").hint("run the same command again to continue")
     }
 
+    /// Adds to the hint that it has.
+    pub fn with_hints(mut self, more: impl IntoIterator<Item = String>) -> Self {
+        let hints: Vec<String> = self.hint.into_iter().chain(more).collect();
+        self.hint = (!hints.is_empty()).then(|| hints.join("\n      "));
+        self
+    }
+
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self

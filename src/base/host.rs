@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
@@ -126,6 +126,11 @@ impl Host {
 
     pub fn modified(&self, path: &str) -> Option<std::time::SystemTime> {
         self.path(path).metadata().ok()?.modified().ok()
+    }
+
+    /// When it was put there, in seconds since 1970. A package's files keep the modification time of their build.
+    pub fn changed(&self, path: &str) -> Option<i64> {
+        Some(self.path(path).metadata().ok()?.ctime())
     }
 
     /// The device number and free bytes of the filesystem that `path` is, or will be, on.

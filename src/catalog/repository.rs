@@ -27,6 +27,14 @@ pub struct Repository {
     /// There is a `kernel-devel-matched` package.
     #[serde(default)]
     pub matched_headers: bool,
+    /// The release's own dkms is new enough for NVIDIA's modules.
+    #[serde(default)]
+    pub own_dkms_suffices: bool,
+    /// No repository has the FreeImage that cuDNN's sample needs.
+    #[serde(default)]
+    pub lacks_freeimage: bool,
+    /// The release's own `nvidia-cuda-toolkit`, where that is the only one for its own driver.
+    pub own_toolkit: Option<Cuda>,
     /// Point releases that need a newer driver than CUDA does.
     #[serde(default)]
     pub min_driver: BTreeMap<Version, Version>,
@@ -102,20 +110,31 @@ pub struct DriverPackages {
 
 impl DriverPackages {
     pub fn include(&self, manager: Manager, name: &str) -> bool {
-        match manager {
+        self.matcher(manager)(name)
+    }
+
+    /// The same test, made ready once for many names.
+    pub fn matcher(&self, manager: Manager) -> impl Fn(&str) -> bool {
+        let compile = |patterns: &[String]| patterns.iter().map(|pattern| WildMatch::new(pattern)).collect::<Vec<_>>();
+        let (included, excepted) = match manager {
+            Manager::Apt => (compile(&self.deb), compile(&self.deb_except)),
+            Manager::Dnf => (compile(&self.rpm), Vec::new()),
+        };
+        move |name| {
             // Ubuntu also has a kernel flavour called `nvidia`.
-            Manager::Apt if name.starts_with("linux-") => {
-                matches!(name.split('-').collect::<Vec<_>>()[..], [_, _, "nvidia", branch, ..] if branch.parse::<u32>().is_ok())
+            if manager == Manager::Apt && name.starts_with("linux-") {
+                let parts: Vec<&str> = name.split('-').collect();
+                return matches!(parts[..], [_, _, "nvidia", branch, ..] if branch.parse::<u32>().is_ok());
             }
-            Manager::Apt => matches(&self.deb, name) && !matches(&self.deb_except, name),
-            Manager::Dnf => matches(&self.rpm, name),
+            included.iter().any(|pattern| pattern.matches(name))
+                && !excepted.iter().any(|pattern| pattern.matches(name))
         }
     }
 
     /// The driver version that a package stands for, if it has to agree with the module and the library.
     pub fn core_version(&self, manager: Manager, name: &str, version: &str) -> Option<Version> {
-        let is_core = self.include(manager, name) && !matches(&self.own_version, name);
-        Version::leading(version).filter(|version| is_core && version.is_of_driver())
+        let version = Version::leading(version).filter(|version| version.is_of_driver())?;
+        (self.include(manager, name) && !matches(&self.own_version, name)).then_some(version)
     }
 }
 

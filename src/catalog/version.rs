@@ -162,6 +162,12 @@ major_minor! {
     Capability
 }
 
+impl From<Cuda> for Version {
+    fn from(cuda: Cuda) -> Self {
+        Self { numbers: [cuda.major, cuda.minor, 0, 0], digits: [1, 1, 0, 0] }
+    }
+}
+
 impl Cuda {
     pub fn package(self, name: &str) -> String {
         format!("{name}-{}-{}", self.major, self.minor)

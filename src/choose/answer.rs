@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Judge, Pairing, Request, Verdict, by_frameworks, check_versions_exist, without_repeats};
+use super::{
+    Judge, Pairing, Request, Verdict, Works, by_frameworks, check_versions_exist, choose, way_out, without_repeats,
+};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, FirstRelease, Version};
@@ -28,6 +30,20 @@ pub struct MinimumDriver {
 
 impl Answer {
     pub fn of(judge: &Judge) -> Self {
+        let mut answer = Self::without_advice(judge);
+        if !answer.supported {
+            let way = way_out(judge.catalog, judge.machine, judge.request, |machine, request| {
+                let is_supported = Self::without_advice(&Judge::new(judge.catalog, machine, request)).supported;
+                // Where a system is known, an install has to work there too.
+                let installs = machine.repository.is_none() || choose(judge.catalog, machine, request, None).is_ok();
+                (is_supported && installs).then_some(Works { needs_console: false })
+            });
+            answer.facts.splice(..0, way.map(|way| text::sentence(&way.advice)));
+        }
+        answer
+    }
+
+    fn without_advice(judge: &Judge) -> Self {
         let answer = first_release(judge.catalog, judge.machine, judge.request).map_or_else(|| judged(judge), Ok);
         let answer = answer.unwrap_or_else(|refusal| Self {
             reasons: vec![refusal.message],

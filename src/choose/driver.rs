@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::verdict::{NEWER_DRIVER, Verdict};
+use super::verdict::Verdict;
 use super::{DriverWish, Index, Judge, Request};
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -77,9 +77,7 @@ impl Judge<'_> {
     pub fn driver_verdict(&self) -> Verdict {
         let mut verdict = match (self.request.driver, self.driver) {
             (Some(DriverWish::Upgrade), _) => Verdict::default(),
-            (Some(DriverWish::Branch(_)), Some(branch)) => {
-                self.verdict_on_driver(branch, None, "name another branch, or use `--driver auto`")
-            }
+            (Some(DriverWish::Branch(_)), Some(branch)) => self.verdict_on_driver(branch, None, None),
             _ => self.installed_driver_verdict(),
         };
         if let Some(refusal) = self.modules().err().filter(|_| verdict.fits() && self.reason_for_no_driver().is_none())
@@ -92,13 +90,13 @@ impl Judge<'_> {
     /// What stops the installed driver from running these GPUs, whatever the toolkit.
     pub fn installed_driver_verdict(&self) -> Verdict {
         let (driver, platform) = (&self.machine.driver, self.machine.platform);
-        let hint = platform.driver_supplier().unwrap_or(NEWER_DRIVER);
+        let hint = platform.driver_supplier();
         let version = driver.version.filter(|_| driver.is_installed() && !platform.is_jetson());
         version.map(|version| self.verdict_on_driver(version, driver.modules, hint)).unwrap_or_default()
     }
 
-    fn verdict_on_driver(&self, version: Version, modules: Option<Modules>, hint: &'static str) -> Verdict {
-        let (mut verdict, hint) = (Verdict::default(), Some(hint));
+    fn verdict_on_driver(&self, version: Version, modules: Option<Modules>, hint: Option<&'static str>) -> Verdict {
+        let mut verdict = Verdict::default();
         for generation in self.generations() {
             let name = &generation.name;
             if let Some(last) = generation
@@ -141,9 +139,7 @@ impl Judge<'_> {
         }
         if let Some(reason) = self.reason_for_no_driver() {
             if wants_new {
-                return Err(
-                    Error::refused(format!("no driver can be installed here: {reason}")).hint("leave out `--driver`")
-                );
+                return Err(Error::refused(format!("no driver can be installed here: {reason}")));
             }
             notes.push(format!("{NO_DRIVER}: {reason}."));
             return Ok(DriverChoice::default());
@@ -161,12 +157,8 @@ impl Judge<'_> {
             return Ok(kept);
         }
         let remedy = match driver.origin {
-            Origin::Runfile => {
-                "remove it with `sudo nvidia-uninstall` first, or leave out `--driver` to install beside it"
-            }
-            Origin::PopOs | Origin::RpmFusion => {
-                "change it with that project's own packages, then run this again without `--driver`"
-            }
+            Origin::Runfile => "to replace it, remove it with `sudo nvidia-uninstall` first",
+            Origin::PopOs | Origin::RpmFusion | Origin::Vendor => "change it with packages from where it came",
             _ => return Ok(DriverChoice { action: DriverAction::Replace, ..new }),
         };
         Err(Error::refused(format!(
@@ -199,7 +191,6 @@ impl Judge<'_> {
                 "no driver runs all of {}: the older needs the proprietary kernel modules and the newer the open ones",
                 self.machine.gpu_names()
             ))
-            .hint("name the one to set up with `--gpu`")
         })
     }
 
@@ -240,19 +231,9 @@ impl Judge<'_> {
         }
         let which = named.map_or("no driver branch".into(), |named| format!("no driver branch {named}"));
         let others = text::list(usable().filter(is_offered).map(|branch| branch.number), "or");
-        let hint = match self.generations().filter_map(|generation| generation.last_branch).min() {
-            _ if !others.is_empty() => format!("name {others}, or use `--driver auto`"),
-            Some(last) => {
-                format!("install the distribution's own driver, of branch {last} or older, then run this again")
-            }
-            None => "install a driver yourself, or use `--driver none`".into(),
-        };
-        Err(Error::refused(format!(
-            "NVIDIA's repository for {} has {which} that runs {}",
-            repository.system(),
-            self.machine.gpu_names()
-        ))
-        .hint(hint))
+        let others = if others.is_empty() { others } else { format!("; it has {others} for that") };
+        let (system, gpus) = (repository.system(), self.machine.gpu_names());
+        Err(Error::refused(format!("NVIDIA's repository for {system} has {which} that runs {gpus}{others}")))
     }
 
     fn has_signed_modules(&self, index: &Index, branch: u32) -> bool {
@@ -263,8 +244,8 @@ impl Judge<'_> {
                 .is_none_or(|kernel| name.ends_with(kernel.flavour.as_ref().unwrap_or(&kernel.release)))
         };
         index
-            .versions
-            .keys()
+            .names
+            .iter()
             .any(|name| name.starts_with(&format!("linux-modules-nvidia-{branch}-")) && is_for_kernel(name))
     }
 }

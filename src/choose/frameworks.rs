@@ -74,8 +74,7 @@ impl<'a> Judge<'a> {
             return Err(Error::refused(format!(
                 "{} calls the toolkit's compiler as it runs, and `--profile runtime` has none",
                 framework.title
-            ))
-            .hint("use `--profile develop`"));
+            )));
         }
         let builds =
             framework.builds.iter().filter(|build| wanted.version.is_none_or(|version| build.versions.covers(version)));
@@ -85,8 +84,7 @@ impl<'a> Judge<'a> {
         let spans = || framework.builds.iter().map(|build| build.versions);
         match (picks.first().and_then(|pick| self.obstacle(pick)), wanted.version) {
             _ if !runnable.is_empty() => Ok(runnable),
-            (Some(obstacle), Some(_)) => Err(Error::refused(obstacle)
-                .hint(format!("`--for {}` takes the newest release that can run here", framework.name))),
+            (Some(obstacle), Some(_)) => Err(Error::refused(obstacle)),
             (Some(obstacle), None) => {
                 Err(Error::refused(format!("no known release of {} runs here: {obstacle}", framework.title))
                     .hint("`cuda-wizard matrix` shows what this machine can run"))
@@ -123,7 +121,7 @@ impl<'a> Judge<'a> {
             ));
         }
         let driver = self.driver.filter(|driver| *driver < minimum && !driver.agrees_with(minimum))?;
-        Some(format!("{} needs driver {minimum} or later, not {driver} (`--driver upgrade` replaces it)", pick.title()))
+        Some(format!("{} needs driver {minimum} or later, not {driver} ", pick.title()))
     }
 
     pub fn pip_line(&self, pick: &Pick) -> String {
@@ -148,13 +146,30 @@ impl<'a> Judge<'a> {
         )
     }
 
+    /// The wheels' own CUDA if it fits this machine, or else the nearest of that major that does.
+    fn toolkit_for_extensions(&self, own: Cuda) -> Option<Cuda> {
+        let fitting =
+            self.candidates().into_iter().filter(|pairing| pairing.cuda.major == own.major && self.fits(*pairing));
+        fitting.map(|pairing| pairing.cuda).min_by_key(|cuda| cuda.minor.abs_diff(own.minor))
+    }
+
     pub fn framework_notes(&self, pick: &Pick, toolkit: Option<Cuda>) -> Vec<String> {
         let (title, own) = (pick.title(), pick.build.cuda.0);
         let mut notes: Vec<String> = pick.framework.note.iter().cloned().collect();
         match toolkit {
             _ if !pick.build.brings_cuda() => notes.push(format!("{}.", pick.needs())),
-            None => notes.push(format!("{title}'s wheels bring their own CUDA {own} and cuDNN, so only a driver is needed. `--cuda {own}` adds a toolkit for building extensions.")),
-            Some(cuda) if cuda.major != own.major => notes.push(format!("{title}'s wheels use CUDA {own}; its extensions will not build with CUDA {cuda}.")),
+            None => {
+                let offer = self
+                    .toolkit_for_extensions(own)
+                    .map(|cuda| format!(" `--cuda {cuda}` adds a toolkit for building extensions."));
+                notes.push(format!(
+                    "{title}'s wheels bring their own CUDA {own} and cuDNN, so only a driver is needed.{}",
+                    offer.unwrap_or_default()
+                ));
+            }
+            Some(cuda) if cuda.major != own.major => {
+                notes.push(format!("{title}'s wheels use CUDA {own}; its extensions will not build with CUDA {cuda}."))
+            }
             Some(_) => {}
         }
         for gpu in self.machine.capabilities() {
@@ -182,8 +197,11 @@ fn agree<'a>(choices: &[Vec<Pick<'a>>], pairings: &[Pairing]) -> Option<(Vec<Pic
 
 fn conflict(choices: &[Vec<Pick>], pairings: &[Pairing]) -> Error {
     if let Some(alone) = choices.iter().find(|releases| agree(std::slice::from_ref(releases), pairings).is_none()) {
-        return Error::refused(format!("{}, and no such pairing fits this machine and the other options", alone[0].needs()))
-            .hint("`cuda-wizard matrix` gives the reason for each; `--prefix DIR` installs releases that the repository lacks");
+        return Error::refused(format!(
+            "{}, and no such pairing fits this machine and the other options",
+            alone[0].needs()
+        ))
+        .hint("`cuda-wizard matrix` gives the reason for each");
     }
     let mut pairs = choices
         .iter()
@@ -193,5 +211,5 @@ fn conflict(choices: &[Vec<Pick>], pairings: &[Pairing]) -> Error {
     let (titles, needs): (Vec<String>, Vec<String>) =
         culprits.iter().map(|releases| (releases[0].title(), releases[0].needs())).unzip();
     Error::refused(format!("{} conflict: {}", text::list(titles, "and"), needs.join(", but ")))
-        .hint("name other releases, or give one of them its own CUDA with `--prefix DIR`")
+        .hint("name other releases, or install for one of them at a time")
 }

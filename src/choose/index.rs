@@ -1,6 +1,6 @@
 //! What the live repositories really hold. The catalog plans; this decides.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -9,7 +9,8 @@ use crate::catalog::{Cuda, Version};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Index {
-    /// Package versions by name.
+    pub names: BTreeSet<String>,
+    /// The versions of the packages that were asked about.
     pub versions: BTreeMap<String, Vec<String>>,
     /// The streams of dnf's `nvidia-driver` module.
     pub streams: Vec<String>,
@@ -17,8 +18,11 @@ pub struct Index {
 }
 
 impl Index {
+    /// The packages whose versions `has_cudnn` and `has_branch` go by.
+    pub const CHOSEN_BY_VERSION: [&str; 2] = ["libcudnn*", "nvidia-open*"];
+
     pub fn has(&self, name: &str) -> bool {
-        self.versions.contains_key(name)
+        self.names.contains(name)
     }
 
     pub fn has_version(&self, name: &str, wanted: impl Fn(&str) -> bool) -> bool {

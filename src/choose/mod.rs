@@ -8,6 +8,7 @@ mod index;
 mod refusal;
 pub mod request;
 mod verdict;
+mod way_out;
 
 use std::fmt;
 
@@ -17,9 +18,10 @@ pub use answer::Answer;
 pub use candidates::without_repeats;
 pub use driver::{DriverAction, DriverChoice};
 pub use index::Index;
-pub use refusal::check_versions_exist;
+pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use request::{DriverWish, Profile, Request, WantedFramework};
 pub use verdict::{Judge, Pairing, Verdict};
+pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -174,8 +176,12 @@ fn by_frameworks(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
 fn settle_with_index(judge: &Judge, index: &Index, selection: &mut Selection) -> Result<()> {
     let Some(Pairing { cuda, cudnn }) = selection.pairing() else { return Ok(()) };
     if !index.has_toolkit(cuda) && judge.machine.toolkit(cuda).is_none() {
-        let present =
-            judge.catalog.toolkits.iter().map(|toolkit| toolkit.version).filter(|cuda| index.has_toolkit(*cuda));
+        let present = judge
+            .catalog
+            .toolkits
+            .iter()
+            .map(|toolkit| toolkit.version)
+            .filter(|cuda| index.has_toolkit(*cuda) && judge.fits(Pairing { cuda: *cuda, cudnn: None }));
         return Err(not_in_index(&format!("CUDA {cuda}"), present.collect(), "`--cuda`"));
     }
     let Some(wanted) = cudnn.filter(|cudnn| {
@@ -229,8 +235,7 @@ fn settle_with_index(judge: &Judge, index: &Index, selection: &mut Selection) ->
 fn not_in_index(what: &str, present: Vec<impl ToString>, flag: &str) -> Error {
     let refusal = Error::refused(format!("the repository does not have {what}"));
     match present.is_empty() {
-        true => refusal
-            .hint("it has no release that would do; check `--mirror`, or install from archives with `--prefix DIR`"),
+        true => refusal.hint("it has no release that would do; if you named a mirror, check that it is complete"),
         false => refusal.hint(format!("it has {}; name one with {flag}", text::list(present, "and"))),
     }
 }

@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Catalog, Version};
 
-const SEE_MATRIX: &str = "`cuda-wizard matrix` lists every pairing for this machine";
+pub const SEE_MATRIX: &str = "`cuda-wizard matrix` lists every pairing for this machine";
 
 pub fn check_versions_exist(catalog: &Catalog, request: &Request) -> Result<()> {
     if let Some(named) =
@@ -38,7 +38,7 @@ fn no_such_release(product: &str, named: Version, known: Vec<Version>) -> Error 
 
 pub fn unless_fits(verdict: &Verdict) -> Result<()> {
     match verdict.problems.first() {
-        Some(problem) => Err(Error::refused(&problem.reason).hint(problem.hint.unwrap_or(SEE_MATRIX))),
+        Some(problem) => Err(Error::refused(&problem.reason).with_hints(problem.hint.map(String::from))),
         None => Ok(()),
     }
 }
@@ -67,7 +67,7 @@ pub fn nothing_fits(judge: &Judge) -> Error {
     };
     let place = judge.machine.title();
     Error::refused(format!("{subject} {place}:{reasons}"))
-        .hint(problems.iter().find_map(|problem| problem.hint).unwrap_or(SEE_MATRIX))
+        .with_hints(problems.iter().find_map(|problem| problem.hint).map(String::from))
 }
 
 /// Switching the active toolkit, or taking cuDNN back or to another flavour, has to be asked for.
@@ -95,8 +95,6 @@ pub fn if_it_disturbs_the_install(judge: &Judge, pairing: Pairing) -> Result<()>
         Some((format!("cuDNN {}", installed.version), reason))
     });
     let Some((installed, reason)) = toolkit.or(cudnn) else { return Ok(()) };
-    let flags =
-        format!("--cuda {} --cudnn {}", pairing.cuda, pairing.cudnn.map_or("none".into(), |cudnn| cudnn.to_string()));
     Err(Error::refused(format!("the installed {installed} does not suit this machine: {reason}"))
-        .hint(format!("it is not changed unasked; `{flags}` puts it right")))
+        .hint("it is changed only if you ask for that"))
 }

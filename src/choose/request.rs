@@ -29,6 +29,8 @@ pub struct Request {
     pub offline: Option<Offline>,
     /// For a bundle that was made for a framework with its own CUDA.
     pub only_driver: bool,
+    /// For a bundle or a Dockerfile, which cannot be made of archives.
+    pub needs_packages: bool,
 }
 
 impl Request {

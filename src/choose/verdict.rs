@@ -48,10 +48,6 @@ pub struct Problem {
     pub hint: Option<&'static str>,
 }
 
-pub const NEWER_DRIVER: &str = "add `--driver upgrade` to replace the driver";
-const FROM_ARCHIVES: &str =
-    "`--prefix DIR` installs it from NVIDIA's archives; `cuda-wizard matrix` lists what the repository has";
-
 /// The facts that pairings are judged against.
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -80,13 +76,6 @@ impl Judge<'_> {
         }
         self.judge_system(toolkit, cudnn, &mut verdict);
         self.judge_driver(toolkit, &mut verdict);
-        // The archives cure only what the repository lacks.
-        if verdict.problems.iter().any(|problem| problem.hint.is_none()) {
-            verdict
-                .problems
-                .iter_mut()
-                .for_each(|problem| problem.hint = problem.hint.filter(|hint| *hint != FROM_ARCHIVES));
-        }
         verdict
     }
 
@@ -137,7 +126,7 @@ impl Judge<'_> {
                 ),
                 None => (
                     format!("the compute capability of {} is not known", gpu.name),
-                    "name it, as in `--gpu 12.0`; NVIDIA lists it at developer.nvidia.com/cuda-gpus",
+                    "name its compute capability with --gpu; NVIDIA lists it at developer.nvidia.com/cuda-gpus",
                 ),
             };
             return verdict.reject(reason, Some(hint));
@@ -201,7 +190,7 @@ impl Judge<'_> {
                 needed.map_or(cuda, |later| later.version)
             );
             match self.request.with_static {
-                true => verdict.reject(limit, Some("leave out `--static`, or name that toolkit")),
+                true => verdict.reject(limit, None),
                 false => verdict.caveats.push(format!("Dynamic linking only: {limit}.")),
             }
         }
@@ -244,7 +233,7 @@ impl Judge<'_> {
                 let (first, last) = (repository.toolkits.0, repository.toolkits.1);
                 verdict.reject(
                     format!("NVIDIA's repository for {} has CUDA {first} to {last}, not {cuda}", repository.system()),
-                    toolkit.archives.map(|_| FROM_ARCHIVES),
+                    None,
                 );
             }
             // A repository with no cuDNN at all takes any release from the archives.
@@ -255,7 +244,7 @@ impl Judge<'_> {
             {
                 verdict.reject(
                     format!("NVIDIA's repository for {} has no cuDNN {}", repository.system(), version.truncated(3)),
-                    Some(FROM_ARCHIVES),
+                    None,
                 );
             }
         }
@@ -265,7 +254,7 @@ impl Judge<'_> {
         {
             verdict.reject(
                 format!("the headers of CUDA {cuda} clash with glibc {glibc}"),
-                Some("compile in a container, or take only the libraries with `--profile runtime`"),
+                Some("that toolkit can still compile in a container of an older system"),
             );
         }
     }
@@ -285,8 +274,8 @@ impl Judge<'_> {
             return;
         };
         if driver < minimum && !driver.agrees_with(minimum) {
-            let hint = self.machine.platform.driver_supplier().unwrap_or(NEWER_DRIVER);
-            verdict.reject(format!("{asker} needs driver {minimum} or later, not {driver}"), Some(hint));
+            let hint = self.machine.platform.driver_supplier();
+            verdict.reject(format!("{asker} needs driver {minimum} or later, not {driver}"), hint);
         } else if driver.major() < toolkit.driver.major() {
             verdict.caveats.push(format!(
                 "Driver {driver} runs CUDA {} by minor-version compatibility: it cannot compile that toolkit's PTX, so build for the GPU's own architecture.",

@@ -7,6 +7,7 @@ use crate::apply::{UNFINISHED_BUNDLE, Work};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::shell::quote;
 use crate::check::Outcome;
+use crate::choose::Request;
 use crate::detect::detect;
 use crate::machine::{Machine, Setup};
 use crate::stored::bundle::MANIFEST;
@@ -27,7 +28,7 @@ pub fn run(invocation: &Invocation, folder: &Path) -> Result<Exit> {
         ..machine.setup.clone()
     };
     let target = Machine { sources: Vec::new(), setup, ..machine };
-    let mut proposal = context.install(&target, request)?;
+    let mut proposal = context.install(&target, &Request { needs_packages: true, ..request.clone() })?;
     proposal.title = format!("Download into {folder} all that this needs. {}", proposal.title);
     if args.dry_run {
         return change::show(invocation, &proposal, None);

@@ -5,7 +5,6 @@ use serde_json::json;
 use super::{Invocation, change, print, print_json, print_prose};
 use crate::base::error::{Error, Exit, Result};
 use crate::check::doctor::Diagnosis;
-use crate::plan::mend;
 
 pub fn run(invocation: &Invocation, fixes: bool) -> Result<Exit> {
     let Invocation { args, context, request } = invocation;
@@ -16,8 +15,7 @@ pub fn run(invocation: &Invocation, fixes: bool) -> Result<Exit> {
     let mut machine = if fixes { change::machine(invocation)? } else { context.machine()? };
     let mut diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
     if fixes {
-        let plan = mend(&context.catalog, &machine, request, &diagnosis.remedies())?;
-        let mut proposal = context.steps("Mend what doctor found", &machine, plan);
+        let mut proposal = context.fix(&machine, request, diagnosis.remedies())?;
         if args.dry_run {
             return change::show(invocation, &proposal, None);
         }

@@ -29,7 +29,7 @@ pub fn run(Invocation { context, request, .. }: &Invocation, shell: Option<Shell
                         .cuda
                         .map_or("no CUDA toolkit is installed".into(), |cuda| format!("CUDA {cuda} is not installed")),
                 )
-                .hint("`cuda-wizard detect` lists them, and `cuda-wizard` installs one")
+                .hint("`cuda-wizard detect` lists the installed toolkits, and `cuda-wizard matrix` those that fit")
             })?;
             let home = if active.is_some() { paths::ACTIVE_TOOLKIT } else { &toolkit.home };
             Environment::of_system(catalog, &machine, toolkit.version, home, machine.has_cudnn_archive())

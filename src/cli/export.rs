@@ -38,7 +38,7 @@ pub fn run(Invocation { context, request, .. }: &Invocation, format: Format) -> 
         is_elsewhere: true,
         ..Machine::default()
     };
-    let request = &Request { driver: None, ..request.clone() };
+    let request = &Request { driver: None, needs_packages: true, ..request.clone() };
     let proposal = context.install(&image, request).map_err(|refusal| {
         let would_do = |other: &&Repository| {
             let system = System { glibc: Some(other.glibc), ..image.system.clone() };

@@ -7,6 +7,7 @@ use crate::apply::Work;
 use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Version;
 use crate::check::Outcome;
+use crate::detect::Depth;
 use crate::plan::Action;
 use crate::wizard;
 
@@ -21,7 +22,7 @@ pub fn run(invocation: Invocation) -> Result<Exit> {
         let verifies = !args.no_verify;
         return wizard::run(invocation.context, invocation.request, verifies);
     }
-    let machine = change::machine(&invocation)?;
+    let machine = if args.dry_run { context.machine_at(Depth::Quick)? } else { change::machine(&invocation)? };
     let mut proposal = context.install(&machine, request)?;
     if args.dry_run {
         proposal.job.work = Work::Resolve;

@@ -27,9 +27,9 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         id: printable(&release.id.to_lowercase()),
         version: release.version_id.parse().ok(),
         arch: arch(host),
-        is_windows: false,
+
         glibc: repository.map(|repository| repository.glibc).or_else(|| running_glibc(host)),
-        gcc: default_gcc(host),
+        ..System::default()
     };
 }
 
@@ -78,13 +78,16 @@ fn arch(host: &Host) -> Arch {
 }
 
 fn running_glibc(host: &Host) -> Option<Version> {
-    let answer = host.sysroot().is_none().then(|| host.output("getconf", &["GNU_LIBC_VERSION"]))??;
+    let answer = host.own_output("getconf", &["GNU_LIBC_VERSION"])?;
     Version::leading(answer.strip_prefix("glibc ")?)
 }
 
-fn default_gcc(host: &Host) -> Option<u32> {
+pub fn default_gcc(host: &Host, machine: &Machine) -> Option<u32> {
     let compiler = host.on_path("g++").into_iter().next()?;
-    let from_name = host.follow(&compiler).rsplit_once("g++-").and_then(|(_, major)| major.parse().ok());
-    from_name
-        .or_else(|| Some(Version::leading(&host.output(host.path(&compiler).to_str()?, &["-dumpversion"])?)?.major()))
+    if let Some(major) = host.follow(&compiler).rsplit_once("g++-").and_then(|(_, major)| major.parse().ok()) {
+        return Some(major);
+    }
+    let packaged = machine.packages.get("g++").or(machine.packages.get("gcc-c++"));
+    let version = host.own_output(&compiler, &["-dumpversion"]).or(packaged.cloned())?;
+    Version::leading(&version).map(Version::major)
 }

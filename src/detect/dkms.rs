@@ -2,19 +2,26 @@
 
 use crate::base::host::Host;
 
-/// The first line of the newest DKMS log that is a cause, and not make reporting a consequence.
-pub fn build_error(host: &Host) -> Option<String> {
-    let modules = host
-        .list("/var/lib/dkms")
-        .into_iter()
-        .filter(|name| name.starts_with("nvidia"))
-        .map(|name| format!("/var/lib/dkms/{name}"));
-    let logs = modules.flat_map(|module| {
-        host.list(&module).into_iter().map(move |version| format!("{module}/{version}/build/make.log"))
-    });
-    let log = logs.filter(|log| host.exists(log)).max_by_key(|log| host.modified(log))?;
-    let text = host.read(&log)?;
+const CAUSES: [&str; 4] = ["error:", "not found", "No such file", "No space left"];
+/// make's reports of a consequence.
+const CONSEQUENCES: [&str; 2] = ["Error", "***"];
+
+/// The first cause in the newest log of a failed build for `kernel`, with that log's path.
+pub fn build_error(host: &Host, kernel: &str) -> Option<String> {
+    let trees = host.paths_in("/var/lib/dkms").into_iter().filter(|tree| tree.contains("/nvidia"));
+    // DKMS moves the log of a good build away from here.
+    let mut logs: Vec<String> =
+        trees.flat_map(|tree| host.paths_in(&tree)).map(|version| format!("{version}/build/make.log")).collect();
+    logs.sort_by_key(|log| std::cmp::Reverse(host.modified(log)));
+    let (log, text) =
+        logs.iter().filter_map(|log| Some((log, host.read(log)?))).find(|(_, text)| is_for(text, kernel))?;
     let find = |signs: &[&str]| text.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
-    let line = find(&["error:", "not found", "No such file", "No space left"]).or(find(&["Error", "***"]))?;
+    let line = find(&CAUSES).or(find(&CONSEQUENCES))?;
     Some(format!("{} (from {log})", line.trim()))
+}
+
+/// A log starts with `DKMS make.log for nvidia-580.95.05 for kernel 6.8.0-45-generic (x86_64)`.
+fn is_for(log: &str, kernel: &str) -> bool {
+    let named = log.lines().next().and_then(|first| first.split_once(" for kernel ")?.1.split(' ').next());
+    named.is_none_or(|named| named == kernel)
 }

@@ -1,43 +1,53 @@
 //! The driver: the loaded module, the module on disk and the library, and who installed them.
 
-use super::installs::library_folders;
-use super::packages::Package;
+use super::libraries::Libraries;
+use super::{Depth, module};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::{Catalog, Manager, Modules, Version};
-use crate::machine::{Driver, DriverState, Machine, Origin, Platform};
+use crate::machine::{Driver, DriverState, Kernel, Machine, Origin, Platform};
+use crate::packages::installed::{self, Package};
+use crate::packages::{apt, dnf};
 
 const LOADED: &str = "/proc/driver/nvidia/version";
+const RUNFILE_UNINSTALLER: &str = "/usr/bin/nvidia-uninstall";
+const TRUSTED_SIGNERS: [&str; 3] = ["Canonical", "NVIDIA", "AlmaLinux"];
 
-pub struct Module {
-    pub version: Version,
-    modules: Modules,
-    signer: String,
+/// What the other parts of detection have found.
+pub struct Clues<'a> {
+    /// `None` where no database could be read.
+    pub packages: Option<&'a [Package]>,
+    pub libraries: &'a Libraries,
+    pub rival: Option<String>,
+    /// The version that NVML gave.
+    pub live: Option<Version>,
+    pub depth: Depth,
 }
 
-pub fn read(
-    host: &Host,
-    catalog: &Catalog,
-    packages: &[Package],
-    rival: Option<String>,
-    live: Option<Version>,
-    machine: &mut Machine,
-) {
+pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine) {
     let banner = host.read(LOADED).unwrap_or_default();
-    let loaded =
-        loaded_version(&banner).or_else(|| Version::leading(&host.read("/sys/module/nvidia/version")?)).or(live);
-    let library = library_version(host, machine).or(live);
-    let loaded_modules = (!banner.is_empty())
+    let in_sysfs = || Version::leading(&host.read("/sys/module/nvidia/version")?);
+    let loaded = loaded_version(&banner).or_else(in_sysfs).or(clues.live);
+    let library = clues.libraries.version.or(clues.live);
+    let modules = (!banner.is_empty())
         .then(|| if banner.contains("Open Kernel Module") { Modules::Open } else { Modules::Proprietary });
-    let mut driver = Driver { loaded, library, modules: loaded_modules, rival, ..Driver::default() };
+    let mut driver = Driver { loaded, library, modules, rival: clues.rival.clone(), ..Driver::default() };
+
+    let manager = machine.manager(catalog);
+    let is_part = catalog.driver_packages.matcher(manager);
+    let all = clues.packages.unwrap_or_default().iter();
+    let packages: Vec<&Package> = all
+        .filter(|package| {
+            is_part(&package.name) || (manager == Manager::Dnf && is_of_another_rpm_driver(&package.name))
+        })
+        .collect();
+    driver.packages_from_nvidia = built_by_nvidia(host, manager, &packages);
 
     if matches!(machine.platform, Platform::Native | Platform::VgpuGuest) {
-        let manager = machine.manager(catalog);
-        let is_driver = |name: &str| {
-            catalog.driver_packages.include(manager, name) || name.contains("mod-nvidia") || name.contains("drv-nvidia")
-        };
-        let packages: Vec<&Package> = packages.iter().filter(|package| is_driver(&package.name)).collect();
-        read_disk(host, machine, manager, &packages, &mut driver);
+        read_disk(host, machine, &clues, &packages, &mut driver);
+        if driver.is_installed() {
+            driver.origin = origin(host, manager, &clues, &packages, &driver);
+        }
     } else if loaded.is_some() {
         driver.version = loaded;
         driver.origin = Origin::Host;
@@ -49,38 +59,28 @@ pub fn read(
     machine.driver = driver;
 }
 
-fn read_disk(host: &Host, machine: &Machine, manager: Manager, packages: &[&Package], driver: &mut Driver) {
+fn read_disk(host: &Host, machine: &Machine, clues: &Clues, packages: &[&Package], driver: &mut Driver) {
     let module_package = packages.iter().find(|package| is_module_package(&package.name));
-    let is_runfile = host.exists("/usr/bin/nvidia-uninstall");
-    let kernel = machine
-        .kernel
-        .as_ref()
-        .filter(|_| driver.loaded.is_some() || driver.library.is_some() || module_package.is_some() || is_runfile);
-    let module = kernel.and_then(|kernel| module_for(host, &kernel.release));
-    driver.module_on_disk = module.as_ref().map(|module| module.version);
-    driver.module_for_next_boot = match kernel.and_then(|kernel| kernel.next_release.as_ref()) {
-        Some(next) => module_for(host, next).map(|module| module.version),
-        None => driver.module_on_disk,
-    };
+    let is_promised = module_package.is_some() || host.exists(RUNFILE_UNINSTALLER);
+    if let Some(kernel) = &machine.kernel
+        && (is_promised || driver.loaded.is_some() || driver.library.is_some())
+    {
+        read_modules(host, kernel, clues.depth, driver);
+    }
     let packaged_modules =
         module_package.map(|package| if package.name.contains("open") { Modules::Open } else { Modules::Proprietary });
-    driver.modules = module.as_ref().map(|module| module.modules).or(driver.modules).or(packaged_modules);
-    driver.is_signed_by_vendor = module
-        .is_some_and(|module| ["Canonical", "NVIDIA", "AlmaLinux"].iter().any(|vendor| module.signer.contains(vendor)))
-        || packages.iter().any(|package| package.name.starts_with("linux-modules-nvidia"));
+    driver.modules = driver.modules.or(packaged_modules);
+    driver.is_signed_by_vendor |= packages.iter().any(|package| package.name.starts_with("linux-modules-nvidia"));
     read_blacklist(host, machine, driver);
 
     // Libraries alone, which some toolkit packages pull in, are not a driver.
-    let has_module = driver.module_on_disk.is_some() || module_package.is_some() || is_runfile;
+    let has_module = is_promised || driver.module_on_disk.is_some();
     if !has_module && (driver.loaded.is_none() || driver.library.is_none()) {
         driver.state = if driver.rival.is_some() { DriverState::Nouveau } else { DriverState::Absent };
         return;
     }
-    driver.version = driver
-        .library
-        .or(driver.module_on_disk)
-        .or(module_package.and_then(|package| Version::leading(&package.version)))
-        .or(driver.loaded);
+    let packaged_version = module_package.and_then(|package| Version::leading(&package.version));
+    driver.version = driver.library.or(driver.module_on_disk).or(packaged_version).or(driver.loaded);
     driver.state = match driver.loaded {
         None => DriverState::NotLoaded,
         Some(loaded) if [driver.library, driver.module_on_disk].iter().flatten().any(|version| *version != loaded) => {
@@ -88,15 +88,59 @@ fn read_disk(host: &Host, machine: &Machine, manager: Manager, packages: &[&Pack
         }
         Some(_) => DriverState::Loaded,
     };
-    driver.origin = match (
-        module_package.or(packages.iter().find(|package| Version::leading(&package.version) == driver.version)),
-        manager,
-    ) {
-        (None, _) => Origin::Runfile,
-        _ if is_runfile => Origin::Runfile,
-        (Some(package), Manager::Apt) => deb_origin(host, package, packages),
-        (Some(package), Manager::Dnf) => rpm_origin(package, packages),
+}
+
+fn read_modules(host: &Host, kernel: &Kernel, depth: Depth, driver: &mut Driver) {
+    let likely = if depth == Depth::Quick { driver.library } else { None };
+    let version_for = |release: &str| module::find(host, release, likely).map(|module| module.version);
+    match module::find(host, &kernel.release, likely) {
+        Some(module) => {
+            driver.module_on_disk = Some(module.version);
+            driver.modules = module.modules.or(driver.modules);
+            driver.is_signed_by_vendor = TRUSTED_SIGNERS.iter().any(|vendor| module.signer.contains(vendor));
+        }
+        None => {
+            driver.other_kernel_with_module =
+                kernel.other_releases.iter().rfind(|release| version_for(release).is_some()).cloned();
+        }
+    }
+    driver.module_for_next_boot = kernel.next_release.as_deref().map_or(driver.module_on_disk, version_for);
+}
+
+fn origin(host: &Host, manager: Manager, clues: &Clues, packages: &[&Package], driver: &Driver) -> Origin {
+    let has_uninstaller = host.exists(RUNFILE_UNINSTALLER);
+    let is_this_version = |package: &&&Package| Version::leading(&package.version) == driver.version;
+    let module_packages = || packages.iter().filter(|package| is_module_package(&package.name));
+    // The uninstaller outlives a runfile's driver when packages are put over it.
+    let package = match module_packages().find(is_this_version) {
+        None if has_uninstaller => return Origin::Runfile,
+        None => packages.iter().find(is_this_version).or(module_packages().next()),
+        found => found,
     };
+    let Some(all) = clues.packages else { return Origin::Unknown };
+    let owner = || {
+        let name = installed::owner_of(host, manager, clues.libraries.file.as_deref()?)?;
+        all.iter().find(|package| package.name == name)
+    };
+    match (package.copied().or_else(owner), manager) {
+        (None, _) => Origin::Runfile,
+        (Some(package), Manager::Apt) => apt::origin::Evidence::new(host, packages).origin_of(package),
+        (Some(package), Manager::Dnf) => dnf::origin::origin_of(package, packages),
+    }
+}
+
+fn built_by_nvidia(host: &Host, manager: Manager, packages: &[&Package]) -> Vec<String> {
+    let debs = apt::origin::Evidence::new(host, packages);
+    let is_nvidias = |package: &&&Package| match manager {
+        Manager::Apt => debs.is_nvidias(package),
+        Manager::Dnf => dnf::origin::origin_of(package, packages) == Origin::Nvidia,
+    };
+    packages.iter().filter(is_nvidias).map(|package| package.name.clone()).collect()
+}
+
+/// RPM Fusion's, ELRepo's, negativo17's and SUSE's, which NVIDIA's repository has no names for.
+fn is_of_another_rpm_driver(name: &str) -> bool {
+    name.contains("nvidia") && ["mod-", "drv", "dkms-", "-kmp-"].iter().any(|part| name.contains(part))
 }
 
 /// The first dotted number on the first line, wherever the flavour's wording puts it.
@@ -109,33 +153,12 @@ fn loaded_version(banner: &str) -> Option<Version> {
         .find(|version| version.parts() > 1)
 }
 
-fn library_version(host: &Host, machine: &Machine) -> Option<Version> {
-    let links = library_folders(machine)
-        .into_iter()
-        .flat_map(|folder| ["libnvidia-ml.so.1", "libcuda.so.1"].map(|name| format!("{folder}/{name}")));
-    let files = links.map(|link| host.follow(&link)).filter(|file| host.exists(file));
-    files.filter_map(|file| Version::leading(file.rsplit_once(".so.")?.1)).find(|version| version.parts() > 1)
-}
-
 fn is_module_package(name: &str) -> bool {
-    ["nvidia-dkms", "linux-modules-nvidia", "kmod-nvidia", "akmod-nvidia", "nvidia-open-kmod"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
+    let prefixes =
+        ["nvidia-dkms", "linux-modules-nvidia", "kmod-nvidia", "akmod-nvidia", "nvidia-open-kmod", "dkms-nvidia"];
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+        || name.contains("-kmp-")
         || (name.contains("kernel") && name.ends_with("-dkms"))
-}
-
-pub fn module_for(host: &Host, kernel: &str) -> Option<Module> {
-    let root = host.sysroot().map(|root| ["-b", root]);
-    // Debian's own packages rename the module.
-    let query =
-        |name| host.output("modinfo", &root.into_iter().flatten().chain(["-k", kernel, name]).collect::<Vec<_>>());
-    let info = ["nvidia", "nvidia-current"].into_iter().find_map(query)?;
-    let field = |name: &str| info.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
-    Some(Module {
-        version: field("version:")?.parse().ok()?,
-        modules: if field("license:") == Some("NVIDIA") { Modules::Proprietary } else { Modules::Open },
-        signer: field("signer:").unwrap_or_default().into(),
-    })
 }
 
 fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
@@ -157,47 +180,4 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
     });
     driver.initramfs_is_stale =
         built.zip(host.modified(paths::BLACKLIST)).is_some_and(|(built, blacklisted)| built < blacklisted);
-}
-
-/// Ubuntu and NVIDIA share package names and sometimes revisions, so NVIDIA's origin needs positive evidence.
-fn deb_origin(host: &Host, package: &Package, packages: &[&Package]) -> Origin {
-    let revision = package.version.rsplit('-').next().unwrap_or_default();
-    if packages.iter().any(|package| package.version.contains("pop")) {
-        return Origin::PopOs;
-    }
-    let is_only_nvidias = |package: &&Package| {
-        ["nvidia-open", "cuda-drivers", "nvidia-driver-pinning"]
-            .iter()
-            .any(|name| package.name.starts_with(name) && !package.name.contains("kernel"))
-    };
-    let is_in_nvidias_list = || {
-        let lists = host
-            .list("/var/lib/apt/lists")
-            .into_iter()
-            .filter(|name| name.contains("cuda") && name.ends_with("Packages"));
-        lists
-            .filter_map(|name| host.read(&format!("/var/lib/apt/lists/{name}")))
-            .any(|list| list.contains(&format!("/{}_{}_", package.name, package.version)))
-    };
-    let could_be_nvidias = ["1", "2", "0ubuntu1", "1ubuntu1", "2ubuntu1"].contains(&revision)
-        && !package.name.starts_with("linux-modules");
-    if could_be_nvidias
-        && (package.vendor.contains("@nvidia.com") || packages.iter().any(is_only_nvidias) || is_in_nvidias_list())
-    {
-        Origin::Nvidia
-    } else {
-        Origin::Distribution
-    }
-}
-
-fn rpm_origin(package: &Package, packages: &[&Package]) -> Origin {
-    if packages.iter().any(|package| package.name.starts_with("xorg-x11-drv-nvidia") || package.vendor == "RPM Fusion")
-        || package.name.starts_with("akmod")
-    {
-        Origin::RpmFusion
-    } else if package.vendor == "(none)" || package.vendor.to_lowercase().contains("nvidia") {
-        Origin::Nvidia
-    } else {
-        Origin::Distribution
-    }
 }

@@ -61,14 +61,18 @@ pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
         let json: serde_json::Value = serde_json::from_str(&host.read(&format!("{home}/version.json"))?).ok()?;
         Version::leading(json["cuda"]["version"].as_str()?)
     };
-    from_json().or_else(from_name).map(Cuda::from).or_else(|| nvcc_version(host, &nvcc))
+    let from_header = || {
+        let header = host.read(&format!("{home}/include/cuda.h"))?;
+        let number: u32 =
+            header.lines().find_map(|line| line.strip_prefix("#define CUDA_VERSION ")?.trim().parse().ok())?;
+        Some(Cuda { major: number / 1000, minor: number % 1000 / 10 })
+    };
+    from_json().or_else(from_name).map(Cuda::from).or_else(from_header).or_else(|| nvcc_version(host, &nvcc))
 }
 
 pub fn nvcc_version(host: &Host, nvcc: &str) -> Option<Cuda> {
-    Version::leading(
-        host.output(host.path(nvcc).to_str()?, &["--version"])?.split_once("release ")?.1.split(',').next()?,
-    )
-    .map(Cuda::from)
+    Version::leading(host.own_output(nvcc, &["--version"])?.split_once("release ")?.1.split(',').next()?)
+        .map(Cuda::from)
 }
 
 pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {

@@ -1,33 +1,50 @@
 //! Reading a machine, without root. A source that cannot be read is noted and passed over.
 
+mod container;
+mod desktop;
 mod distro;
 pub mod dkms;
 mod driver;
 pub mod installs;
 mod kernel;
+mod libraries;
+pub mod module;
 mod nvml;
-pub mod packages;
+mod packages;
 mod pci;
 mod platform;
 mod setup;
 
-pub use driver::module_for;
 pub use setup::version_locks;
 
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::machine::{Machine, Platform};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// For printing a plan: a large compressed module is taken to have the version of the driver's library.
+    Quick,
+    Full,
+}
+
 pub fn detect(host: &Host, catalog: &Catalog) -> Machine {
+    detect_at(host, catalog, Depth::Full)
+}
+
+pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     let mut machine = Machine { is_elsewhere: host.sysroot().is_some(), ..Machine::default() };
     distro::read(host, catalog, &mut machine);
     let packages = packages::read(host, catalog, &mut machine);
+    machine.system.gcc = distro::default_gcc(host, &machine);
+    machine.has_desktop = desktop::is_present(host, &machine);
     let bus = pci::scan(host, &mut machine);
     platform::read(host, catalog, &bus, &mut machine);
     kernel::read(host, catalog, &mut machine);
     setup::read(host, catalog, &mut machine);
 
-    let live = nvml::query(host, &mut machine);
+    let libraries = libraries::find(host, &machine);
+    let live = nvml::query(host, libraries.mounted_nvml.as_deref(), &mut machine);
     if let Some(live) = live.as_ref().filter(|live| !live.gpus.is_empty()) {
         machine.gpus = live.gpus.clone();
         machine.evidence.insert("GPU".into(), "NVML".into());
@@ -36,10 +53,18 @@ pub fn detect(host: &Host, catalog: &Catalog) -> Machine {
         }
     }
     machine.has_gpu = !machine.gpus.is_empty();
-    driver::read(host, catalog, &packages, bus.rival, live.and_then(|live| live.driver), &mut machine);
+    let clues = driver::Clues {
+        packages: packages.as_deref(),
+        libraries: &libraries,
+        rival: bus.rival,
+        live: live.and_then(|live| live.driver),
+        depth,
+    };
+    driver::read(host, catalog, clues, &mut machine);
 
     // sysfs shows a container the host's GPUs even where it was given none, as in an image build.
-    machine.has_gpu &= machine.platform != Platform::Container || machine.driver.library.is_some();
+    machine.has_gpu &=
+        machine.platform != Platform::Container || machine.driver.library.is_some() || libraries.file.is_some();
 
     machine.toolkits = installs::toolkits(host, &machine);
     machine.cudnn = installs::cudnn(host, &machine);

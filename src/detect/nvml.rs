@@ -4,7 +4,8 @@ use nvml_wrapper::enum_wrappers::device::GpuVirtualizationMode;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use crate::base::host::Host;
+use super::libraries::NVML;
+use crate::base::host::{Host, within_time_limit};
 use crate::base::text::printable;
 use crate::catalog::{Capability, Version};
 use crate::machine::{Gpu, Machine, Platform};
@@ -15,31 +16,34 @@ pub struct Live {
     pub is_vgpu: bool,
 }
 
-pub fn query(host: &Host, machine: &mut Machine) -> Option<Live> {
+/// `mounted` is the library of a container's host, where the loader may not know it.
+pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Option<Live> {
     let library = match machine.platform {
-        Platform::Wsl2 => host.path("/usr/lib/wsl/lib/libnvidia-ml.so.1"),
-        // With no module loaded, starting NVML as root creates device nodes: detection must change nothing.
+        Platform::Wsl2 => format!("/usr/lib/wsl/lib/{NVML}"),
         Platform::Jetson { .. } => return None,
-        _ if host.exists("/proc/driver/nvidia/version") => "libnvidia-ml.so.1".into(),
+        // With no module loaded, starting NVML as root creates device nodes: detection must change nothing.
+        _ if host.exists("/proc/driver/nvidia/version") => mounted.unwrap_or(NVML).into(),
         _ => return None,
     };
     if host.sysroot().is_some() {
         return None;
     }
-    let nvml = match Nvml::builder().lib_path(library.as_os_str()).init() {
-        Ok(nvml) => nvml,
+    match within_time_limit(move || ask(&library)).unwrap_or(Err(NvmlError::Timeout)) {
+        Ok(live) => Some(live),
         // The versions on disk tell these stories better.
-        Err(NvmlError::LibloadingError(_) | NvmlError::DriverNotLoaded | NvmlError::LibRmVersionMismatch) => {
-            return None;
-        }
+        Err(NvmlError::LibloadingError(_) | NvmlError::DriverNotLoaded | NvmlError::LibRmVersionMismatch) => None,
         Err(error) => {
             machine.unreadable.push(printable(&format!("NVML ({error})")));
-            return None;
+            None
         }
-    };
+    }
+}
+
+fn ask(library: &str) -> Result<Live, NvmlError> {
+    let nvml = Nvml::builder().lib_path(library.as_ref()).init()?;
     let devices: Vec<Device> =
         (0..nvml.device_count().unwrap_or(0)).filter_map(|index| nvml.device_by_index(index).ok()).collect();
-    Some(Live {
+    Ok(Live {
         driver: nvml.sys_driver_version().ok().and_then(|version| version.parse().ok()),
         gpus: devices.iter().map(gpu).collect(),
         is_vgpu: devices.iter().any(|device| matches!(device.virtualization_mode(), Ok(GpuVirtualizationMode::Vgpu))),

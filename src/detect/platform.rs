@@ -1,11 +1,11 @@
-//! Machines whose driver comes from somewhere else, and whether there is a desktop.
+//! Machines whose driver comes from somewhere else.
 
+use super::container;
 use super::pci::Bus;
 use crate::base::host::Host;
+use crate::base::text::printable;
 use crate::catalog::{Catalog, Version};
 use crate::machine::{Gpu, Machine, Platform};
-
-const DISPLAY_MANAGERS: [&str; 6] = ["gdm3", "gdm", "sddm", "lightdm", "lxdm", "xdm"];
 
 pub fn read(host: &Host, catalog: &Catalog, bus: &Bus, machine: &mut Machine) {
     let compatible = host.read("/proc/device-tree/compatible").unwrap_or_default();
@@ -23,27 +23,22 @@ pub fn read(host: &Host, catalog: &Catalog, bus: &Bus, machine: &mut Machine) {
                 vec![Gpu { name: board.name.clone(), compute_capability: Some(board.capability), pci_id: None }];
             machine.evidence.insert("GPU".into(), "/proc/device-tree/compatible".into());
         }
-        (Platform::Jetson { l4t: l4t(host, machine) }, "/etc/nv_tegra_release")
+        (Platform::Jetson { l4t: l4t(host, machine) }, "/etc/nv_tegra_release".into())
     } else if let Some(path) =
         marker(&["/dev/dxg", "/usr/lib/wsl/lib"]).or(kernel.contains("microsoft-standard").then_some("/proc/version"))
     {
-        (Platform::Wsl2, path)
+        (Platform::Wsl2, path.into())
     } else if kernel.contains("-Microsoft") {
-        (Platform::Wsl1, "/proc/version")
-    } else if let Some(sign) =
-        marker(&["/.dockerenv", "/run/.containerenv"]).or(host.variable("container").map(|_| "$container"))
-    {
-        (Platform::Container, sign)
+        (Platform::Wsl1, "/proc/version".into())
+    } else if let Some(sign) = container::sign(host) {
+        (Platform::Container, printable(&sign))
     } else if bus.has_vgpu {
-        (Platform::VgpuGuest, "the GPU's PCI subsystem id")
+        (Platform::VgpuGuest, "the GPU's PCI subsystem id".into())
     } else {
-        (Platform::Native, "no sign of a container, WSL, vGPU or Jetson")
+        (Platform::Native, "no sign of a container, WSL, vGPU or Jetson".into())
     };
     machine.platform = platform;
-    machine.evidence.insert("Platform".into(), evidence.into());
-    machine.has_desktop = DISPLAY_MANAGERS.iter().any(|name| machine.has(name))
-        || host.link("/etc/systemd/system/display-manager.service").is_some()
-        || marker(&["/etc/systemd/system/display-manager.service", "/etc/X11/default-display-manager"]).is_some();
+    machine.evidence.insert("Platform".into(), evidence);
 }
 
 /// `# R36 (release), REVISION: 4.3, GCID: ...` is 36.4.3.

@@ -41,13 +41,22 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         .collect::<std::collections::BTreeSet<_>>()
         .into_iter()
         .map(paths::cudnn_pin);
-    let managed = [key_path, paths::DRIVER_PIN, paths::BLACKLIST, paths::PROFILE, paths::LOADER_CONFIG, &own_source]
-        .map(String::from);
+    let managed = [
+        key_path,
+        paths::DRIVER_PIN,
+        paths::BLACKLIST,
+        paths::PROFILE,
+        paths::LOADER_CONFIG,
+        paths::DKMS_SETTINGS,
+        paths::MODULES_TO_LOAD,
+        &own_source,
+    ]
+    .map(String::from);
     setup.files =
         managed.into_iter().chain(pins).filter_map(|path| Some((path.clone(), host.sha256(&path)?))).collect();
     setup.key_fingerprints = openpgp::fingerprints(&host.bytes(key_path).unwrap_or_default());
     setup.version_locks = version_locks(host);
-    setup.version_locks.retain(|line| ["cud", "nv", "cccl"].iter().any(|part| line.contains(part)));
+
     setup.module_stream = parse::ini_sections(&host.read(paths::MODULE_STREAM).unwrap_or_default()).first().and_then(
         |module| match module.value("state")?.as_str() {
             "enabled" => module.value("stream").map(|stream| printable(&stream)),

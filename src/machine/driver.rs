@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Modules, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Driver {
     pub state: DriverState,
     /// What it is judged by: the version on disk.
@@ -18,7 +18,11 @@ pub struct Driver {
     pub module_on_disk: Option<Version>,
     /// The module for the kernel that boots next.
     pub module_for_next_boot: Option<Version>,
+    /// A kernel that has a module, where the running one has none.
+    pub other_kernel_with_module: Option<String>,
     pub library: Option<Version>,
+    /// Those of the installed driver packages that NVIDIA built.
+    pub packages_from_nvidia: Vec<String>,
     pub is_signed_by_vendor: bool,
     /// `nouveau` or `nova`, where one of them is bound to a GPU.
     pub rival: Option<String>,
@@ -83,6 +87,8 @@ pub enum Origin {
     Distribution,
     PopOs,
     RpmFusion,
+    /// Anyone else's packages, such as those of the machine's maker.
+    Vendor,
     Runfile,
     /// Windows, a container's host or a board's image.
     Host,
@@ -96,6 +102,7 @@ impl fmt::Display for Origin {
             Self::Distribution => "the distribution",
             Self::PopOs => "Pop!_OS",
             Self::RpmFusion => "RPM Fusion",
+            Self::Vendor => "a vendor's own packages",
             Self::Runfile => "NVIDIA's runfile",
             Self::Host => "the host",
         })

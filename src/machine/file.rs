@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Machine;
 use crate::base::error::{Error, Result};
-use crate::base::text::is_word;
+use crate::base::text::{is_word, squash};
 
 pub const SCHEMA: u32 = 1;
 
@@ -41,8 +41,27 @@ fn parse(json: &str) -> Result<Machine, String> {
         return Err("a value contains control characters".into());
     }
     let File { machine } = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    let known = serde_json::to_value(&machine).map_err(|error| error.to_string())?;
+    if let Some((typed, meant)) = mistyped_key(&value["machine"], &known) {
+        return Err(format!("unknown field `{typed}`; did you mean `{meant}`?"));
+    }
     check_names(&machine)?;
     Ok(machine)
+}
+
+/// Later releases add keys, which are ignored. One that is nearly a key that the file lacks is a slip of the hand.
+fn mistyped_key<'a>(given: &'a Value, known: &'a Value) -> Option<(&'a String, &'a String)> {
+    if let (Value::Array(given), Value::Array(known)) = (given, known) {
+        return given.iter().zip(known).find_map(|(given, known)| mistyped_key(given, known));
+    }
+    let (given, known) = given.as_object().zip(known.as_object())?;
+    given.iter().find_map(|(key, value)| match known.get(key) {
+        Some(read) => mistyped_key(value, read),
+        None => {
+            let is_near = |other: &&String| strsim::damerau_levenshtein(&squash(key), &squash(other)) <= 1;
+            known.keys().filter(|other| !given.contains_key(*other)).find(is_near).map(|meant| (key, meant))
+        }
+    })
 }
 
 fn has_control_characters(value: &Value) -> bool {
@@ -57,11 +76,11 @@ fn has_control_characters(value: &Value) -> bool {
 }
 
 fn check_names(machine: &Machine) -> Result<(), String> {
-    let kernel = machine
-        .kernel
-        .iter()
-        .flat_map(|kernel| [&kernel.release].into_iter().chain(&kernel.next_release).chain(&kernel.flavour));
-    let packages = machine.packages.iter().flat_map(|(name, version)| [name, version]);
+    let kernel = machine.kernel.iter().flat_map(|kernel| {
+        [&kernel.release].into_iter().chain(&kernel.next_release).chain(&kernel.flavour).chain(&kernel.other_releases)
+    });
+    let packages =
+        machine.packages.iter().chain(&machine.setup.unfinished_packages).flat_map(|(name, version)| [name, version]);
     let ids = machine.sources.iter().filter_map(|source| source.id.as_ref()).chain(machine.setup.repositories.keys());
     if let Some(name) = kernel.chain(packages).chain(ids).chain(&machine.repository).find(|name| !is_word(name)) {
         return Err(format!("`{name}` is not a plain name"));

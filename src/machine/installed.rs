@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct InstalledToolkit {
     pub version: Cuda,
     pub home: String,
@@ -19,7 +18,6 @@ pub struct InstalledToolkit {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct InstalledCudnn {
     pub version: Version,
     /// The CUDA major that it was built for, where that is recorded.
@@ -31,9 +29,11 @@ pub struct InstalledCudnn {
 
 /// The state of the package manager and of the files that the wizard manages.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Setup {
     pub dpkg_is_interrupted: bool,
+    /// Those that dpkg has not finished with, and their versions.
+    pub unfinished_packages: BTreeMap<String, String>,
     pub held_packages: Vec<String>,
     /// SHA-256 by path.
     pub files: BTreeMap<String, String>,

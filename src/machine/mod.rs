@@ -23,7 +23,7 @@ use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository};
 use crate::sources::Source;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Machine {
     /// NVIDIA's directory for this system.
     pub repository: Option<String>,
@@ -40,7 +40,7 @@ pub struct Machine {
     pub driver: Driver,
     pub toolkits: Vec<InstalledToolkit>,
     pub cudnn: Vec<InstalledCudnn>,
-    /// Installed packages that bear on CUDA, with their versions.
+    /// Every installed package, with its version.
     pub packages: BTreeMap<String, String>,
     pub sources: Vec<Source>,
     pub setup: Setup,
@@ -110,7 +110,7 @@ impl Machine {
     }
 
     pub fn manager(&self, catalog: &Catalog) -> Manager {
-        self.known_repository(catalog).map(Repository::manager).unwrap_or_default()
+        self.known_repository(catalog).map(Repository::manager).or(self.system.package_manager).unwrap_or_default()
     }
 
     /// This machine's repository, or a refusal that says what would work.
@@ -136,13 +136,13 @@ impl Machine {
             };
             let supported = [Family::Ubuntu, Family::Debian, Family::Rhel].map(releases).join("; ");
             Error::refused(format!("{name} is not a system that cuda-wizard can install packages on"))
-                .hint(format!("these and their derivatives work: {supported}. On any other glibc Linux, `--prefix DIR` installs from NVIDIA's archives"))
+                .hint(format!("it has packages for these and their derivatives: {supported}"))
         })
     }
 
     pub fn driver_packages(&self, catalog: &Catalog) -> Vec<(&String, &String)> {
-        let manager = self.manager(catalog);
-        self.packages.iter().filter(|(name, _)| catalog.driver_packages.include(manager, name)).collect()
+        let is_part = catalog.driver_packages.matcher(self.manager(catalog));
+        self.packages.iter().chain(&self.setup.unfinished_packages).filter(|(name, _)| is_part(name)).collect()
     }
 
     pub fn has_fabric_manager(&self) -> bool {
@@ -172,7 +172,6 @@ impl Machine {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Gpu {
     pub name: String,
     pub compute_capability: Option<Capability>,

@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Version;
+use crate::catalog::{Manager, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct System {
     pub name: String,
     pub id: String,
@@ -17,6 +17,8 @@ pub struct System {
     pub glibc: Option<Version>,
     /// The major version of the default C++ compiler, where one is installed.
     pub gcc: Option<u32>,
+    /// Whose database the packages were read from.
+    pub package_manager: Option<Manager>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,11 +95,14 @@ impl fmt::Display for Platform {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Kernel {
     pub release: String,
-    /// The newest installed kernel, if that is not the running one.
+    /// The kernel that boots next, if that is not the running one.
     pub next_release: Option<String>,
+    pub next_has_headers: bool,
+    /// Every installed kernel but the running one, oldest first.
+    pub other_releases: Vec<String>,
     /// What the meta packages that follow this kernel end in, such as `generic-hwe-24.04`.
     pub flavour: Option<String>,
     pub gcc: Option<u32>,

@@ -4,7 +4,7 @@ use crate::base::openpgp::Pin;
 use crate::base::paths;
 use crate::catalog::{Catalog, Manager, Repository};
 use crate::choose::Request;
-use crate::machine::{Machine, Platform};
+use crate::machine::{Machine, Origin, Platform};
 use crate::sources::Source;
 
 const RETIRED_KEY: &str = "7FA2AF80";
@@ -41,6 +41,9 @@ pub struct Audit<'a> {
 }
 
 pub fn audit<'a>(catalog: &Catalog, machine: &'a Machine, request: &Request, repository: &Repository) -> Audit<'a> {
+    if let Some(source) = only_source_of_a_driver(catalog, machine, repository) {
+        return Audit { kept: Some(source), faults: Vec::new(), pin: Pin::default(), has_key: true };
+    }
     let pin =
         request.key.as_deref().and_then(Pin::of).or(catalog.keys.get(&repository.key).cloned()).unwrap_or_default();
     let directory = machine.repository_path();
@@ -67,7 +70,7 @@ pub fn audit<'a>(catalog: &Catalog, machine: &'a Machine, request: &Request, rep
             source.key.iter().chain(&source.key_fingerprints).any(|key| key.to_uppercase().contains(RETIRED_KEY));
         if source.directory != directory {
             Some(Fault::OtherRelease)
-        } else if request.mirror.as_ref().is_some_and(|mirror| !source.url.starts_with(&format!("{mirror}/"))) {
+        } else if request.mirror.as_ref().is_some_and(|mirror| !source.address().starts_with(&format!("{mirror}/"))) {
             Some(Fault::OtherServer)
         } else if source.key.as_ref() == Some(&own_key) || (is_apt && has_key(source)) {
             None
@@ -106,4 +109,25 @@ pub fn audit<'a>(catalog: &Catalog, machine: &'a Machine, request: &Request, rep
     };
     let faults = sources().filter_map(|source| Some((source, fault(source)?))).collect();
     Audit { kept, faults, has_key: kept.map_or(own_key_is_right, has_key), pin }
+}
+
+/// Another release's repository, where this release's has no driver at all for the GPU. Its owner keeps it on purpose.
+fn only_source_of_a_driver<'a>(catalog: &Catalog, machine: &'a Machine, own: &Repository) -> Option<&'a Source> {
+    let generations = machine.capabilities().into_iter().filter_map(|capability| catalog.generation(capability));
+    if generations.filter_map(|generation| generation.last_branch).min()? >= own.branches.0 {
+        return None;
+    }
+    machine
+        .sources
+        .iter()
+        .find(|source| source.is_enabled && driver_only_offered_by(catalog, machine, source).is_some())
+}
+
+/// The branch of NVIDIA's installed driver, if `source` has it and this release's own repository does not.
+pub fn driver_only_offered_by(catalog: &Catalog, machine: &Machine, source: &Source) -> Option<u32> {
+    let branch = machine.driver.version?.major();
+    let other = catalog.repository(source.directory.split('/').next()?)?;
+    let is_only_there =
+        other.branches.contains(branch) && !machine.known_repository(catalog)?.branches.contains(branch);
+    (machine.driver.origin == Origin::Nvidia && is_only_there).then_some(branch)
 }

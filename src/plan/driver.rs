@@ -3,7 +3,7 @@
 use super::{Action, HEADER, Package, Planner, Scope, Transaction};
 use crate::base::error::Result;
 use crate::base::paths;
-use crate::catalog::{Family, Manager, Modules, Version};
+use crate::catalog::{Family, Manager, Modules};
 use crate::choose::{DriverAction, DriverChoice, Selection};
 use crate::machine::{DriverState, SecureBoot};
 use crate::words;
@@ -12,66 +12,44 @@ impl Planner<'_> {
     pub(super) fn driver(&mut self, selection: &Selection) -> Result<()> {
         let choice = selection.driver;
         let Some(branch) = choice.new_branch() else { return Ok(()) };
-        let old_pinning: Vec<String> =
-            self.machine.packages.keys().filter(|name| name.starts_with("nvidia-driver-pinning")).cloned().collect();
-        if !old_pinning.is_empty() && (choice.from_ubuntu || self.pinning_package(branch).is_none()) {
-            let action = Action::Transact(Transaction { remove: old_pinning.clone(), ..Transaction::default() });
-            self.plan.push(
-                Scope::Driver,
-                "Remove the old branch's pinning package",
-                "Its pin would outrank the new one.",
-                action,
-            );
+        let is_switching = !self.old_driver_packages().is_empty();
+        let pinning = self.pinning_packages(branch, choice);
+        let mut transaction = Transaction { driver_branch: Some(branch), ..Transaction::default() };
+        if !choice.from_ubuntu {
+            self.extra_repositories(Scope::Driver, "DKMS");
         }
-        let mut install = if choice.from_ubuntu {
+        let tools = if choice.from_ubuntu { Vec::new() } else { self.build_tools(&self.kernels())? };
+        // A pinning package has no effect on its own transaction, but a switch brings a pin of its own for that.
+        let mut preparation = if is_switching {
+            transaction = Transaction { driver_branch: Some(branch), ..pinning };
+            Transaction::default()
+        } else {
+            pinning
+        };
+        preparation.install.splice(..0, tools);
+        let reason = "Headers and a compiler to build its module, for this kernel and later ones.";
+        self.install_packages(Scope::Driver, "Install what the driver needs", reason, preparation);
+        if !choice.from_ubuntu {
+            self.point_dkms_at_the_kernels_compiler(Scope::Driver);
+        }
+
+        let packages = if choice.from_ubuntu {
             self.ubuntu_packages(branch, choice)
         } else {
-            self.extra_repositories(Scope::Driver, "DKMS");
-            let mut tools = Transaction::of(self.build_tools()?);
-            // It has no effect on a driver in its own transaction.
-            tools.install.extend(self.missing(self.pinning_package(branch)));
-            tools.may_remove = old_pinning;
-            self.install_packages(
-                Scope::Driver,
-                "Install what the driver needs",
-                "Headers and a compiler to build its module, for this kernel and later ones.",
-                tools,
-            );
             self.nvidia_packages(branch, choice)
         };
-        install.extend(self.fabric_manager(branch, choice.from_ubuntu, None));
-
-        let is_staying =
-            |name: &String| install.iter().any(|package| package.name == *name) || name.contains("pinning");
-        let is_numbered = |version: &String| Version::leading(version).is_some_and(Version::is_of_driver);
-        let old =
-            self.machine.driver_packages(self.catalog).into_iter().filter(|(name, version)| {
-                !is_staying(name) && (is_numbered(version) || name.starts_with("linux-modules"))
-            });
-        // Names that carry the old branch are never upgraded in place, and not all of them conflict with the new ones.
-        let old_branch = self
-            .machine
-            .driver
-            .version
-            .map(Version::major)
-            .filter(|old| *old != branch && self.manager == Manager::Apt);
-        let (remove, may_remove) = old
-            .map(|(name, _)| name.clone())
-            .partition(|name| old_branch.is_some_and(|old| name.contains(&format!("-{old}"))));
-        let transaction = Transaction {
-            install,
-            remove,
-            may_remove,
-            may_downgrade: choice.action == DriverAction::Replace,
-            driver_branch: Some(branch),
-            ..Transaction::default()
-        };
+        transaction.install.splice(..0, packages);
+        transaction.install.extend(self.fabric_manager(branch, choice.from_ubuntu, None));
+        self.clear_old_driver(branch, choice, &mut transaction);
         let reason = match (choice.from_ubuntu, self.machine.has_desktop) {
             (true, _) => "Ubuntu's own, whose modules are signed for Secure Boot.",
-            (_, true) => "The full driver, because a display manager is installed.",
+            (_, true) => "The full driver, because this machine has a desktop.",
             _ => "The compute-only set, because there is no desktop.",
         };
         self.install_packages(Scope::Driver, &format!("Install {choice}"), reason, transaction);
+        if is_switching && self.manager == Manager::Apt {
+            self.guard_new_driver(selection);
+        }
         self.ensure_module(branch, choice);
 
         self.plan.needs_console = self.machine.secure_boot == SecureBoot::On && !choice.from_ubuntu;
@@ -88,6 +66,14 @@ impl Planner<'_> {
         }
         self.start_fabric_manager(Scope::Driver);
         Ok(())
+    }
+
+    /// Adds the branch's pinning package, and removes any other, whose pin would outrank ours.
+    fn pinning_packages(&self, branch: u32, choice: DriverChoice) -> Transaction {
+        let wanted = if choice.from_ubuntu { None } else { self.pinning_package(branch) };
+        let installed = self.machine.packages.keys().filter(|name| name.starts_with("nvidia-driver-pinning"));
+        let remove = installed.filter(|name| Some(*name) != wanted.as_ref()).cloned().collect();
+        Transaction { remove, ..Transaction::of(self.missing(wanted)) }
     }
 
     fn nvidia_packages(&self, branch: u32, choice: DriverChoice) -> Vec<Package> {
@@ -113,10 +99,7 @@ impl Planner<'_> {
                 format!("nvidia-utils{suffix}")
             ],
         };
-        // dnf leaves an installed package alone unless the version is named; apt follows the pin.
-        let version =
-            (self.manager == Manager::Dnf && choice.action == DriverAction::Replace).then(|| format!("{branch}.*"));
-        names.into_iter().map(|name| Package { name, version: version.clone() }).collect()
+        names.into_iter().map(Package::named).collect()
     }
 
     /// Naming the signed modules beside the driver is what keeps DKMS out.
@@ -142,39 +125,44 @@ impl Planner<'_> {
     }
 
     /// Ubuntu's Fabric Manager goes only with its server driver.
-    fn ubuntu_edition(&self) -> &'static str {
+    pub(super) fn ubuntu_edition(&self) -> &'static str {
         if self.machine.has_desktop && self.machine.switch.is_none() { "" } else { "-server" }
     }
 
     fn ensure_module(&mut self, branch: u32, choice: DriverChoice) {
         if !choice.from_ubuntu {
-            let reason = "A package can install well although its module did not build.";
-            self.plan.push(
-                Scope::Driver,
-                "Confirm that the kernel module exists",
-                reason,
-                Action::ConfirmModule { branch },
-            );
+            self.confirm_module(Scope::Driver, branch, self.kernel_release());
             if let Some(next) = self.machine.kernel.as_ref().and_then(|kernel| kernel.next_release.as_ref()) {
-                let action = Action::Run { command: words!["dkms", "autoinstall", "-k", next], may_fail: true };
-                self.plan.push(
-                    Scope::Driver,
-                    format!("Build the module for {next}"),
-                    "That kernel boots next.",
-                    action,
-                );
+                self.build_module(Scope::Driver, next, "That kernel boots next.");
+                self.confirm_module(Scope::Driver, branch, next);
             }
             return;
         }
-        self.plan.notes.push(
-            "Ubuntu's signed modules are for its newest kernel, which is installed with them if it is not there yet."
-                .into(),
-        );
+        self.plan
+            .notes
+            .push("This may also install a newer kernel, because Ubuntu's signed modules follow its newest.".into());
         let package = Package::named(self.signed_modules(branch, choice, self.kernel_release()));
         let transaction =
             Transaction { is_optional: true, driver_branch: Some(branch), ..Transaction::of(vec![package]) };
-        let reason = "An older kernel's may be for an older driver. Then the driver waits for a reboot.";
+        let reason = "If no signed module matches the running kernel, the driver loads after a reboot.";
         self.install_packages(Scope::Driver, "Install the signed modules for the running kernel", reason, transaction);
+    }
+
+    /// A failed build is reported by `confirm_module`, with its cause.
+    pub(super) fn build_module(&mut self, scope: Scope, kernel: &str, reason: &str) {
+        let action = Action::Run { command: words!["dkms", "autoinstall", "-k", kernel], may_fail: true };
+        self.plan.push(scope, format!("Build the module for {kernel}"), reason, action);
+    }
+
+    pub(super) fn confirm_module(&mut self, scope: Scope, branch: u32, kernel: &str) {
+        let is_running = kernel == self.kernel_release();
+        let title = if is_running {
+            "Confirm that the kernel module exists".into()
+        } else {
+            format!("Confirm the module for {kernel}")
+        };
+        let reason = "A package can install well although its module did not build.";
+        self.plan.push(scope, title, reason, Action::ConfirmModule { branch, kernel: kernel.into() });
     }
 
     /// What an interrupted run, or a guide, left undone around a driver that stays.
@@ -211,6 +199,11 @@ impl Planner<'_> {
     }
 
     pub(super) fn load_module(&mut self) {
+        if self.machine.has_desktop {
+            let note =
+                "The driver loads at the next reboot. Loading it now could take the screen away from the desktop.";
+            return self.plan.notes.push(note.into());
+        }
         let action = Action::Run { command: words!["modprobe", "nvidia"], may_fail: true };
         self.plan.push(
             Scope::Driver,

@@ -1,11 +1,14 @@
 //! Fabric Manager, without which GPUs behind an NVSwitch do not start.
 
-use super::{Action, Package, Planner, Scope, Transaction};
+use super::{Action, HEADER, Package, Planner, Scope, Transaction};
+use crate::base::paths;
 use crate::catalog::{Manager, Version};
 use crate::machine::{Origin, Platform, Switch};
 use crate::words;
 
 const FABRIC_MANAGER: &str = "nvidia-fabricmanager";
+
+const SUBNET_MODULE: &str = "ib_umad";
 
 impl Planner<'_> {
     /// `exact` is the version of a driver that is already there.
@@ -15,7 +18,7 @@ impl Planner<'_> {
         let names = match (listed.filter(|_| !from_ubuntu), self.manager) {
             (Some(listed), Manager::Apt) => listed.deb.clone(),
             (Some(listed), Manager::Dnf) => listed.rpm.clone(),
-            (None, Manager::Apt) => words![format!("{FABRIC_MANAGER}-{branch}")],
+            (None, Manager::Apt) => words![format!("{FABRIC_MANAGER}-{branch}"), format!("libnvidia-nscq-{branch}")],
             (None, Manager::Dnf) => words!["nvidia-fabric-manager"],
         };
         let version =
@@ -37,20 +40,34 @@ impl Planner<'_> {
         else {
             return;
         };
-        if !machine.has_fabric_manager() {
-            if !machine.can_get_fabric_manager() {
-                return self.plan.notes.push(format!(
-                    "This machine's NVSwitch needs Fabric Manager {version}, and no package of it suits the installed driver. Install it from where the driver came."
-                ));
+        if machine.can_get_fabric_manager() {
+            let mut packages =
+                self.fabric_manager(version.major(), driver.origin == Origin::Distribution, Some(version));
+            if machine.has_fabric_manager() {
+                // Whichever build of the service is there has the library that it needs.
+                packages.retain(|package| !package.name.contains("nvidia"));
             }
-            let packages = self.fabric_manager(version.major(), driver.origin == Origin::Distribution, Some(version));
             let reason = "GPUs behind an NVSwitch do not start without it.";
             self.install_packages(scope, "Install Fabric Manager", reason, Transaction::of(packages));
+        } else if !machine.has_fabric_manager() {
+            return self.plan.notes.push(format!(
+                "This machine's NVSwitch needs Fabric Manager {version}, and no package of it suits the installed driver. Install it from where the driver came."
+            ));
         }
         self.start_fabric_manager(scope);
     }
 
     pub(super) fn start_fabric_manager(&mut self, scope: Scope) {
+        if self.machine.switch == Some(Switch::NvLink5) {
+            let reason = "Fabric Manager reaches these switches through it.";
+            let contents = format!("{HEADER}\n{SUBNET_MODULE}\n");
+            let title = format!("Load {SUBNET_MODULE} at every boot");
+            let is_new = self.write_file(scope, &title, reason, paths::MODULES_TO_LOAD, contents);
+            if is_new || !self.machine.setup.fabric_manager_is_enabled {
+                let action = Action::Run { command: words!["modprobe", SUBNET_MODULE], may_fail: true };
+                self.plan.push(scope, format!("Load {SUBNET_MODULE}"), reason, action);
+            }
+        }
         if self.machine.switch.is_some() && !self.machine.setup.fabric_manager_is_enabled {
             self.plan.push(
                 scope,

@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Plan, Planner, Scope, Transaction};
+use super::{Plan, Planner, Scope, Transaction};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Version};
-use crate::choose::{DriverAction, DriverChoice, Request, Selection};
-use crate::machine::Machine;
-use crate::words;
+use crate::choose::{DriverAction, DriverChoice, Index, Request, Selection};
+use crate::machine::{Machine, Origin, Switch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,44 +20,30 @@ pub enum Remedy {
     Profile,
 }
 
-pub fn mend(catalog: &Catalog, machine: &Machine, request: &Request, remedies: &[Remedy]) -> Result<Plan> {
-    let mut planner = Planner::new(catalog, machine, request, None)?;
+pub fn mend(
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    remedies: &[Remedy],
+    index: Option<&Index>,
+) -> Result<Plan> {
+    let mut planner = Planner::new(catalog, machine, request, index)?;
     let driver = &machine.driver;
     if remedies.contains(&Remedy::BuildModule) {
-        let tools = Transaction::of(planner.build_tools()?);
-        planner.install_packages(
-            Scope::Repair,
-            "Install the kernel's headers and compiler",
-            "DKMS builds nothing without them.",
-            tools,
-        );
-        let kernels =
-            machine.kernel.iter().flat_map(|kernel| [&kernel.release].into_iter().chain(&kernel.next_release));
-        for kernel in kernels {
-            planner.plan.push(
-                Scope::Repair,
-                format!("Build the module for {kernel}"),
-                "",
-                Action::run(words!["dkms", "autoinstall", "-k", kernel]),
-            );
-        }
-        if let Some(branch) = driver.version.map(Version::major) {
-            planner.plan.push(
-                Scope::Repair,
-                "Confirm that the kernel module exists",
-                "",
-                Action::ConfirmModule { branch },
-            );
-        }
+        planner.build_missing_modules()?;
     }
     if remedies.contains(&Remedy::EvictRival) {
         planner.evict_rival();
     } else if remedies.contains(&Remedy::LoadModule) {
         planner.load_module();
     }
+    let transactions_so_far = planner.plan.transactions().count();
     if remedies.contains(&Remedy::FabricManager) {
         planner.add_fabric_manager(Scope::Repair);
     }
+    // All else that a remedy installs is the distribution's.
+    let needs_nvidias_packages = planner.plan.transactions().count() > transactions_so_far
+        && (driver.origin == Origin::Nvidia || machine.switch == Some(Switch::NvLink5));
     planner.plan.steps.iter_mut().for_each(|step| step.scope = Scope::Repair);
     if let Some(toolkit) = machine.current_toolkit().filter(|_| remedies.contains(&Remedy::Profile)) {
         let compiler = Transaction::of(planner.missing(
@@ -83,5 +68,25 @@ pub fn mend(catalog: &Catalog, machine: &Machine, request: &Request, remedies: &
     if planner.plan.transactions().next().is_none() && !remedies.contains(&Remedy::Groundwork) {
         return Ok(planner.plan);
     }
-    planner.with_groundwork(&Selection { driver: kept, ..Selection::default() })
+    planner.with_groundwork(&Selection { driver: kept, ..Selection::default() }, needs_nvidias_packages)
+}
+
+impl Planner<'_> {
+    fn build_missing_modules(&mut self) -> Result<()> {
+        let driver = &self.machine.driver;
+        let modules = [driver.module_on_disk, driver.module_for_next_boot];
+        let kernels = self.kernels().into_iter().zip(modules);
+        let kernels: Vec<&str> = kernels.filter(|(_, module)| module.is_none()).map(|(kernel, _)| kernel).collect();
+        let tools = Transaction::of(self.build_tools(&kernels)?);
+        let reason = "DKMS builds nothing without them.";
+        self.install_packages(Scope::Repair, "Install the kernel's headers and compiler", reason, tools);
+        self.point_dkms_at_the_kernels_compiler(Scope::Repair);
+        for kernel in kernels {
+            self.build_module(Scope::Repair, kernel, "");
+            if let Some(version) = driver.version {
+                self.confirm_module(Scope::Repair, version.major(), kernel);
+            }
+        }
+        Ok(())
+    }
 }

@@ -6,9 +6,11 @@ mod cudnn;
 mod driver;
 pub mod environment;
 mod fabric;
-mod guard;
+mod hold;
+mod kernel;
 mod mend;
 mod offline;
+mod old_driver;
 mod prerequisites;
 mod source;
 mod step;
@@ -21,10 +23,10 @@ pub use step::{Action, Archives, Endpoint, Plan, Scope, SigningKey, Step};
 pub use toolkit::switch_to;
 pub use transaction::{Goal, Package, Transaction};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Exit, Result};
 use crate::base::host::sha256;
 use crate::catalog::{Catalog, Manager, Repository};
-use crate::choose::{Index, Request, Selection, choose};
+use crate::choose::{Index, Request, SEE_MATRIX, Selection, WayOut, Works, choose, own_toolkit_advice, way_out};
 use crate::machine::Machine;
 use crate::stored::receipt::Contents;
 use crate::words;
@@ -42,19 +44,47 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
+    /// A refusal names the options that would get past it, once those have been tried.
     pub fn plan(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
-        let selection = choose(self.catalog, self.machine, self.request, index)?;
-        if self.request.with_samples
-            && (selection.cudnn.is_none() || !self.request.profile.has_compiler() || self.request.prefix.is_some())
-        {
+        self.plan_or_refuse(index).map_err(|error| match error.exit {
+            Exit::Refused => {
+                let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
+                let mut error =
+                    error.with_hints(own_toolkit.into_iter().chain(self.way_out(index).map(|way| way.advice)));
+                error.hint.get_or_insert(SEE_MATRIX.into());
+                error
+            }
+            _ => error,
+        })
+    }
+
+    fn way_out(self, index: Option<&Index>) -> Option<WayOut> {
+        way_out(self.catalog, self.machine, self.request, |machine, request| {
+            let (_, plan) = Inputs { machine, request, in_prefix: None, ..self }.plan_or_refuse(index).ok()?;
+            Some(Works { needs_console: plan.needs_console })
+        })
+    }
+
+    fn check_samples(self, selection: &Selection) -> Result<()> {
+        if selection.cudnn.is_none() || !self.request.profile.has_compiler() || self.request.prefix.is_some() {
             return Err(Error::usage("the samples need cuDNN's packages and a compiler")
                 .hint("leave out `--samples`, or the option that takes those away"));
         }
-        let lacks_samples = self.machine.platform.is_jetson()
-            || self.machine.known_repository(self.catalog).is_some_and(|repository| repository.cudnn.is_none());
-        if self.request.with_samples && lacks_samples {
-            return Err(Error::refused("cuDNN for this system comes without a package of its samples")
-                .hint("leave out `--samples`"));
+        let repository = self.machine.supported_repository(self.catalog)?;
+        if self.machine.platform.is_jetson() || repository.cudnn.is_none() {
+            return Err(Error::refused("cuDNN for this system comes without a package of its samples"));
+        }
+        if repository.lacks_freeimage && !self.machine.has("freeimage-devel") {
+            let system = repository.system();
+            return Err(Error::refused(format!("cuDNN's sample needs FreeImage, and {system} has no package of it")));
+        }
+        Ok(())
+    }
+
+    fn plan_or_refuse(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
+        let selection = choose(self.catalog, self.machine, self.request, index)?;
+        if self.request.with_samples {
+            self.check_samples(&selection)?;
         }
         let mut plan = match &self.request.prefix {
             Some(prefix) => archives::into_prefix(self, &selection, prefix),
@@ -62,6 +92,25 @@ impl Inputs<'_> {
         };
         plan.notes.splice(..0, selection.notes.iter().cloned());
         Ok((selection, plan))
+    }
+}
+
+/// How to run an install with `options`, which `request` stands for, in a way that this machine would not refuse.
+pub fn advice_to_run(catalog: &Catalog, machine: &Machine, request: &Request, options: &str) -> String {
+    let inputs = Inputs { catalog, machine, request, in_prefix: None };
+    let command = |more: &str| {
+        format!("run `{}`", ["cuda-wizard", options, more].join(" ").split_whitespace().collect::<Vec<_>>().join(" "))
+    };
+    let refusal = match inputs.plan_or_refuse(None) {
+        Ok(_) => return command(""),
+        Err(refusal) => refusal,
+    };
+    match inputs.way_out(None).and_then(|way| way.options) {
+        Some(more) => command(&more),
+        None => format!(
+            "use another way than cuda-wizard: {}",
+            refusal.message.split_whitespace().collect::<Vec<_>>().join(" ")
+        ),
     }
 }
 
@@ -90,11 +139,12 @@ impl<'a> Planner<'a> {
             self.toolkit(selection);
             self.finish_kept_driver(selection);
         }
-        self.with_groundwork(selection)
+        let installs = self.plan.transactions().next().is_some();
+        self.with_groundwork(selection, installs)
     }
 
     /// Puts repairs and the repository in front of the steps so far, which decide whether those are needed.
-    fn with_groundwork(mut self, selection: &Selection) -> Result<Plan> {
+    fn with_groundwork(mut self, selection: &Selection, needs_nvidias_packages: bool) -> Result<Plan> {
         let installs = self.plan.transactions().next().is_some();
         let later = std::mem::take(&mut self.plan.steps);
         let is_interrupted = self.machine.setup.dpkg_is_interrupted;
@@ -111,7 +161,7 @@ impl<'a> Planner<'a> {
         let offline = self.request.offline.as_ref().filter(|_| installs);
         let upgrade_at = match offline {
             Some(offline) => self.stage(offline, selection).map(|()| None)?,
-            None => self.source(selection, installs),
+            None => self.source(selection, needs_nvidias_packages),
         };
         if self.manager == Manager::Apt
             && offline.is_none()
@@ -176,7 +226,7 @@ impl<'a> Planner<'a> {
     }
 
     fn install_packages(&mut self, scope: Scope, title: &str, reason: &str, transaction: Transaction) {
-        if !transaction.install.is_empty() {
+        if !transaction.install.is_empty() || !transaction.remove.is_empty() {
             self.plan.push(scope, title, reason, Action::Transact(transaction));
         }
     }

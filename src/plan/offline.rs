@@ -40,7 +40,7 @@ impl Planner<'_> {
             Action::Stage { offline: offline.clone(), key },
         );
         if selection.driver.new_branch().is_some() {
-            self.guard_before_source(selection);
+            self.guard_before_source(selection, false);
             self.guard_after_source(selection);
         }
         Ok(())

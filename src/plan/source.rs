@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::audit::{Audit, audit};
+use super::audit::{Audit, audit, driver_only_offered_by};
 use super::{Action, Endpoint, Planner, Scope, SigningKey};
 use crate::base::paths;
 use crate::catalog::Manager;
 use crate::choose::Selection;
 use crate::sources::{Edit, Source, disabling};
+
+/// dnf's default is 99. A package that another repository has too, such as dkms, then always comes from that one.
+const BELOW_THE_OTHERS: u32 = 100;
 
 #[derive(Default)]
 struct FileChange {
@@ -73,7 +76,7 @@ impl Planner<'_> {
                 Action::InstallKey { key, path: path.into() },
             );
         }
-        self.guard_before_source(selection);
+        self.guard_before_source(selection, audit.kept.is_none());
         for (path, FileChange { sha256, edits, reasons, is_repair }) in changes {
             let (scope, verb) = if is_repair {
                 (Scope::Repair, "Repair")
@@ -112,7 +115,7 @@ impl Planner<'_> {
         let (directory, arch) = (&self.repository.directory, self.machine.system.arch.directory());
         let url = audit.kept.map_or_else(
             || format!("{}/compute/cuda/repos/{directory}/{arch}", self.request.server(self.catalog)),
-            |kept| kept.url.clone(),
+            Source::address,
         );
         let key = SigningKey {
             url: format!("{url}/{}.pub", self.repository.key),
@@ -144,7 +147,7 @@ impl Planner<'_> {
                 (
                     paths::dnf_source(directory),
                     format!(
-                        "[{id}]\nname={id}\nbaseurl={url}\nenabled=1\ngpgcheck=1\ngpgkey=file://{}\n{excludes}",
+                        "[{id}]\nname={id}\nbaseurl={url}\nenabled=1\ngpgcheck=1\ngpgkey=file://{}\npriority={BELOW_THE_OTHERS}\n{excludes}",
                         paths::RPM_KEY
                     ),
                 )
@@ -168,6 +171,9 @@ impl Planner<'_> {
             let (sources, reasons) = by_file.entry(&source.path).or_default();
             sources.push(source);
             reasons.push(format!("The entry on line {} {clause}.", source.lines.0));
+            if let Some(branch) = driver_only_offered_by(self.catalog, self.machine, source) {
+                reasons.push(format!("Driver {branch} then gets no more updates: this release's repository lacks it."));
+            }
         }
         let change = |(sources, reasons): (Vec<&Source>, Vec<String>)| FileChange {
             sha256: sources[0].file_sha256.clone(),

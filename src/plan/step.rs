@@ -61,7 +61,10 @@ impl Plan {
         let adds = |action: &Action| {
             matches!(action, Action::InstallKey { .. } | Action::SelectStream { .. } | Action::Refresh)
         };
-        self.steps.iter().any(|step| adds(&step.action))
+        // Whether a missing archive of cuDNN may be left out is settled with the index.
+        let unpacks_cudnn = self.needs_root() && self.archives().is_some();
+        unpacks_cudnn
+            || self.steps.iter().any(|step| adds(&step.action))
             || self.transactions().any(|transaction| !transaction.install.is_empty())
     }
 
@@ -154,9 +157,9 @@ pub enum Action {
         home: String,
         is_registered: bool,
     },
-    /// For the running kernel.
     ConfirmModule {
         branch: u32,
+        kernel: String,
     },
     StartService {
         name: String,
@@ -200,8 +203,14 @@ impl Action {
             Self::SwitchRepository { id, enable, .. } => {
                 vec![words!["dnf", "config-manager", if *enable { "--set-enabled" } else { "--set-disabled" }, id]]
             }
-            Self::Activate { home, is_registered: true } => vec![words!["update-alternatives", "--set", "cuda", home]],
-            Self::Activate { home, .. } => vec![words!["ln", "-sfnT", home, paths::ACTIVE_TOOLKIT]],
+            Self::Activate { home, is_registered } => {
+                let link = match is_registered {
+                    true => words!["update-alternatives", "--set", "cuda", home],
+                    false => words!["ln", "-sfnT", home, paths::ACTIVE_TOOLKIT],
+                };
+                // The loader's cache has paths that lead through the link.
+                vec![link, words!["ldconfig"]]
+            }
             Self::StartService { name } => {
                 vec![words!["systemctl", "enable", name], words!["systemctl", "start", name]]
             }

@@ -1,12 +1,13 @@
 //! The toolkit: its packages, a compiler that it accepts, and making it the active one.
 
 use super::environment::{Environment, host_compiler};
-use super::{Action, HEADER, Plan, Planner, Scope, Transaction};
+use super::{Action, HEADER, Plan, Planner, Scope, Transaction, advice_to_run};
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Manager, Version};
 use crate::choose::{Judge, Pairing, Profile, Request, Selection};
 use crate::machine::{Machine, Platform};
+use crate::packages::apt::pins;
 use crate::words;
 
 impl Planner<'_> {
@@ -15,6 +16,7 @@ impl Planner<'_> {
         let toolkit = self.missing(self.toolkit_packages(cuda));
         let adds_toolkit = !toolkit.is_empty();
         let mut transaction = Transaction { is_main: true, ..Transaction::of(toolkit) };
+        self.match_held_packages(cuda, &mut transaction);
         let cudnn_packages = cudnn.map(|cudnn| self.cudnn_packages(cuda, cudnn)).unwrap_or_default();
         if let Some(cudnn) = cudnn {
             self.change_cudnn(cudnn, &cudnn_packages, &mut transaction);
@@ -79,6 +81,31 @@ impl Planner<'_> {
         } else {
             names.iter().map(|name| cuda.package(name)).collect()
         }
+    }
+
+    /// NVIDIA's images hold cuBLAS, which the newest update of their toolkit would have to replace.
+    fn match_held_packages(&self, cuda: Cuda, transaction: &mut Transaction) {
+        let suffix = cuda.package("");
+        let setup = &self.machine.setup;
+        let is_held = |name: &String| {
+            setup.held_packages.contains(name)
+                || setup.version_locks.iter().any(|lock| lock.starts_with(&format!("{name}-")))
+        };
+        let held: Vec<(&String, &String)> =
+            self.machine.packages.iter().filter(|(name, _)| name.ends_with(&suffix) && is_held(name)).collect();
+        if held.is_empty() || transaction.install.is_empty() {
+            return;
+        }
+        let update = self.machine.packages.get(&cuda.package("cuda-libraries"));
+        if self.manager == Manager::Dnf {
+            let metas = transaction.install.iter_mut().filter(|package| !package.name.contains("nvml"));
+            return metas.for_each(|package| package.version = update.cloned());
+        }
+        let headers =
+            held.iter().map(|(name, version)| (name.replace(&suffix, &format!("-dev{suffix}")), version.to_string()));
+        let metas =
+            update.or(held.first().map(|(_, version)| *version)).map(|update| (format!("*{suffix}"), update.clone()));
+        transaction.pin = Some(pins::preferring(&headers.chain(metas).collect::<Vec<_>>()));
     }
 
     fn compiler_package(&self, cuda: Cuda) -> Option<String> {
@@ -204,8 +231,9 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
     let toolkit = machine.toolkits.iter().rfind(|toolkit| toolkit.version.agrees_with(typed)).ok_or_else(|| {
         let installed = text::list(machine.toolkits.iter().map(|toolkit| toolkit.version), "and");
         let others = if installed.is_empty() { installed } else { format!("this machine has {installed}; ") };
-        Error::refused(format!("CUDA {typed} is not installed"))
-            .hint(format!("{others}`cuda-wizard --cuda {typed}` installs it"))
+        let request = Request { cuda: Some(typed), ..Request::default() };
+        let install = advice_to_run(catalog, machine, &request, &format!("--cuda {typed}"));
+        Error::refused(format!("CUDA {typed} is not installed")).hint(format!("{others}to install it, {install}"))
     })?;
     let (cuda, request) = (toolkit.version, Request::default());
     let mut planner = Planner::new(catalog, machine, &request, None)?;
@@ -221,7 +249,12 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
         .collect();
     if let Some(cudnn) = machine.cudnn.first().filter(|_| judge.installed_cudnn(cuda).next().is_none()) {
         let built_for = cudnn.cuda_major.map_or("another toolkit".into(), |major| format!("CUDA {major}"));
-        notes.push(format!("The installed cuDNN {} is built for {built_for} and does not suit CUDA {cuda}. `cuda-wizard --cuda {cuda}` swaps it.", cudnn.version));
+        let request = Request { cuda: Some(cuda.into()), ..Request::default() };
+        let swap = advice_to_run(catalog, machine, &request, &format!("--cuda {cuda}"));
+        notes.push(format!(
+            "The installed cuDNN {} is built for {built_for} and does not suit CUDA {cuda}. To swap it, {swap}.",
+            cudnn.version
+        ));
     }
     Ok(Plan { notes, ..planner.plan })
 }

@@ -12,6 +12,10 @@ pub struct Transaction {
     pub remove: Vec<String>,
     /// What the resolver may also remove. Any other removal stops the run.
     pub may_remove: Vec<String>,
+    /// For apt: each of these moves to the version that `pin` switches to, or is removed if it has none.
+    pub replace: Vec<String>,
+    /// apt's preferences for this transaction alone. They come before the machine's own.
+    pub pin: Option<String>,
     pub may_downgrade: bool,
     /// For apt, which otherwise purges what it only removes.
     pub keeps_configuration: bool,
@@ -71,11 +75,12 @@ impl Transaction {
         self.remove
             .iter()
             .chain(&self.may_remove)
+            .chain(&self.replace)
             .any(|announced| announced == name || name.split(':').next() == Some(announced))
     }
 
     pub fn removes_nothing(&self) -> bool {
-        self.remove.is_empty() && self.may_remove.is_empty()
+        self.remove.is_empty() && self.may_remove.is_empty() && self.replace.is_empty()
     }
 
     pub fn commands(&self, manager: Manager) -> Vec<Vec<String>> {
@@ -90,7 +95,12 @@ impl Transaction {
         let mut command = match self.goal {
             Goal::Packages if only_removes => {
                 return [
-                    words!["apt-get", if self.keeps_configuration { "remove" } else { "purge" }, "-y"],
+                    words![
+                        "apt-get",
+                        if self.keeps_configuration { "remove" } else { "purge" },
+                        "-y",
+                        "--no-auto-remove"
+                    ],
                     self.options.clone(),
                     self.remove.clone(),
                 ]
@@ -100,7 +110,7 @@ impl Transaction {
             Goal::UpgradeSystem => words!["apt-get", "dist-upgrade", "-y", "-o", "Dpkg::Options::=--force-confold"],
             Goal::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
         };
-        command.extend(self.removes_nothing().then(|| "--no-remove".into()));
+        command.push(if self.removes_nothing() { "--no-remove" } else { "--no-auto-remove" }.into());
         command.extend(self.may_downgrade.then(|| "--allow-downgrades".into()));
         [
             command,
@@ -113,9 +123,10 @@ impl Transaction {
 
     fn dnf_commands(&self) -> Vec<Vec<String>> {
         if self.goal == Goal::UpgradeSystem {
-            return vec![words!["dnf", "upgrade", "-y"]];
+            return vec![[words!["dnf", "upgrade", "-y"], self.options.clone()].concat()];
         }
-        let remove = [words!["dnf", "remove", "-y", "--noautoremove"], self.remove.clone()].concat();
+        let remove =
+            [words!["dnf", "remove", "-y", "--noautoremove"], self.options.clone(), self.remove.clone()].concat();
         let erasing = if self.may_remove.is_empty() { Vec::new() } else { words!["--allowerasing"] };
         let install =
             [words!["dnf", "install", "-y"], erasing, self.options.clone(), self.specs(Manager::Dnf)].concat();

@@ -68,6 +68,10 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
             remove.iter().map(|text| line(text, "absent")).chain(add.iter().map(|text| line(text, "present"))).collect()
         }
         Action::Refresh => with(task("apt", map! {"update_cache" => true}), map! {"changed_when" => false}),
+        // Ansible's modules take no options, such as the one that names the checked key.
+        Action::Transact(transaction) if transaction.pin.is_some() || !transaction.options.is_empty() => {
+            probed(if bash.manager == Manager::Apt { "dpkg-query --show" } else { "rpm --query --all | sort" }.into())
+        }
         Action::Transact(transaction) => package_arguments(bash.manager, transaction)
             .into_iter()
             .map(|arguments| task(bash.manager.program().trim_end_matches("-get"), arguments))

@@ -2,7 +2,9 @@
 
 use crate::base::shell::{self, quote};
 use crate::catalog::Manager;
-use crate::plan::{Action, Archives, Plan, SigningKey};
+use crate::detect::module::USUAL_NAMES;
+use crate::packages::apt::pins::SWITCH_PRIORITY;
+use crate::plan::{Action, Archives, Plan, SigningKey, Transaction};
 use crate::sources::Edit;
 use crate::stored::receipt;
 
@@ -59,8 +61,16 @@ impl Bash {
             }
             Action::RemoveFile { path } => vec![format!("{sudo}rm -f {}", quote(path))],
             Action::RestoreFile { path, backup } => vec![format!("{sudo}cp {} {}", quote(backup), quote(path))],
-            Action::ConfirmModule { branch } => {
-                vec![format!("{sudo}modinfo -k \"$(uname -r)\" -F version nvidia | grep '^{branch}\\.'")]
+            Action::ConfirmModule { branch, kernel } => {
+                let ask = format!("{sudo}modinfo -k {} -F version \"$name\" 2>/dev/null || true", quote(kernel));
+                vec![self.in_loop(
+                    &format!("for name in {}", USUAL_NAMES.join(" ")),
+                    &[ask],
+                    &format!(" | grep '^{branch}\\.'"),
+                )]
+            }
+            Action::Transact(transaction @ Transaction { pin: Some(pin), .. }) => {
+                self.pinned_transaction(transaction, pin)
             }
             Action::Stage { offline, key } => {
                 let from: Vec<&str> = offline.paths.iter().flat_map(|path| ["--from", path]).collect();
@@ -111,6 +121,25 @@ impl Bash {
             ),
             Manager::Dnf => format!("hash {tools} 2>/dev/null || {sudo}dnf install -y {tools}"),
         })
+    }
+
+    fn pinned_transaction(self, transaction: &Transaction, pin: &str) -> Vec<String> {
+        let pinned = "-o Dir::Etc::Preferences=\"$pin\"";
+        let mut statements = vec![
+            "pin=$(mktemp)".to_owned(),
+            self.write(&format!("{pin}\n"), "cat >\"$pin\""),
+            "[ ! -e /etc/apt/preferences ] || cat /etc/apt/preferences >>\"$pin\"".into(),
+        ];
+        let mut install = format!("{}{} {pinned}", self.sudo, shell::join(&transaction.apt_command()));
+        if !transaction.replace.is_empty() {
+            let has_successor = format!("apt-cache {pinned} policy \"$name\" | grep ' {SWITCH_PRIORITY}$' >/dev/null");
+            let choose = format!("if {has_successor}; then old+=(\"$name\"); else old+=(\"$name-\"); fi");
+            statements.push("old=()".into());
+            statements.push(self.in_loop(&format!("for name in {}", shell::join(&transaction.replace)), &[choose], ""));
+            install.push_str(" \"${old[@]}\"");
+        }
+        statements.extend([install, "rm \"$pin\"".into()]);
+        statements
     }
 
     fn in_loop(self, head: &str, body: &[String], tail: &str) -> String {
@@ -200,7 +229,10 @@ fn sed_expressions(edit: &Edit) -> Vec<String> {
     };
     match edit {
         Edit::CommentOut { first, last } => vec![format!("{first},{last}s/^/# /")],
-        Edit::DropWord { line, word } => vec![format!(r"{line}s/\(.*\){}\(\s\|$\)/\1\2/", sed_literal(word))],
+        Edit::DropWord { line, word } => {
+            let pattern = sed_literal(word).replace(r"\*\*\*@", r"\S*@");
+            vec![format!(r"{line}s/\(.*\){pattern}\(\s\|$\)/\1\2/")]
+        }
         Edit::Extend { line, text } => vec![format!(r"{line}s/\r\?$/{}&/", sed_literal(text).replace('&', r"\&"))],
         Edit::InsertAfter { line, text } => appended(line.to_string(), text),
         Edit::Append { text } => appended("$".into(), text),

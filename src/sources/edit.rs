@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Source;
+use crate::base::text::mask_credentials;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "edit", rename_all = "snake_case")]
@@ -58,7 +59,7 @@ pub fn apply_edits(original: &[u8], edits: &[Edit]) -> Vec<u8> {
                 Edit::CommentOut { first, last } if (*first..=*last).contains(&number) => {
                     content.splice(..0, *b"# ");
                 }
-                Edit::DropWord { line, word } if *line == number => drop_word(&mut content, word.as_bytes()),
+                Edit::DropWord { line, word } if *line == number => drop_word(&mut content, word),
                 Edit::Extend { line, text } if *line == number => content.extend(text.bytes()),
                 Edit::InsertAfter { line, text } if *line == number => inserted.extend([text, "\n"]),
                 _ => {}
@@ -76,12 +77,19 @@ pub fn apply_edits(original: &[u8], edits: &[Edit]) -> Vec<u8> {
 }
 
 /// Drops the last occurrence, since of two equal addresses the first is the one that stays.
-fn drop_word(line: &mut Vec<u8>, word: &[u8]) {
-    let is_whole_word = |start: &usize| {
-        line[*start..].strip_prefix(word).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
+fn drop_word(line: &mut Vec<u8>, word: &str) {
+    let is_boundary = |end: &usize| line.get(*end).is_none_or(u8::is_ascii_whitespace);
+    let end_of_word_at = |start: usize| {
+        if line[start..].starts_with(word.as_bytes()) {
+            return Some(start + word.len()).filter(is_boundary);
+        }
+        // A plan holds an address with its login masked.
+        let (scheme, _) = word.split_once("***@").filter(|(scheme, _)| line[start..].starts_with(scheme.as_bytes()))?;
+        let end = (start + scheme.len()..).find(is_boundary)?;
+        (mask_credentials(&String::from_utf8_lossy(&line[start..end])) == word).then_some(end)
     };
-    if let Some(start) = (0..line.len()).rev().find(is_whole_word) {
-        line.drain(start..start + word.len());
+    if let Some(found) = (0..line.len()).rev().find_map(|start| Some(start..end_of_word_at(start)?)) {
+        line.drain(found);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::host::Host;
 
 /// One entry that points at a CUDA repository, on NVIDIA's servers or a mirror.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Source {
     pub path: String,
     pub file_sha256: String,
@@ -37,7 +37,6 @@ pub struct Source {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct SharedStanza {
     pub addresses: usize,
     pub line: usize,
@@ -46,9 +45,15 @@ pub struct SharedStanza {
 
 impl Source {
     pub fn is_on_nvidia_server(&self) -> bool {
-        let host = self.url.split('/').nth(2).unwrap_or_default().to_ascii_lowercase();
+        let address = self.address();
+        let host = address.split('/').nth(2).unwrap_or_default().to_ascii_lowercase();
         ["developer.download.nvidia.com", "developer.download.nvidia.cn"]
             .contains(&host.split(':').next().unwrap_or_default())
+    }
+
+    /// Where to send requests. A login is looked up again when they are sent.
+    pub fn address(&self) -> String {
+        self.url.replacen("://***@", "://", 1)
     }
 
     pub fn place(&self) -> String {

@@ -8,7 +8,6 @@ use crate::app::Proposal;
 use crate::base::error::{Error, Exit, Result};
 use crate::choose::WantedFramework;
 use crate::machine::Description;
-use crate::plan::mend;
 
 impl Wizard {
     pub(super) fn choose(&mut self, choice: Choice, forwards: bool) -> Option<Effect> {
@@ -71,12 +70,7 @@ impl Wizard {
                 );
                 self.show(Screen::Doctor);
             }
-            Choice::Fix => {
-                return self.open_review(
-                    mend(catalog, &machine, &self.base, &self.diagnosis.remedies())
-                        .map(|plan| context.steps("Mend what doctor found", &machine, plan)),
-                );
-            }
+            Choice::Fix => return self.open_review(context.fix(&machine, &self.base, self.diagnosis.remedies())),
             Choice::Uninstall => return self.open_review(context.uninstall(&machine, false)),
             Choice::Back => self.back(),
             Choice::StartOver => {

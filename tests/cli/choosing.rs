@@ -50,7 +50,7 @@ fn refusals_give_the_cause_and_a_way_on() {
         ("--os ubuntu-22.04 --gpu T4 --cuda 11.7 --static", "static cuDNN"),
         ("--os ubuntu-22.04 --gpu V100 --cudnn 9.28.1", "the last for it is 9.10.2"),
         ("--os ubuntu-22.04 --gpu K80", "of branch 470 or older"),
-        ("--os ubuntu-22.04 --gpu V100 --driver 595", "name 560"),
+        ("--os ubuntu-22.04 --gpu V100 --driver 595", "it has 560, 565, 570, 575 or 580"),
         ("--os ubuntu-24.04 --gpu P100 --cuda 11.8", "--prefix DIR"),
         ("--os ubuntu-24.04 --cuda 12.7", "12.6 and 12.8"),
         ("--os ubuntu-24.04 --gpu 10de:2fff", "is not known"),
@@ -127,7 +127,7 @@ fn a_working_install_stays_and_only_what_is_missing_is_added() {
     let system = hopper().toolkit("12.8").cudnn("9.10.2.21", 12);
     assert_eq!(system.selection(""), "12.8 9.10.2.21 keep");
     assert_eq!(system.selection("--cuda 12.6"), "12.6 9.10.2.21 keep");
-    system.plan("").omits("cuda-toolkit").omits("libcudnn9-cuda-12=");
+    system.plan("").omits("cuda-toolkit-12").omits("libcudnn9-cuda-12=");
     assert_eq!(hopper().toolkit("13.0").selection(""), "13.0 9.13.0.50 keep");
     assert_eq!(hopper().cudnn("9.28.1.4", 13).selection(""), "13.0 9.28.1.4 keep");
 }
@@ -191,7 +191,7 @@ fn frameworks_get_what_they_need() {
     }
     let script = run("--dry-run --os ubuntu-22.04 --gpu 1080ti --for pytorch")
         .says("bring their own CUDA")
-        .omits("cuda-toolkit");
+        .omits("cuda-toolkit-12");
     assert!(script.stdout.trim_end().ends_with("/whl/cu126"));
 }
 

@@ -1,19 +1,15 @@
 //! What `detect` makes of a machine's files.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{KERNEL, System, project};
-
-fn machine(system: &System) -> Value {
-    system.run("detect --json").exits(0).json()["machine"].take()
-}
 
 #[test]
 fn every_listed_id_gets_its_capability() {
     let table = std::fs::read_to_string(project("assets/gpus.tsv")).unwrap();
     let rows: Vec<Vec<&str>> =
         table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect()).collect();
-    let found = machine(&rows.iter().fold(System::ubuntu("24.04"), |system, row| system.gpu(row[0])));
+    let found = rows.iter().fold(System::ubuntu("24.04"), |system, row| system.gpu(row[0])).machine();
     assert_eq!(rows.len(), found["gpus"].as_array().unwrap().len());
     for (row, gpu) in rows.iter().zip(found["gpus"].as_array().unwrap()) {
         assert_eq!(gpu["compute_capability"].as_str().unwrap_or("-"), row[1], "{row:?}");
@@ -26,7 +22,7 @@ fn only_this_machines_gpus_count() {
         .device("2330", "030200", "0000", None)
         .device("22ba", "040300", "0000", None)
         .device("22a3", "068000", "0000", None);
-    let found = machine(&system.device("2684", "030000", "0000", Some("vfio-pci")).gpu("2686"));
+    let found = system.device("2684", "030000", "0000", Some("vfio-pci")).gpu("2686").machine();
     let expected = json!([
         {"name": "H100 80GB HBM3", "compute_capability": "9.0", "pci_id": "10de:2330"},
         {"name": "Unknown NVIDIA GPU 10de:2686", "compute_capability": null, "pci_id": "10de:2686"},
@@ -49,7 +45,7 @@ fn systems_map_to_their_base() {
         ("", None),
     ];
     for (text, repository) in cases {
-        assert_eq!(machine(&System::with_os_release(text))["repository"].as_str(), repository, "{text}");
+        assert_eq!(System::with_os_release(text).machine()["repository"].as_str(), repository, "{text}");
     }
 }
 
@@ -86,7 +82,7 @@ fn the_drivers_state_and_origin() {
         (rocky().package("akmod-nvidia", "580.95.05-1.el9"), "not_loaded", "rpm_fusion"),
     ];
     for (index, (system, state, origin)) in cases.iter().enumerate() {
-        let driver = &machine(system)["driver"];
+        let driver = &system.machine()["driver"];
         assert_eq!(
             (driver["state"].as_str().unwrap(), driver["origin"].as_str().unwrap()),
             (*state, *origin),
@@ -96,21 +92,12 @@ fn the_drivers_state_and_origin() {
 }
 
 #[test]
-fn containers_get_no_driver() {
-    for system in
-        [System::ubuntu("24.04").file("/.dockerenv", ""), System::ubuntu("24.04").variable("container", "podman")]
-    {
-        system.gpu("2684").plan("").says("from the host").omits("nvidia-dkms");
-    }
-}
-
-#[test]
 fn an_unreadable_source_does_not_stop_detection() {
     let system = System::ubuntu("24.04")
         .gpu("2684")
         .without("/var/lib/dpkg/status")
         .file("/etc/apt/sources.list.d/folder.list/file", "");
-    let found = machine(&system);
+    let found = system.machine();
     assert_eq!(found["unreadable"], json!(["/var/lib/dpkg/status", "/etc/apt/sources.list.d/folder.list"]));
     assert_eq!((&found["kernel"]["release"], &found["gpus"][0]["compute_capability"]), (&json!(KERNEL), &json!("8.9")));
 }

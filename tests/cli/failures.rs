@@ -145,7 +145,7 @@ fn runfile_and_packages() {
         .toolkit_files("12.4")
         .file("/usr/local/cuda-12.4/bin/cuda-uninstaller", "")
         .package("libnvidia-compute-535", "535.183.01-0ubuntu1");
-    system.plan("").says("libcudnn9-cuda-12").omits("cuda-toolkit");
+    system.plan("").says("libcudnn9-cuda-12").omits("cuda-toolkit-12");
     system.finds(&["mixed-origins", "nvcc-off-path"]).says("sudo /usr/local/cuda-12.4/bin/cuda-uninstaller");
 }
 

@@ -8,6 +8,8 @@ mod detection;
 mod docs;
 mod downloads;
 mod failures;
+mod hints;
+mod machines;
 mod plans;
 mod properties;
 mod screens;

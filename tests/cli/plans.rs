@@ -61,8 +61,12 @@ fn recorded_machines() {
     for (name, system) in special_machines() {
         let (found, stored) =
             (system.run("detect --json").json(), run(&format!("detect --json {}", recorded(name))).json());
-        for fact in ["platform", "repository", "switch", "system"] {
-            assert_eq!(found["machine"][fact], stored["machine"][fact], "{name}: {fact}");
+        for fact in ["/platform", "/repository", "/switch", "/system/name", "/system/arch", "/system/glibc"] {
+            assert_eq!(
+                found["machine"].pointer(fact).unwrap(),
+                stored["machine"].pointer(fact).unwrap(),
+                "{name}: {fact}"
+            );
         }
         assert_snapshot!(name, run(&format!("--dry-run {}", recorded(name))).exits(0).stdout);
     }

@@ -1,6 +1,7 @@
 //! Running the binary, and building small systems for it to read through `--sysroot`.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -203,6 +204,24 @@ impl System {
             &format!("Package: {name}\n{fields}\nArchitecture: amd64\nVersion: {version}\n\n"),
         )
         .append("/var/lib/rpm/listing", &format!("{name}\t{version}\t(none)\t\t\n"))
+    }
+
+    /// With its maintainer for dpkg, and its vendor for rpm.
+    pub fn package_by(self, vendor: &str, name: &str, version: &str) -> Self {
+        let stanza =
+            format!("Package: {name}\nStatus: install ok installed\nMaintainer: {vendor}\nVersion: {version}\n\n");
+        self.append("/var/lib/dpkg/status", &stanza)
+            .append("/var/lib/rpm/listing", &format!("{name}\t{version}\t{vendor}\t\t\n"))
+    }
+
+    pub fn program(self, path: &str, script: &str) -> Self {
+        let system = self.file(path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(system.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+        system
+    }
+
+    pub fn machine(&self) -> Value {
+        self.run("detect --json").exits(0).json()["machine"].take()
     }
 
     pub fn loaded(self, version: &str, is_open: bool) -> Self {

@@ -142,6 +142,6 @@ fn a_terminal_that_goes_away_ends_it() {
 fn long_lines_break_between_words_and_commands_stay_whole() {
     let system = System::ubuntu("24.04").gpu("2684");
     let mut session = Session::with(&system, &["--dry-run", "--cuda", "11.8"]);
-    let screen = session.sees("lists what the repository has").screen.screen();
-    assert!(screen.contents().contains("`cuda-wizard matrix`") && (0..24).all(|row| !screen.row_wrapped(row)));
+    let screen = session.sees("into a folder").screen.screen();
+    assert!(screen.contents().contains("`--prefix DIR`") && (0..24).all(|row| !screen.row_wrapped(row)));
 }

@@ -33,7 +33,7 @@ fn the_driver_and_its_source_go_only_with_their_own_flag() {
     installed()
         .run("uninstall --dry-run")
         .exits(0)
-        .says("purge -y cuda-toolkit-12-6 g++ gcc 2.")
+        .says("purge -y --no-auto-remove cuda-toolkit-12-6 g++ gcc 2.")
         .says("rm -f /etc/profile.d/cuda-wizard.sh")
         .omits("sources.list.d")
         .says("Kept the driver");
@@ -100,6 +100,6 @@ fn a_pin_for_a_driver_that_never_arrived_goes() {
     system
         .package("nvidia-driver-pinning-580", "580-1")
         .run("uninstall --dry-run")
-        .says("purge -y nvidia-driver-pinning-580")
+        .says("purge -y --no-auto-remove nvidia-driver-pinning-580")
         .omits("Kept the driver");
 }

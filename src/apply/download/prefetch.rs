@@ -53,9 +53,6 @@ impl Prefetch {
 
     /// Waits for every running batch that holds one of `files`, so that no file is fetched twice at once.
     pub fn wait_for(&mut self, session: &Session, files: &[Remote]) -> Result<()> {
-        if !self.queued.is_empty() {
-            return Ok(());
-        }
         let holds_one = |(sums, _): &mut (Sums, _)| files.iter().any(|file| sums.contains(&file.sha256));
         for (_, report) in self.expected.extract_if(.., holds_one) {
             self.checked_by_apt.extend(session.receive(&report)?);

@@ -10,11 +10,19 @@ use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::choose::Index;
+use crate::packages::apt::database;
+use crate::packages::apt::pins::SWITCH_PRIORITY;
+use crate::packages::installed::Relations;
+use crate::plan::Package;
 use crate::plan::Transaction;
 use crate::words;
+use std::io::Write;
+use std::sync::Arc;
+use tempfile::NamedTempFile;
+use wildmatch::WildMatch;
 
 const LISTS: &str = "/var/lib/apt/lists";
-const INDEXED: [&str; 7] = ["cuda-", "libcudnn", "nvidia-", "linux-headers-", "linux-modules-nvidia", "gcc-", "g++-"];
+const PREFERENCES: &str = "/etc/apt/preferences";
 /// `confold` answers dpkg's one question.
 const UNATTENDED: [&str; 4] =
     ["Dpkg::Use-Pty=0", "Dpkg::Options::=--force-confdef", "Dpkg::Options::=--force-confold", "DPkg::Lock::Timeout=60"];
@@ -38,6 +46,8 @@ const OVERRIDES: [&str; 12] = [
 pub struct Apt {
     /// They go on every command line.
     pub options: Vec<String>,
+    /// The file that one of the options names, which lasts as long as they do.
+    pin: Option<Arc<NamedTempFile>>,
 }
 
 impl Apt {
@@ -74,7 +84,7 @@ impl Apt {
              Dir::Etc::SourceList \"/dev/null\";\nDir::Etc::SourceParts \"{at}/sources\";\nDir::Log::Planner \"\";\nAcquire::Languages \"none\";\nAcquire::GzipIndexes \"false\";\n"
         );
         fs_err::write(folder.join("apt.conf"), [hooks.concat(), extras.concat(), settings].concat())?;
-        Ok(Self { options: words!["-c", folder.join("apt.conf").display()] })
+        Ok(Self::default().with(words!["-c", folder.join("apt.conf").display()]))
     }
 
     pub fn command(&self, program: &str, arguments: Vec<String>) -> Vec<String> {
@@ -117,16 +127,13 @@ impl Apt {
         Ok(ran.lines.iter().filter(|line| !ran.succeeded && line.starts_with("E: ")).find_map(culprit))
     }
 
-    pub fn index(&self, session: &Session) -> Result<Index> {
+    /// Every name, and the versions of those that match one of `patterns`.
+    pub fn index(&self, session: &Session, patterns: &[String]) -> Result<Index> {
         let names = session.ask(&self.command("apt-cache", words!["pkgnames"]))?.or_fail()?.lines;
-        let names = names.into_iter().filter(|name| INDEXED.iter().any(|prefix| name.starts_with(prefix)));
-        let mut index = Index { versions: names.map(|name| (name, Vec::new())).collect(), ..Index::default() };
-        let versioned: Vec<String> = index
-            .versions
-            .keys()
-            .filter(|name| name.starts_with("libcudnn") || name.starts_with("nvidia-open"))
-            .cloned()
-            .collect();
+        let patterns: Vec<WildMatch> = patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        let versioned =
+            names.iter().filter(|name| patterns.iter().any(|pattern| pattern.matches(name))).cloned().collect();
+        let mut index = Index { names: names.into_iter().collect(), ..Index::default() };
         for line in session.ask(&self.command("apt-cache", [words!["madison"], versioned].concat()))?.lines {
             if let [name, version, _] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] {
                 index.versions.entry(name.into()).or_default().push(version.into());
@@ -135,13 +142,34 @@ impl Apt {
         Ok(index)
     }
 
+    /// Puts the transaction's own pin in force, and settles which of the packages to replace have a successor.
+    pub fn prepare(&self, session: &Session, transaction: &Transaction) -> Result<(Self, Transaction)> {
+        let mut transaction = transaction.clone();
+        let Some(pin) = transaction.pin.take() else { return Ok((self.clone(), transaction)) };
+        let mut file = tempfile::Builder::new().prefix("cuda-wizard-").tempfile()?;
+        write!(file, "{pin}\n{}", session.host.read(PREFERENCES).unwrap_or_default())?;
+        let option = words!["-o", format!("Dir::Etc::Preferences={}", file.path().display())];
+        let apt = Self { pin: Some(file.into()), ..self.with(option) };
+
+        let replaced = std::mem::take(&mut transaction.replace);
+        if !replaced.is_empty() {
+            let question = [configuration_of(&transaction), words!["policy"], replaced.clone()].concat();
+            let successors = with_switch_priority(&session.ask(&apt.command("apt-cache", question))?.or_fail()?.lines);
+            let (moving, leaving): (Vec<_>, Vec<_>) = replaced.into_iter().partition(|name| successors.contains(name));
+            transaction.may_remove.extend(moving.iter().cloned());
+            transaction.install.extend(moving.into_iter().map(Package::named));
+            transaction.remove.extend(leaving);
+        }
+        Ok((apt, transaction))
+    }
+
     pub fn simulate(&self, session: &Session, transaction: &Transaction) -> Result<Resolution> {
         // Each question has apt load its cache and resolve anew, so they are asked side by side.
         std::thread::scope(|scope| {
             let files = scope.spawn(|| self.files(session, transaction));
             let simulated = self.ask_about(session, transaction, words!["--simulate"])?;
             if !simulated.succeeded {
-                return Err(unresolvable(&simulated));
+                return Err(self.unresolvable(session, transaction, &simulated));
             }
             let mut resolution = changes(&simulated.lines);
             if !resolution.incoming.is_empty() {
@@ -152,8 +180,32 @@ impl Apt {
         })
     }
 
+    fn unresolvable(&self, session: &Session, transaction: &Transaction, simulated: &Ran) -> Error {
+        let refusal = Error::refused(format!("apt cannot resolve the packages:{}", simulated.complaint()));
+        let held = self.holds_in_the_way(session, transaction).unwrap_or_default();
+        if held.is_empty() {
+            return refusal
+                .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
+        }
+        refusal.hint(format!(
+            "a hold is in the way; lift it with `sudo apt-mark unhold {}`, then run this again",
+            held.join(" ")
+        ))
+    }
+
+    /// The held packages that would change, if the transaction resolves once they may.
+    fn holds_in_the_way(&self, session: &Session, transaction: &Transaction) -> Result<Vec<String>> {
+        let question = words!["--simulate", "--ignore-hold", "--allow-change-held-packages"];
+        let changes = changes(&self.ask_about(session, transaction, question)?.lines);
+        let is_changed = |name: &String| {
+            changes.removals.contains(name) || changes.incoming.iter().any(|package| package.name == *name)
+        };
+        let packages = database::read(&session.host, Relations::Skip)?.into_iter();
+        Ok(packages.filter(|package| package.is_held).map(|package| package.name).filter(is_changed).collect())
+    }
+
     /// What it would download; nothing if it cannot be resolved.
-    pub fn files(&self, session: &Session, transaction: &Transaction) -> Result<Vec<Remote>> {
+    fn files(&self, session: &Session, transaction: &Transaction) -> Result<Vec<Remote>> {
         let listed =
             self.ask_about(session, transaction, words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"])?;
         Ok(listed.lines.iter().filter_map(|line| remote(line)).collect())
@@ -166,7 +218,7 @@ impl Apt {
     }
 
     fn add_sizes(&self, session: &Session, resolution: &mut Resolution, transaction: &Transaction) -> Result<()> {
-        let config = transaction.options.iter().skip_while(|option| *option != "-c").take(2).cloned().collect();
+        let config = configuration_of(transaction);
         let specs = resolution.incoming.iter().map(|package| format!("{}={}", package.name, package.version)).collect();
         let mut name = String::new();
         for line in session.ask(&self.command("apt-cache", [config, words!["show"], specs].concat()))?.lines {
@@ -197,7 +249,7 @@ impl Apt {
     }
 
     pub fn with(&self, options: Vec<String>) -> Self {
-        Self { options: [self.options.clone(), options].concat() }
+        Self { options: [self.options.clone(), options].concat(), pin: self.pin.clone() }
     }
 
     pub fn unattended(&self, transaction: &Transaction) -> Vec<String> {
@@ -252,9 +304,23 @@ fn remote(line: &str) -> Option<Remote> {
     })
 }
 
-fn unresolvable(ran: &Ran) -> Error {
-    Error::refused(format!("apt cannot resolve the packages:{}", ran.complaint()))
-        .hint("a held or half-installed package is the usual cause; `cuda-wizard doctor` looks for both")
+/// The options that point apt at a bundle, which `apt-cache` needs too.
+fn configuration_of(transaction: &Transaction) -> Vec<String> {
+    transaction.options.iter().skip_while(|option| *option != "-c").take(2).cloned().collect()
+}
+
+/// From `apt-cache policy`, which gives `name:` and then a line such as `     580.95.05-1 1001` for each version.
+fn with_switch_priority(policy: &[String]) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut current = "";
+    for line in policy {
+        if !line.starts_with(' ') {
+            current = line.trim_end_matches(':');
+        } else if line.ends_with(&format!(" {SWITCH_PRIORITY}")) {
+            names.push(current.to_owned());
+        }
+    }
+    names
 }
 
 /// From `pmstatus:NAME:PERCENT:Unpacking NAME (amd64)`: the package, how many of its two phases are done, and the words.

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Resolution, retry_while_out_of_step};
 use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
+use crate::catalog::Catalog;
 use crate::choose::Index;
-use crate::plan::{Goal, Transaction};
+use crate::plan::{Action, Goal, Plan, Transaction};
 use crate::words;
 
 const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
@@ -25,6 +26,11 @@ pub struct Query {
     pub enable: Vec<String>,
     pub disable: Vec<String>,
     pub ignores_locks: bool,
+    /// Patterns of the packages whose versions the answer lists. With none, it has no index.
+    pub indexed: Vec<String>,
+    /// Hides the driver's packages of every other branch, as the plan's locks will.
+    pub branch: Option<u32>,
+    pub driver_patterns: Vec<String>,
     /// List the files of dependencies that are installed here, too.
     pub with_closure: bool,
     pub release_package: Option<String>,
@@ -67,6 +73,25 @@ impl Query {
         self
     }
 
+    /// As if the steps that `plan` takes to make the driver's packages available had run.
+    pub fn after(self, catalog: &Catalog, plan: &Plan) -> Self {
+        let mut packages = plan.transactions().flat_map(|transaction| &transaction.install);
+        let switched_on = plan.steps.iter().filter_map(|step| match &step.action {
+            Action::SwitchRepository { id, .. } => Some(id.clone()),
+            _ => None,
+        });
+        Self {
+            release_package: packages
+                .find(|package| package.name.contains("epel-release"))
+                .map(|package| package.name.clone()),
+            enable: switched_on.collect(),
+            stream: plan.stream(),
+            branch: plan.transactions().find_map(|transaction| transaction.driver_branch),
+            driver_patterns: catalog.driver_packages.rpm.clone(),
+            ..self
+        }
+    }
+
     pub fn ask(&self, session: &Session) -> Result<Answer> {
         // RHEL 8 keeps dnf's Python off PATH.
         let launcher = session.host.read(&session.host.follow("/usr/bin/dnf")).unwrap_or_default();
@@ -90,7 +115,7 @@ impl Answer {
             true => {
                 "this toolkit's cccl package replaces that of CUDA 12, so dnf cannot keep both; install one of them with `--prefix DIR`"
             }
-            false => "a version lock or an exclusion is the usual cause; `dnf versionlock list` shows the locks",
+            false => "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause",
         };
         Err(Error::refused(format!(
             "dnf cannot resolve the packages:{}",

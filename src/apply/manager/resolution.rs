@@ -81,6 +81,21 @@ impl Resolution {
         }
     }
 
+    /// Adds what `other` brings and this does not.
+    pub fn absorb(&mut self, other: &Self) {
+        for package in &other.incoming {
+            if self.incoming.iter().all(|known| known.name != package.name || known.version != package.version) {
+                self.incoming.push(package.clone());
+            }
+        }
+        for file in &other.files {
+            if self.files.iter().all(|known| known.url != file.url) {
+                self.files.push(file.clone());
+            }
+        }
+        self.removals.extend(other.removals.iter().cloned());
+    }
+
     pub fn download_bytes(&self) -> u64 {
         self.files.iter().map(|file| file.size).sum()
     }

@@ -14,8 +14,8 @@ use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::steps::Executor;
 use crate::base::error::{Error, Result};
 use crate::catalog::Manager;
-use crate::detect::packages;
-use crate::plan::{Action, Inputs, Plan, Transaction};
+use crate::packages::installed;
+use crate::plan::{Inputs, Plan, Transaction};
 use crate::stored::bundle::{self, BundledRepository, Manifest};
 use crate::stored::receipt;
 use crate::words;
@@ -145,7 +145,7 @@ fn bare_machine(executor: &Executor, apt: &Apt, workspace: &Workspace, plan: &Pl
         .lines
         .into_iter()
         .collect();
-    let local = packages::installed(&session.host, Manager::Apt)
+    let local = installed::versions(&session.host, Manager::Apt)?
         .into_iter()
         .filter(|(name, _)| !offered.contains(name) && !name.contains("cud") && !name.contains("nvidia"));
     let stanza = |(name, version): (String, Option<String>)| {
@@ -165,23 +165,7 @@ fn collect_for_dnf(
     everything: &Transaction,
     folder: &Path,
 ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
-    let mut query = Query { with_closure: true, ignores_locks: true, ..query.of(everything) };
-    query.release_package = query.install.iter().find(|spec| spec.contains("epel-release")).cloned();
-    query.enable = plan
-        .steps
-        .iter()
-        .filter_map(|step| if let Action::SwitchRepository { id, .. } = &step.action { Some(id.clone()) } else { None })
-        .collect();
-    query.stream = plan.stream();
-    // Where there are no streams, a lock that is not yet written would hold the branch.
-    if let Some((transaction, branch)) =
-        plan.transactions().find_map(|transaction| Some((transaction, transaction.driver_branch?)))
-    {
-        let is_of_driver = |spec: &&mut String| {
-            spec.contains("nvidia") && transaction.install.iter().any(|package| package.name == **spec)
-        };
-        query.install.iter_mut().filter(is_of_driver).for_each(|spec| spec.push_str(&format!("-{branch}.*")));
-    }
+    let query = Query { with_closure: true, ignores_locks: true, ..query.after(executor.catalog, plan).of(everything) };
     let answer = query.ask(&executor.session)?;
     let (mut files, mut repositories) = (answer.resolution()?.files, Vec::new());
     if let Some(release) = answer.release_file.as_ref() {

@@ -125,7 +125,7 @@ impl<'a> Executor<'a> {
                 }
                 result => result,
             },
-            Action::ConfirmModule { branch } => module::confirm(&host, *branch),
+            Action::ConfirmModule { branch, kernel } => module::confirm(&host, *branch, kernel),
             Action::Stage { offline, key } => offline::stage::stage(self, offline, key),
             Action::Unpack(archives) => archive::install(&self.session, &self.client, archives),
             Action::RemoveUnpacked { folder } => archive::remove(&self.session, folder),

@@ -2,18 +2,20 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::detect::dkms::build_error;
-use crate::detect::module_for;
+use crate::detect::{dkms, module};
 
-pub fn confirm(host: &Host, branch: u32) -> Result<()> {
-    let kernel = host.read("/proc/sys/kernel/osrelease").unwrap_or_default();
-    let built = module_for(host, kernel.trim()).map(|module| module.version);
-    if built.is_some_and(|version| version.major() == branch) { Ok(()) } else { Err(not_built(build_error(host))) }
+pub fn confirm(host: &Host, branch: u32, kernel: &str) -> Result<()> {
+    match module::find(host, kernel, None) {
+        Some(module) if module.version.major() == branch => Ok(()),
+        _ => Err(not_built(kernel, dkms::build_error(host, kernel))),
+    }
 }
 
-pub fn not_built(cause: Option<String>) -> Error {
+pub fn not_built(kernel: &str, cause: Option<String>) -> Error {
     let cause =
         cause.unwrap_or("DKMS left no log, which usually means that it found no headers for this kernel".into());
-    Error::failed(format!("the driver's kernel module was not built, so a reboot will not help:\n  {cause}"))
-        .hint("fix that, then `cuda-wizard doctor --fix` builds it again")
+    Error::failed(format!(
+        "the driver's module was not built for the kernel {kernel}, so a reboot will not help:\n  {cause}"
+    ))
+    .hint("fix that, then `cuda-wizard doctor --fix` builds it again")
 }

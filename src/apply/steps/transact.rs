@@ -15,16 +15,21 @@ use crate::apply::stall;
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::Manager;
-use crate::detect::packages;
+use crate::detect::dkms;
+use crate::packages::installed;
 use crate::plan::{Plan, Scope, Transaction};
 use crate::words;
+
+/// The owner's settings that would make dnf do nothing, or print what it does another way.
+const DNF_OVERRIDES: [&str; 3] = ["--setopt=assumeno=False", "--setopt=cacheonly=False", "--color=never"];
 
 impl Executor<'_> {
     pub(super) fn transact(&mut self, scope: Scope, transaction: &Transaction) -> Result<()> {
         let session = self.session.clone();
         locks::wait(&session)?;
         let (apt, _workspace) = self.apt()?;
-        let mut resolution = self.simulate(&apt, transaction)?;
+        let (apt, transaction) = &apt.prepare(&session, transaction)?;
+        let mut resolution = self.simulate(apt, transaction)?;
         resolution.check(self.catalog, self.manager, transaction)?;
         resolution.drop_local_files()?;
         self.prefetch.wait_for(&session, &resolution.files)?;
@@ -48,19 +53,16 @@ impl Executor<'_> {
         }
         session.check_cancelled()?;
 
-        let keys_before = (self.manager == Manager::Dnf).then(|| packages::installed(&session.host, Manager::Dnf));
+        let keys_before =
+            (self.manager == Manager::Dnf).then(|| installed::versions(&session.host, Manager::Dnf)).transpose()?;
         self.record_transaction(scope, &resolution)?;
         self.record_nvidia_key(keys_before.as_ref())?;
-        // The toolkit downloads while the module builds.
-        if transaction.driver_branch.is_some() {
-            self.start_prefetch();
-        }
         locks::wait(&session)?;
         self.has_installed = true;
         for command in commands {
             self.run_with_progress(&command, &resolution)?;
         }
-        let installed = packages::installed(&session.host, self.manager);
+        let installed = installed::versions(&session.host, self.manager)?;
         let is_new_key = |name: &&String| {
             name.starts_with("gpg-pubkey") && keys_before.as_ref().is_some_and(|before| !before.contains_key(*name))
         };
@@ -84,11 +86,12 @@ impl Executor<'_> {
             "-o",
             format!("Dir::Etc::SourceParts={}", workspace.sources().display())
         ];
-        Ok((Apt { options }, Some(workspace)))
+        Ok((Apt::default().with(options), Some(workspace)))
     }
 
     pub(super) fn sparing_broken(&self, mut command: Vec<String>) -> Vec<String> {
         if command.first().is_some_and(|program| program == "dnf") {
+            command.extend(DNF_OVERRIDES.map(String::from));
             command.extend(self.broken_sources.iter().map(|id| format!("--disablerepo={id}")));
         }
         command
@@ -175,12 +178,26 @@ impl Executor<'_> {
             return Err(Error::failed(format!("a package's install script failed:{}", ran.complaint()))
                 .hint("fix the cause, then reinstall that package with `sudo dnf reinstall NAME`"));
         }
-        match crate::detect::dkms::build_error(&self.session.host)
-            .filter(|_| !ran.succeeded && self.is_installing_driver(resolution))
+        if !ran.succeeded
+            && let Some(error) = self.failed_build()
         {
-            Some(cause) => Err(module::not_built(Some(cause))),
-            None => ran.or_fail(),
+            return Err(error);
         }
+        ran.or_fail()
+    }
+
+    /// DKMS builds for every kernel that has headers, and any of those builds can fail a transaction.
+    fn failed_build(&self) -> Option<Error> {
+        let host = &self.session.host;
+        let is_unfinished = |(name, version): (&String, &Option<String>)| {
+            name.contains("nvidia") && name.contains("dkms") && version.is_none()
+        };
+        if !installed::versions(host, self.manager).ok()?.iter().any(is_unfinished) {
+            return None;
+        }
+        host.list("/lib/modules")
+            .iter()
+            .find_map(|kernel| Some(module::not_built(kernel, Some(dkms::build_error(host, kernel)?))))
     }
 
     fn is_installing_driver(&self, resolution: &Resolution) -> bool {

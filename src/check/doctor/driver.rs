@@ -4,30 +4,30 @@ use super::{FIX, Finding};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::catalog::{Catalog, Manager, Version};
-use crate::choose::{Judge, Request, without_repeats};
+use crate::choose::{DriverWish, Judge, Request, without_repeats};
 use crate::detect::dkms;
 use crate::machine::{DriverState, Machine, Origin, Platform};
-use crate::plan::Remedy;
+use crate::plan::{Remedy, advice_to_run};
 
 /// Why the driver does not run the GPU, now or after the next boot.
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
     let (driver, request) = (&machine.driver, Request::default());
     if !driver.is_installed() {
-        let remedy = machine.platform.driver_supplier().unwrap_or("run `cuda-wizard` to install one");
+        if !machine.has_gpu {
+            return Vec::new();
+        }
+        let remedy = advice_for_a_driver(catalog, machine, None);
         let finding = Finding::new(
             "no-driver",
             "no NVIDIA driver is installed",
             format!("{} has driver: {driver}", machine.gpu_names()),
             remedy,
         );
-        return machine.has_gpu.then_some(finding).into_iter().collect();
+        return vec![finding];
     }
     let misfits =
         Judge::new(catalog, machine, &request).installed_driver_verdict().problems.into_iter().map(|problem| {
-            let remedy = machine
-                .platform
-                .driver_supplier()
-                .unwrap_or("run `cuda-wizard --driver upgrade`, which picks the branch and modules that fit");
+            let remedy = advice_for_a_driver(catalog, machine, Some(DriverWish::Upgrade));
             Finding::new(
                 "driver-does-not-fit",
                 problem.reason,
@@ -37,17 +37,7 @@ pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Findin
         });
     let mut findings: Vec<Finding> = misfits.collect();
     let kernel = machine.kernel.as_ref().filter(|_| driver.origin != Origin::Host);
-    let no_module = |release: &str| {
-        let evidence = dkms::build_error(host).unwrap_or(format!("`modinfo -k {release} nvidia` finds none"));
-        let finding = |remedy: &str| {
-            Finding::new("module-missing", format!("the driver has no kernel module for {release}"), &evidence, remedy)
-        };
-        match (machine.has("dkms") && !driver.is_signed_by_vendor, driver.origin) {
-            (_, Origin::Runfile) => finding("run the driver's runfile again under that kernel"),
-            (true, _) => finding("`cuda-wizard doctor --fix` installs the headers and builds it; an ended branch needs `cuda-wizard --driver upgrade`").fixed_by(Remedy::BuildModule),
-            (false, _) => finding("upgrade the system, which brings the modules that match that kernel"),
-        }
-    };
+    let no_module = |release: &str| no_module(host, catalog, machine, release);
     if let Some(kernel) = kernel.filter(|_| driver.module_on_disk.is_none() && !driver.reboot_would_cure()) {
         findings
             .push(Finding { concerns_next_boot: driver.state == DriverState::Loaded, ..no_module(&kernel.release) });
@@ -62,6 +52,40 @@ pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Findin
         _ => {}
     }
     findings
+}
+
+/// The command that installs a driver here, if there is one.
+fn advice_for_a_driver(catalog: &Catalog, machine: &Machine, wish: Option<DriverWish>) -> String {
+    if let Some(supplier) = machine.platform.driver_supplier() {
+        return supplier.into();
+    }
+    if machine.supported_repository(catalog).is_err() || machine.system.id == "pop" {
+        return format!("install the NVIDIA driver from the packages of {}", machine.system.name);
+    }
+    let request = Request { driver: wish, needs_packages: true, ..Request::default() };
+    advice_to_run(catalog, machine, &request, if wish.is_some() { "--driver upgrade" } else { "" })
+}
+
+fn no_module(host: &Host, catalog: &Catalog, machine: &Machine, release: &str) -> Finding {
+    let driver = &machine.driver;
+    let build_error = dkms::build_error(host, release);
+    let uses_dkms = machine.has("dkms") && !driver.is_signed_by_vendor && driver.origin != Origin::Runfile;
+    let mut remedy: String = match driver.origin {
+        Origin::Runfile => "run the driver's runfile again under that kernel".into(),
+        _ if !uses_dkms => "upgrade the system, which brings the modules that match that kernel".into(),
+        _ if build_error.is_some() => {
+            let newer = advice_for_a_driver(catalog, machine, Some(DriverWish::Upgrade));
+            format!("fix that error, then {FIX}. If the branch is too old for this kernel, {newer}")
+        }
+        _ => format!("{FIX}, which builds it if the repositories have that kernel's headers"),
+    };
+    if let Some(other) = &driver.other_kernel_with_module {
+        remedy.push_str(&format!(". Or reboot into {other}, which has the module"));
+    }
+    let evidence = build_error.unwrap_or(format!("`modinfo -k {release} nvidia` finds none"));
+    let finding =
+        Finding::new("module-missing", format!("the driver has no kernel module for {release}"), evidence, remedy);
+    if uses_dkms { finding.fixed_by(Remedy::BuildModule) } else { finding }
 }
 
 fn versions(machine: &Machine) -> String {
@@ -119,7 +143,8 @@ fn not_loaded(catalog: &Catalog, machine: &Machine) -> Finding {
                 "reboot; if it still does not load, read `sudo dmesg | grep NVRM`",
             );
             Finding {
-                fix: (rival.is_none() && driver.module_on_disk.is_some()).then_some(Remedy::LoadModule),
+                fix: (rival.is_none() && driver.module_on_disk.is_some() && !machine.has_desktop)
+                    .then_some(Remedy::LoadModule),
                 ..finding
             }
         }
@@ -138,17 +163,20 @@ pub fn around_it(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
     let mut findings = Vec::new();
 
     let mut builds = packages.clone();
-    builds.sort_by_key(|(_, version)| *version);
-    builds.dedup_by_key(|(_, version)| *version);
+    // Debian builds the open modules from a source of their own, so one driver can have two revisions.
+    let build = |(_, version): &(&String, &String)| Version::leading(version);
     // A retired branch's package is only a forward to its successor, at the successor's version or an older one.
     builds.retain(|(name, version)| {
         name.split('-')
             .filter_map(|part| part.parse::<u32>().ok())
             .all(|branch| core_version(name, version).is_some_and(|version| version.major() == branch))
     });
+    builds.sort_by_key(build);
+    builds.dedup_by_key(|package| build(package));
     let has_two_rpm_stacks = machine.driver.origin == Origin::RpmFusion
         && ["nvidia-driver", "kmod-nvidia-latest-dkms", "kmod-nvidia-open-dkms"].iter().any(|name| machine.has(name));
     let evidence = || text::list(builds.iter().map(|(name, version)| format!("{name} {version}")), "and");
+    let has_other_version = packages.iter().any(|(_, version)| Version::leading(version) != machine.driver.version);
     if machine.platform == Platform::Wsl2 && !packages.is_empty() {
         findings.push(Finding::new(
             "driver-in-wsl",
@@ -156,7 +184,7 @@ pub fn around_it(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
             evidence(),
             format!("`{remove} {}`", names()),
         ));
-    } else if machine.driver.origin == Origin::Runfile && !packages.is_empty() {
+    } else if machine.driver.origin == Origin::Runfile && has_other_version {
         let remedy =
             format!("remove both with `sudo nvidia-uninstall` and `{remove} {}`, then run `cuda-wizard`", names());
         findings.push(Finding::new(
@@ -165,7 +193,9 @@ pub fn around_it(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
             format!("/usr/bin/nvidia-uninstall, and {}", evidence()),
             remedy,
         ));
-    } else if has_two_rpm_stacks || (builds.len() > 1 && machine.manager(catalog) == Manager::Apt) {
+    } else if has_two_rpm_stacks
+        || (builds.len() > 1 && machine.manager(catalog) == Manager::Apt && machine.driver.origin != Origin::Host)
+    {
         findings.push(Finding::new(
             "mixed-origins",
             "the driver's packages come from different builds or origins",

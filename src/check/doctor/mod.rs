@@ -43,6 +43,19 @@ impl Finding {
         }
     }
 
+    /// `doctor --fix` changes only the systems that it has packages for.
+    fn leave_to_the_owner(&mut self) {
+        self.remedy = match self.fix.take() {
+            None | Some(Remedy::LoadModule) => return,
+            Some(Remedy::Profile) => "add `eval \"$(cuda-wizard env)\"` to your shell's start-up files",
+            Some(Remedy::BuildModule) => "install that kernel's headers, then run `sudo dkms autoinstall`",
+            Some(Remedy::EvictRival) => "blacklist it in /etc/modprobe.d, rebuild the initramfs, then reboot",
+            Some(Remedy::FabricManager) => "install Fabric Manager from where the driver came, and enable its service",
+            Some(Remedy::Groundwork) => "repair it with this system's package manager",
+        }
+        .into();
+    }
+
     fn fixed_by(self, remedy: Remedy) -> Self {
         Self { fix: Some(remedy), ..self }
     }
@@ -63,7 +76,11 @@ impl Diagnosis {
             driver::around_it(catalog, machine),
             toolkit::findings(host, catalog, machine),
         ];
-        Self { findings: groups.concat(), other_installs: installs::foreign(host, catalog, machine) }
+        let mut findings = groups.concat();
+        if machine.supported_repository(catalog).is_err() {
+            findings.iter_mut().for_each(Finding::leave_to_the_owner);
+        }
+        Self { findings, other_installs: installs::foreign(host, catalog, machine) }
     }
 
     pub fn remedies(&self) -> Vec<Remedy> {

@@ -4,10 +4,10 @@ use super::{FIX, Finding};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::choose::{Judge, Pairing, Profile, Request, choose};
+use crate::choose::{Judge, Pairing, Profile, Request, fitting_pairing};
 use crate::detect::installs::{cudnn_libraries, nvcc_version};
 use crate::machine::{InstalledToolkit, Machine};
-use crate::plan::Remedy;
+use crate::plan::{Remedy, advice_to_run};
 
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
     let Some(toolkit) = machine.current_toolkit() else {
@@ -27,16 +27,11 @@ fn fit(catalog: &Catalog, machine: &Machine, toolkit: &InstalledToolkit) -> Vec<
         Request { profile: if toolkit.has_nvcc { Profile::Full } else { Profile::Runtime }, ..Request::default() };
     let (judge, cuda) = (Judge::new(catalog, machine, &request), toolkit.version);
     let remedy = || {
-        let bare = Machine { toolkits: Vec::new(), cudnn: Vec::new(), ..machine.clone() };
-        let same_toolkit = Request { cuda: cuda.to_string().parse().ok(), ..request.clone() };
-        match choose(catalog, &bare, &same_toolkit, None)
-            .or_else(|_| choose(catalog, &bare, &request, None))
-            .map(|selection| selection.cuda.zip(selection.cudnn))
-        {
-            Ok(Some((cuda, cudnn))) => format!("run `cuda-wizard --cuda {cuda} --cudnn {cudnn}`"),
-            Ok(None) => "`cuda-wizard matrix` lists what fits".into(),
-            Err(error) => error.hint.unwrap_or(error.message),
-        }
+        let Some(Pairing { cuda, cudnn: Some(cudnn) }) = fitting_pairing(catalog, machine, &request) else {
+            return advice_to_run(catalog, machine, &Request::default(), "");
+        };
+        let request = Request { cuda: Some(cuda.into()), cudnn: Some(cudnn), ..Request::default() };
+        advice_to_run(catalog, machine, &request, &format!("--cuda {cuda} --cudnn {cudnn}"))
     };
     let is_known = catalog.toolkit(cuda).is_some() && machine.gpus.iter().all(|gpu| gpu.compute_capability.is_some());
     let own = if is_known { judge.verdict(Pairing { cuda, cudnn: None }).problems } else { return Vec::new() };

@@ -13,7 +13,7 @@ pub fn fault(fault: &Fault) -> (String, String) {
         }
         Fault::NoDriver => (
             "CUDA finds no driver (it reports this as error 35)".into(),
-            "`cuda-wizard` installs one; in a container, start it with `--gpus all`",
+            "`cuda-wizard doctor` says how to get one; start a container with `--gpus all`",
         ),
         Fault::Cudnn(status) if status.contains("EXECUTION_FAILED") || status.contains("ARCH_MISMATCH") => (
             format!("{status}: this cuDNN loads, but has no code for this GPU"),
@@ -34,13 +34,13 @@ fn cuda_error(code: i32) -> (&'static str, &'static str) {
         34 => {
             ("a stub libcuda.so was loaded in place of the driver's", "take the `stubs` folder out of LD_LIBRARY_PATH")
         }
-        35 | 36 => ("the driver is too old for this CUDA", "`cuda-wizard --driver upgrade` replaces it"),
+        35 | 36 => ("the driver is too old for this CUDA", "`cuda-wizard doctor` names the versions that fit"),
         46 => ("the GPU is busy or in exclusive mode", "`nvidia-smi` shows what is using it"),
         100 => ("the driver sees no GPU", "check CUDA_VISIBLE_DEVICES, then run `cuda-wizard doctor`"),
         209 => ("there is no machine code for this GPU", "`cuda-wizard matrix` lists the toolkits that have it"),
         222 => (
             "the driver cannot compile PTX from a newer toolkit",
-            "build for the GPU's own architecture, or run `cuda-wizard --driver upgrade`",
+            "build for the GPU's own architecture, or install a newer driver",
         ),
         802 => (
             "the system is not ready, which behind an NVSwitch means that Fabric Manager is not running",

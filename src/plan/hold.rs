@@ -4,10 +4,10 @@
 use super::{Action, HEADER, Planner, Scope, Transaction};
 use crate::base::paths;
 use crate::catalog::{Manager, Modules};
-use crate::choose::{DriverAction, Selection};
+use crate::choose::Selection;
 use crate::machine::Origin;
+use crate::packages::apt::pins::Pins;
 
-const NVIDIA_RELEASE: &str = "release l=NVIDIA CUDA";
 const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
 const HIDE_REASON: &str = "The driver comes from elsewhere, and an upgrade must not mix the two.";
 const HOLD_REASON: &str = "Upgrades then bring this branch's fixes, and never another branch.";
@@ -20,15 +20,23 @@ enum Guard {
 }
 
 impl Planner<'_> {
+    /// What has to be in place once the plan has run.
     fn guard(&self, selection: &Selection) -> Guard {
-        let choice = selection.driver;
-        match (choice.action, self.machine.driver.origin, choice.branch) {
-            (DriverAction::None, ..) | (_, Origin::Host, _) => Guard::None,
-            (DriverAction::Keep, Origin::Nvidia, Some(branch)) => Guard::HoldBranch(branch),
-            (DriverAction::Install | DriverAction::Replace, _, Some(branch)) if !choice.from_ubuntu => {
-                Guard::HoldBranch(branch)
-            }
-            _ => Guard::HideNvidias,
+        match selection.driver.new_branch() {
+            Some(_) if selection.driver.from_ubuntu => Guard::HideNvidias,
+            Some(branch) => Guard::HoldBranch(branch),
+            None => self.guard_for_what_is_installed(),
+        }
+    }
+
+    fn guard_for_what_is_installed(&self) -> Guard {
+        let driver = &self.machine.driver;
+        let has_packages = self.machine.driver_packages(self.catalog).iter().any(|(name, _)| !name.contains("pinning"));
+        let has_own_driver = driver.is_installed() && driver.origin != Origin::Host;
+        match driver.version {
+            Some(version) if driver.origin == Origin::Nvidia => Guard::HoldBranch(version.major()),
+            _ if has_packages || has_own_driver || self.machine.system.id == "pop" => Guard::HideNvidias,
+            _ => Guard::None,
         }
     }
 
@@ -36,47 +44,48 @@ impl Planner<'_> {
         if selection.driver.new_branch().is_some() { Scope::Driver } else { Scope::Guard }
     }
 
-    /// apt's pins can be in place before the source is.
-    pub(super) fn guard_before_source(&mut self, selection: &Selection) {
-        let patterns = &self.catalog.driver_packages;
-        // Without `:any`, the 32-bit libraries would slip through.
-        let stanza = |patterns: &[String], pin: &str, priority: i32| {
-            format!(
-                "Package: {}\nPin: {pin}\nPin-Priority: {priority}\n",
-                patterns.iter().map(|pattern| format!("{pattern}:any")).collect::<Vec<_>>().join(" ")
-            )
-        };
-        let (title, reason, stanzas) = match self.guard(selection) {
-            _ if self.manager != Manager::Apt => return,
-            Guard::None => return,
-            Guard::HideNvidias => (
-                HIDE_TITLE.into(),
-                HIDE_REASON,
-                vec![stanza(&patterns.deb_except, NVIDIA_RELEASE, 600), stanza(&patterns.deb, NVIDIA_RELEASE, -1)],
+    pub(super) fn pins(&self) -> Pins<'_> {
+        Pins { driver: &self.catalog.driver_packages, repository: self.repository }
+    }
+
+    /// apt's pins can be in place before the source is. Packages that are to be replaced keep theirs until they are.
+    pub(super) fn guard_before_source(&mut self, selection: &Selection, adds_source: bool) {
+        if self.manager != Manager::Apt {
+            return;
+        }
+        let is_switching = selection.driver.new_branch().is_some() && !self.old_driver_packages().is_empty();
+        let guard = if is_switching { self.guard_for_what_is_installed() } else { self.guard(selection) };
+        if !adds_source && (is_switching || guard == Guard::None) {
+            return;
+        }
+        if selection.driver.new_branch().is_some() && !is_switching {
+            return self.guard_new_driver(selection);
+        }
+        let has_pinning_package = self.machine.packages.keys().any(|name| name.starts_with("nvidia-driver-pinning"));
+        self.write_pin(Scope::Guard, guard, has_pinning_package);
+    }
+
+    pub(super) fn guard_new_driver(&mut self, selection: &Selection) {
+        let has_pinning_package =
+            selection.driver.new_branch().and_then(|branch| self.pinning_package(branch)).is_some();
+        self.write_pin(Scope::Driver, self.guard(selection), has_pinning_package);
+    }
+
+    fn write_pin(&mut self, scope: Scope, guard: Guard, has_pinning_package: bool) {
+        let (title, reason, stanzas) = match guard {
+            Guard::None => (
+                "Rank NVIDIA's repository below the others".into(),
+                "Otherwise an upgrade would replace packages that both of them have.",
+                self.pins().offering_nvidias_driver(self.machine.has("dkms")),
             ),
-            Guard::HoldBranch(branch) => {
-                let has_pinning_package = match selection.driver.new_branch() {
-                    Some(_) => self.pinning_package(branch).is_some(),
-                    None => self.machine.packages.keys().any(|name| name.starts_with("nvidia-driver-pinning")),
-                };
-                let below_nvidias =
-                    stanza(&patterns.deb, &format!("release o={}", self.repository.family.title()), 100);
-                let on_branch =
-                    (!has_pinning_package).then(|| stanza(&patterns.deb, &format!("version {branch}.*"), 990));
-                (
-                    format!("Keep the driver on NVIDIA's branch {branch}"),
-                    HOLD_REASON,
-                    [below_nvidias].into_iter().chain(on_branch).collect(),
-                )
-            }
+            Guard::HideNvidias => (HIDE_TITLE.into(), HIDE_REASON, self.pins().hiding_nvidias_driver()),
+            Guard::HoldBranch(branch) => (
+                format!("Keep the driver on NVIDIA's branch {branch}"),
+                HOLD_REASON,
+                self.pins().holding_nvidias_driver((!has_pinning_package).then_some(branch)),
+            ),
         };
-        self.write_file(
-            Self::guard_scope(selection),
-            &title,
-            reason,
-            paths::DRIVER_PIN,
-            format!("{HEADER}\n{}", stanzas.join("\n")),
-        );
+        self.write_file(scope, &title, reason, paths::DRIVER_PIN, format!("{HEADER}\n{stanzas}"));
     }
 
     pub(super) fn pinning_package(&self, branch: u32) -> Option<String> {
@@ -152,7 +161,9 @@ impl Planner<'_> {
 
     fn lock_branch(&mut self, branch: u32, selection: &Selection) {
         let is_of_driver = |line: &&String| {
-            self.catalog.driver_packages.rpm.iter().any(|pattern| line.starts_with(pattern.trim_end_matches('*')))
+            let patterns = &self.catalog.driver_packages.rpm;
+            line.starts_with("*nvidia*")
+                || patterns.iter().any(|pattern| line.starts_with(pattern.trim_end_matches('*')))
         };
         let present = self.machine.setup.version_locks.iter().filter(is_of_driver);
         if selection.driver.new_branch().is_none() && present.clone().next().is_some() {
@@ -161,7 +172,9 @@ impl Planner<'_> {
         let has_own_version = self.catalog.branch(branch).is_some_and(|branch| branch.fabric_manager.own_version);
         let patterns =
             self.catalog.driver_packages.rpm.iter().filter(|pattern| !(has_own_version && pattern.contains("fabric")));
-        let locks: Vec<String> = patterns.map(|pattern| format!("{pattern}-{branch}.*-*.*")).collect();
+        let mut locks: Vec<String> = patterns.map(|pattern| format!("{pattern}-{branch}.*-*.*")).collect();
+        // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
+        locks.push("nvidia-driver*-[0-9].*-*.*".into());
         let stale = present.filter(|line| !locks.contains(line)).cloned().collect();
         let scope = Self::guard_scope(selection);
         self.install_packages(

@@ -1,0 +1,129 @@
+//! dpkg's database, read directly because that is many times quicker than asking dpkg.
+
+use std::collections::BTreeMap;
+
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::packages::installed::{Package, Relations};
+
+pub const STATUS: &str = "/var/lib/dpkg/status";
+/// dpkg notes each change here, and merges them into the status file only when it ends well.
+const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";
+
+pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
+    let unreadable = |cause: &str| {
+        Error::failed(format!("dpkg's database {STATUS} cannot be read: {cause}"))
+            .hint(format!("restore it from {STATUS}-old or /var/backups, then run the same command again"))
+    };
+    let bytes = host.bytes(STATUS).map_err(|error| unreadable(&error.to_string()))?;
+    let status = String::from_utf8_lossy(&bytes);
+    let mut packages = Vec::new();
+    for stanza in status.split("\n\n").filter(|stanza| !stanza.trim().is_empty()) {
+        let (package, has_files) = parse(stanza, relations).ok_or_else(|| unreadable("an entry is damaged"))?;
+        if has_files {
+            packages.push(package);
+        }
+    }
+    for change in pending_changes(host).iter().filter_map(|path| host.read(path)) {
+        let Some((package, has_files)) = parse(&change, relations) else { continue };
+        packages.retain(|known| known.name != package.name);
+        if has_files {
+            packages.push(package);
+        }
+    }
+    Ok(packages)
+}
+
+/// `dpkg --audit` and `apt-get -s` both exit 0 while there are any.
+pub fn pending_changes(host: &Host) -> Vec<String> {
+    let numbered = host.list(PENDING_CHANGES).into_iter().filter(|name| name.parse::<u32>().is_ok());
+    numbered.map(|name| format!("{PENDING_CHANGES}/{name}")).collect()
+}
+
+#[derive(Default)]
+struct Fields<'a> {
+    name: &'a str,
+    status: &'a str,
+    maintainer: &'a str,
+    architecture: &'a str,
+    version: &'a str,
+    needs: Vec<&'a str>,
+    provides: &'a str,
+}
+
+/// The package, and whether any of its files other than its configuration are on the machine.
+fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
+    let fields = fields(stanza, relations);
+    if fields.name.is_empty() || fields.status.is_empty() {
+        return None;
+    }
+    // apt calls a 32-bit library `name:i386`, and it needs the libraries of its own kind.
+    let is_foreign = ["i386", "armhf"].contains(&fields.architecture);
+    let qualified = |name: &str| if is_foreign { format!("{name}:{}", fields.architecture) } else { name.into() };
+    let mut needs: Vec<Vec<String>> = fields.needs.iter().flat_map(|field| alternatives(field)).collect();
+    if is_foreign {
+        needs.extend(needs.clone().iter().map(|need| need.iter().map(|name| qualified(name)).collect()));
+    }
+    let package = Package {
+        name: qualified(fields.name),
+        version: fields.version.into(),
+        vendor: fields.maintainer.into(),
+        is_configured: fields.status.ends_with(" installed"),
+        is_held: fields.status.starts_with("hold"),
+        needs,
+        provides: alternatives(fields.provides).concat(),
+    };
+    Some((package, !fields.status.ends_with("config-files") && !fields.status.ends_with("not-installed")))
+}
+
+fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
+    let mut fields = Fields::default();
+    for line in stanza.lines() {
+        match line.split_once(':').map(|(key, value)| (key, value.trim())) {
+            Some(("Package", value)) => fields.name = value,
+            Some(("Status", value)) => fields.status = value,
+            Some(("Maintainer", value)) => fields.maintainer = value,
+            Some(("Architecture", value)) => fields.architecture = value,
+            Some(("Version", value)) => fields.version = value,
+            Some(("Depends" | "Pre-Depends", value)) if relations == Relations::Read => fields.needs.push(value),
+            Some(("Provides", value)) if relations == Relations::Read => fields.provides = value,
+            _ => {}
+        }
+        // dpkg writes the version after the other fields here, and the long ones after that.
+        if relations == Relations::Skip && !fields.version.is_empty() && !fields.status.is_empty() {
+            break;
+        }
+    }
+    fields
+}
+
+/// `a (>= 1) | b:any, c` is `[[a, b], [c]]`.
+fn alternatives(field: &str) -> Vec<Vec<String>> {
+    let name = |one: &str| one.trim().split([' ', ':']).next().map(String::from);
+    field.split_terminator(',').map(|need| need.split('|').filter_map(name).collect()).collect()
+}
+
+pub fn owner_of(host: &Host, path: &str) -> Option<String> {
+    let database = format!("--admindir={}", host.path("/var/lib/dpkg").display());
+    let answer = host.output("dpkg-query", &[&database, "--search", path])?;
+    let line = answer.lines().find(|line| !line.contains("diversion"))?;
+    line.split([':', ',']).next().map(String::from)
+}
+
+/// The conffiles of `wanted` packages that no longer have the MD5 that dpkg noted, each with its package.
+pub fn edited_configuration(host: &Host, wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
+    let status = host.read(STATUS).unwrap_or_default();
+    let packages = status.split("\n\n").filter_map(|stanza| {
+        Some((stanza.lines().next()?.strip_prefix("Package: ")?, stanza.split_once("\nConffiles:\n")?.1))
+    });
+    let mut edited = BTreeMap::new();
+    for (name, listing) in packages.filter(|(name, _)| wanted(name)) {
+        for (path, noted) in listing.lines().map_while(|line| line.strip_prefix(' ')?.split_once(' ')) {
+            let found = host.output("md5sum", &[&host.path(path).to_string_lossy()]);
+            if found.is_some_and(|found| found.get(..32) != noted.get(..32)) {
+                edited.insert(path.to_owned(), name.to_owned());
+            }
+        }
+    }
+    edited
+}

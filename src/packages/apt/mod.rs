@@ -1,0 +1,5 @@
+//! apt and dpkg.
+
+pub mod database;
+pub mod origin;
+pub mod pins;

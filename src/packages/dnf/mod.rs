@@ -1,0 +1,4 @@
+//! dnf and rpm.
+
+pub mod database;
+pub mod origin;
