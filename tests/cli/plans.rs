@@ -12,7 +12,7 @@ const DESCRIBED: [(&str, &str); 7] = [
     ("ubuntu_pascal", "--os ubuntu-22.04 --gpu 1080ti"),
     ("ubuntu_kept_driver", "--os ubuntu-24.04 --gpu H100 --driver-version 580.95.05 --profile develop --static"),
     ("rhel_9", "--os rhel-9 --gpu A100"),
-    ("rocky_10", "--os rocky-10 --gpu L4 --upgrade-system --samples"),
+    ("rocky_10", "--os rocky-10 --gpu L4 --upgrade-system"),
     ("debian_13", "--os debian-13 --gpu H100 --profile runtime"),
     ("cudnn_8", "--os rocky-8 --cuda 11.8 --cudnn 8.9.7"),
     ("prefix", "--os ubuntu-24.04 --gpu P100 --prefix /opt/my~cuda"),
