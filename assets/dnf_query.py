@@ -83,7 +83,8 @@ def repositories_added_by(base: Any, spec: str, answer: Json) -> str:
 def select_driver(base: Any, query: Json) -> None:
     if query["stream"]:
         modules = dnf.module.module_base.ModuleBase(base)
-        modules.reset(["nvidia-driver"])
+        # `modules.reset` would count as one change of stream, and dnf allows no second.
+        base._moduleContainer.reset("nvidia-driver", False)
         modules.enable(["nvidia-driver:" + query["stream"]])
     elif query["branch"]:
         drivers = base.sack.query().available().filter(name__glob=query["driver_patterns"], version__glob="[3-9]??.*")

@@ -1,19 +1,18 @@
 //! What the commands and the wizard share: the host, the catalog, and how a machine and a request become a job.
 
-use std::collections::BTreeMap;
-
 use crate::apply::{Job, Work};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Catalog;
+use crate::catalog::Version;
 use crate::choose::{Request, Selection};
-use crate::detect::{Depth, detect_at, version_locks};
+use crate::detect::{Depth, detect_at, journal_and_present};
 use crate::machine::{Description, Machine};
-use crate::packages::{apt, installed};
-use crate::plan::uninstall::{Present, Uninstall};
+use crate::plan::switch_to;
+use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{Action, Inputs, Plan, Remedy, Scope, mend};
 use crate::render::Document;
-use crate::stored::journal::Journal;
+
 use crate::stored::receipt::{self, Receipt};
 
 pub struct Context {
@@ -50,7 +49,7 @@ impl Proposal {
 
     /// Takes over what the live index made of the plan.
     pub fn revise(&mut self, selection: Selection, plan: Plan) {
-        self.job.plan = plan;
+        (self.job.plan, self.job.selection) = (plan, selection.clone());
         if self.selection.is_some() {
             self.title = install_title(&self.job.machine, &selection);
             self.selection = Some(selection);
@@ -85,7 +84,12 @@ impl Context {
         };
         let (selection, plan) =
             Inputs { catalog: &self.catalog, machine, request, in_prefix: in_prefix.as_ref() }.plan(None)?;
-        let job = Job { in_prefix, request: request.clone(), ..self.job(Work::Install, machine, plan) };
+        let job = Job {
+            selection: selection.clone(),
+            in_prefix,
+            request: request.clone(),
+            ..self.job(Work::Install, machine, plan)
+        };
         Ok(Proposal { title: install_title(machine, &selection), job, selection: Some(selection) })
     }
 
@@ -99,29 +103,20 @@ impl Context {
         Proposal { title: title.into(), job: self.job(Work::Steps, machine, plan), selection: None }
     }
 
-    pub fn uninstall(&self, machine: &Machine, with_driver: bool) -> Result<Proposal> {
-        let (host, manager) = (&self.host, machine.manager(&self.catalog));
-        let journal = Journal::load(host)?;
-        let files = journal.files.iter().flat_map(|(path, entry)| [path].into_iter().chain(&entry.backup));
-        let present = Present {
-            files: files
-                .filter_map(|path| Some((path.clone(), host.sha256(path).or(host.exists(path).then(String::new))?)))
-                .collect(),
-            packages: installed::versions(host, manager)?.into_keys().collect(),
-            locks: version_locks(host),
-            edited_configuration: apt::database::edited_configuration(host, |name| journal.packages.contains_key(name)),
-            folders: journal.folders.iter().filter(|folder| Receipt::read(host, folder).is_some()).cloned().collect(),
+    pub fn switch_to(&self, machine: &Machine, version: Version) -> Result<Proposal> {
+        let job = self.job(Work::Use(version), machine, switch_to(&self.catalog, machine, version)?);
+        Ok(Proposal { title: format!("Make CUDA {version} the active toolkit"), job, selection: None })
+    }
+
+    pub fn uninstall(&self, machine: &Machine, removal: Removal) -> Result<Proposal> {
+        let (journal, present) = journal_and_present(&self.host, machine.manager(&self.catalog))?;
+        let (plan, _) =
+            Uninstall { catalog: &self.catalog, machine, journal: &journal, present: &present, removal }.plan()?;
+        let title = match removal {
+            Removal::Toolkit(version) => format!("Remove CUDA {version}"),
+            Removal::AllButTheDriver | Removal::Everything => "Remove what cuda-wizard added".into(),
         };
-        let uninstall = Uninstall { machine, manager, journal: &journal, present: &present, with_driver };
-        let candidates = uninstall.candidates();
-        let needed =
-            if candidates.is_empty() { BTreeMap::new() } else { installed::still_needed(host, manager, &candidates)? };
-        let (plan, left) = uninstall.plan(&needed);
-        Ok(Proposal {
-            title: "Remove what cuda-wizard added".into(),
-            job: self.job(Work::Uninstall(Box::new(left)), machine, plan),
-            selection: None,
-        })
+        Ok(Proposal { title, job: self.job(Work::Uninstall(removal), machine, plan), selection: None })
     }
 
     pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
@@ -143,6 +138,7 @@ impl Context {
         Job {
             work,
             plan,
+            selection: Selection::default(),
             machine: machine.clone(),
             is_elsewhere: machine.is_elsewhere,
             request: Request::default(),

@@ -22,6 +22,8 @@ pub enum Event {
         selection: Box<Selection>,
         plan: Box<Plan>,
     },
+    /// That plan differs from the approved one in a way that needs consent again. A refusal follows.
+    Changed,
     Resolved(Resolved),
     StepStarted {
         index: usize,

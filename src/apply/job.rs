@@ -19,7 +19,10 @@ use crate::base::host::Host;
 use crate::choose::Request;
 use crate::machine::Machine;
 use crate::plan::{Plan, Remedy};
-use crate::stored::journal::Journal;
+
+use crate::catalog::Version;
+use crate::choose::Selection;
+use crate::plan::uninstall::Removal;
 use crate::stored::receipt::Contents;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
@@ -32,7 +35,9 @@ const NOT_FOUND: i32 = 127;
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub work: Work,
+    /// What was approved, with `selection`. The worker makes its own from a fresh reading.
     pub plan: Plan,
+    pub selection: Selection,
     pub machine: Machine,
     pub is_elsewhere: bool,
     pub request: Request,
@@ -54,8 +59,9 @@ pub enum Work {
     Bundle(String),
     /// Run the plan as it is.
     Steps,
-    /// Run the plan, then leave this journal.
-    Uninstall(Box<Journal>),
+    /// Make this toolkit the active one.
+    Use(Version),
+    Uninstall(Removal),
 }
 
 /// Set by Ctrl-C, `kill` or a closed terminal, none of which then ends the process.

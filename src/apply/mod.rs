@@ -1,6 +1,7 @@
 //! Carrying out a plan. The work is done by a second process, started through sudo where it needs root,
 //! which takes a `Job` on its input and answers with `Event`s. So a closed terminal ends only the display.
 
+mod approval;
 mod archive;
 mod download;
 mod event;
@@ -17,6 +18,7 @@ mod stall;
 mod steps;
 pub mod worker;
 
+pub use approval::needs_key_enrolment;
 pub use event::{Event, Resolved};
 pub use job::{Job, Running, Work, cancel_signal};
 pub use offline::bundle::UNFINISHED as UNFINISHED_BUNDLE;

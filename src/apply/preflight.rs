@@ -6,7 +6,7 @@ use super::manager::apt::Apt;
 use super::manager::{OwnSources, Resolution, Workspace, require_space};
 
 use super::steps::Executor;
-use super::{Event, Resolved, archive, offline};
+use super::{Event, Resolved, approval, archive, offline};
 use crate::base::error::{Exit, Result};
 use crate::catalog::Manager;
 use crate::choose::{Index, Selection};
@@ -68,9 +68,9 @@ impl Preflight {
             index.lacks_cudnn_archive = listed.is_err_and(|error| error.exit == Exit::Refused);
         }
         let (selection, plan) = replan(index.as_ref())?;
-        session.emit(Event::Planned { selection: selection.into(), plan: plan.clone().into() });
+        approval::require(&session, executor.job, &selection, &plan)?;
 
-        let lists = lists.filter(|_| !machine.is_elsewhere && !machine.setup.dpkg_is_interrupted);
+        let lists = lists.filter(|_| !machine.is_elsewhere && !machine.setup.is_interrupted());
         let driver_lists = match lists.as_ref().zip(workspace.as_ref()) {
             Some((lists, workspace)) => Some(lists.for_driver(executor, workspace, &plan)?),
             None => None,

@@ -7,16 +7,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 pub use super::job::WORKER_COMMAND;
+use super::manager::locks;
+use super::preflight::Replan;
 use super::run_lock::RunLock;
 use super::session::Session;
 use super::steps::Executor;
-use super::{Event, Job, Work, preflight};
+use super::{Event, Job, Work, approval, preflight};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::choose::{Index, Selection};
-use crate::plan::{Inputs, mend};
+use crate::choose::Selection;
+use crate::detect::{detect, journal_and_present};
+use crate::machine::Machine;
+use crate::plan::uninstall::{Removal, Uninstall};
+use crate::plan::{Inputs, mend, switch_to};
 
 pub fn main() -> Result<Exit> {
     let cancelled = super::cancel_signal()?;
@@ -58,38 +63,67 @@ fn begin(session: &Session, job: &Job, log_path: &mut Option<String>) -> Result<
     if job.needs_root() {
         rustix::process::umask(0o022.into());
         let _ = session.run_lock.set(RunLock::acquire(&session.host)?);
-        let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
-        let path = format!("{}/{started}.log", paths::LOGS);
-        fs_err::create_dir_all(paths::LOGS)?;
-        let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?;
-        file.set_permissions(std::fs::Permissions::from_mode(0o644))?;
-        let _ = session.log.set(file.into_parts().0);
-        *log_path = Some(path);
+        *log_path = open_log(session);
     }
     session.emit(Event::Started { log: log_path.clone() });
     Ok(())
 }
 
+/// A full disk must not stand in the way of the `uninstall` that would free it.
+fn open_log(session: &Session) -> Option<String> {
+    let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+    let path = format!("{}/{started}.log", paths::LOGS);
+    std::fs::create_dir_all(paths::LOGS).ok()?;
+    let file = std::fs::OpenOptions::new().create(true).append(true).open(&path).ok()?;
+    file.set_permissions(std::fs::Permissions::from_mode(0o644)).ok()?;
+    session.log.set(file).ok()?;
+    Some(path)
+}
+
 fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
-    let catalog = Catalog::load(job.catalog.clone())?;
-    let inputs =
-        Inputs { catalog: &catalog, machine: &job.machine, request: &job.request, in_prefix: job.in_prefix.as_ref() };
-    let mut executor = Executor::new(session, &catalog, &job.machine, &job.plan)?;
+    let catalog = &Catalog::load(job.catalog.clone())?;
+    let machine = &read_again(session, catalog, job)?;
+    let inputs = Inputs { catalog, machine, request: &job.request, in_prefix: job.in_prefix.as_ref() };
+    let mut executor = Executor::new(session, catalog, machine, job)?;
     match &job.work {
         Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
-        Work::Install => {
-            let plan = preflight::prepare_install(&mut executor, &|index| inputs.plan(index), &job.plan)?;
-            executor.run(&plan)
-        }
-        Work::Fix(remedies) => {
-            let replan = |index: Option<&Index>| {
-                Ok((Selection::default(), mend(&catalog, &job.machine, &job.request, remedies, index)?))
-            };
-            let plan = preflight::prepare_install(&mut executor, &replan, &job.plan)?;
-            executor.run(&plan)
-        }
+        Work::Install => install(&mut executor, &|index| inputs.plan(index)),
+        Work::Fix(remedies) => install(&mut executor, &|index| {
+            Ok((Selection::default(), mend(catalog, machine, &job.request, remedies, index)?))
+        }),
         Work::Bundle(folder) => super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref()),
         Work::Steps => executor.run(&job.plan),
-        Work::Uninstall(journal) => executor.run(&job.plan).and_then(|()| journal.save(&session.host)),
+        Work::Use(version) => {
+            let plan = switch_to(catalog, machine, *version)?;
+            approval::require(session, job, &Selection::default(), &plan)?;
+            executor.run(&plan)
+        }
+        Work::Uninstall(removal) => uninstall(&mut executor, *removal),
     }
+}
+
+/// The machine may have changed while the plan was on the screen, or while another program held the package manager.
+fn read_again(session: &Session, catalog: &Catalog, job: &Job) -> Result<Machine> {
+    if !job.needs_root() {
+        return Ok(job.machine.clone());
+    }
+    locks::wait(session)?;
+    Ok(detect(&session.host, catalog).as_seen_by(&job.machine))
+}
+
+fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
+    let (_, draft) = replan(None)?;
+    let plan = preflight::prepare_install(executor, replan, &draft)?;
+    executor.run(&plan)
+}
+
+fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
+    let (session, catalog, machine) = (executor.session.clone(), executor.catalog, executor.machine);
+    let (journal, present) = journal_and_present(&session.host, executor.manager)?;
+    let (plan, left) = Uninstall { catalog, machine, journal: &journal, present: &present, removal }.plan()?;
+    approval::require(&session, executor.job, &Selection::default(), &plan)?;
+    // On a full disk, this is the room that dpkg needs to work in.
+    let _ = std::fs::remove_dir_all(paths::DOWNLOADS);
+    executor.run(&plan)?;
+    executor.reduce_journal_to(&left)
 }

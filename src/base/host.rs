@@ -8,7 +8,6 @@ use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use atomic_write_file::AtomicWriteFile;
 use rustix::process::{Pid, Signal, kill_process};
 use sha2::{Digest, Sha256};
 
@@ -54,6 +53,12 @@ impl Host {
 
     pub fn exists(&self, path: &str) -> bool {
         self.path(path).exists()
+    }
+
+    /// A device, a pipe or a folder, or a link to one, where a file might be.
+    pub fn is_special(&self, path: &str) -> bool {
+        let target = self.follow(path);
+        target.starts_with("/dev/") || self.path(&target).metadata().is_ok_and(|found| !found.is_file())
     }
 
     /// Regular files only: reading a pipe or a device could block for ever.
@@ -206,15 +211,27 @@ impl Host {
         let target = self.path(&self.follow(path));
         let permissions =
             self.path(model).metadata().map_or(std::fs::Permissions::from_mode(0o644), |model| model.permissions());
-        let write = || {
-            std::fs::create_dir_all(target.parent().unwrap_or(&target))?;
-            let mut file = AtomicWriteFile::open(&target)?;
-            file.set_permissions(permissions)?;
-            file.write_all(contents)?;
-            file.commit()
+        let written = match self.is_special(path) {
+            true => Err(io::Error::other("it is not a regular file")),
+            false => replace_file(&target, contents, permissions),
         };
-        write().map_err(|error| io::Error::new(error.kind(), format!("could not write {path}: {error}")))
+        written.map_err(|error| io::Error::new(error.kind(), format!("could not write {path}: {error}")))
     }
+}
+
+/// The temporary file is hidden, so that apt and dnf pass over it, and it is removed if anything fails.
+fn replace_file(target: &Path, contents: &[u8], permissions: std::fs::Permissions) -> io::Result<()> {
+    let folder = target.parent().unwrap_or(target);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().prefix(".cuda-wizard-").suffix("~").tempfile_in(folder)?;
+    if let Ok(existing) = target.metadata() {
+        std::os::unix::fs::fchown(&file, Some(existing.uid()), Some(existing.gid()))?;
+    }
+    file.as_file().set_permissions(permissions)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    std::fs::File::open(folder)?.sync_all()
 }
 
 /// A question to a hung driver or a locked database may never return. It is then left behind on its thread.

@@ -3,6 +3,7 @@
 /// The same file as NVIDIA's `cuda-keyring` package: a second key path for one source stops all of apt.
 pub const APT_KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
 pub const RPM_KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-nvidia-cuda";
+pub const PINS: &str = "/etc/apt/preferences.d";
 pub const DRIVER_PIN: &str = "/etc/apt/preferences.d/cuda-wizard-driver";
 pub const VERSION_LOCKS: &str = "/etc/dnf/plugins/versionlock.list";
 pub const MODULE_STREAM: &str = "/etc/dnf/modules.d/nvidia-driver.module";

@@ -6,6 +6,8 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::choose::Profile;
 
+/// What `--driver` stands for with no value. Its capitals tell it from a typed `auto`.
+pub const BARE_DRIVER: &str = "AUTO";
 const WHAT: &str = "What to install";
 const MACHINE: &str = "For which machine";
 const WHERE: &str = "From where, to where";
@@ -45,7 +47,7 @@ pub struct Args {
     #[arg(long, global = true, help_heading = WHAT)]
     pub samples: bool,
     /// auto, none, upgrade or a branch such as 580; alone with `uninstall`, remove the driver too
-    #[arg(long, global = true, value_name = "CHOICE", num_args = 0..=1, default_missing_value = "auto", help_heading = WHAT)]
+    #[arg(long, global = true, value_name = "CHOICE", num_args = 0..=1, default_missing_value = BARE_DRIVER, help_heading = WHAT)]
     pub driver: Option<String>,
     /// Upgrade every package first
     #[arg(long, global = true, help_heading = WHAT)]
@@ -148,8 +150,13 @@ pub enum Command {
         #[arg(value_enum, ignore_case = true, value_name = "SHELL", hide = true)]
         named: Option<Shell>,
     },
-    /// Remove what the wizard added; the driver only with --driver
-    Uninstall,
+    /// Remove one toolkit, or all that the wizard added; the driver only with --driver
+    #[command(alias = "remove")]
+    Uninstall {
+        /// The one toolkit to remove, such as 11.8
+        #[arg(value_name = "X.Y")]
+        version: Option<String>,
+    },
     /// Print the plan for another tool to run
     Export {
         /// What to print

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::progress::Ending;
 use super::{Invocation, print, print_json, print_prose, progress, say, say_prose};
 use crate::app::Proposal;
 use crate::apply::{Resolved, await_earlier_run};
@@ -74,7 +75,14 @@ pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<bool> {
     } else if !args.json && proposal.job.changes_machine() {
         (1..).zip(&plan.steps).for_each(|(number, step)| say(format!("{number:3}. {}", text::printable(&step.title))));
     }
-    progress::watch(invocation, proposal).map(|_| true)
+    match progress::watch(invocation, proposal)? {
+        Ending::Finished(_) => Ok(true),
+        Ending::NeedsConsentAgain(refusal) if args.yes => Err(refusal),
+        Ending::NeedsConsentAgain(refusal) => {
+            say_prose(&format!("{}\n", text::sentence(&refusal.message)));
+            apply(invocation, proposal)
+        }
+    }
 }
 
 pub fn conclude(invocation: &Invocation, outcome: &Outcome) -> Result<Exit> {

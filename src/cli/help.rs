@@ -4,6 +4,7 @@ use clap::CommandFactory;
 use clap::error::{ContextKind, ErrorKind};
 
 use super::args::Args;
+use super::options;
 use crate::base::error::Error;
 
 const SHORT_HELP: &str = "\
@@ -24,43 +25,22 @@ Usage: cuda-wizard              the guided wizard
 Commands:
   detect, matrix, check         what is here, what fits, and why
   verify, doctor [--fix]        prove it on the GPU; find and mend faults
-  use X.Y, env, uninstall       switch toolkits; take it all back
+  use X.Y, env, uninstall [X.Y] switch toolkits; remove one, or everything
   export FORMAT, bundle DIR     for Docker, Ansible, cloud-init; for offline use
 
 `--help-all` lists every option, and the commands `completions` and `catalog`.
 ";
-const WHAT: &str = "cuda cudnn latest for profile static samples driver upgrade-system";
-const MACHINE: &str = "gpu os arch driver-version machine sysroot";
-const CHANGE: &str = "dry-run yes json verbose lock-timeout";
-
-/// Every option is accepted anywhere on the line, but a command's help lists only those that bear on it.
-fn options_of(command: &str) -> &'static [&'static str] {
-    match command {
-        "detect" => &[MACHINE, "json"],
-        "matrix" => &[MACHINE, "cuda cudnn profile static driver prefix json"],
-        "check" => &[MACHINE, "cuda cudnn latest for profile static driver prefix json"],
-        "verify" => &["samples prefix json"],
-        "doctor" | "use" => &[CHANGE],
-        "env" => &["cuda prefix"],
-        "uninstall" => &[CHANGE, "driver prefix"],
-        "export" => &[WHAT, MACHINE, "mirror key"],
-        "bundle" => &[WHAT, MACHINE, "mirror key dry-run yes json verbose"],
-        _ => &[],
-    }
-}
-
 /// The help or the version that the command line asked for.
 pub fn requested() -> String {
     let mut wizard = Args::command().override_help(SHORT_HELP);
     wizard.build();
     let wizard = wizard.mut_subcommands(|command| {
-        let groups = options_of(command.get_name());
+        let name = command.get_name().to_owned();
         if command.get_name() == "install" {
             return command.override_help(SHORT_HELP);
         }
         command.mut_args(|option| {
-            let is_listed =
-                groups.iter().flat_map(|group| group.split(' ')).any(|name| option.get_long() == Some(name));
+            let is_listed = option.get_long().is_some_and(|long| options::is_used_by(&name, long));
             if option.is_global_set() && !is_listed { option.hide(true) } else { option }
         })
     });

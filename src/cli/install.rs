@@ -26,7 +26,10 @@ pub fn run(invocation: Invocation) -> Result<Exit> {
     let mut proposal = context.install(&machine, request)?;
     if args.dry_run {
         proposal.job.work = Work::Resolve;
-        let resolved = if args.resolve { progress::watch(&invocation, &mut proposal)? } else { None };
+        let resolved = match args.resolve.then(|| progress::watch(&invocation, &mut proposal)).transpose()? {
+            Some(progress::Ending::Finished(resolved)) => resolved,
+            _ => None,
+        };
         return change::show(&invocation, &proposal, resolved.as_ref());
     }
     if machine.gpus.is_empty()
@@ -38,8 +41,7 @@ pub fn run(invocation: Invocation) -> Result<Exit> {
             .hint("name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build"));
     }
     if proposal.job.plan.needs_console && !request.accepts_key_enrolment {
-        return Err(Error::refused("Secure Boot is on, so the driver would load only after its key is enrolled at the boot console; nothing was changed")
-            .hint("if you can reach that console, add `--accept-key-enrolment`; otherwise turn Secure Boot off, or use `--driver none`"));
+        return Err(crate::apply::needs_key_enrolment());
     }
     let has_changed = change::apply(&invocation, &mut proposal)?;
     if !args.no_verify && !args.json {

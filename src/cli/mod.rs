@@ -12,13 +12,14 @@ mod help;
 mod inputs;
 mod install;
 mod matrix;
+mod options;
 mod progress;
 mod uninstall;
 mod verify;
 
 use std::io::{IsTerminal, Write};
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use serde_json::{Value, json};
 
 use crate::app::Context;
@@ -37,8 +38,9 @@ struct Invocation {
 }
 
 pub fn main() -> Exit {
-    let result = match Args::try_parse() {
-        Ok(args) => run(args),
+    let parsed = Args::command().try_get_matches().and_then(|matches| Ok((Args::from_arg_matches(&matches)?, matches)));
+    let result = match parsed {
+        Ok((args, matches)) => options::check(&args, &matches).and_then(|()| run(args)),
         Err(error) if error.use_stderr() => Err(help::usage_error(&error)),
         Err(_) => print(help::requested()),
     };
@@ -75,14 +77,10 @@ fn run(args: Args) -> Result<Exit> {
         Some(Command::Doctor { fix }) => doctor::run(&invocation, *fix),
         Some(Command::Use { version }) => {
             let (version, machine) = (typed_version(version, "CUDA", "12.6")?, change::machine(&invocation)?);
-            let plan = crate::plan::switch_to(&invocation.context.catalog, &machine, version)?;
-            change::run(
-                &invocation,
-                invocation.context.steps(format!("Make CUDA {version} the active toolkit"), &machine, plan),
-            )
+            change::run(&invocation, invocation.context.switch_to(&machine, version)?)
         }
         Some(Command::Env { shell, named }) => env::run(&invocation, shell.or(*named)),
-        Some(Command::Uninstall) => uninstall::run(&invocation),
+        Some(Command::Uninstall { version }) => uninstall::run(&invocation, version.as_deref()),
         Some(Command::Export { format }) => export::run(&invocation, *format),
         Some(Command::Bundle { folder }) => bundle::run(&invocation, folder),
         Some(Command::Stage) => install::stage(&invocation),

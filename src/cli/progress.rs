@@ -16,7 +16,13 @@ use crate::base::text::{self, printable};
 const DOWNLOAD: &str = "    {bar:28.green} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left";
 const PACKAGES: &str = "    {bar:28.green} {pos}/{len} {wide_msg}";
 
-pub fn watch(Invocation { args, context, .. }: &Invocation, proposal: &mut Proposal) -> Result<Option<Resolved>> {
+pub enum Ending {
+    Finished(Option<Resolved>),
+    /// Nothing was changed, and the proposal now has the new plan.
+    NeedsConsentAgain(Error),
+}
+
+pub fn watch(Invocation { args, context, .. }: &Invocation, proposal: &mut Proposal) -> Result<Ending> {
     let cancelled = cancel_signal()?;
     let mut running = proposal.job.start(&context.host)?;
     let has_bars = std::io::stderr().is_terminal() && context.host.variable("TERM").is_some_and(|term| term != "dumb");
@@ -27,6 +33,7 @@ pub fn watch(Invocation { args, context, .. }: &Invocation, proposal: &mut Propo
         ..Display::default()
     };
     let mut resolved = None;
+    let mut has_changed = false;
     loop {
         if cancelled.load(Ordering::Relaxed) {
             running.cancel();
@@ -44,7 +51,9 @@ pub fn watch(Invocation { args, context, .. }: &Invocation, proposal: &mut Propo
         match event {
             Event::Planned { selection, plan } => proposal.revise(*selection, *plan),
             Event::Resolved(answer) => resolved = Some(answer),
-            Event::Finished => return Ok(resolved),
+            Event::Changed => has_changed = true,
+            Event::Finished => return Ok(Ending::Finished(resolved)),
+            Event::Failed(error) if has_changed => return Ok(Ending::NeedsConsentAgain(error)),
             Event::Failed(error) => return Err(error),
             _ => {}
         }

@@ -1,13 +1,25 @@
 //! Why DKMS did not build a module.
 
 use crate::base::host::Host;
+use std::fmt;
 
 const CAUSES: [&str; 4] = ["error:", "not found", "No such file", "No space left"];
 /// make's reports of a consequence.
 const CONSEQUENCES: [&str; 2] = ["Error", "***"];
 
-/// The first cause in the newest log of a failed build for `kernel`, with that log's path.
-pub fn build_error(host: &Host, kernel: &str) -> Option<String> {
+pub struct BuildError {
+    pub line: String,
+    pub log: String,
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (from {})", self.line, self.log)
+    }
+}
+
+/// The first cause in the newest log of a failed build for `kernel`.
+pub fn build_error(host: &Host, kernel: &str) -> Option<BuildError> {
     let trees = host.paths_in("/var/lib/dkms").into_iter().filter(|tree| tree.contains("/nvidia"));
     // DKMS moves the log of a good build away from here.
     let mut logs: Vec<String> =
@@ -17,7 +29,7 @@ pub fn build_error(host: &Host, kernel: &str) -> Option<String> {
         logs.iter().filter_map(|log| Some((log, host.read(log)?))).find(|(_, text)| is_for(text, kernel))?;
     let find = |signs: &[&str]| text.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
     let line = find(&CAUSES).or(find(&CONSEQUENCES))?;
-    Some(format!("{} (from {log})", line.trim()))
+    Some(BuildError { line: line.trim().into(), log: log.clone() })
 }
 
 /// A log starts with `DKMS make.log for nvidia-580.95.05 for kernel 6.8.0-45-generic (x86_64)`.

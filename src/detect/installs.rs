@@ -47,6 +47,10 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     toolkits
 }
 
+pub fn link_is_blocked(host: &Host, machine: &Machine) -> bool {
+    host.exists(ACTIVE_TOOLKIT) && host.link(ACTIVE_TOOLKIT).is_none() && machine.active_toolkit().is_none()
+}
+
 /// `None` for the empty folders that an uninstall leaves behind.
 pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
     let has_runtime = ["lib64", "lib"]
@@ -86,7 +90,7 @@ pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
     for folder in toolkit_folders.chain(library_folders(machine)).chain(["/usr/local/lib".into()]) {
         for (version, source) in cudnn_libraries(host, &folder) {
             // A package that dpkg has unpacked but not configured owns its files too.
-            let has_package = machine.setup.dpkg_is_interrupted
+            let has_package = machine.setup.is_interrupted()
                 || found.iter().any(|cudnn| cudnn.is_packaged && cudnn.version.major() == version.major());
             let is_owned = folder.starts_with("/usr/lib") && has_package;
             if !is_owned {

@@ -6,6 +6,7 @@ mod distro;
 pub mod dkms;
 mod driver;
 pub mod installs;
+mod journalled;
 mod kernel;
 mod libraries;
 pub mod module;
@@ -15,7 +16,7 @@ mod pci;
 mod platform;
 mod setup;
 
-pub use setup::version_locks;
+pub use journalled::journal_and_present;
 
 use crate::base::host::Host;
 use crate::catalog::Catalog;
@@ -42,6 +43,7 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     platform::read(host, catalog, &bus, &mut machine);
     kernel::read(host, catalog, &mut machine);
     setup::read(host, catalog, &mut machine);
+    journalled::read(host, packages.as_deref(), &mut machine);
 
     let libraries = libraries::find(host, &machine);
     let live = nvml::query(host, libraries.mounted_nvml.as_deref(), &mut machine);
@@ -67,6 +69,7 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
         machine.platform != Platform::Container || machine.driver.library.is_some() || libraries.file.is_some();
 
     machine.toolkits = installs::toolkits(host, &machine);
+    machine.setup.toolkit_link_is_blocked = installs::link_is_blocked(host, &machine);
     machine.cudnn = installs::cudnn(host, &machine);
     for folder in ["/usr/local", "/var"] {
         machine.free_bytes.extend(host.filesystem(folder).map(|(_, free)| (folder.to_owned(), free)));

@@ -52,8 +52,9 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         &own_source,
     ]
     .map(String::from);
-    setup.files =
-        managed.into_iter().chain(pins).filter_map(|path| Some((path.clone(), host.sha256(&path)?))).collect();
+    let managed: Vec<String> = managed.into_iter().chain(pins).collect();
+    setup.files = managed.iter().filter_map(|path| Some((path.clone(), host.sha256(path)?))).collect();
+    setup.foreign_files = managed.into_iter().filter(|path| host.is_special(path)).collect();
     setup.key_fingerprints = openpgp::fingerprints(&host.bytes(key_path).unwrap_or_default());
     setup.version_locks = version_locks(host);
 
@@ -68,7 +69,7 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         host.link("/etc/systemd/system/multi-user.target.wants/nvidia-fabricmanager.service").is_some();
 }
 
-pub fn version_locks(host: &Host) -> Vec<String> {
+fn version_locks(host: &Host) -> Vec<String> {
     let list = host.read(paths::VERSION_LOCKS).unwrap_or_default();
     list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(printable).collect()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{FollowUp, PackageChange};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +35,15 @@ pub struct Setup {
     pub dpkg_is_interrupted: bool,
     /// Those that dpkg has not finished with, and their versions.
     pub unfinished_packages: BTreeMap<String, String>,
+    /// A transaction of the wizard's that was cut off half-way.
+    #[serde(skip)]
+    pub unfinished_change: Option<PackageChange>,
+    pub owed: Vec<FollowUp>,
     pub held_packages: Vec<String>,
+    /// Those of the wizard's files that someone has edited, or masked with a link to a device.
+    pub foreign_files: Vec<String>,
+    /// /usr/local/cuda is a file, or a folder with no toolkit in it.
+    pub toolkit_link_is_blocked: bool,
     /// SHA-256 by path.
     pub files: BTreeMap<String, String>,
     /// The keys in the file that the wizard keeps NVIDIA's key in.
@@ -46,4 +55,10 @@ pub struct Setup {
     pub repositories: BTreeMap<String, bool>,
     pub has_jetpack_source: bool,
     pub fabric_manager_is_enabled: bool,
+}
+
+impl Setup {
+    pub fn is_interrupted(&self) -> bool {
+        self.dpkg_is_interrupted || self.unfinished_change.is_some()
+    }
 }

@@ -1,20 +1,24 @@
 //! A machine as a value: all that choosing and planning may know. `detect --json` writes it.
 
+mod change;
 mod describe;
 mod driver;
 mod facts;
 mod file;
 mod installed;
+mod present;
 mod system;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
 pub use file::{SCHEMA, from_json};
 pub use installed::{InstalledCudnn, InstalledToolkit, Setup};
+pub use present::Present;
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
 use crate::base::error::{Error, Result};
@@ -56,6 +60,22 @@ pub struct Machine {
 impl Machine {
     pub fn has(&self, package: &str) -> bool {
         self.packages.contains_key(package)
+    }
+
+    /// A fresh reading by root, with the facts that only the user's own session shows.
+    pub fn as_seen_by(mut self, user: &Self) -> Self {
+        (self.gpus, self.has_gpu) = (user.gpus.clone(), user.has_gpu);
+        self.has_desktop |= user.has_desktop;
+        self.system.gcc = user.system.gcc;
+        if self.platform != user.platform || self.platform == Platform::Container {
+            (self.platform, self.driver) = (user.platform, user.driver.clone());
+        }
+        self
+    }
+
+    /// Whether any of its files are here, even if it is only half installed.
+    pub fn has_files_of(&self, package: &str) -> bool {
+        self.has(package) || self.setup.unfinished_packages.contains_key(package)
     }
 
     pub fn active_toolkit(&self) -> Option<&InstalledToolkit> {

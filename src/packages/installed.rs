@@ -34,9 +34,49 @@ pub fn read(host: &Host, manager: Manager, relations: Relations) -> Result<Vec<P
 }
 
 /// Every package with files on the machine, and its version if it is fully installed.
-pub fn versions(host: &Host, manager: Manager) -> Result<BTreeMap<String, Option<String>>> {
+pub type Versions = BTreeMap<String, Option<String>>;
+
+pub fn versions(host: &Host, manager: Manager) -> Result<Versions> {
     let packages = read(host, manager, Relations::Skip)?.into_iter();
-    Ok(packages.map(|package| (package.name, package.is_configured.then_some(package.version))).collect())
+    Ok(versions_of(packages.as_slice()))
+}
+
+/// rpm lists both versions of a package whose upgrade was cut off. Only kernels and keys are meant to be there twice.
+pub fn versions_of(packages: &[Package]) -> BTreeMap<String, Option<String>> {
+    let mut versions = BTreeMap::new();
+    for package in packages {
+        let version = package.is_configured.then(|| package.version.clone());
+        let is_double =
+            !package.name.starts_with("kernel") && versions.get(&package.name).is_some_and(|other| *other != version);
+        versions.insert(package.name.clone(), version.filter(|_| !is_double));
+    }
+    versions
+}
+
+/// Those of `names` that the package manager holds to be installed on purpose, and not as a dependency.
+pub fn asked_for(host: &Host, manager: Manager, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+    if names.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    Ok(match manager {
+        Manager::Apt => names - &apt::database::automatic(host),
+        Manager::Dnf => names & &dnf::database::installed_by_user(host)?,
+    })
+}
+
+pub fn from_nvidia(host: &Host, manager: Manager, packages: &[Package]) -> BTreeSet<String> {
+    let debs = apt::origin::Evidence::new(host, &[]);
+    let is_nvidias = |package: &&Package| match manager {
+        Manager::Apt => debs.is_nvidias(package),
+        Manager::Dnf => dnf::origin::is_from_nvidias_repository(package),
+    };
+    packages.iter().filter(is_nvidias).map(|package| package.name.clone()).collect()
+}
+
+/// A part of a kernel itself, as opposed to its headers or to the driver's modules for it.
+pub fn is_kernel(name: &str) -> bool {
+    let is_part = ["linux-image-", "linux-modules-", "kernel"].iter().any(|prefix| name.starts_with(prefix));
+    is_part && !["modules-nvidia-", "devel", "headers", "macros", "tools"].iter().any(|other| name.contains(other))
 }
 
 pub fn owner_of(host: &Host, manager: Manager, path: &str) -> Option<String> {
@@ -47,13 +87,9 @@ pub fn owner_of(host: &Host, manager: Manager, path: &str) -> Option<String> {
 }
 
 /// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
-pub fn still_needed(host: &Host, manager: Manager, candidates: &BTreeSet<String>) -> Result<BTreeMap<String, String>> {
-    let mut packages = read(host, manager, Relations::Read)?;
-    if manager == Manager::Dnf {
-        dnf::database::add_programs(host, candidates, &mut packages);
-    }
+pub fn still_needed(packages: &[Package], candidates: &BTreeSet<String>) -> BTreeMap<String, String> {
     let mut providers: BTreeMap<&str, Vec<&Package>> = BTreeMap::new();
-    for package in &packages {
+    for package in packages {
         for name in package.provides.iter().chain([&package.name]) {
             providers.entry(name).or_default().push(package);
         }
@@ -72,5 +108,5 @@ pub fn still_needed(host: &Host, manager: Manager, candidates: &BTreeSet<String>
             }
         }
     }
-    Ok(needed)
+    needed
 }

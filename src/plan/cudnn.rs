@@ -3,7 +3,10 @@
 use super::{Action, HEADER, Package, Planner, Scope, Transaction};
 use crate::base::paths;
 use crate::catalog::{Cuda, Manager, Version};
+use crate::packages::apt::pins;
 use crate::words;
+
+const PIN_REASON: &str = "Or the next upgrade would replace it, perhaps with one that cannot run this GPU.";
 
 impl Planner<'_> {
     /// Every package of the chosen cuDNN that should end up installed; none where it is not packaged.
@@ -43,7 +46,7 @@ impl Planner<'_> {
         parts.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, name)| Package::at(name, &version)).collect()
     }
 
-    /// Adds what differs to `transaction`, and first clears what is in its way.
+    /// Adds what differs to `transaction`.
     pub(super) fn change_cudnn(&mut self, cudnn: Version, wanted: &[Package], transaction: &mut Transaction) {
         let differs = |package: &&Package| self.machine.packages.get(&package.name) != package.version.as_ref();
         transaction.install.extend(wanted.iter().filter(differs).cloned());
@@ -58,66 +61,77 @@ impl Planner<'_> {
             old.iter().filter(|name| wanted.iter().all(|package| package.name != ***name)).map(|name| name.to_string()),
         );
 
-        let held: Vec<String> =
-            self.machine.setup.held_packages.iter().filter(|name| is_of_major(name)).cloned().collect();
-        if !held.is_empty() && self.request.names_versions() {
+        if !self.held_cudnn(cudnn).is_empty() && self.request.names_versions() {
             transaction.options.push("--allow-change-held-packages".into());
-            self.plan.push(
-                Scope::Repair,
-                "Release the hold on the old cuDNN",
-                "You asked for another.",
-                Action::run([words!["apt-mark", "unhold"], held].concat()),
-            );
         }
-        let stale = self.machine.setup.version_locks.iter().filter(|line| is_of_major(line)).cloned().collect();
-        self.set_locks(
-            Scope::Toolkit,
-            "Release the lock on the old cuDNN",
-            "It would hide the new one.",
-            Vec::new(),
-            stale,
-        );
     }
 
-    pub(super) fn pin_cudnn(&mut self, cudnn: Version, packages: &[Package]) {
+    fn held_cudnn(&self, cudnn: Version) -> Vec<String> {
+        self.machine.setup.held_packages.iter().filter(|name| is_part_of(cudnn, name)).cloned().collect()
+    }
+
+    /// Until the transaction has run, both the old cuDNN and the new one are allowed, and no other.
+    pub(super) fn hold_cudnn_before(&mut self, cudnn: Version, packages: &[Package], transaction: &Transaction) {
+        if packages.is_empty() {
+            return;
+        }
         let (major, title) = (cudnn.major(), format!("Pin cuDNN {}", cudnn.truncated(3)));
-        let reason = "Or the next upgrade would replace it, perhaps with one that cannot run this GPU.";
         let undo = match self.manager {
-            _ if packages.is_empty() => return,
             Manager::Apt => {
-                let names = format!("libcudnn{major}* cudnn{major}*");
-                // Priorities stay below 1000, from which apt would undo a newer cuDNN that was installed on purpose.
-                let contents = format!(
-                    "{HEADER}\n# The installed version stays, even one that you install by hand later.\nPackage: {names}\nPin: release a=now\nPin-Priority: 995\n\n\
-                     Package: {names}\nPin: version {}*\nPin-Priority: 990\n",
-                    cudnn.truncated(3)
-                );
-                self.write_file(Scope::Toolkit, &title, reason, &paths::cudnn_pin(major), contents);
+                let contents = format!("{HEADER}\n{}", pins::holding_cudnn(cudnn));
+                self.write_file(Scope::Toolkit, &title, PIN_REASON, &paths::cudnn_pin(major), contents);
                 format!("sudo rm {}", paths::cudnn_pin(major))
             }
             Manager::Dnf => {
-                // A meta package that was left free would want to move, and fail every upgrade.
-                let stays = |name: &str| {
-                    packages.iter().all(|package| package.name != name)
-                        && !self.plan.transactions().any(|transaction| transaction.announces_removal_of(name))
-                };
-                let others = self.machine.packages.iter().filter(|(name, _)| is_part_of(cudnn, name) && stays(name));
-                let wanted = packages.iter().filter_map(|package| Some((&package.name, package.version.as_ref()?)));
-                let locks: Vec<String> =
-                    wanted.chain(others).map(|(name, version)| format!("{name}-0:{version}.*")).collect();
-                let is_released = self.plan.steps.iter().any(|step| matches!(&step.action, Action::SetLines { remove, .. } if remove.iter().any(|line| line.contains("cudnn"))));
-                let is_stale = |line: &&String| {
-                    !is_released
-                        && is_part_of(cudnn, line)
-                        && !line.contains(&cudnn.to_string())
-                        && !locks.contains(line)
-                };
-                let stale = self.machine.setup.version_locks.iter().filter(is_stale).cloned().collect();
-                self.set_locks(Scope::Toolkit, &title, reason, locks, stale);
+                if self.has_cudnn_locks(cudnn) {
+                    let locks = self.cudnn_locks(cudnn, packages, transaction);
+                    self.set_locks(Scope::Toolkit, &title, PIN_REASON, locks, Vec::new());
+                }
                 "sudo dnf versionlock delete '*cudnn*'".into()
             }
         };
         self.plan.advice.push(format!("cuDNN is pinned, so upgrades keep it. To unpin it: `{undo}`"));
+    }
+
+    pub(super) fn hold_cudnn_after(&mut self, cudnn: Version, packages: &[Package], transaction: &Transaction) {
+        if transaction.options.iter().any(|option| option == "--allow-change-held-packages") {
+            let action = Action::run([words!["apt-mark", "unhold"], self.held_cudnn(cudnn)].concat());
+            self.plan.push(Scope::Repair, "Release the hold on the old cuDNN", "You asked for another.", action);
+        }
+        if self.manager != Manager::Dnf || packages.is_empty() {
+            return;
+        }
+        let locks = self.cudnn_locks(cudnn, packages, transaction);
+        if !self.has_cudnn_locks(cudnn) {
+            // The list belongs to dnf's plugin, which may only just have been installed.
+            return self.set_locks(
+                Scope::Toolkit,
+                &format!("Pin cuDNN {}", cudnn.truncated(3)),
+                PIN_REASON,
+                locks,
+                Vec::new(),
+            );
+        }
+        let is_for_the_new_one = |line: &String| {
+            line.contains(&cudnn.to_string())
+                && !transaction.remove.iter().any(|name| line.starts_with(&format!("{name}-0:")))
+        };
+        let is_stale = |line: &&String| is_part_of(cudnn, line) && !is_for_the_new_one(line) && !locks.contains(line);
+        let stale = self.machine.setup.version_locks.iter().filter(is_stale).cloned().collect();
+        self.set_locks(Scope::Toolkit, "Release the lock on the old cuDNN", "", Vec::new(), stale);
+    }
+
+    fn has_cudnn_locks(&self, cudnn: Version) -> bool {
+        self.machine.setup.version_locks.iter().any(|line| is_part_of(cudnn, line))
+    }
+
+    fn cudnn_locks(&self, cudnn: Version, packages: &[Package], transaction: &Transaction) -> Vec<String> {
+        // A meta package that was left free would want to move, and fail every upgrade.
+        let stays =
+            |name: &str| packages.iter().all(|package| package.name != name) && !transaction.announces_removal_of(name);
+        let others = self.machine.packages.iter().filter(|(name, _)| is_part_of(cudnn, name) && stays(name));
+        let wanted = packages.iter().filter_map(|package| Some((&package.name, package.version.as_ref()?)));
+        wanted.chain(others).map(|(name, version)| format!("{name}-0:{version}.*")).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::{Family, Manager, Modules};
 use crate::choose::{DriverAction, DriverChoice, Selection};
+use crate::machine::FollowUp;
 use crate::machine::{DriverState, SecureBoot};
 use crate::words;
 
@@ -27,6 +28,7 @@ impl Planner<'_> {
             pinning
         };
         preparation.install.splice(..0, tools);
+        self.announce_kernel_with_headers(&mut preparation);
         let reason = "Headers and a compiler to build its module, for this kernel and later ones.";
         self.install_packages(Scope::Driver, "Install what the driver needs", reason, preparation);
         if !choice.from_ubuntu {
@@ -46,8 +48,13 @@ impl Planner<'_> {
             (_, true) => "The full driver, because this machine has a desktop.",
             _ => "The compute-only set, because there is no desktop.",
         };
+        transaction.may_add_kernel = choice.from_ubuntu;
+        let moves_pin = is_switching && self.manager == Manager::Apt;
+        if moves_pin {
+            self.freeze_driver();
+        }
         self.install_packages(Scope::Driver, &format!("Install {choice}"), reason, transaction);
-        if is_switching && self.manager == Manager::Apt {
+        if moves_pin {
             self.guard_new_driver(selection);
         }
         self.ensure_module(branch, choice);
@@ -142,8 +149,12 @@ impl Planner<'_> {
             .notes
             .push("This may also install a newer kernel, because Ubuntu's signed modules follow its newest.".into());
         let package = Package::named(self.signed_modules(branch, choice, self.kernel_release()));
-        let transaction =
-            Transaction { is_optional: true, driver_branch: Some(branch), ..Transaction::of(vec![package]) };
+        let transaction = Transaction {
+            is_optional: true,
+            may_add_kernel: true,
+            driver_branch: Some(branch),
+            ..Transaction::of(vec![package])
+        };
         let reason = "If no signed module matches the running kernel, the driver loads after a reboot.";
         self.install_packages(Scope::Driver, "Install the signed modules for the running kernel", reason, transaction);
     }
@@ -189,11 +200,10 @@ impl Planner<'_> {
         let contents = format!("{HEADER}\nblacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n");
         let reason = format!("{rival} holds the GPU, and is not unloaded while it may be drawing the screen.");
         self.write_file(Scope::Driver, "Blacklist nouveau and nova", &reason, paths::BLACKLIST, contents);
-        self.plan.push(
+        self.plan.push_follow_up(
             Scope::Driver,
-            "Rebuild the initramfs",
+            FollowUp::RebuildInitramfs,
             "Or the blacklist would come too late in the boot.",
-            rebuild_initramfs(self.manager),
         );
         self.plan.notes.push(format!("A reboot is needed afterwards, because {rival} holds the GPU."));
     }
@@ -212,11 +222,4 @@ impl Planner<'_> {
             action,
         );
     }
-}
-
-pub fn rebuild_initramfs(manager: Manager) -> Action {
-    Action::run(match manager {
-        Manager::Apt => words!["update-initramfs", "-u", "-k", "all"],
-        Manager::Dnf => words!["dracut", "--force", "--regenerate-all"],
-    })
 }

@@ -65,6 +65,12 @@ impl Planner<'_> {
         self.write_pin(Scope::Guard, guard, has_pinning_package);
     }
 
+    pub(super) fn freeze_driver(&mut self) {
+        let contents = format!("{HEADER}\n{}", self.pins().freezing_the_driver());
+        let reason = "If the switch is cut off, no upgrade then mixes the two drivers.";
+        self.write_file(Scope::Driver, "Freeze the driver's packages", reason, paths::DRIVER_PIN, contents);
+    }
+
     pub(super) fn guard_new_driver(&mut self, selection: &Selection) {
         let has_pinning_package =
             selection.driver.new_branch().and_then(|branch| self.pinning_package(branch)).is_some();
@@ -166,7 +172,11 @@ impl Planner<'_> {
                 || patterns.iter().any(|pattern| line.starts_with(pattern.trim_end_matches('*')))
         };
         let present = self.machine.setup.version_locks.iter().filter(is_of_driver);
-        if selection.driver.new_branch().is_none() && present.clone().next().is_some() {
+        // A switch that was cut off leaves our locks on the wrong branch. Any others are the owner's choice.
+        let is_left_by_a_switch =
+            |line: &String| line.ends_with(".*-*.*") && !line.contains(&format!("-{branch}.")) && !line.contains('?');
+        let is_locked = present.clone().next().is_some() && !present.clone().any(is_left_by_a_switch);
+        if selection.driver.new_branch().is_none() && is_locked {
             return;
         }
         let has_own_version = self.catalog.branch(branch).is_some_and(|branch| branch.fabric_manager.own_version);
@@ -174,7 +184,7 @@ impl Planner<'_> {
             self.catalog.driver_packages.rpm.iter().filter(|pattern| !(has_own_version && pattern.contains("fabric")));
         let mut locks: Vec<String> = patterns.map(|pattern| format!("{pattern}-{branch}.*-*.*")).collect();
         // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
-        locks.push("nvidia-driver*-[0-9].*-*.*".into());
+        locks.push("nvidia-driver*-?.*-*.*".into());
         let stale = present.filter(|line| !locks.contains(line)).cloned().collect();
         let scope = Self::guard_scope(selection);
         self.install_packages(

@@ -1,5 +1,6 @@
 //! What DKMS needs to build a module: each kernel's headers, those of later kernels, and the kernel's compiler.
 
+use super::Transaction;
 use super::{HEADER, Package, Planner, Scope};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
@@ -46,6 +47,18 @@ impl<'a> Planner<'a> {
             Manager::Dnf => self.following_rpms(),
         });
         Ok(packages)
+    }
+
+    /// Debian's headers depend on their kernel.
+    pub(super) fn announce_kernel_with_headers(&mut self, tools: &mut Transaction) {
+        let meta_package = self.kernel_flavour().map(|flavour| format!("linux-headers-{flavour}"));
+        let adds_it = tools.install.iter().any(|package| Some(&package.name) == meta_package.as_ref());
+        if adds_it && self.repository.family == Family::Debian {
+            tools.may_add_kernel = true;
+            self.plan
+                .notes
+                .push("This may also install a newer kernel, because Debian's headers follow its newest.".into());
+        }
     }
 
     fn has_headers(&self, release: &str) -> bool {

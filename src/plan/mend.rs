@@ -66,7 +66,7 @@ pub fn mend(
         from_ubuntu: false,
     };
     if planner.plan.transactions().next().is_none() && !remedies.contains(&Remedy::Groundwork) {
-        return Ok(planner.plan);
+        return planner.finish();
     }
     planner.with_groundwork(&Selection { driver: kept, ..Selection::default() }, needs_nvidias_packages)
 }
@@ -77,7 +77,8 @@ impl Planner<'_> {
         let modules = [driver.module_on_disk, driver.module_for_next_boot];
         let kernels = self.kernels().into_iter().zip(modules);
         let kernels: Vec<&str> = kernels.filter(|(_, module)| module.is_none()).map(|(kernel, _)| kernel).collect();
-        let tools = Transaction::of(self.build_tools(&kernels)?);
+        let mut tools = Transaction::of(self.build_tools(&kernels)?);
+        self.announce_kernel_with_headers(&mut tools);
         let reason = "DKMS builds nothing without them.";
         self.install_packages(Scope::Repair, "Install the kernel's headers and compiler", reason, tools);
         self.point_dkms_at_the_kernels_compiler(Scope::Repair);

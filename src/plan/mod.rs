@@ -6,6 +6,7 @@ mod cudnn;
 mod driver;
 pub mod environment;
 mod fabric;
+mod foreign;
 mod hold;
 mod kernel;
 mod mend;
@@ -13,15 +14,19 @@ mod offline;
 mod old_driver;
 mod prerequisites;
 mod source;
+mod stakes;
 mod step;
 mod toolkit;
 mod transaction;
+mod unfinished;
 pub mod uninstall;
 
 pub use mend::{Remedy, mend};
+pub use stakes::{Stakes, Surprise};
 pub use step::{Action, Archives, Endpoint, Plan, Scope, SigningKey, Step};
 pub use toolkit::switch_to;
 pub use transaction::{Goal, Package, Transaction};
+pub use unfinished::TakeBack;
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::sha256;
@@ -29,7 +34,6 @@ use crate::catalog::{Catalog, Manager, Repository};
 use crate::choose::{Index, Request, SEE_MATRIX, Selection, WayOut, Works, choose, own_toolkit_advice, way_out};
 use crate::machine::Machine;
 use crate::stored::receipt::Contents;
-use crate::words;
 
 const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
 
@@ -147,17 +151,8 @@ impl<'a> Planner<'a> {
     fn with_groundwork(mut self, selection: &Selection, needs_nvidias_packages: bool) -> Result<Plan> {
         let installs = self.plan.transactions().next().is_some();
         let later = std::mem::take(&mut self.plan.steps);
-        let is_interrupted = self.machine.setup.dpkg_is_interrupted;
-        if is_interrupted {
-            // It fails on a half-unpacked package, which the `--fix-broken` below then reinstalls.
-            let action = Action::Run { command: words!["dpkg", "--configure", "-a"], may_fail: true };
-            self.plan.push(
-                Scope::Repair,
-                "Finish the interrupted dpkg run",
-                "apt refuses to work until this is done.",
-                action,
-            );
-        }
+        let is_interrupted = self.machine.setup.is_interrupted();
+        self.unblock_package_manager(selection);
         let offline = self.request.offline.as_ref().filter(|_| installs);
         let upgrade_at = match offline {
             Some(offline) => self.stage(offline, selection).map(|()| None)?,
@@ -169,15 +164,7 @@ impl<'a> Planner<'a> {
         {
             self.plan.push(Scope::Repair, "Refresh the package lists", "", Action::Refresh);
         }
-        if is_interrupted {
-            let action = Action::Transact(Transaction { goal: Goal::FixBroken, ..Transaction::default() });
-            self.plan.push(
-                Scope::Repair,
-                "Complete half-installed packages",
-                "The interrupted run left them without their dependencies.",
-                action,
-            );
-        }
+        self.complete_interrupted_transaction(selection);
         if self.request.upgrade_system {
             self.upgrade_system(upgrade_at);
         }
@@ -186,27 +173,31 @@ impl<'a> Planner<'a> {
             Some(offline) => self.use_stage(offline),
             None => self.check_with_our_key(),
         }
-        Ok(self.plan)
+        self.finish()
     }
 
     /// First, unless sources have to be repaired or a driver guarded before an upgrade is safe.
     fn upgrade_system(&mut self, position: Option<usize>) {
         let end = self.plan.steps.len();
-        let position = position.filter(|_| !self.machine.setup.dpkg_is_interrupted).unwrap_or(end);
+        let position = position.filter(|_| !self.machine.setup.is_interrupted()).unwrap_or(end);
         if self.manager == Manager::Apt && position < end {
             self.plan.push(Scope::Repair, "Refresh the package lists", "", Action::Refresh);
         }
-        let action = Action::Transact(Transaction { goal: Goal::UpgradeSystem, ..Transaction::default() });
+        let action =
+            Action::Transact(Transaction { goal: Goal::UpgradeSystem, may_add_kernel: true, ..Transaction::default() });
         self.plan.push(Scope::Repair, "Upgrade the system", "As `--upgrade-system` asked.", action);
         self.plan.steps[position..].rotate_left(end - position);
     }
 
     fn write_file(&mut self, scope: Scope, title: &str, reason: &str, path: &str, contents: String) -> bool {
-        let differs = self.machine.setup.files.get(path) != Some(&sha256(&contents));
+        let writes_it =
+            |step: &Step| matches!(&step.action, Action::WriteFile { path: earlier, .. } if earlier == path);
+        let differs =
+            self.machine.setup.files.get(path) != Some(&sha256(&contents)) || self.plan.steps.iter().any(writes_it);
         if differs {
             self.plan.push(scope, title, reason, Action::WriteFile { path: path.into(), contents });
         }
-        differs
+        differs && !self.machine.setup.foreign_files.iter().any(|foreign| foreign == path)
     }
 
     fn set_locks(&mut self, scope: Scope, title: &str, reason: &str, mut add: Vec<String>, remove: Vec<String>) {
@@ -225,7 +216,8 @@ impl<'a> Planner<'a> {
         names.into_iter().filter(|name| !self.machine.has(name)).map(Package::named).collect()
     }
 
-    fn install_packages(&mut self, scope: Scope, title: &str, reason: &str, transaction: Transaction) {
+    fn install_packages(&mut self, scope: Scope, title: &str, reason: &str, mut transaction: Transaction) {
+        transaction.may_add_kernel |= self.request.upgrade_system;
         if !transaction.install.is_empty() || !transaction.remove.is_empty() {
             self.plan.push(scope, title, reason, Action::Transact(transaction));
         }

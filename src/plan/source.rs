@@ -101,7 +101,10 @@ impl Planner<'_> {
         }
         self.guard_after_source(selection);
         // A source that was brought back to life stays, so the driver's guard against it has to as well.
-        if self.plan.steps[first..].iter().any(|step| step.scope == Scope::Repair) {
+        let revives_source = scope == Scope::Repair && (audit.kept.is_none() || endpoint.key.is_some());
+        let unblocks_source =
+            audit.kept.is_some() && self.plan.steps[first..].iter().any(|step| step.scope == Scope::Repair);
+        if revives_source || unblocks_source {
             self.plan.steps[first..]
                 .iter_mut()
                 .filter(|step| step.scope == Scope::Guard)

@@ -6,6 +6,7 @@ use super::Transaction;
 use crate::base::openpgp::Pin;
 use crate::base::paths;
 use crate::catalog::{Manager, Version};
+use crate::machine::FollowUp;
 use crate::sources::Edit;
 use crate::stored::bundle::Offline;
 use crate::stored::receipt::Contents;
@@ -78,6 +79,23 @@ impl Plan {
 
     pub fn releases_locks(&self) -> bool {
         self.steps.iter().any(|step| matches!(&step.action, Action::SetLines { remove, .. } if !remove.is_empty()))
+    }
+
+    pub fn push_follow_up(&mut self, scope: Scope, follow_up: FollowUp, reason: &str) {
+        let title = match follow_up {
+            FollowUp::RebuildInitramfs => "Rebuild the initramfs",
+            FollowUp::RefreshLoaderCache => "Refresh the loader's cache",
+        };
+        self.push(scope, title, reason, Action::run(follow_up_command(follow_up, self.manager)));
+    }
+
+    /// Adds those of `owed` that no step sees to yet.
+    pub fn push_owed(&mut self, scope: Scope, owed: &[FollowUp]) {
+        for follow_up in owed {
+            if !self.steps.iter().any(|step| step.action.pays(*follow_up, self.manager)) {
+                self.push_follow_up(scope, *follow_up, "An earlier run did not get this done.");
+            }
+        }
     }
 
     pub fn needs_root(&self) -> bool {
@@ -188,7 +206,7 @@ impl Action {
     pub fn commands(&self, manager: Manager) -> Vec<Vec<String>> {
         match self {
             Self::Refresh => vec![words!["apt-get", "update"]],
-            Self::Transact(transaction) => transaction.commands(manager),
+            Self::Transact(transaction) => vec![transaction.command(manager)],
             Self::SelectStream { stream, resets, options } => {
                 let select = match stream {
                     Some(stream) => words!["dnf", "module", "enable", "-y", format!("nvidia-driver:{stream}")],
@@ -219,6 +237,25 @@ impl Action {
         }
     }
 
+    pub fn pays(&self, follow_up: FollowUp, manager: Manager) -> bool {
+        self.commands(manager).contains(&follow_up_command(follow_up, manager))
+    }
+
+    /// What has to be run once this has been done.
+    pub fn incurs(&self) -> Option<FollowUp> {
+        match self {
+            Self::WriteFile { path, .. } | Self::RemoveFile { path } | Self::RestoreFile { path, .. } => {
+                match path.as_str() {
+                    paths::BLACKLIST => Some(FollowUp::RebuildInitramfs),
+                    paths::LOADER_CONFIG => Some(FollowUp::RefreshLoaderCache),
+                    _ => None,
+                }
+            }
+            Self::Activate { .. } => Some(FollowUp::RefreshLoaderCache),
+            _ => None,
+        }
+    }
+
     /// Whether the last command's failure only means that a reboot has to do its work.
     pub fn may_fail(&self) -> bool {
         matches!(
@@ -227,6 +264,14 @@ impl Action {
                 | Self::Run { may_fail: true, .. }
                 | Self::StartService { .. }
         )
+    }
+}
+
+fn follow_up_command(follow_up: FollowUp, manager: Manager) -> Vec<String> {
+    match (follow_up, manager) {
+        (FollowUp::RebuildInitramfs, Manager::Apt) => words!["update-initramfs", "-u", "-k", "all"],
+        (FollowUp::RebuildInitramfs, Manager::Dnf) => words!["dracut", "--force", "--regenerate-all"],
+        (FollowUp::RefreshLoaderCache, _) => words!["ldconfig"],
     }
 }
 

@@ -32,18 +32,21 @@ impl Planner<'_> {
         }
         let title =
             format!("Install {}", if cudnn_packages.is_empty() { Pairing { cuda, cudnn: None } } else { pairing });
+        if let Some(cudnn) = cudnn {
+            self.hold_cudnn_before(cudnn, &cudnn_packages, &transaction);
+        }
         self.install_packages(
             Scope::Toolkit,
             &title,
             "Named by version: the shorter names follow the newest release, or bring a driver.",
-            transaction,
+            transaction.clone(),
         );
 
         let reason = "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
         self.set_locks(Scope::Toolkit, "Keep the toolkit's CCCL headers", reason, cccl_locks, Vec::new());
         let mut has_archive = self.machine.has_cudnn_archive();
         if let Some(cudnn) = cudnn {
-            self.pin_cudnn(cudnn, &cudnn_packages);
+            self.hold_cudnn_after(cudnn, &cudnn_packages, &transaction);
             has_archive |= cudnn_packages.is_empty() && self.cudnn_archive(cuda, cudnn);
         }
         if self.request.with_samples {
@@ -60,7 +63,7 @@ impl Planner<'_> {
         if self
             .machine
             .toolkit(cuda)
-            .is_some_and(|toolkit| !(is_on_offer && (toolkit.is_packaged || self.machine.setup.dpkg_is_interrupted)))
+            .is_some_and(|toolkit| !(is_on_offer && (toolkit.is_packaged || self.machine.setup.is_interrupted())))
         {
             return Vec::new();
         }
@@ -256,5 +259,6 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
             cudnn.version
         ));
     }
-    Ok(Plan { notes, ..planner.plan })
+    let plan = planner.finish()?;
+    Ok(Plan { notes: [notes, plan.notes.clone()].concat(), ..plan })
 }

@@ -17,6 +17,8 @@ pub struct Transaction {
     /// apt's preferences for this transaction alone. They come before the machine's own.
     pub pin: Option<String>,
     pub may_downgrade: bool,
+    /// The plan has said that a newer kernel may come with it.
+    pub may_add_kernel: bool,
     /// For apt, which otherwise purges what it only removes.
     pub keeps_configuration: bool,
     /// The branch that every incoming driver package must be of, whatever its name says.
@@ -79,14 +81,19 @@ impl Transaction {
             .any(|announced| announced == name || name.split(':').next() == Some(announced))
     }
 
+    /// The driver, or the toolkit with cuDNN: what pins, streams and locks are there to guard.
+    pub fn is_guarded(&self) -> bool {
+        self.is_main || (self.driver_branch.is_some() && !self.is_optional)
+    }
+
     pub fn removes_nothing(&self) -> bool {
         self.remove.is_empty() && self.may_remove.is_empty() && self.replace.is_empty()
     }
 
-    pub fn commands(&self, manager: Manager) -> Vec<Vec<String>> {
+    pub fn command(&self, manager: Manager) -> Vec<String> {
         match manager {
-            Manager::Apt => vec![self.apt_command()],
-            Manager::Dnf => self.dnf_commands(),
+            Manager::Apt => self.apt_command(),
+            Manager::Dnf => self.dnf_command(),
         }
     }
 
@@ -121,19 +128,29 @@ impl Transaction {
         .concat()
     }
 
-    fn dnf_commands(&self) -> Vec<Vec<String>> {
-        if self.goal == Goal::UpgradeSystem {
-            return vec![[words!["dnf", "upgrade", "-y"], self.options.clone()].concat()];
-        }
-        let remove =
-            [words!["dnf", "remove", "-y", "--noautoremove"], self.options.clone(), self.remove.clone()].concat();
-        let erasing = if self.may_remove.is_empty() { Vec::new() } else { words!["--allowerasing"] };
-        let install =
-            [words!["dnf", "install", "-y"], erasing, self.options.clone(), self.specs(Manager::Dnf)].concat();
-        (!self.remove.is_empty())
-            .then_some(remove)
-            .into_iter()
-            .chain((!self.install.is_empty()).then_some(install))
-            .collect()
+    /// What `dnf shell` is to read. It is dnf's only way to remove and install in one transaction.
+    pub fn dnf_script(&self) -> Option<String> {
+        let (remove, install) = (self.remove.join(" "), self.specs(Manager::Dnf).join(" "));
+        (!remove.is_empty() && !install.is_empty()).then(|| format!("remove {remove}\ninstall {install}\nrun\n"))
+    }
+
+    pub fn dnf_download_command(&self) -> Vec<String> {
+        let download = words!["dnf", "install", "-y", "--downloadonly", "--allowerasing"];
+        [download, self.options.clone(), self.specs(Manager::Dnf)].concat()
+    }
+
+    pub fn dnf_command(&self) -> Vec<String> {
+        let (verb, names) = if self.goal == Goal::UpgradeSystem {
+            (words!["upgrade", "-y"], Vec::new())
+        } else if self.dnf_script().is_some() {
+            (words!["shell", "-y", "--noautoremove"], Vec::new())
+        } else if self.install.is_empty() {
+            (words!["remove", "-y", "--noautoremove"], self.remove.clone())
+        } else if self.may_remove.is_empty() {
+            (words!["install", "-y"], self.specs(Manager::Dnf))
+        } else {
+            (words!["install", "-y", "--allowerasing"], self.specs(Manager::Dnf))
+        };
+        [words!["dnf"], verb, self.options.clone(), names].concat()
     }
 }

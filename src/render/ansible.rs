@@ -68,24 +68,24 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
             remove.iter().map(|text| line(text, "absent")).chain(add.iter().map(|text| line(text, "present"))).collect()
         }
         Action::Refresh => with(task("apt", map! {"update_cache" => true}), map! {"changed_when" => false}),
-        // Ansible's modules take no options, such as the one that names the checked key.
-        Action::Transact(transaction) if transaction.pin.is_some() || !transaction.options.is_empty() => {
+        // Ansible's modules take no options, such as the one that names the checked key, and cannot swap packages.
+        Action::Transact(transaction)
+            if transaction.pin.is_some() || !transaction.options.is_empty() || !transaction.remove.is_empty() =>
+        {
             probed(if bash.manager == Manager::Apt { "dpkg-query --show" } else { "rpm --query --all | sort" }.into())
         }
-        Action::Transact(transaction) => package_arguments(bash.manager, transaction)
-            .into_iter()
-            .map(|arguments| task(bash.manager.program().trim_end_matches("-get"), arguments))
-            .flat_map(|task| {
-                with(
-                    task,
-                    if transaction.is_optional {
-                        map! {"failed_when" => false}
-                    } else {
-                        Mapping::new()
-                    },
-                )
-            })
-            .collect(),
+        Action::Transact(transaction) => {
+            let install =
+                task(bash.manager.program().trim_end_matches("-get"), package_arguments(bash.manager, transaction));
+            with(
+                install,
+                if transaction.is_optional {
+                    map! {"failed_when" => false}
+                } else {
+                    Mapping::new()
+                },
+            )
+        }
         Action::StartService { name } => {
             vec![task("systemd", map! {"name" => literal(name), "enabled" => true, "state" => "started"})]
         }
@@ -103,7 +103,7 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
     }
 }
 
-fn package_arguments(manager: Manager, transaction: &Transaction) -> Vec<Mapping> {
+fn package_arguments(manager: Manager, transaction: &Transaction) -> Mapping {
     let name = |spec: &String| match spec.contains(KERNEL) {
         true => Value::from(spec.replace(KERNEL, "{{ ansible_facts.kernel }}")),
         false => literal(spec),
@@ -128,8 +128,7 @@ fn package_arguments(manager: Manager, transaction: &Transaction) -> Vec<Mapping
         ),
     ];
     install.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| (flag.into(), true.into())));
-    let remove = map! {"name" => transaction.remove.iter().map(name).collect::<Vec<_>>(), "state" => "absent"};
-    (!transaction.remove.is_empty()).then_some(remove).into_iter().chain([install]).collect()
+    install
 }
 
 /// A shell task that counts as a change if `probe` prints something else afterwards.

@@ -72,6 +72,9 @@ impl Bash {
             Action::Transact(transaction @ Transaction { pin: Some(pin), .. }) => {
                 self.pinned_transaction(transaction, pin)
             }
+            Action::Transact(transaction) if self.manager == Manager::Dnf && transaction.dnf_script().is_some() => {
+                self.dnf_swap(transaction)
+            }
             Action::Stage { offline, key } => {
                 let from: Vec<&str> = offline.paths.iter().flat_map(|path| ["--from", path]).collect();
                 let stage = format!("{sudo}cuda-wizard stage --yes {}", shell::join(&from));
@@ -140,6 +143,16 @@ impl Bash {
         }
         statements.extend([install, "rm \"$pin\"".into()]);
         statements
+    }
+
+    /// `dnf shell` goes on after an error and exits 0, so the download before it and the query after it do the checking.
+    fn dnf_swap(self, transaction: &Transaction) -> Vec<String> {
+        let shell = format!("{}{}", self.sudo, shell::join(&transaction.dnf_command()));
+        vec![
+            format!("{}{}", self.sudo, shell::join(&transaction.dnf_download_command())),
+            self.write(&transaction.dnf_script().unwrap_or_default(), &shell),
+            format!("rpm --query {}", shell::join(&transaction.specs(Manager::Dnf))),
+        ]
     }
 
     fn in_loop(self, head: &str, body: &[String], tail: &str) -> String {

@@ -12,6 +12,9 @@ pub use script::{cloud_init, script, statements, steps};
 use crate::base::text;
 use crate::plan::Plan;
 
+const UNLIKE_A_RUN: &str =
+    "Unlike a real run, this keeps no journal for `uninstall` and does not take back a step that fails.";
+
 /// A plan with the words that introduce it.
 pub struct Document<'a> {
     pub title: String,
@@ -30,7 +33,9 @@ impl Document<'_> {
             .iter()
             .enumerate()
             .map(|(index, line)| format!("{}{}", if index == 0 { "#\n" } else { "" }, comment(line)));
-        [comment(&self.title)].into_iter().chain(notes).chain(resolved).collect()
+        let installs = self.plan.transactions().any(|transaction| transaction.is_guarded());
+        let difference = installs.then(|| format!("#\n{}", comment(UNLIKE_A_RUN)));
+        [comment(&self.title)].into_iter().chain(notes).chain(difference).chain(resolved).collect()
     }
 
     fn footer(&self) -> String {

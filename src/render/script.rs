@@ -57,7 +57,8 @@ fn bash(plan: &Plan) -> Bash {
 
 /// Continues a long list of packages on further lines.
 fn fold(statement: &str) -> String {
-    if !(statement.starts_with("sudo apt-get") || statement.starts_with("sudo dnf")) {
+    let names_packages = ["sudo apt-get", "sudo dnf", "sudo dpkg"].iter().any(|start| statement.starts_with(start));
+    if !names_packages || statement.contains('\n') {
         return statement.into();
     }
     let unbroken = statement.replace(crate::base::shell::KERNEL, "$(uname\u{a0}-r)");

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::paths;
+use crate::machine::{FollowUp, PackageChange, Progress};
 use crate::plan::Scope;
 
 const FORMAT: u32 = 1;
@@ -19,6 +20,17 @@ pub struct Journal {
     pub lines: Vec<LineEntry>,
     /// Packages that were not installed before.
     pub packages: BTreeMap<String, Scope>,
+    /// Those of `packages` that came only as a dependency.
+    pub dependencies: BTreeSet<String>,
+    /// The packages of NVIDIA's that were there before its repository was added.
+    pub nvidias_before: BTreeSet<String>,
+    /// The transaction that is running, or was cut off.
+    pub unfinished: Option<PackageChange>,
+    pub owed: BTreeSet<FollowUp>,
+    /// The user's own links, such as /usr/local/cuda, with what they held.
+    pub links_before: BTreeMap<String, String>,
+    /// The toolkit that the wizard last made the active one.
+    pub activated: Option<String>,
     /// Packages that were there before, and had to make way.
     pub displaced: BTreeSet<String>,
     /// A driver that was there before was moved to another branch under the same package names.
@@ -84,6 +96,62 @@ impl Journal {
             };
         }
         Ok(host.write(paths::JOURNAL, &serde_json::to_vec_pretty(&Stored { format: FORMAT, journal: self.clone() })?)?)
+    }
+
+    /// Closes the unfinished transaction, unless the machine shows it to be half-way.
+    pub fn catch_up(&mut self, installed: &BTreeMap<String, Option<String>>) {
+        match self.unfinished.as_ref().map(|change| change.progress(installed)) {
+            Some(Progress::Done) => self.settle(),
+            Some(Progress::NotBegun) => self.abandon(installed),
+            Some(Progress::HalfWay) | None => {}
+        }
+    }
+
+    /// The unfinished transaction has succeeded.
+    pub fn settle(&mut self) {
+        let Some(change) = self.unfinished.take() else { return };
+        self.upgraded_driver |= change.upgrades_driver;
+        for name in change.removed() {
+            self.dependencies.remove(name);
+            if self.packages.remove(name).is_none() {
+                self.displaced.insert(name.clone());
+            }
+        }
+    }
+
+    /// The unfinished transaction has been taken back.
+    pub fn abandon(&mut self, installed: &BTreeMap<String, Option<String>>) {
+        let Some(change) = self.unfinished.take() else { return };
+        for name in change.added().filter(|name| !installed.contains_key(*name)) {
+            self.packages.remove(name);
+            self.dependencies.remove(name);
+        }
+    }
+
+    /// Forgets what `left` does not have. A package is forgotten only once it is gone, or is the user's.
+    pub fn reduce_to(&mut self, left: &Self, installed: &BTreeMap<String, Option<String>>) {
+        self.files.retain(|path, _| left.files.contains_key(path));
+        self.lines.retain(|line| left.lines.contains(line));
+        self.packages.retain(|name, _| left.packages.contains_key(name) && installed.contains_key(name));
+        self.dependencies.retain(|name| self.packages.contains_key(name));
+        let kept = Self {
+            files: self.files.clone(),
+            lines: self.lines.clone(),
+            packages: self.packages.clone(),
+            ..left.clone()
+        };
+        *self = Self { dependencies: self.dependencies.clone(), owed: self.owed.clone(), unfinished: None, ..kept };
+    }
+
+    /// Whether a file that the wizard wrote now holds something else. `sha256` gives a file's hash.
+    pub fn is_edited(&self, path: &str, sha256: impl Fn(&str) -> Option<String>) -> bool {
+        let (Some(entry), Some(now)) = (self.files.get(path), sha256(path)) else { return false };
+        let is_as_before = entry.backup.as_deref().and_then(&sha256).is_some_and(|before| before == now);
+        !entry.written.is_empty() && !entry.written.contains(&now) && !is_as_before
+    }
+
+    pub fn has_scope(&self, scope: Scope) -> bool {
+        self.packages.values().chain(self.files.values().map(|file| &file.scope)).any(|other| *other == scope)
     }
 
     pub fn has_driver(&self) -> bool {

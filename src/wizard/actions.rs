@@ -8,6 +8,7 @@ use crate::app::Proposal;
 use crate::base::error::{Error, Exit, Result};
 use crate::choose::WantedFramework;
 use crate::machine::Description;
+use crate::plan::uninstall::Removal;
 
 impl Wizard {
     pub(super) fn choose(&mut self, choice: Choice, forwards: bool) -> Option<Effect> {
@@ -71,7 +72,7 @@ impl Wizard {
                 self.show(Screen::Doctor);
             }
             Choice::Fix => return self.open_review(context.fix(&machine, &self.base, self.diagnosis.remedies())),
-            Choice::Uninstall => return self.open_review(context.uninstall(&machine, false)),
+            Choice::Uninstall => return self.open_review(context.uninstall(&machine, Removal::AllButTheDriver)),
             Choice::Back => self.back(),
             Choice::StartOver => {
                 (self.machine, self.proposal, self.history) = (None, None, Vec::new());

@@ -20,6 +20,7 @@ pub struct Progress {
     pub notes: Vec<String>,
     pub is_running: bool,
     pub is_cancelling: bool,
+    pub needs_consent_again: bool,
     samples: VecDeque<(Instant, u64)>,
 }
 
@@ -46,6 +47,7 @@ impl Progress {
             Event::Packages { done, total, message } => self.packages = Some((*done, *total, message.clone())),
             Event::Note { message } => self.notes.push(message.clone()),
             Event::Finished | Event::Failed(_) => self.is_running = false,
+            Event::Changed => self.needs_consent_again = true,
             Event::Planned { .. } | Event::Resolved(_) | Event::Output { .. } => {}
         }
         if let Event::Output { line: text } | Event::Note { message: text } = event {

@@ -50,6 +50,13 @@ impl Wizard {
                     Effect::Conclude { request, selection, plan, verifies: self.verifies }
                 });
             }
+            Event::Failed(error) if self.progress.needs_consent_again && !self.is_leaving => {
+                // The review now shows the key enrolment, so to run it again is to agree to that.
+                proposal.job.request.accepts_key_enrolment |= proposal.job.plan.needs_console;
+                self.ending = (error.to_string(), error.exit);
+                self.replace(Screen::Review);
+                return self.notify(Err(error.hint("read the new plan, and run it if you agree")));
+            }
             // Nothing has changed yet, so another choice may still do.
             Event::Failed(error)
                 if self.progress.current.is_none()

@@ -114,3 +114,22 @@ fn an_exact_version_that_cannot_be_kept_is_said_to_be_rounded() {
         .says("12.6.2 means the newest 12.6")
         .says("580.95.05 means the newest 580");
 }
+
+#[test]
+fn an_option_that_a_command_would_ignore_is_refused() {
+    let cases = [
+        ("uninstall --driver 580 --dry-run", "takes no value"),
+        ("uninstall --cudnn 9 --dry-run", "`uninstall` has no use for `--cudnn`"),
+        ("uninstall 11.8 --driver --dry-run", "only one of them"),
+        ("uninstall 11.8 --cuda 12.6 --dry-run", "two toolkits"),
+        ("--prefix /opt/cuda use 11.8", "`use` has no use for `--prefix`"),
+        ("doctor --cuda 13.0", "`doctor` has no use for `--cuda`"),
+        ("doctor --yes", "only with `--fix`"),
+        ("detect --latest", "`detect` has no use for `--latest`"),
+        ("verify --dry-run", "`verify` has no use for `--dry-run`"),
+        ("--dry-run --prefix /opt/cuda --upgrade-system", "`--prefix` has no use for `--upgrade-system`"),
+    ];
+    for (line, cause) in cases {
+        run(line).exits(2).says(cause);
+    }
+}

@@ -83,7 +83,10 @@ fn the_readmes_examples_run() {
     assert!(examples.len() >= 8);
     for example in examples {
         // Those that would change the machine only print their plan.
-        let ran = system.run(&format!("{example} --dry-run"));
+        let only_reads =
+            ["check", "matrix", "detect", "verify", "export", "env"].iter().any(|name| example.starts_with(name))
+                || example.trim() == "doctor";
+        let ran = system.run(&format!("{example} {}", if only_reads { "" } else { "--dry-run" }));
         let expected = if example.starts_with("verify") { 4 } else { 0 };
         assert!(!ran.exits(expected).stdout.is_empty(), "{example}");
     }

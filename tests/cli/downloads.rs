@@ -34,13 +34,14 @@ impl Install {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = command(&format!("{line} --prefix prefix --mirror {}", self.server.url));
+        let mut command = command(&format!("{line} --prefix prefix"));
         command.current_dir(&self.folder);
         command
     }
 
     fn installer(&self) -> Command {
-        self.command("--yes --json --no-verify --cuda 12.6 --cudnn none --gpu T4 --profile runtime")
+        let options = "--yes --json --no-verify --cuda 12.6 --cudnn none --gpu T4 --profile runtime";
+        self.command(&format!("{options} --mirror {}", self.server.url))
     }
 
     fn run(&self) -> Ran {

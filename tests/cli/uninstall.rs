@@ -103,3 +103,64 @@ fn a_pin_for_a_driver_that_never_arrived_goes() {
         .says("purge -y --no-auto-remove nvidia-driver-pinning-580")
         .omits("Kept the driver");
 }
+
+/// The wizard added CUDA 11.8 and 12.6, and cuDNN for CUDA 12.
+fn with_two_toolkits() -> System {
+    let journal = r#"{"format": 1, "packages": {"cuda-toolkit-11-8": "toolkit", "cuda-toolkit-12-6": "toolkit",
+        "libcudnn9-cuda-12": "toolkit", "libcudnn9-dev-cuda-12": "toolkit", "g++": "toolkit"}}"#;
+    let system = System::ubuntu("22.04").gpu("2684").file("/var/lib/cuda-wizard/journal.json", journal);
+    system.toolkit("11.8").toolkit("12.6").cudnn("9.5.0.50", 12).package("g++", "1-1")
+}
+
+#[test]
+fn one_toolkit_goes_with_only_what_is_its_own() {
+    for line in ["uninstall 11.8", "uninstall --cuda 11.8", "remove 11"] {
+        let plan = with_two_toolkits().run(&format!("{line} --dry-run")).exits(0);
+        plan.says("--no-auto-remove cuda-toolkit-11-8 )").omits("12-6").omits("cudnn").omits("update-alternatives");
+    }
+    let plan = with_two_toolkits().run("uninstall 12.6 --dry-run").exits(0);
+    plan.says("--set cuda /usr/local/cuda-11.8").says("cuda-toolkit-12-6 libcudnn9-cuda-12 libcudnn9-dev-cuda-12 )");
+}
+
+#[test]
+fn a_toolkit_that_is_absent_or_someone_elses_is_not_removed() {
+    with_two_toolkits().run("uninstall 12.4 --dry-run").exits(0).says("not installed").omits("purge");
+    with_two_toolkits().toolkit("12.4").run("uninstall 12.4 --dry-run").exits(3).says("did not install CUDA 12.4");
+}
+
+#[test]
+fn a_half_installed_package_is_removed_and_never_finished_first() {
+    let system = installed().package_with("never-arrived", "1-1", "Status: install reinstreq half-installed");
+    let plan = system.run("uninstall --dry-run").exits(0).says("1. Remove 4 packages").omits("--fix-broken");
+    plan.says("dpkg --purge --force-remove-reinstreq");
+}
+
+#[test]
+fn a_source_that_apt_has_rewritten_stays_and_the_plan_says_why() {
+    let key = crate::support::KEYRING;
+    let journal = format!(
+        r#"{{"format": 1, "files": {{"{key}": {{"scope": "source", "backup": null, "written": ["{}"]}}}}}}"#,
+        sha256("key")
+    );
+    let entry =
+        format!("Types: deb\nURIs: {}/ubuntu2404/x86_64/\nSuites: /\nSigned-By: {key}\n", crate::support::REPOSITORY);
+    let system = System::ubuntu("24.04").file("/var/lib/cuda-wizard/journal.json", journal).file(key, "key");
+    let system = system.file("/etc/apt/sources.list.d/cuda.sources", entry);
+    system.run("uninstall --dry-run").says("cuda.sources uses its key").omits("rm -f");
+}
+
+#[test]
+fn an_install_leaves_a_file_that_was_edited_or_masked() {
+    let profile = "/etc/profile.d/cuda-wizard.sh";
+    for system in [installed().file(profile, "mine"), installed().link(profile, "/dev/null")] {
+        system.gpu("2684").plan("--driver none").says("left as it is").omits(&format!("tee {profile}"));
+    }
+    let masked_pin = System::ubuntu("24.04").gpu("2684").link("/etc/apt/preferences.d/cuda-wizard-driver", "/dev/null");
+    masked_pin.run("--dry-run").exits(3).says("this plan has to write it");
+}
+
+#[test]
+fn a_folder_in_the_place_of_the_toolkits_link_is_refused_before_any_change() {
+    let system = System::ubuntu("24.04").gpu("2684").file("/usr/local/cuda/include/cudnn.h", "mine");
+    system.run("--dry-run").exits(3).says("sudo mv /usr/local/cuda");
+}

@@ -46,7 +46,7 @@ const OVERRIDES: [&str; 12] = [
 pub struct Apt {
     /// They go on every command line.
     pub options: Vec<String>,
-    /// The file that one of the options names, which lasts as long as they do.
+    /// Preferences for one transaction, which come before the machine's own.
     pin: Option<Arc<NamedTempFile>>,
 }
 
@@ -89,7 +89,9 @@ impl Apt {
 
     pub fn command(&self, program: &str, arguments: Vec<String>) -> Vec<String> {
         let overrides = OVERRIDES.iter().flat_map(|setting| words!["-o", setting]).collect();
-        [words![program], overrides, self.options.clone(), arguments].concat()
+        let pin =
+            self.pin.iter().flat_map(|file| words!["-o", format!("Dir::Etc::Preferences={}", file.path().display())]);
+        [words![program], overrides, self.options.clone(), pin.collect(), arguments].concat()
     }
 
     /// Refreshes the lists. Only the source at `ours` has to answer; the others that fail are returned.
@@ -148,8 +150,7 @@ impl Apt {
         let Some(pin) = transaction.pin.take() else { return Ok((self.clone(), transaction)) };
         let mut file = tempfile::Builder::new().prefix("cuda-wizard-").tempfile()?;
         write!(file, "{pin}\n{}", session.host.read(PREFERENCES).unwrap_or_default())?;
-        let option = words!["-o", format!("Dir::Etc::Preferences={}", file.path().display())];
-        let apt = Self { pin: Some(file.into()), ..self.with(option) };
+        let apt = Self { pin: Some(file.into()), ..self.clone() };
 
         let replaced = std::mem::take(&mut transaction.replace);
         if !replaced.is_empty() {
@@ -196,7 +197,9 @@ impl Apt {
     /// The held packages that would change, if the transaction resolves once they may.
     fn holds_in_the_way(&self, session: &Session, transaction: &Transaction) -> Result<Vec<String>> {
         let question = words!["--simulate", "--ignore-hold", "--allow-change-held-packages"];
-        let changes = changes(&self.ask_about(session, transaction, question)?.lines);
+        // The toolkit has a pin only to match the held packages.
+        let apt = Self { pin: self.pin.clone().filter(|_| !transaction.is_main), ..self.clone() };
+        let changes = changes(&apt.ask_about(session, transaction, question)?.lines);
         let is_changed = |name: &String| {
             changes.removals.contains(name) || changes.incoming.iter().any(|package| package.name == *name)
         };

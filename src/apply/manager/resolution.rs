@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::catalog::{Catalog, Manager, Version};
+use crate::packages::installed::is_kernel;
 use crate::plan::{Goal, Transaction};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -44,6 +45,14 @@ impl Resolution {
                 text::list(unannounced, "and")
             ))
             .hint("if that is what you want, remove them yourself and run this again"));
+        }
+        let is_new_kernel = |package: &&Incoming| package.is_new && is_kernel(&package.name);
+        if let Some(kernel) = self.incoming.iter().find(is_new_kernel).filter(|_| !transaction.may_add_kernel) {
+            return Err(Error::refused(format!(
+                "going on would install the kernel {} {}, which the plan did not announce",
+                kernel.name, kernel.version
+            ))
+            .hint("add `--upgrade-system` if you agree to that"));
         }
         let branch = |package: &Incoming| {
             catalog.driver_packages.core_version(manager, &package.name, &package.version).map(Version::major)

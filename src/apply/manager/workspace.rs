@@ -8,13 +8,13 @@ use tempfile::TempDir;
 
 use crate::base::error::Result;
 use crate::base::host::Host;
+use crate::base::paths::PINS;
 use crate::base::{openpgp, paths};
 use crate::catalog::{Catalog, Manager};
 use crate::plan::{Action, Plan};
 use crate::sources::{self, Source, apply_edits, disabling, parse};
 use crate::words;
 
-const PINS: &str = "/etc/apt/preferences.d";
 const PINNING_PACKAGES_FILE: &str = "nvidia-driver-pin";
 
 /// Which of the machine's own sources are copied.

@@ -57,7 +57,7 @@ impl Executor<'_> {
         self.write_file(scope, path, &apply_edits(&original, edits))
     }
 
-    pub(super) fn set_lines(&mut self, path: &str, add: &[String], remove: &[String]) -> Result<()> {
+    pub(super) fn set_lines(&mut self, scope: Scope, path: &str, add: &[String], remove: &[String]) -> Result<()> {
         let host = self.session.host.clone();
         let original = if host.exists(path) { host.bytes(path)? } else { Vec::new() };
         let is_among =
@@ -65,7 +65,7 @@ impl Executor<'_> {
         let lines = || original.split_inclusive(|byte| *byte == b'\n');
         let kept: Vec<u8> =
             lines().filter(|line| !is_among(line, remove) && !is_among(line, add)).flatten().copied().collect();
-        if !remove.is_empty() && !self.is_undoing {
+        if !remove.is_empty() && scope != Scope::Undo {
             self.record_file(Scope::Repair, path, None)?;
         }
         let text = add.iter().map(|line| format!("{line}\n")).collect();

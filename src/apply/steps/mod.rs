@@ -3,6 +3,7 @@
 mod files;
 mod module;
 mod record;
+mod take_back;
 mod transact;
 
 use std::ffi::OsString;
@@ -13,19 +14,22 @@ use super::http::Client;
 use super::manager::{Resolution, locks};
 use super::process::OnCancel;
 use super::session::Session;
-use super::{Event, archive, offline};
+use super::{Event, Job, archive, offline};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Manager};
 use crate::machine::Machine;
-use crate::plan::{Action, Plan, Scope, Step};
+use crate::packages::installed;
+use crate::plan::{Action, Plan, Step};
 use crate::stored::journal::Journal;
+use take_back::Provisional;
 
 pub struct Executor<'a> {
     pub session: Arc<Session>,
     pub client: Client,
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
+    pub job: &'a Job,
     pub manager: Manager,
     pub is_staged: bool,
     /// The signing key, once it has been checked.
@@ -38,13 +42,19 @@ pub struct Executor<'a> {
     /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
     broken_sources: Vec<String>,
     journal: Journal,
-    is_undoing: bool,
+    provisional: Provisional,
     has_installed: bool,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine, plan: &Plan) -> Result<Self> {
+    pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine, job: &'a Job) -> Result<Self> {
         let manager = machine.manager(catalog);
+        let mut journal = Journal::default();
+        if job.needs_root() {
+            journal = Journal::load(&session.host)?;
+            // It also stops a run on a machine whose packages cannot be read, which would look like one with none.
+            journal.catch_up(&installed::versions(&session.host, manager)?);
+        }
         Ok(Self {
             session: session.clone(),
             client: Client::new(&session.host, manager),
@@ -57,8 +67,9 @@ impl<'a> Executor<'a> {
             prefetch: Prefetch::default(),
             unreadable_sources: Vec::new(),
             broken_sources: Vec::new(),
-            journal: if plan.needs_root() { Journal::load(&session.host)? } else { Journal::default() },
-            is_undoing: plan.steps.iter().any(|step| step.scope == Scope::Undo),
+            job,
+            journal,
+            provisional: Provisional::default(),
             has_installed: false,
         })
     }
@@ -77,21 +88,19 @@ impl<'a> Executor<'a> {
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
-        for (index, step) in plan.steps.iter().enumerate() {
-            let ran = self.session.check_cancelled().and_then(|()| {
-                self.session.emit(Event::StepStarted { index, title: step.title.clone() });
-                self.step(plan, step)
-            });
-            ran.map_err(|error| match error.exit {
-                Exit::Cancelled => Error {
-                    message: format!("cancelled after {index} of {}", text::count(plan.steps.len(), "step")),
-                    ..error
-                },
-                // A refusal promises that nothing was installed.
-                Exit::Refused if self.has_installed => Error { exit: Exit::Failed, ..error },
-                _ => error,
-            })?;
-            self.session.emit(Event::StepFinished { index });
+        for index in 0..plan.steps.len() {
+            if let Err(error) = self.run_step(plan, index) {
+                let error = match error.exit {
+                    Exit::Cancelled => Error {
+                        message: format!("cancelled after {index} of {}", text::count(plan.steps.len(), "step")),
+                        ..error
+                    },
+                    // A refusal promises that nothing was installed.
+                    Exit::Refused if self.has_installed => Error { exit: Exit::Failed, ..error },
+                    _ => error,
+                };
+                return Err(self.recover_from(error));
+            }
         }
         if plan.needs_root() && (self.has_installed || plan.archives().is_some()) {
             let _ = std::fs::remove_dir_all(paths::DOWNLOADS);
@@ -99,15 +108,34 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
+    fn run_step(&mut self, plan: &Plan, index: usize) -> Result<()> {
+        let step = &plan.steps[index];
+        // A driver whose packages are in is seen through to its module.
+        if !self.provisional.has_packages {
+            self.session.check_cancelled()?;
+        }
+        self.session.emit(Event::StepStarted { index, title: step.title.clone() });
+        self.remember_hold(plan, index);
+        self.step(plan, step)?;
+        self.settle(plan, index)?;
+        self.session.emit(Event::StepFinished { index });
+        Ok(())
+    }
+
     fn step(&mut self, plan: &Plan, step: &Step) -> Result<()> {
         self.record_step(step)?;
+        self.act(plan, step)?;
+        self.record_follow_ups_paid(&step.action)
+    }
+
+    fn act(&mut self, plan: &Plan, step: &Step) -> Result<()> {
         let (scope, host) = (step.scope, self.session.host.clone());
         match &step.action {
             Action::InstallKey { key, path } => self.install_key(scope, key, path),
             Action::WriteFile { path, contents } => self.write_file(scope, path, contents.as_bytes()),
             Action::EditSource { path, sha256, edits } => self.edit_source(scope, path, sha256, edits),
-            Action::SetLines { path, add, remove } => self.set_lines(path, add, remove),
-            Action::RemoveFile { path } if host.exists(path) => Ok(fs_err::remove_file(path)?),
+            Action::SetLines { path, add, remove } => self.set_lines(scope, path, add, remove),
+            Action::RemoveFile { path } if host.exists(path) => Ok(fs_err::remove_file(host.follow(path))?),
             Action::RemoveFile { .. } => Ok(()),
             Action::RestoreFile { path, backup } => Ok(host.write(path, &host.bytes(backup)?)?),
             Action::Refresh => {

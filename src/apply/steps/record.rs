@@ -5,25 +5,28 @@ use crate::apply::manager::{Incoming, Resolution};
 use crate::base::error::Result;
 use crate::base::host::sha256;
 use crate::base::paths;
-use crate::plan::{Action, Scope, Step};
-use crate::stored::journal::{FileEntry, LineEntry};
+use crate::catalog::Manager;
+use crate::machine::{Move, PackageChange};
+use crate::packages::apt;
+use crate::packages::installed::{self, Relations, Versions};
+use crate::plan::{Action, Goal, Scope, Step, Transaction};
+use crate::stored::journal::{FileEntry, Journal, LineEntry};
 
 impl Executor<'_> {
     /// Everything but files and packages, which are recorded once their content is known.
     pub(super) fn record_step(&mut self, Step { scope, action, .. }: &Step) -> Result<()> {
         let before = self.journal.clone();
-        let is_first = !self
-            .journal
-            .packages
-            .values()
-            .chain(self.journal.files.values().map(|file| &file.scope))
-            .any(|scope| *scope == Scope::Toolkit);
-        if *scope == Scope::Toolkit && is_first && self.journal.active_before.is_none() {
-            self.journal.active_before =
-                self.machine.active_toolkit().map(|toolkit| (toolkit.home.clone(), toolkit.is_registered));
+        self.journal.owed.extend(action.incurs().filter(|_| *scope != Scope::Prefix));
+        if *scope == Scope::Toolkit && !self.journal.has_scope(Scope::Toolkit) {
+            self.record_active_toolkit();
+        }
+        if *scope == Scope::Source && !self.journal.has_scope(Scope::Source) {
+            let packages = installed::read(&self.session.host, self.manager, Relations::Skip)?;
+            self.journal.nvidias_before = installed::from_nvidia(&self.session.host, self.manager, &packages);
         }
         match action {
-            _ if !is_journalled(*scope) => return Ok(()),
+            _ if !is_journalled(*scope) => {}
+            Action::Activate { home, .. } => self.journal.activated = Some(home.clone()),
             Action::SetLines { path, add, remove } => {
                 self.journal.lines.retain(|entry| !remove.contains(&entry.line) && !add.contains(&entry.line));
                 self.journal.lines.extend(add.iter().map(|line| LineEntry {
@@ -45,6 +48,33 @@ impl Executor<'_> {
             _ => {}
         }
         if self.journal == before { Ok(()) } else { self.journal.save(&self.session.host) }
+    }
+
+    /// NVIDIA's packages take over /usr/local/cuda and the like, and remove those links when they go.
+    fn record_active_toolkit(&mut self) {
+        if self.journal.active_before.is_some() || self.journal.activated.is_some() {
+            return;
+        }
+        let host = &self.session.host;
+        self.journal.active_before =
+            self.machine.active_toolkit().map(|toolkit| (toolkit.home.clone(), toolkit.is_registered));
+        let major_links =
+            self.catalog.toolkits.iter().map(|toolkit| format!("{}-{}", paths::ACTIVE_TOOLKIT, toolkit.version.major));
+        for link in major_links.chain([paths::ACTIVE_TOOLKIT.into()]) {
+            if let Some(target) = host.link(&link).filter(|target| !target.starts_with("/etc/alternatives/")) {
+                self.journal.links_before.entry(link).or_insert(target);
+            }
+        }
+    }
+
+    pub(super) fn record_follow_ups_paid(&mut self, action: &Action) -> Result<()> {
+        let paid = self.journal.owed.extract_if(.., |follow_up| action.pays(*follow_up, self.manager)).count();
+        if paid == 0 { Ok(()) } else { self.journal.save(&self.session.host) }
+    }
+
+    pub fn reduce_journal_to(&mut self, left: &Journal) -> Result<()> {
+        self.journal.reduce_to(left, &installed::versions(&self.session.host, self.manager)?);
+        self.journal.save(&self.session.host)
     }
 
     /// Keeps a backup of what is there, and notes what is about to be. `contents` is `None` while dnf has yet to write it.
@@ -90,27 +120,83 @@ impl Executor<'_> {
         self.journal.save(host)
     }
 
-    pub(super) fn record_transaction(&mut self, scope: Scope, resolution: &Resolution) -> Result<()> {
-        if !is_journalled(scope) {
+    /// `installed` is what the machine has before it.
+    pub(super) fn record_transaction(
+        &mut self,
+        scope: Scope,
+        transaction: &Transaction,
+        resolution: &Resolution,
+        installed: &Versions,
+    ) -> Result<()> {
+        if scope == Scope::Undo || transaction.goal == Goal::UpgradeSystem {
             return Ok(());
         }
-        let (journal, drivers) = (&mut self.journal, &self.catalog.driver_packages);
-        journal
-            .displaced
-            .extend(resolution.removals.iter().filter(|name| !journal.packages.contains_key(*name)).cloned());
-        let was_there = |package: &&Incoming| !package.is_new && !journal.packages.contains_key(&package.name);
-        let upgrades_driver = resolution
-            .incoming
-            .iter()
-            .filter(was_there)
-            .any(|package| drivers.core_version(self.manager, &package.name, &package.version).is_some());
-        journal.upgraded_driver |= upgrades_driver && self.machine.driver.is_installed();
-        for package in
-            resolution.incoming.iter().filter(|package| package.is_new && !journal.displaced.contains(&package.name))
-        {
-            journal.packages.entry(package.name.clone()).or_insert(scope);
+        if transaction.goal == Goal::Packages {
+            let mut change = self.change_of(transaction, resolution, installed);
+            // What an earlier run left half-way is still to be undone as far as where that began.
+            for (name, earlier) in self.journal.unfinished.iter().flat_map(|earlier| &earlier.moves) {
+                change.moves.entry(name.clone()).and_modify(|versions| versions.before.clone_from(&earlier.before));
+            }
+            self.journal.unfinished = Some(change);
         }
-        journal.save(&self.session.host)
+        self.provisional.has_packages = self.journal.unfinished.is_some();
+        self.provisional.options.clone_from(&transaction.options);
+        let is_ours = |package: &&Incoming| {
+            is_journalled(scope) && package.is_new && !self.journal.displaced.contains(&package.name)
+        };
+        for package in resolution.incoming.iter().filter(is_ours) {
+            self.journal.packages.entry(package.name.clone()).or_insert(scope);
+        }
+        self.journal.save(&self.session.host)
+    }
+
+    fn change_of(&self, transaction: &Transaction, resolution: &Resolution, installed: &Versions) -> PackageChange {
+        let drivers = &self.catalog.driver_packages;
+        let is_of_driver = drivers.matcher(self.manager);
+        // An update of something else, such as the C library, is never taken back.
+        let belongs = |package: &&Incoming| {
+            package.is_new
+                || is_of_driver(&package.name)
+                || package.name.contains("cudnn")
+                || package.name.starts_with("cuda-")
+        };
+        let incoming =
+            resolution.incoming.iter().filter(belongs).map(|package| (&package.name, Some(package.version.clone())));
+        let leaving = resolution.removals.iter().map(|name| (name, None));
+        let moves = leaving
+            .chain(incoming)
+            .map(|(name, after)| (name.clone(), Move { before: installed.get(name).cloned().flatten(), after }));
+        let was_the_users = |package: &&Incoming| !package.is_new && !self.journal.packages.contains_key(&package.name);
+        let mut upgraded = resolution.incoming.iter().filter(was_the_users);
+        PackageChange {
+            moves: moves.collect(),
+            driver_branch: transaction.driver_branch,
+            upgrades_driver: self.machine.driver.is_installed()
+                && upgraded
+                    .any(|package| drivers.core_version(self.manager, &package.name, &package.version).is_some()),
+        }
+    }
+
+    /// So that `uninstall` can tell if the user later asks for one of them by name.
+    pub(super) fn record_dependencies(&mut self, transaction: &Transaction, resolution: &Resolution) {
+        // A package may also be named by its address.
+        let is_named = |name: &String| {
+            transaction
+                .install
+                .iter()
+                .any(|package| package.name == *name || package.name.contains(&format!("/{name}")))
+        };
+        let new = resolution.incoming.iter().filter(|package| package.is_new).map(|package| &package.name);
+        let dependencies = &mut self.journal.dependencies;
+        dependencies.extend(new.filter(|name| self.journal.packages.contains_key(*name)).cloned());
+        match self.manager {
+            Manager::Apt => {
+                let automatic = apt::database::automatic(&self.session.host);
+                let is_incoming = |name: &String| resolution.incoming.iter().any(|package| package.name == *name);
+                dependencies.retain(|name| automatic.contains(name) || !(is_incoming(name) || is_named(name)));
+            }
+            Manager::Dnf => dependencies.retain(|name| !is_named(name)),
+        }
     }
 
     pub(super) fn record_packages(&mut self, scope: Scope, names: Vec<String>) -> Result<()> {

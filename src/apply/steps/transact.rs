@@ -17,8 +17,11 @@ use crate::base::{paths, text};
 use crate::catalog::Manager;
 use crate::detect::dkms;
 use crate::packages::installed;
+use crate::packages::installed::Versions;
 use crate::plan::{Plan, Scope, Transaction};
 use crate::words;
+use std::io::Write;
+use tempfile::NamedTempFile;
 
 /// The owner's settings that would make dnf do nothing, or print what it does another way.
 const DNF_OVERRIDES: [&str; 3] = ["--setopt=assumeno=False", "--setopt=cacheonly=False", "--color=never"];
@@ -42,35 +45,45 @@ impl Executor<'_> {
             }
         }
         require_space(&resolution.disk_needs(&session.host))?;
-        let commands = match self.manager {
-            Manager::Apt => vec![apt.unattended(transaction)],
-            Manager::Dnf => {
-                transaction.commands(Manager::Dnf).into_iter().map(|command| self.sparing_broken(command)).collect()
-            }
-        };
-        if let Some(install) = commands.last().filter(|_| !resolution.files.is_empty()) {
-            self.fetch(&resolution.files, install)?;
+        let (command, download, _script) = self.commands_for(apt, transaction)?;
+        if !resolution.files.is_empty() {
+            self.fetch(&resolution.files, &download)?;
         }
         session.check_cancelled()?;
 
-        let keys_before =
-            (self.manager == Manager::Dnf).then(|| installed::versions(&session.host, Manager::Dnf)).transpose()?;
-        self.record_transaction(scope, &resolution)?;
-        self.record_nvidia_key(keys_before.as_ref())?;
         locks::wait(&session)?;
+        let before = installed::versions(&session.host, self.manager)?;
+        self.record_transaction(scope, transaction, &resolution, &before)?;
+        let key_scope = if scope == Scope::Undo { scope } else { Scope::Source };
+        self.record_nvidia_key(key_scope, &before)?;
         self.has_installed = true;
-        for command in commands {
-            self.run_with_progress(&command, &resolution)?;
-        }
+        let ran = self.run_with_progress(&command, &resolution);
         let installed = installed::versions(&session.host, self.manager)?;
-        let is_new_key = |name: &&String| {
-            name.starts_with("gpg-pubkey") && keys_before.as_ref().is_some_and(|before| !before.contains_key(*name))
+        let is_new_key = |name: &&String| name.starts_with("gpg-pubkey") && !before.contains_key(*name);
+        let keys_recorded = self.record_packages(key_scope, installed.keys().filter(is_new_key).cloned().collect());
+        confirm(&ran?, &resolution, transaction, &installed)?;
+        self.record_dependencies(transaction, &resolution);
+        keys_recorded
+    }
+
+    /// The command, the one that only downloads, and a file that has to last as long as they do.
+    fn commands_for(
+        &self,
+        apt: &Apt,
+        transaction: &Transaction,
+    ) -> Result<(Vec<String>, Vec<String>, Option<NamedTempFile>)> {
+        if self.manager == Manager::Apt {
+            let command = apt.unattended(transaction);
+            return Ok((command.clone(), [command, words!["--download-only"]].concat(), None));
+        }
+        let mut command = self.sparing_broken(transaction.dnf_command());
+        let Some(script) = transaction.dnf_script() else {
+            return Ok((command.clone(), [command, words!["--downloadonly"]].concat(), None));
         };
-        self.record_packages(
-            if scope == Scope::Undo { scope } else { Scope::Source },
-            installed.keys().filter(is_new_key).cloned().collect(),
-        )?;
-        confirm(&resolution, transaction, &installed)
+        let mut file = tempfile::Builder::new().prefix("cuda-wizard-").tempfile_in("/run")?;
+        file.write_all(script.as_bytes())?;
+        command.push(file.path().display().to_string());
+        Ok((command, self.sparing_broken(transaction.dnf_download_command()), Some(file)))
     }
 
     /// The machine's own apt, less any source file that would stop it. The workspace must outlive it.
@@ -117,7 +130,7 @@ impl Executor<'_> {
     }
 
     /// Puts the files where the package manager will check them again, and has it fetch what we could not.
-    fn fetch(&self, files: &[Remote], install: &[String]) -> Result<()> {
+    fn fetch(&self, files: &[Remote], download: &[String]) -> Result<()> {
         let (session, cache) = (self.session.clone(), Path::new(paths::DOWNLOADS));
         let wanted: Vec<Remote> =
             files.iter().filter(|file| file.is_fetchable() && !file.is_in_place()).cloned().collect();
@@ -129,13 +142,9 @@ impl Executor<'_> {
         if !files.iter().all(Remote::is_in_place) {
             session.status(format!("{} is fetching the remaining packages", self.manager.program()));
             let ran = match self.manager {
-                Manager::Apt => {
-                    session.download(&[install, &words!["--download-only"]].concat(), &Apt::archives(&session.host))?
-                }
+                Manager::Apt => session.download(download, &Apt::archives(&session.host))?,
                 // dnf gives up on a slow server by itself.
-                Manager::Dnf => {
-                    session.run(&[install, &words!["--downloadonly"]].concat(), OnCancel::Stop, |_| false)?
-                }
+                Manager::Dnf => session.run(download, OnCancel::Stop, |_| false)?,
             };
             if let Some(file) = files.iter().find(|file| ran.has_stalled && !file.is_in_place()) {
                 return Err(unreachable(&file.url, stall::CAUSE));
@@ -146,11 +155,9 @@ impl Executor<'_> {
     }
 
     /// dnf imports the key in the middle of a transaction, as a package named after it.
-    fn record_nvidia_key(&mut self, installed: Option<&BTreeMap<String, Option<String>>>) -> Result<()> {
+    fn record_nvidia_key(&mut self, scope: Scope, installed: &Versions) -> Result<()> {
         let name = self.session.host.bytes(paths::RPM_KEY).ok().and_then(|key| crate::base::openpgp::rpm_name(&key));
-        let is_new =
-            |name: &String| installed.is_some_and(|installed| !installed.contains_key(name)) && !self.is_undoing;
-        self.record_packages(Scope::Source, name.filter(is_new).into_iter().collect())
+        self.record_packages(scope, name.filter(|name| !installed.contains_key(name)).into_iter().collect())
     }
 
     fn run_with_progress(&self, command: &[String], resolution: &Resolution) -> Result<Ran> {
@@ -176,7 +183,7 @@ impl Executor<'_> {
             && !self.is_installing_driver(resolution)
         {
             return Err(Error::failed(format!("a package's install script failed:{}", ran.complaint()))
-                .hint("fix the cause, then reinstall that package with `sudo dnf reinstall NAME`"));
+                .hint("fix the cause, then run the same command again"));
         }
         if !ran.succeeded
             && let Some(error) = self.failed_build()
@@ -197,7 +204,7 @@ impl Executor<'_> {
         }
         host.list("/lib/modules")
             .iter()
-            .find_map(|kernel| Some(module::not_built(kernel, Some(dkms::build_error(host, kernel)?))))
+            .find_map(|kernel| Some(module::not_built(host, kernel, Some(dkms::build_error(host, kernel)?))))
     }
 
     fn is_installing_driver(&self, resolution: &Resolution) -> bool {
@@ -205,11 +212,7 @@ impl Executor<'_> {
     }
 }
 
-fn confirm(
-    resolution: &Resolution,
-    transaction: &Transaction,
-    installed: &BTreeMap<String, Option<String>>,
-) -> Result<()> {
+fn confirm(ran: &Ran, resolution: &Resolution, transaction: &Transaction, installed: &Versions) -> Result<()> {
     // Several versions of a kernel's packages are installed side by side.
     let is_there = |name: &str, version: &str| {
         installed
@@ -230,6 +233,9 @@ fn confirm(
     let faults: Vec<String> = absent.chain(lingering).take(4).collect();
     if faults.is_empty() {
         Ok(())
+    } else if ran.mentions(&["Error"]) {
+        // `dnf shell` exits 0 whatever happens.
+        Err(ran.failure())
     } else {
         Err(Error::failed(format!("the package manager reported success, but {}", text::list(faults, "and")))
             .hint("run the same command again"))

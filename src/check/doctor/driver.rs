@@ -68,7 +68,7 @@ fn advice_for_a_driver(catalog: &Catalog, machine: &Machine, wish: Option<Driver
 
 fn no_module(host: &Host, catalog: &Catalog, machine: &Machine, release: &str) -> Finding {
     let driver = &machine.driver;
-    let build_error = dkms::build_error(host, release);
+    let build_error = dkms::build_error(host, release).map(|error| error.to_string());
     let uses_dkms = machine.has("dkms") && !driver.is_signed_by_vendor && driver.origin != Origin::Runfile;
     let mut remedy: String = match driver.origin {
         Origin::Runfile => "run the driver's runfile again under that kernel".into(),

@@ -1,11 +1,12 @@
 //! dpkg's database, read directly because that is many times quicker than asking dpkg.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::packages::installed::{Package, Relations};
 
+const FOREIGN_ARCHITECTURES: [&str; 2] = ["i386", "armhf"];
 pub const STATUS: &str = "/var/lib/dpkg/status";
 /// dpkg notes each change here, and merges them into the status file only when it ends well.
 const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";
@@ -57,9 +58,9 @@ fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
     if fields.name.is_empty() || fields.status.is_empty() {
         return None;
     }
-    // apt calls a 32-bit library `name:i386`, and it needs the libraries of its own kind.
-    let is_foreign = ["i386", "armhf"].contains(&fields.architecture);
-    let qualified = |name: &str| if is_foreign { format!("{name}:{}", fields.architecture) } else { name.into() };
+    // A 32-bit library needs the libraries of its own kind.
+    let is_foreign = FOREIGN_ARCHITECTURES.contains(&fields.architecture);
+    let qualified = |name: &str| qualified_name(name, fields.architecture);
     let mut needs: Vec<Vec<String>> = fields.needs.iter().flat_map(|field| alternatives(field)).collect();
     if is_foreign {
         needs.extend(needs.clone().iter().map(|need| need.iter().map(|name| qualified(name)).collect()));
@@ -126,4 +127,20 @@ pub fn edited_configuration(host: &Host, wanted: impl Fn(&str) -> bool) -> BTree
         }
     }
     edited
+}
+
+/// The packages that apt has marked as installed only for another's sake.
+pub fn automatic(host: &Host) -> BTreeSet<String> {
+    let marks = host.read("/var/lib/apt/extended_states").unwrap_or_default();
+    let marked = marks.split("\n\n").filter(|stanza| stanza.contains("Auto-Installed: 1"));
+    let name = |stanza: &str| {
+        let field = |key: &str| stanza.lines().find_map(|line| line.strip_prefix(key));
+        Some(qualified_name(field("Package: ")?, field("Architecture: ").unwrap_or_default()))
+    };
+    marked.filter_map(name).collect()
+}
+
+/// apt calls a 32-bit library `name:i386`.
+fn qualified_name(name: &str, architecture: &str) -> String {
+    if FOREIGN_ARCHITECTURES.contains(&architecture) { format!("{name}:{architecture}") } else { name.into() }
 }

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use crate::base::host::Host;
 use crate::machine::Origin;
 use crate::packages::installed::Package;
+use std::collections::HashSet;
 
 const LISTS: &str = "/var/lib/apt/lists";
 const DISTRIBUTIONS: [&str; 2] = ["Ubuntu", "Debian"];
@@ -13,12 +14,13 @@ pub struct Evidence<'a> {
     host: &'a Host,
     /// The installed packages of the driver.
     siblings: &'a [&'a Package],
-    nvidias_index: OnceCell<String>,
+    /// The name and version of each package in NVIDIA's index, as `name_version`.
+    nvidias_builds: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(host: &'a Host, siblings: &'a [&'a Package]) -> Self {
-        Self { host, siblings, nvidias_index: OnceCell::new() }
+        Self { host, siblings, nvidias_builds: OnceCell::new() }
     }
 
     pub fn origin_of(&self, package: &Package) -> Origin {
@@ -46,14 +48,16 @@ impl<'a> Evidence<'a> {
             return false;
         }
         let is_same_build = |other: &&Package| is_nvidias_meta_package(&other.name) && other.version == package.version;
-        self.siblings.iter().any(is_same_build) || lists(self.nvidias_index(), package)
+        self.siblings.iter().any(is_same_build) || self.nvidias_builds().contains(&build_of(package))
     }
 
-    fn nvidias_index(&self) -> &str {
-        self.nvidias_index.get_or_init(|| {
+    fn nvidias_builds(&self) -> &HashSet<String> {
+        self.nvidias_builds.get_or_init(|| {
             let indexes = self.host.paths_in(LISTS).into_iter();
             let nvidias = indexes.filter(|path| path.contains("cuda") && path.ends_with("Packages"));
-            nvidias.filter_map(|path| self.host.read(&path)).collect()
+            let index: String = nvidias.filter_map(|path| self.host.read(&path)).collect();
+            let files = index.lines().filter_map(|line| line.strip_prefix("Filename: ")?.rsplit('/').next());
+            files.filter_map(|file| Some(file.rsplit_once('_')?.0.to_owned())).collect()
         })
     }
 
@@ -79,7 +83,12 @@ fn is_nvidias_meta_package(name: &str) -> bool {
 }
 
 fn lists(index: &str, package: &Package) -> bool {
+    index.contains(&format!("/{}_", build_of(package)))
+}
+
+/// How the name of its file starts.
+fn build_of(package: &Package) -> String {
     let name = package.name.split(':').next().unwrap_or_default();
     let version = package.version.rsplit(':').next().unwrap_or_default();
-    index.contains(&format!("/{name}_{version}_"))
+    format!("{name}_{version}")
 }

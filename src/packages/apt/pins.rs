@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use crate::catalog::Version;
 use crate::catalog::{DriverPackages, Repository};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
 pub const SWITCH_PRIORITY: i32 = 1001;
 const NVIDIA: &str = "release l=NVIDIA CUDA";
+const INSTALLED: &str = "release a=now";
 const LAUNCHPAD_PPAS: &str = "release o=LP-PPA-*";
 /// Never installed.
 const HIDDEN: i32 = -1;
 /// Installed and upgraded only where no other source has a package of that name.
 const LAST_RESORT: i32 = 100;
 const ORDINARY: i32 = 500;
-/// The highest at which apt never undoes something that was installed on purpose.
+/// Below 1000, apt never undoes something that was installed on purpose.
 const PREFERRED: i32 = 990;
+const ABOVE_PREFERRED: i32 = 995;
 
 pub struct Pins<'a> {
     pub driver: &'a DriverPackages,
@@ -39,6 +42,11 @@ impl Pins<'_> {
         stanzas.extend(branch.map(|branch| stanza(&self.driver.deb, &format!("version {branch}.*"), PREFERRED)));
         stanzas.push(self.dkms_for_nvidias_driver());
         with_everything_else(stanzas)
+    }
+
+    /// For the time of a switch: whichever packages a power cut leaves, no upgrade mixes others in.
+    pub fn freezing_the_driver(&self) -> String {
+        with_everything_else(vec![stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED), dkms(LAST_RESORT)])
     }
 
     /// `foreign` are installed packages from elsewhere. Their versions may be on `branch` too, and in no index any more.
@@ -82,6 +90,16 @@ impl Pins<'_> {
     fn dkms_for_nvidias_driver(&self) -> String {
         dkms(if self.repository.own_dkms_suffices { LAST_RESORT } else { PREFERRED })
     }
+}
+
+pub fn holding_cudnn(cudnn: Version) -> String {
+    let names = format!("libcudnn{0}* cudnn{0}*", cudnn.major());
+    format!(
+        "# The installed version stays, even one that you install by hand later.\n\
+         Package: {names}\nPin: {INSTALLED}\nPin-Priority: {ABOVE_PREFERRED}\n\n\
+         Package: {names}\nPin: version {}*\nPin-Priority: {PREFERRED}\n",
+        cudnn.truncated(3)
+    )
 }
 
 /// Prefers one version of each pattern for one transaction.

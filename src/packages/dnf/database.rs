@@ -55,6 +55,17 @@ pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [Packa
     }
 }
 
+pub fn installed_by_user(host: &Host) -> Result<BTreeSet<String>> {
+    let root = format!("--installroot={}", host.path("/").display());
+    let question =
+        ["repoquery", "--quiet", "--noplugins", "--disablerepo=*", "--userinstalled", "--queryformat=%{name}", &root];
+    let names = host.output("dnf", &question).ok_or_else(|| {
+        Error::failed("dnf could not say which packages were installed on purpose")
+            .hint("`dnf repoquery --userinstalled` shows why")
+    })?;
+    Ok(names.lines().map(String::from).collect())
+}
+
 pub fn owner_of(host: &Host, path: &str) -> Option<String> {
     query(host, "%{NAME}\n", &["--file", path])?.lines().next().map(String::from)
 }

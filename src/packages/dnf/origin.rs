@@ -26,3 +26,9 @@ pub fn origin_of(package: &Package, siblings: &[&Package]) -> Origin {
         Origin::Vendor
     }
 }
+
+/// Most of NVIDIA's rpms name no vendor, which leaves only their names to go by.
+pub fn is_from_nvidias_repository(package: &Package) -> bool {
+    let has_nvidias_name = ["nvidia", "cuda", "cudnn", "nccl"].iter().any(|part| package.name.contains(part));
+    package.vendor.to_lowercase().contains("nvidia") || (package.vendor == "(none)" && has_nvidias_name)
+}

@@ -1,0 +1,75 @@
+//! What a run began and has not seen through: a package transaction, or a command that has to follow a file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// A transaction, as enough to complete it or to take it back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PackageChange {
+    pub moves: BTreeMap<String, Move>,
+    pub driver_branch: Option<u32>,
+    /// It moves a driver that was there before to another branch, under the same package names.
+    pub upgrades_driver: bool,
+}
+
+/// A package's versions. `None` is not installed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Progress {
+    NotBegun,
+    HalfWay,
+    Done,
+}
+
+impl PackageChange {
+    /// `installed` has every package with files on the machine, and its version if it is fully installed.
+    pub fn progress(&self, installed: &BTreeMap<String, Option<String>>) -> Progress {
+        let is_at = |name: &String, version: &Option<String>| match installed.get(name) {
+            None => version.is_none(),
+            Some(found) => found.is_some() && found == version,
+        };
+        let is_half_installed = self.moves.keys().any(|name| installed.get(name) == Some(&None));
+        let moving = || self.moves.iter().filter(|(_, versions)| versions.before != versions.after);
+        let some_have_not_moved = moving().any(|(name, versions)| is_at(name, &versions.before));
+        let some_have_moved = moving().any(|(name, versions)| is_at(name, &versions.after));
+        if is_half_installed || (some_have_moved && some_have_not_moved) {
+            Progress::HalfWay
+        } else if some_have_not_moved {
+            Progress::NotBegun
+        } else {
+            Progress::Done
+        }
+    }
+
+    pub fn added(&self) -> impl Iterator<Item = &String> {
+        self.moves.iter().filter(|(_, versions)| versions.before.is_none()).map(|(name, _)| name)
+    }
+
+    pub fn removed(&self) -> impl Iterator<Item = &String> {
+        self.moves.iter().filter(|(_, versions)| versions.after.is_none()).map(|(name, _)| name)
+    }
+
+    /// The packages that were there before, with the versions that they had.
+    pub fn earlier_versions(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.moves.iter().filter_map(|(name, versions)| Some((name, versions.before.as_ref()?)))
+    }
+
+    pub fn later_versions(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.moves.iter().filter_map(|(name, versions)| Some((name, versions.after.as_ref()?)))
+    }
+}
+
+/// What has to be run before a change to a file takes effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FollowUp {
+    RebuildInitramfs,
+    RefreshLoaderCache,
+}
