@@ -6,13 +6,16 @@ import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-from nvidia import DIRECTORIES, nvidia_packages, streams
-from packages import SITE, Kind, Package, build_deb, build_rpm, gpg, publish, sh
+from building import build_deb, build_rpms
+from nvidia import nvidia_packages
+from packages import NVIDIA, SITE, Kind, Package, sh
+from publishing import in_pool, publish, use_site_keys
 
 CACHE = Path("/out")
-SIGNER = "nvidia@lab"
+
 DIRECTORY: dict[Kind, str] = {"deb": "ubuntu2404", "rpm": "rhel9"}
 BUILD_SECONDS = Path("/run/lab/build-seconds")
 
@@ -89,39 +92,30 @@ def weigh(packages: list[Package], kind: Kind) -> list[tuple[Package, float]]:
     return heavy
 
 
-def in_pool(package: Package, kind: Kind) -> Path:
-    pattern = "{}_{}_amd64.deb" if kind == "deb" else "{}-{}.x86_64.rpm"
-    return SITE / "pool" / SIGNER / pattern.format(package.name, package.version)
-
-
 def build_compressed(package: Package, kind: Kind, content: bytes) -> None:
-    path, out = f"/opt/ballast/{package.name}", in_pool(package, kind)
-    package.files[path] = content
+    """Puts a heavy package in the pool, where `publish` takes it for the light one."""
+    package.size_kb = len(content) >> 10
+    out = in_pool(package, kind, NVIDIA)
+    heavy = replace(package, files=package.files | {f"/opt/ballast/{package.name}": content})
     if kind == "rpm":
-        build_rpm(package, out, SIGNER)
-    else:
-        build_deb(package, out)
-        with tempfile.TemporaryDirectory() as folder:
-            sh("dpkg-deb", "--raw-extract", out, f"{folder}/tree")
-            sh("sed", "-i", f"/^Installed-Size:/s/ .*/ {len(content) >> 10}/", f"{folder}/tree/DEBIAN/control")
-            sh("dpkg-deb", "-Zxz", f"-z{PRESET}", "--threads-max=1", "--root-owner-group", "-b", f"{folder}/tree", out)
-    del package.files[path]
+        build_rpms({out: heavy}, NVIDIA)
+        return
+    build_deb(heavy, out, NVIDIA)
+    with tempfile.TemporaryDirectory() as folder:
+        sh("dpkg-deb", "--raw-extract", out, f"{folder}/tree")
+        sh("dpkg-deb", "-Zxz", f"-z{PRESET}", "--threads-max=1", "--root-owner-group", "-b", f"{folder}/tree", out)
 
 
 def build(out: Path, kind: Kind, scale: float, compressed: bool) -> None:
-    gpg("--import", SITE / "nvidia.key")
+    use_site_keys()
     Path.home().joinpath(".rpmmacros").write_text(f"%_binary_payload w{PRESET}.xzdio\n")
-    packages, drivers = nvidia_packages(DIRECTORY[kind], DIRECTORIES[DIRECTORY[kind]], kind)
+    packages, streams = nvidia_packages(DIRECTORY[kind])
     # The lab's own ballast, in another toolkit, would only be copied about.
     packages = [package for package in packages if not package.ballast_mb]
     heavy = weigh(packages, kind)
     modules = [package for package in packages if package.name.startswith("nvidia-dkms")]
     for package in modules:
         package.post = f"sleep $(cat {BUILD_SECONDS}); {package.post}"
-    # `publish` builds whatever the pool lacks.
-    groups = [package for package in packages if package.name.endswith("-12-6") and package.depends]
-    for package in [*modules, *groups, *(package for package, _ in heavy)]:
-        in_pool(package, kind).unlink(missing_ok=True)
     if compressed:
         filler = Filler()
 
@@ -135,8 +129,8 @@ def build(out: Path, kind: Kind, scale: float, compressed: bool) -> None:
             package.ballast_mb = round(megabytes * 1e6 / scale / 2**20)
 
     folder = SITE / "benchmark"
-    publish(folder, packages, kind, SIGNER, "NVIDIA", "NVIDIA CUDA", streams(drivers) if kind == "rpm" else "")
-    for pattern in ("*.pub", "*.repo", "cuda-keyring_*"):
+    publish(folder, packages, kind, NVIDIA, streams)
+    for pattern in ("*.pub", "*.repo"):
         for path in served(kind).glob(pattern):
             shutil.copy(path, folder)
     shutil.copytree(folder, out)

@@ -22,7 +22,7 @@ def test_the_nearest_cudnn_stands_in_for_a_missing_one_unless_it_was_named(labs,
 @on_both
 def test_a_missing_toolkit_is_refused_with_those_that_are_there(labs, name):
     lab = with_driver(labs, name)
-    system.stage(lab, f"withdraw {system.repository(name)} '*12.6.3*'")
+    system.stage(lab, f"withdraw {system.repository(name)} '*12.6.[13]*'")
     before = state(lab)
     refusal = lab.run(INSTALL, 3).err
     assert "12.6" in refusal and "12.5" in refusal and "12.8" in refusal

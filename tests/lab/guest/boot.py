@@ -8,15 +8,20 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from distro import KERNELS
+from identity import System
 from packages import repo_file
-from repositories import HOSTS
+from repositories import HOSTS, VARIANTS
 
-DRIVER_CUDA = {470: 11040, 535: 12020, 560: 12060, 570: 12080, 580: 13000, 595: 13020, 620: 13050}
+DRIVER_CUDA = {470: 11040, 535: 12020, 550: 12040, 560: 12060, 570: 12080, 580: 13000, 595: 13020, 620: 13050}
 LOGGED_COMMANDS = "modprobe rmmod depmod update-initramfs dracut systemctl reboot".split()
-MODULE = "/lib/modules/$(uname -r)/updates/dkms/nvidia.ko"
+EPEL_FINGERPRINTS = [
+    "94E279EB8D8F25B21810ADF121EA45AB2F86D6A1",
+    "FF8AD1344597106ECE813B918A3872BF3228467C",
+    "7D8D15CBFC4E62688591FB2633D98517E37ED158",
+]
 
 
 class Gpu(NamedTuple):
@@ -32,11 +37,15 @@ def write(path: str, content: str | bytes, mode: int = 0o644) -> None:
     target.chmod(mode)
 
 
+def die(reason: str) -> NoReturn:
+    print(f"lab: {reason}", file=sys.stderr)
+    sys.exit(125)
+
+
 def sh(command: str) -> None:
     done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
-        print(f"lab: {command}\n{done.stdout}{done.stderr}", file=sys.stderr)
-        sys.exit(125)
+        die(f"{command}\n{done.stdout}{done.stderr}")
 
 
 def serve(options: argparse.Namespace) -> None:
@@ -73,13 +82,11 @@ def add_commands(kernel: str, secure_boot: bool) -> None:
         "subscription-manager": 'echo "subscription-manager $*" >> /run/lab/commands.log\n'
         'for last; do :; done; case "$*" in *--enable*) dnf config-manager --set-enabled "${last#--enable=}" ;;\n'
         '*--disable*) dnf config-manager --set-disabled "${last#--disable=}" ;; esac',
-        "dkms": f'[ ! -f {MODULE} ] || echo "nvidia/$(sed -n s/^version://p {MODULE}), $(uname -r), x86_64: installed"',
-        "modinfo": f'[ -f {MODULE} ] || {{ echo "modinfo: ERROR: Module nvidia not found." >&2; exit 1; }}\n'
-        f'while [ $# -gt 1 ]; do [ "$1" = -F ] && exec sed -n "s/^$2://p" {MODULE}; shift; done; sed "s/:/:  /" {MODULE}',
     }
     write("/run/lab/commands.log", "", 0o666)
     for name, body in scripts.items():
         write(f"/usr/local/bin/{name}", f"#!/bin/sh\n{body}\n", 0o755)
+    shutil.copytree("/lab/guest/commands", "/usr/local/bin", dirs_exist_ok=True)
     write("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", bytes([6, 0, 0, 0, secure_boot]))
 
 
@@ -103,8 +110,9 @@ def add_gpus(gpus: list[Gpu], bound: str | None) -> None:
             os.symlink(f"../../drivers/{bound}", f"/sys/bus/pci/devices/0000:{bus:02x}:00.0/driver")
 
 
-def become_apt() -> None:
-    sh("rm /usr/bin/dnf* /usr/bin/rpm")
+def become_apt(system: System) -> None:
+    sh("rm -f /usr/bin/dnf* /usr/bin/rpm")
+    system.own_folder.symlink_to(VARIANTS / system.publisher.origin)
     shutil.copy("/site/distro.asc", "/etc/apt/trusted.gpg.d/distro.asc")
     write("/etc/apt/sources.list", "deb http://distro.lab/deb/ /\n")
 
@@ -133,13 +141,40 @@ def become_dnf(major: str, vendor: str) -> None:
     sh(f"rpm -i /site/www/baseos/lab-release-{major}-1.x86_64.rpm")
 
 
-def load_driver(version: str, gpus: list[Gpu], uses_dnf: bool) -> None:
+def use_real_metadata(system: System, standing: str) -> None:
+    variants = VARIANTS / system.directory
+    if not variants.exists():
+        die("--real-metadata is for Ubuntu 22.04 and 24.04, Debian 12 and 13, and the RHEL family's 9 and 10")
+    if not (variants / standing).exists():
+        die(f"--real-metadata={standing} is for Ubuntu")
+    shutil.rmtree(system.nvidia_folder)
+    system.nvidia_folder.symlink_to(variants / standing)
+    if system.kind == "rpm":
+        sh("rpm -i /site/www/baseos/selinux-policy-targeted-*.rpm")
+        return
+    system.own_folder.unlink()
+    system.own_folder.symlink_to(variants / "distribution")
+
+
+def install_driver_rpms(system: System, version: str, is_open: bool, has_real_metadata: bool) -> None:
+    names = ["nvidia-driver", "nvidia-driver-cuda", f"kmod-nvidia-{'open' if is_open else 'latest'}-dkms"]
+    # RHEL 9's directory has every tidy driver, and those fit any release.
+    folder = Path("/site/www/compute/cuda/repos/rhel9/x86_64")
+    if has_real_metadata:
+        folder = system.nvidia_folder
+        names += "nvidia-driver-libs nvidia-driver-cuda-libs libnvidia-ml libnvidia-cfg".split()
+        names += "nvidia-kmod-common nvidia-modprobe nvidia-persistenced".split()
+    sh("rpm -i /site/www/epel/dkms-*.rpm /site/www/baseos/kernel-devel-*.rpm")
+    sh("rpm -i " + " ".join(f"{folder}/{name}-{version}-1.*rpm" for name in names))
+
+
+def load_driver(system: System, version: str, gpus: list[Gpu], has_real_metadata: bool) -> None:
     branch = int(version.split(".")[0])
     is_open = branch >= 560 and all(float(g.capability) >= 7.5 for g in gpus)
-    if uses_dnf:
-        names = ("nvidia-driver", "nvidia-driver-cuda", f"kmod-nvidia-{'open' if is_open else 'latest'}-dkms")
-        sh("rpm -i /site/www/epel/dkms-*.rpm /site/www/baseos/kernel-devel-*.rpm")
-        sh("rpm -i " + " ".join(f"/site/pool/nvidia@lab/{name}-{version}-1.x86_64.rpm" for name in names))
+    if system.kind == "rpm":
+        install_driver_rpms(system, version, is_open, has_real_metadata)
+    elif system.id == "debian" and has_real_metadata:
+        sh(f"apt-get update && apt-get install -y linux-headers-amd64 && apt-get install -y nvidia-driver={version}-*")
     else:
         name = f"{branch}-open" if is_open else branch
         sh(f"apt-get update && apt-get install -y linux-modules-nvidia-{name}-generic nvidia-driver-{name}={version}-*")
@@ -158,8 +193,12 @@ def install_product(real_pins: bool) -> None:
     if not real_pins:
         # The catalog is text inside the binary, so swapping its pins lets the shipped code trust the stand-in.
         stand_in = json.loads(Path("/site/pins.json").read_text())
+        # First, so that they are gone if the catalog lists them beside NVIDIA's.
+        for real in EPEL_FINGERPRINTS:
+            binary = binary.replace(real.encode(), stand_in["epel"].encode())
+            binary = binary.replace(real.lower().encode(), stand_in["epel"].lower().encode())
         for key in tomllib.loads(Path("/given/catalog.toml").read_text())["keys"].values():
-            for kind in key.keys() & stand_in.keys():
+            for kind in key.keys() & {"fingerprint", "sha256"}:
                 binary = binary.replace(key[kind].encode(), stand_in[kind].encode())
     write("/usr/local/bin/cuda-wizard", binary, 0o755)
 
@@ -170,19 +209,15 @@ def main() -> None:
     parser.add_argument("--driver")
     parser.add_argument("--connection-rate", default="0")
     parser.add_argument("--link-rate")
+    parser.add_argument("--real-metadata", choices=["ahead", "level", "behind"])
     for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
 
     shutil.copy("/given/os-release", "/usr/lib/os-release")
-    release = dict(
-        line.replace('"', "").split("=", 1)
-        for line in Path("/given/os-release").read_text().splitlines()
-        if "=" in line
-    )
-    uses_dnf = release.get("PLATFORM_ID", "").startswith("platform:el")
-    kernel = KERNELS["rpm" if uses_dnf else "debian" if release.get("ID") == "debian" else "deb"]
+    system = System.given()
+    kernel = KERNELS["debian" if system.id == "debian" else system.kind]
     rows = (line.split("\t") for line in Path("/given/gpus.tsv").read_text().splitlines() if not line.startswith("#"))
     known = {row[0]: Gpu(*row) for row in rows}
     gpus = [known.get(device, Gpu(device, "13.0", "Graphics Device")) for device in options.gpu]
@@ -191,9 +226,16 @@ def main() -> None:
     set_kernel(kernel)
     add_commands(kernel, options.secure_boot)
     add_gpus(gpus, "nvidia" if options.driver else "nouveau" if options.nouveau else None)
-    become_dnf(release["PLATFORM_ID"].removeprefix("platform:el"), release["ID"]) if uses_dnf else become_apt()
+    if system.kind == "rpm":
+        become_dnf(system.rhel_major, system.id)
+    else:
+        become_apt(system)
+    if options.real_metadata:
+        use_real_metadata(system, options.real_metadata)
+    if options.real_metadata and system.kind == "deb":
+        sh("dpkg -i /site/www/deb/linux-image-*.deb")
     if options.driver:
-        load_driver(options.driver, gpus, uses_dnf)
+        load_driver(system, options.driver, gpus, bool(options.real_metadata))
     if Path("/given/cuda-wizard").exists():
         install_product(options.real_pins)
     write("/etc/sudoers.d/tester", f"tester ALL=(ALL) {'' if options.password else 'NOPASSWD:'}ALL\n", 0o440)

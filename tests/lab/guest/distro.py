@@ -1,30 +1,42 @@
 """What the stand-in for a distribution's own repositories holds."""
 
-from nvidia import module, numbers, ubuntu_style_driver
-from packages import Package, repo_file
+from nvidia import module, ubuntu_style_driver
+from packages import Package, numbers, repo_file
 
 KERNELS = {"deb": "6.8.0-45-generic", "debian": "6.1.0-26-amd64", "rpm": "5.14.0-427.el9.x86_64"}
 
 
+def common_debs() -> list[Package]:
+    names = "build-essential make mokutil gnupg wget gcc g++ gdm3 infiniband-diags".split()
+    names += "libfreeimage-dev freeglut3-dev libx11-dev libxmu-dev libxi-dev libglu1-mesa libglu1-mesa-dev".split()
+    names += [f"{compiler}-{major}" for compiler in ("gcc", "g++") for major in range(9, 15)]
+    return [Package(name, "1-1") for name in names]
+
+
+def kernel_images(kernel: str, flavour: str, version: str = "1-1") -> list[Package]:
+    image = Package(
+        f"linux-image-{kernel}", version, files={f"/boot/{name}-{kernel}": "" for name in ("vmlinuz", "config")}
+    )
+    return [image, Package(f"linux-image-{flavour}", version, [image.name])]
+
+
+def kernel_debs(kernel: str, flavour: str) -> list[Package]:
+    folder = f"/lib/modules/{kernel}"
+    headers = Package(f"linux-headers-{kernel}", "1-1", post=f"[ ! -d {folder} ] || mkdir -p {folder}/build")
+    packages = [*kernel_images(kernel, flavour), headers, Package(f"linux-headers-{flavour}", "1-1", [headers.name])]
+    return packages + ([Package("linux-generic", "1-1")] if flavour == "generic" else [])
+
+
 def distro_debs() -> list[Package]:
-    names = "build-essential make dkms mokutil gnupg wget libfreeimage-dev freeglut3-dev libx11-dev libxmu-dev libxi-dev libglu1-mesa libglu1-mesa-dev gcc g++"
-    names += " linux-generic linux-image-generic"
-    packages = [Package(n, "1-1") for n in names.split() + [f"{c}-{v}" for c in ("gcc", "g++") for v in range(9, 15)]]
-    for kernel, meta in ((KERNELS["deb"], "generic"), (KERNELS["debian"], "amd64")):
-        packages += [
-            Package(
-                f"linux-headers-{kernel}",
-                "1-1",
-                post=f"[ ! -d /lib/modules/{kernel} ] || mkdir -p /lib/modules/{kernel}/build",
-            ),
-            Package(f"linux-headers-{meta}", "1-1", [f"linux-headers-{kernel}"]),
-        ]
+    """One tidy set for every system with apt."""
+    packages = [*common_debs(), Package("dkms", "1-1")]
+    packages += kernel_debs(KERNELS["deb"], "generic") + kernel_debs(KERNELS["debian"], "amd64")
     for upstream in ("470.256.02", "535.183.01", "570.133.07", "580.95.05"):
         branch, version = numbers(upstream)[0], f"{upstream}-0ubuntu0.24.04.1"
         for suffix in (f"-{branch}", f"-{branch}-server"):
             packages += ubuntu_style_driver(suffix, version)
-            for flavour, end in (("open", "-open"), ("proprietary", "")):
-                signed = module(f"linux-modules-nvidia{suffix}{end}-{KERNELS['deb']}", version, flavour, needs=())
+            for end in ("-open", ""):
+                signed = module(f"linux-modules-nvidia{suffix}{end}-{KERNELS['deb']}", version, needs=())
                 packages += [
                     signed,
                     Package(
@@ -40,6 +52,7 @@ def distro_debs() -> list[Package]:
 def distro_rpms() -> list[Package]:
     kernel = KERNELS["rpm"]
     names = "gcc gcc-c++ make zlib kernel-headers dnf-plugins-core mokutil curl ca-certificates freeimage-devel gcc-toolset-11 gcc-toolset-13"
+    names += " selinux-policy-targeted"
     return [
         *(Package(n, "1-1") for n in names.split()),
         Package("python3-dnf-plugin-versionlock", "1-1", provides=["dnf-command(versionlock)"]),

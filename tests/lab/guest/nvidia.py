@@ -8,7 +8,10 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from packages import SITE, Kind, Package, gpg
+import real_nvidia
+from driver_files import with_nvml, with_placeholder_build
+from packages import Kind, Package, gpg, numbers
+from streams import Releases, streams
 
 HOST = "developer.download.nvidia.com"
 
@@ -18,6 +21,7 @@ TOOLKITS = [
     "12.3.2",
     "12.4.1",
     "12.5.1",
+    "12.6.1",
     "12.6.3",
     "12.8.1",
     "12.9.1",
@@ -55,10 +59,6 @@ DIRECTORIES = {
     "rhel9": Directory("D42D0685", ((11, 7), (13, 5)), ((9, 4), (9, 28)), (560, 620)),
     "rhel10": Directory("CDF6BA43", ((13, 0), (13, 5)), ((9, 13), (9, 28)), (580, 620)),
 }
-
-
-def numbers(version: str, count: int = 2) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split(".")[:count])
 
 
 def toolkit(release: str, kind: Kind) -> list[Package]:
@@ -104,8 +104,11 @@ def toolkit(release: str, kind: Kind) -> list[Package]:
         f"{home}/targets/x86_64-linux/lib/libcudart.so.{major}": "stand-in",
         f"{home}/lib64": "->targets/x86_64-linux/lib",
     }
-    cudart.post = f"update-alternatives --quiet --install /usr/local/cuda cuda {home} {major}{minor}"
-    cudart.preun = f"update-alternatives --quiet --remove cuda {home}"
+    for link in ("cuda", f"cuda-{major}"):
+        cudart.post += f"update-alternatives --quiet --install /usr/local/{link} {link} {home} {major}{minor}\n"
+        cudart.preun += f"update-alternatives --quiet --remove {link} {home}\n"
+    configs = loader_configs(release)
+    cudart.depends += [config.name for config in configs]
     if s == "12-8" and kind == "deb":
         for name, size in {
             "libcublas": 60,
@@ -117,8 +120,23 @@ def toolkit(release: str, kind: Kind) -> list[Package]:
             made[name].ballast_mb = size
     return [
         *made.values(),
+        *configs,
         Package("cuda-toolkit", version, [f"cuda-toolkit-{s} >= {release}"]),
         Package("cuda", version, [f"cuda-{s} >= {release}"]),
+    ]
+
+
+def loader_configs(release: str) -> list[Package]:
+    """Every toolkit shares the first, and every toolkit of one major version the second."""
+    major = numbers(release)[0]
+    return [
+        Package(
+            name, f"{release}-1", files={f"/etc/ld.so.conf.d/{file}": f"/usr/local/{link}/targets/x86_64-linux/lib\n"}
+        )
+        for name, file, link in (
+            ("cuda-toolkit-config-common", "000_cuda.conf", "cuda"),
+            (f"cuda-toolkit-{major}-config-common", f"{1000 - major}_cuda-{major}.conf", f"cuda-{major}"),
+        )
     ]
 
 
@@ -183,36 +201,13 @@ def cudnn8(kind: Kind) -> Iterator[Package]:
         )
 
 
-def module(name: str, version: str, flavour: str, needs: Sequence[str] = ("dkms",)) -> Package:
-    """As with real DKMS packages, the install succeeds even where no module gets built."""
-    upstream = version.split("-")[0]
-    licence = "Dual MIT/GPL" if flavour == "open" else "NVIDIA"
-    guard = '[ -e "$k/build" ] && ' if "dkms" in needs else ""
-    return Package(
-        name,
-        version,
-        list(needs),
-        provides=["nvidia-module"],
-        conflicts=["nvidia-module"],
-        post=f'for k in /lib/modules/*; do {guard}mkdir -p "$k/updates/dkms" && '
-        f'printf "version:{upstream}\\nlicense:{licence}\\n" > "$k/updates/dkms/nvidia.ko"; done; true',
-        preun="rm -f /lib/modules/*/updates/dkms/nvidia.ko",
-    )
+def module(name: str, version: str, needs: Sequence[str] = ("dkms",)) -> Package:
+    package = Package(name, version, list(needs), provides=["nvidia-module"], conflicts=["nvidia-module"])
+    return with_placeholder_build(package, needs="build" if "dkms" in needs else ".")
 
 
 def user_space(name: str, version: str) -> Package:
-    lib, upstream = "/usr/lib/x86_64-linux-gnu", version.split("-")[0]
-    return Package(
-        name,
-        version,
-        provides=["nvidia-user-space"],
-        conflicts=["nvidia-user-space"],
-        post="ldconfig 2>/dev/null; true",
-        files={
-            f"{lib}/libnvidia-ml.so.{upstream}": (SITE / "nvml.so").read_bytes(),
-            f"{lib}/libnvidia-ml.so.1": f"->libnvidia-ml.so.{upstream}",
-        },
-    )
+    return with_nvml(Package(name, version, provides=["nvidia-user-space"], conflicts=["nvidia-user-space"]))
 
 
 def ubuntu_style_driver(
@@ -223,7 +218,7 @@ def ubuntu_style_driver(
     for flavour in flavours:
         end = "-open" if flavour == "open" else ""
         dkms, library = f"nvidia-dkms{suffix}{end} = {version}", f"libnvidia-compute{suffix} = {version}"
-        yield module(f"nvidia-dkms{suffix}{end}", version, flavour)
+        yield module(f"nvidia-dkms{suffix}{end}", version)
         yield Package(f"nvidia-driver{suffix}{end}", version, [dkms, f"nvidia-utils{suffix} = {version}"])
         yield Package(f"nvidia-headless{suffix}{end}", version, [dkms, library])
         yield Package(f"nvidia-headless-no-dkms{suffix}{end}", version, [library])
@@ -241,7 +236,7 @@ def deb_driver(upstream: str, debian: bool) -> Iterator[Package]:
         end, meta = ("-open", "nvidia-open") if flavour == "open" else ("", "cuda-drivers")
         needs = [f"nvidia-driver{suffix}{end} = {version}"]
         if debian:
-            yield module(f"nvidia-kernel{end}-dkms", version, flavour)
+            yield module(f"nvidia-kernel{end}-dkms", version)
             needs = [f"nvidia-kernel{end}-dkms = {version}", f"nvidia-driver-cuda = {version}"]
         yield Package(meta + suffix, version, needs)
         if suffix:
@@ -268,59 +263,44 @@ def rpm_driver(upstream: str) -> Iterator[Package]:
     yield Package("nvidia-driver", version)
     yield user_space("nvidia-driver-cuda", version)
     yield Package("nvidia-fabricmanager", version)
-    yield module("kmod-nvidia-open-dkms", version, "open")
+    yield module("kmod-nvidia-open-dkms", version)
     yield Package("nvidia-open", version, [*base, f"kmod-nvidia-open-dkms = {version}"])
     if numbers(upstream)[0] < 615:
-        yield module("kmod-nvidia-latest-dkms", version, "proprietary")
+        yield module("kmod-nvidia-latest-dkms", version)
         yield Package("cuda-drivers", version, [*base, f"kmod-nvidia-latest-dkms = {version}"])
 
 
-def streams(drivers: list[str]) -> str:
-    def document(stream: str, upstreams: list[str], flavour: str) -> str:
-        other = (
-            ("kmod-nvidia-latest-dkms", "cuda-drivers")
-            if flavour == "open"
-            else ("kmod-nvidia-open-dkms", "nvidia-open")
-        )
-        rpms = [f"{p.name}-0:{p.version}.x86_64" for u in upstreams for p in rpm_driver(u) if p.name not in other]
-        data = {
-            "name": "nvidia-driver",
-            "stream": stream,
-            "version": 1,
-            "context": "c0ffee42",
-            "arch": "x86_64",
-            "summary": "stand-in",
-            "description": "stand-in",
-            "license": {"module": ["MIT"]},
-            "artifacts": {"rpms": rpms},
-            "profiles": {"default": {"rpms": ["nvidia-open" if flavour == "open" else "cuda-drivers"]}},
-        }
-        return (
-            "---\n"
-            + json.dumps({"document": "modulemd", "version": 2, "data": data}).replace(
-                '"document": "modulemd"', "document: modulemd"
-            )
-            + "\n...\n"
-        )
-
-    closed = [u for u in drivers if numbers(u)[0] < 615]
-    default = "---\ndocument: modulemd-defaults\nversion: 1\ndata: {module: nvidia-driver, stream: open-dkms, profiles: {open-dkms: [default]}}\n...\n"
-    found = [default, document("open-dkms", drivers, "open"), document("latest-dkms", closed, "proprietary")]
-    found += [document(f"{numbers(u)[0]}-open", [u], "open") for u in drivers]
-    return "".join(found + [document(f"{numbers(u)[0]}-dkms", [u], "proprietary") for u in closed])
+def kind_of(name: str) -> Kind:
+    return "rpm" if name.startswith("rhel") else "deb"
 
 
-def nvidia_packages(name: str, directory: Directory, kind: Kind) -> tuple[list[Package], list[str]]:
+def nvidia_packages(name: str, standing: str = "") -> tuple[list[Package], str]:
+    """A directory's packages and module streams. `standing` is the value of `--real-metadata`, if it was given."""
+    directory, kind = DIRECTORIES[name], kind_of(name)
     packages = [
         p for r in TOOLKITS if directory.toolkits[0] <= numbers(r) <= directory.toolkits[1] for p in toolkit(r, kind)
     ]
     packages += [p for v in CUDNN if directory.cudnn[0] <= numbers(v) <= directory.cudnn[1] for p in cudnn9(v, kind)]
     if name in ("ubuntu2004", "ubuntu2204", "rhel8", "rhel9"):
         packages += cudnn8(kind)
-    drivers = [u for u in DRIVERS if directory.branches[0] <= numbers(u)[0] <= directory.branches[1]]
-    for upstream in drivers:
-        packages += deb_driver(upstream, name.startswith("debian")) if kind == "deb" else rpm_driver(upstream)
-    return packages, drivers
+    if kind == "deb":
+        packages.append(keyring_package(name))
+    if standing:
+        packages += real_nvidia.companions(name)
+    releases = driver_releases(name, standing)
+    packages += [package for release in releases.values() for package in release]
+    has_streams = name in ("rhel8", "rhel9")
+    return packages, streams(releases, rolling_keeps_old_branches=not standing) if has_streams else ""
+
+
+def driver_releases(name: str, standing: str) -> Releases:
+    first, last = DIRECTORIES[name].branches
+    offered = [u for u in (real_nvidia.releases(standing) if standing else DRIVERS) if first <= numbers(u)[0] <= last]
+    if standing:
+        return {upstream: real_nvidia.driver(name, upstream) for upstream in offered}
+    if kind_of(name) == "rpm":
+        return {upstream: list(rpm_driver(upstream)) for upstream in offered}
+    return {upstream: list(deb_driver(upstream, name.startswith("debian"))) for upstream in offered}
 
 
 def keyring_package(name: str) -> Package:
@@ -333,4 +313,4 @@ def keyring_package(name: str) -> Package:
         files["/etc/apt/preferences.d/cuda-repository-pin-600"] = (
             "Package: *\nPin: release l=NVIDIA CUDA\nPin-Priority: 600\n"
         )
-    return Package("cuda-keyring", "1.1-1", files=files)
+    return Package("cuda-keyring", "1.1-1", files=files, any_arch=True)

@@ -1,29 +1,13 @@
 """Changes what one running lab's servers offer, and builds stand-ins for NVIDIA's local installers."""
 
 import argparse
-import os
-import shutil
-import tempfile
 from pathlib import Path
 
-from nvidia import DIRECTORIES, cudnn9, nvidia_packages, streams, toolkit
-from packages import SITE, Kind, Package, build_deb, build_rpm, gpg, publish, repo_file
-
-
-def withdraw(directory: str, kind: Kind, patterns: list[str]) -> None:
-    """Takes packages out of NVIDIA's repository, leaving it sound and signed."""
-    folder = SITE / f"www/compute/cuda/repos/{directory}/x86_64"
-    for pattern in patterns:
-        found = list(folder.glob(pattern))
-        assert found, f"no {pattern} in {folder}"
-        for path in found:
-            path.unlink()
-    for index in [*folder.glob("Packages*"), *folder.glob("*Release")]:
-        index.unlink()
-    shutil.rmtree(folder / "repodata", ignore_errors=True)
-    _, drivers = nvidia_packages(directory, DIRECTORIES[directory], kind)
-    gpg("--import", SITE / "nvidia.key")
-    publish(folder, [], kind, "nvidia@lab", "NVIDIA", "NVIDIA CUDA", streams(drivers) if kind == "rpm" else "")
+import real_nvidia
+from building import build_deb, build_rpms
+from nvidia import cudnn9, kind_of, toolkit
+from packages import NVIDIA, SITE, Kind, Package, gpg, repo_file
+from publishing import publish, use_site_keys, withdraw
 
 
 def local_installer(name: str, version: str, packages: list[Package], kind: Kind, out: Path) -> None:
@@ -32,7 +16,8 @@ def local_installer(name: str, version: str, packages: list[Package], kind: Kind
     signer, folder = f"{product}-local@lab", SITE / name
     gpg("--passphrase", "", "--quick-gen-key", f"Lab stand-in <{signer}>", "rsa2048", "sign", "never")
     key_id = gpg("--with-colons", "-k", signer).decode().split("\nfpr:")[1].split(":")[8][-8:]
-    publish(folder, packages, kind, signer, "NVIDIA", "NVIDIA CUDA")
+    publisher = NVIDIA._replace(signer=signer)
+    publish(folder, packages, kind, publisher)
     (folder / f"{key_id}.pub").write_bytes(gpg("-a", "--export", signer))
     files: dict[str, str | bytes] = {}
     if kind == "deb":
@@ -46,10 +31,11 @@ def local_installer(name: str, version: str, packages: list[Package], kind: Kind
             stem, f"file:///var/{name}", f"file:///var/{name}/{key_id}.pub"
         )
     files |= {f"/var/{path.relative_to(SITE)}": path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    installer = Package(name, version, files=files)
     if kind == "deb":
-        build_deb(Package(name, version, files=files), out / f"{name}_{version}_amd64.deb")
+        build_deb(installer, out / installer.file_name(kind), publisher)
     else:
-        build_rpm(Package(name, version, files=files), out / f"{name}-{version}.x86_64.rpm", signer)
+        build_rpms({out / installer.file_name(kind): installer}, publisher)
 
 
 def local_installers(directory: str, kind: Kind, out: Path) -> None:
@@ -61,17 +47,21 @@ def local_installers(directory: str, kind: Kind, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("action", choices=["withdraw", "local-installers"])
+    parser.add_argument("action", choices=["withdraw", "release-driver", "local-installers"])
     parser.add_argument("repository", help="its path on the server")
-    parser.add_argument("paths", nargs="+", help="file patterns to withdraw, or the folder for the installers")
+    parser.add_argument("values", nargs="+", help="file patterns, driver versions, or the folder for the installers")
     options = parser.parse_args()
-    directory = Path(options.repository).parent.name
-    kind: Kind = "rpm" if directory.startswith("rhel") else "deb"
-    os.environ["GNUPGHOME"] = tempfile.mkdtemp()
+    folder = SITE / "www" / options.repository
+    directory = folder.parent.name
+    kind = kind_of(directory)
+    use_site_keys()
     if options.action == "withdraw":
-        withdraw(directory, kind, options.paths)
+        withdraw(folder, options.values, kind, NVIDIA)
+    elif options.action == "release-driver":
+        assert kind == "deb", "a new rpm would be in no module stream"
+        publish(folder, [p for version in options.values for p in real_nvidia.driver(directory, version)], kind, NVIDIA)
     else:
-        local_installers(directory, kind, Path(options.paths[0]))
+        local_installers(directory, kind, Path(options.values[0]))
 
 
 if __name__ == "__main__":
