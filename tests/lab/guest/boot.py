@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+import real_dkms
 from distro import KERNELS
 from identity import System
 from packages import repo_file
@@ -210,14 +211,14 @@ def main() -> None:
     parser.add_argument("--connection-rate", default="0")
     parser.add_argument("--link-rate")
     parser.add_argument("--real-metadata", choices=["ahead", "level", "behind"])
-    for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins"):
+    for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins", "--real-dkms"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
 
     shutil.copy("/given/os-release", "/usr/lib/os-release")
     system = System.given()
-    kernel = KERNELS["debian" if system.id == "debian" else system.kind]
+    kernel = real_dkms.kernel() if options.real_dkms else KERNELS["debian" if system.id == "debian" else system.kind]
     rows = (line.split("\t") for line in Path("/given/gpus.tsv").read_text().splitlines() if not line.startswith("#"))
     known = {row[0]: Gpu(*row) for row in rows}
     gpus = [known.get(device, Gpu(device, "13.0", "Graphics Device")) for device in options.gpu]
@@ -232,6 +233,8 @@ def main() -> None:
         become_apt(system)
     if options.real_metadata:
         use_real_metadata(system, options.real_metadata)
+    if options.real_dkms:
+        real_dkms.offer(system)
     if options.real_metadata and system.kind == "deb":
         sh("dpkg -i /site/www/deb/linux-image-*.deb")
     if options.driver:
@@ -244,6 +247,7 @@ def main() -> None:
     write("/run/lab/access.log", "")
     os.chdir("/home/tester" if options.user else "/root")
     command = ["runuser", "-u", "tester", "--", *options.command] if options.user else options.command
+    os.environ.pop("GNUPGHOME", None)
     os.execvp(command[0], command)
 
 

@@ -1,0 +1,65 @@
+"""Debian 12's and 13's own user space, where real DKMS, headers and gcc build a small stand-in module."""
+
+import re
+
+from harness import redist, system
+from harness.driver import assert_one_whole_driver, break_build, release_driver
+from harness.system import H100, INSTALL
+
+REBOOT = 5
+
+
+def assert_built_by_dkms(lab, version):
+    assert_one_whole_driver(lab, "NVIDIA", version)
+    kernel = lab.run("uname -r").out.strip()
+    assert lab.run("/usr/sbin/dkms status").out == f"nvidia/{version}, {kernel}, x86_64: installed\n"
+    assert lab.run(f"/sbin/modinfo -k {kernel} -F vermagic nvidia").out.startswith(kernel)
+
+
+def on_the_loaders_path(lab):
+    """The loader's cache would leave the placeholders out, because they are text."""
+    listing = 'for folder in $(grep -h ^/ /etc/ld.so.conf.d/*); do [ ! -d "$folder" ] || ls "$folder"; done'
+    return set(lab.run(listing).out.split())
+
+
+def test_debian_12_gets_all_three_and_keeps_them_through_an_upgrade(labs):
+    lab = labs.boot("debian-12", "--real-dkms", gpu=H100)
+    assert not {"dkms", "gcc", "linux-headers-amd64"} & system.packages(lab).keys()
+    lab.run(INSTALL, REBOOT, user=True)
+    assert_built_by_dkms(lab, "580.196.07")
+    system.assert_installed(lab)
+
+    # Branches 595 and 620 are on offer already.
+    release_driver(lab, "debian-12", "580.200.02")
+    system.upgrade(lab)
+    assert_built_by_dkms(lab, "580.200.02")
+    system.assert_installed(lab)
+
+
+def test_debian_13_gets_all_three_and_keeps_them_through_an_upgrade(labs):
+    redist.placeholder_cudnn(labs.out, "9.28.1.4", "cuda13")
+    lab = labs.boot("debian-13", "--real-dkms", gpu=H100)
+    lab.run("cp -r /out/compute /site/www")
+    assert lab.run("apt-get --version").out.startswith("apt 3.")
+    assert "sqv" in system.packages(lab) and not {"gpgv", "dkms", "gcc"} & system.packages(lab).keys()
+
+    def assert_all_three(driver):
+        assert_built_by_dkms(lab, driver)
+        assert system.active_nvcc(lab) == "13.5"
+        assert {"libcudart.so.13", "libcudnn.so.9.28.1"} <= on_the_loaders_path(lab)
+
+    lab.run(INSTALL, REBOOT, user=True)
+    assert_all_three("620.70.06")
+    release_driver(lab, "debian-13", "620.80.01")
+    release_driver(lab, "debian-13", "625.10.01")
+    system.upgrade(lab)
+    assert_all_three("620.80.01")
+
+
+def test_a_failed_build_is_reported_with_the_compilers_error_and_its_log(labs):
+    lab = labs.boot("debian-12", "--real-dkms", gpu=H100)
+    error = break_build(lab, 580)
+    report = lab.run(INSTALL, 1, user=True).text
+    assert error in report
+    log = re.search(r"/var/lib/dkms/\S+/make\.log", report)
+    assert log and error in lab.read(log[0])
