@@ -4,10 +4,14 @@ import json
 import subprocess
 
 from harness import real_parts
+from harness.driver import assert_one_whole_driver
+from harness.real_debs import publish_real_debs
 from harness.system import H100, INSTALL
 
 PREFIX = "/home/tester/cuda"
 VERIFY = f"cuda-wizard verify --prefix {PREFIX} --json"
+REBOOT = 5
+OWN_PROGRAM = '#include <cstdio>\n#include <cudnn.h>\nint main() { printf("%zu", cudnnGetVersion()); }\n'
 CMAKE_PROJECT = """cmake_minimum_required(VERSION 3.18)
 project(own CXX CUDA)
 find_package(CUDAToolkit 12.6 REQUIRED)
@@ -44,9 +48,7 @@ def test_a_real_prefix_loads_compiles_and_links_with_no_gpu(labs):
     assert named(checks, "convolution")["status"] == "skipped"
     assert not [check for check in checks if check["status"] == "failed"]
 
-    lab.write(
-        "/tmp/own.cu", '#include <cstdio>\n#include <cudnn.h>\nint main() { printf("%zu", cudnnGetVersion()); }\n'
-    )
+    lab.write("/tmp/own.cu", OWN_PROGRAM)
     use = f'eval "$(cuda-wizard env --prefix {PREFIX})"; nvcc /tmp/own.cu -lcudnn -o own; ./own'
     assert lab.run(use, user=True).out == "90500"
 
@@ -58,6 +60,25 @@ def test_a_real_prefix_loads_compiles_and_links_with_no_gpu(labs):
     lab.run(f"rm {PREFIX}/lib/libcudnn_graph*")
     libraries = named(verify(lab), "libraries")
     assert libraries["status"] == "failed" and libraries["next_step"]
+
+
+def test_a_fresh_machine_ends_with_real_packages_that_load_compile_and_link(labs):
+    lab = labs.boot("debian-12", "--real-dkms", gpu=H100)
+    publish_real_debs(labs, lab)
+    lab.run("cuda-wizard --yes", REBOOT, user=True)
+    assert_one_whole_driver(lab, "NVIDIA", "580.196.07")
+
+    checks = json.loads(lab.run("cuda-wizard verify --json", 4, user=True).out)["checks"]
+    libraries = named(checks, "libraries")
+    assert libraries["status"] == "passed" and "9.5.0" in libraries["detail"] and "12.6" in libraries["detail"]
+    assert named(checks, "nvcc builds")["status"] == "passed"
+    # Only what needs the new driver to be loaded is left.
+    assert "reboot" in named(checks, "driver")["next_step"]
+    for needs_a_gpu in (named(checks, "convolution"), named(checks, "kernel runs")):
+        assert needs_a_gpu["status"] == "failed" and "no driver" in needs_a_gpu["detail"]
+
+    lab.write("/tmp/own.cu", OWN_PROGRAM)
+    assert lab.run("bash -lc 'nvcc /tmp/own.cu -lcudnn -o own && ./own'", user=True).out == "90500"
 
 
 def test_a_gpu_that_the_real_runtime_cannot_reach_is_diagnosed(labs):

@@ -8,6 +8,7 @@ import sys
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
@@ -37,12 +38,19 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
+def unavailable(reason: str) -> NoReturn:
+    """In CI a skip would go unnoticed, and the real parts would never be tested."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
 def fetch(what: str, *argv: str | Path, cwd: Path | None = None) -> None:
     if not shutil.which(argv[0]):
-        pytest.skip(f"{argv[0]} is needed to fetch {what}")
+        unavailable(f"{argv[0]} is needed to fetch {what}")
     done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
-        pytest.skip(f"could not fetch {what}: {done.stderr.strip()[-300:]}")
+        unavailable(f"could not fetch {what}: {done.stderr.strip()[-300:]}")
 
 
 def cuda() -> Path:
@@ -82,7 +90,7 @@ def nvml() -> Path:
         sources = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
         debian = [line for line in sources if "/debian/ " in line and "-" not in line.split()[1]]
         if not debian:
-            pytest.skip("the real NVML comes from Debian's archive, which this host does not use")
+            unavailable("the real NVML comes from Debian's archive, which this host does not use")
         (folder / "sources.list").write_text(
             f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {debian[0]} non-free\n"
         )
@@ -95,13 +103,13 @@ def nvml() -> Path:
     return next(cached("nvml", make).rglob("libnvidia-ml.so.*.*"))
 
 
-def archives() -> Path:
-    """A server's root that offers the real nvcc, runtime and cuDNN as NVIDIA's archives do."""
+def trees() -> Path:
+    """The folders cuda_nvcc, cuda_cudart and cudnn, each laid out like NVIDIA's archive of that name."""
     toolkit, network = cuda(), cudnn()
 
     def make(folder: Path) -> None:
-        target, trees = toolkit / "targets/x86_64-linux", folder / "trees"
-        nvcc, cudart, cudnn_tree = trees / "cuda_nvcc", trees / "cuda_cudart", trees / "cudnn"
+        target = toolkit / "targets/x86_64-linux"
+        nvcc, cudart, cudnn_tree = folder / "cuda_nvcc", folder / "cuda_cudart", folder / "cudnn"
         for source, copy in [
             (toolkit / "bin", nvcc / "bin"),
             (toolkit / "nvvm", nvcc / "nvvm"),
@@ -117,8 +125,16 @@ def archives() -> Path:
             library.rename(f"{library}.5.0")
             library.symlink_to(f"{library.name}.5.0")
             library.with_suffix("").symlink_to(library.name)
-        pack(folder, "cuda", "12.6.3", "12.6.85", {"cuda_nvcc": nvcc, "cuda_cudart": cudart})
-        pack(folder, "cudnn", "9.5.0", "9.5.0.50", {"cudnn": cudnn_tree}, variant="cuda12")
-        shutil.rmtree(trees)
+
+    return cached("trees-1", make)
+
+
+def archives() -> Path:
+    """A server's root that offers the real nvcc, runtime and cuDNN as NVIDIA's archives do."""
+    parts = trees()
+
+    def make(folder: Path) -> None:
+        pack(folder, "cuda", "12.6.3", "12.6.85", {name: parts / name for name in ("cuda_nvcc", "cuda_cudart")})
+        pack(folder, "cudnn", "9.5.0", "9.5.0.50", {"cudnn": parts / "cudnn"}, variant="cuda12")
 
     return cached("archives-1", make)
