@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+from benchmark_module import enlarge_module
 from benchmark_packages import BUILD_SECONDS, DIRECTORY, serve
 from nvidia import HOST
 from packages import Kind, sh
@@ -93,6 +94,19 @@ def dry_run() -> Result:
     return {"seconds": ours, "baseline": python}
 
 
+def big_module() -> Result:
+    module = enlarge_module()
+    megabytes = module.stat().st_size / 1e6
+    hidden = module.with_name("hidden")
+    with_module, without = [], []
+    for _ in range(REPEATS):
+        with_module.append(seconds(DRY_RUN.split()))
+        module.rename(hidden)
+        without.append(seconds(DRY_RUN.split()))
+        hidden.rename(module)
+    return {"seconds": statistics.median(with_module), "baseline": statistics.median(without), "megabytes": megabytes}
+
+
 def second_run() -> Result:
     seconds(INSTALL.split())
     ACCESS_LOG.write_text("")
@@ -121,7 +135,7 @@ def memory() -> Result:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("measurement", choices=["by-hand", "wizard", "dry-run", "second-run", "memory"])
+    parser.add_argument("measurement", choices=["by-hand", "wizard", "dry-run", "big-module", "second-run", "memory"])
     parser.add_argument("--scale", type=float)
     parser.add_argument("--build-seconds", type=float, default=0)
     options = parser.parse_args()
@@ -133,6 +147,7 @@ def main() -> None:
         "by-hand": lambda: by_hand(options.build_seconds > 0),
         "wizard": lambda: wizard(options.build_seconds > 0),
         "dry-run": dry_run,
+        "big-module": big_module,
         "second-run": second_run,
         "memory": memory,
     }
