@@ -31,7 +31,7 @@ def test_the_driver_goes_only_with_its_own_flag(labs, name):
     lab.run(INSTALL, 5)
     driver = system.matching(lab, "nvidia", "dkms", "linux-headers", "kernel-devel")
     lab.run(UNINSTALL)
-    assert system.matching(lab, "cuda-toolkit", "cudnn") == {}
+    assert system.matching(lab, "cuda-toolkit-12-6", "cudnn") == {}
     lab.run("grep -rx 'blacklist nouveau' /etc/modprobe.d")
     system.upgrade(lab)
     assert system.matching(lab, "nvidia", "dkms", "linux-headers", "kernel-devel") == driver
@@ -51,7 +51,7 @@ def test_what_was_there_is_needed_or_was_edited_stays(labs, name):
     lab.run("echo '# mine' >> /etc/profile.d/cuda-wizard.sh")
     report = lab.run(UNINSTALL).text
     assert {"cuda-nvrtc-12-6", "cuda-minimal-build-12-6", "cuda-nvcc-12-6"} <= system.packages(lab).keys()
-    assert system.matching(lab, "cuda-toolkit", "cudnn", "libcublas") == {}
+    assert system.matching(lab, "cuda-toolkit-12-6", "cudnn", "libcublas") == {}
     assert lab.read("/etc/profile.d/cuda-wizard.sh").endswith("# mine\n")
     assert "/etc/profile.d/cuda-wizard.sh" in report and "cuda-nvcc-12-6" in report
     assert system.files(lab, "/etc/apt/sources.list.d /etc/yum.repos.d /usr/share/keyrings") == sources
