@@ -92,16 +92,18 @@ def select_driver(base: Any, query: Json) -> None:
 
 
 def resolve(base: Any, query: Json) -> Json:
+    # dnf takes files only before any other request.
+    files = base.add_remote_rpms([spec for spec in query["install"] if spec.endswith(".rpm")])
     select_driver(base, query)
     if query["upgrade"]:
         base.upgrade_all()
     base.conf.clean_requirements_on_remove = False
     for name in query["remove"]:
         base.remove(name)
+    for package in files:
+        base.package_install(package)
     for spec in query["install"]:
-        if spec.endswith(".rpm"):
-            base.package_install(base.add_remote_rpms([spec])[0])
-        else:
+        if not spec.endswith(".rpm"):
             base.install(spec)
     base.resolve(allow_erasing=query["erase"])
     incoming = base.transaction.install_set

@@ -13,7 +13,7 @@ use crate::plan::{Plan, Transaction};
 pub enum Lists {
     Apt(Apt),
     /// With the answer to the first plan's transaction, which comes with the index at no cost.
-    Dnf(Box<Query>, Option<(Transaction, Result<Resolution>)>),
+    Dnf(Box<Query>, Option<Box<(Transaction, Result<Resolution>)>>),
 }
 
 impl Lists {
@@ -23,7 +23,7 @@ impl Lists {
                 let (apt, transaction) = apt.prepare(session, transaction)?;
                 apt.simulate(session, &transaction)
             }
-            Self::Dnf(_, Some((asked, resolution))) if asked == transaction => resolution.clone(),
+            Self::Dnf(_, Some(answered)) if answered.0 == *transaction => answered.1.clone(),
             Self::Dnf(query, _) => query.clone().of(transaction).ask(session)?.resolution(),
         }
     }
@@ -76,7 +76,7 @@ pub fn load(executor: &mut Executor, plan: &Plan, workspace: &Workspace, install
     executor.note_broken(answer.broken.clone());
     let resolution = answer.resolution();
     let query = Query { disable: answer.broken, ..query };
-    Ok((answer.index, Lists::Dnf(query.into(), Some((main, resolution)))))
+    Ok((answer.index, Lists::Dnf(query.into(), Some((main, resolution).into()))))
 }
 
 /// For `--from`, whose transactions start with the options that point at the stage.

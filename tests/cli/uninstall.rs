@@ -152,8 +152,9 @@ fn a_source_that_apt_has_rewritten_stays_and_the_plan_says_why() {
 #[test]
 fn an_install_leaves_a_file_that_was_edited_or_masked() {
     let profile = "/etc/profile.d/cuda-wizard.sh";
-    for system in [installed().file(profile, "mine"), installed().link(profile, "/dev/null")] {
-        system.gpu("2684").plan("--driver none").says("left as it is").omits(&format!("tee {profile}"));
+    let with_driver = || installed().package("nvidia-dkms-580", "580.95.05-1").driver("580.95.05", true);
+    for system in [with_driver().file(profile, "mine"), with_driver().link(profile, "/dev/null")] {
+        system.plan("--cuda 12.6 --driver none").says("left as it is").omits(&format!("tee {profile}"));
     }
     let masked_pin = System::ubuntu("24.04").gpu("2684").link("/etc/apt/preferences.d/cuda-wizard-driver", "/dev/null");
     masked_pin.run("--dry-run").exits(3).says("this plan has to write it");

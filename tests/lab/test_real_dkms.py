@@ -61,5 +61,13 @@ def test_a_failed_build_is_reported_with_the_compilers_error_and_its_log(labs):
     error = break_build(lab, 580)
     report = lab.run(INSTALL, 1, user=True).text
     assert error in report
-    log = re.search(r"/var/lib/dkms/\S+/make\.log", report)
-    assert log and error in lab.read(log[0])
+    assert re.search(r"/var/lib/dkms/\S+/make\.log", report)
+    assert error in lab.read(re.search(r"a copy of that log is (\S+)", report)[1])
+    assert lab.run("dpkg --audit").out == "" and system.matching(lab, "-dkms") == {}
+
+    lab.run(f"{INSTALL} --driver 595", REBOOT)
+    assert_built_by_dkms(lab, "595.71.05")
+    break_build(lab, 620)
+    assert error in lab.run(f"{INSTALL} --driver 620", 1).text
+    system.upgrade(lab)
+    assert_built_by_dkms(lab, "595.71.05")

@@ -73,3 +73,44 @@ def test_repairs_outlast_an_uninstall(labs):
     lab.run(INSTALL)
     lab.run(UNINSTALL)
     lab.run("apt-get update --error-on=any")
+
+
+@pytest.mark.parametrize("name", system.ONE_OF_EACH)
+def test_one_toolkit_goes_and_the_other_goes_on_working(labs, name):
+    lab = with_driver(labs, name)
+    lab.run(f"{INSTALL} --cuda 12.6")
+    lab.run(f"{INSTALL} --cuda 12.8")
+    lab.run("cuda-wizard uninstall 12.8 --yes")
+    assert system.matching(lab, "12-8") == {}
+    system.assert_installed(lab, "12.6", system.matching(lab, "libcudnn9-cuda")["libcudnn9-cuda-12"][:-2])
+
+
+@pytest.mark.parametrize("name", system.ONE_OF_EACH)
+def test_the_users_link_comes_back_and_what_they_asked_for_stays(labs, name):
+    lab = with_driver(labs, name)
+    lab.write("/opt/cuda-11.8/bin/nvcc", "#!/bin/sh\necho 'release 11.8, V11.8.89'\n", "755")
+    lab.run("ln -s ../../opt/cuda-11.8 /usr/local/cuda")
+    lab.run(f"{INSTALL} --cuda 12.6")
+    lab.run("dnf -y mark install cuda-cudart-12-6" if lab.uses_dnf else "apt-get -y install cuda-cudart-12-6")
+    assert "still in use" in lab.run("cuda-wizard uninstall --yes").text
+    assert lab.run("readlink /usr/local/cuda").out == "../../opt/cuda-11.8\n"
+    assert list(system.matching(lab, "cudart-12-6", "cuda-nvcc", "cudnn")) == ["cuda-cudart-12-6"]
+
+
+def test_an_unreadable_database_stops_everything_and_loses_nothing(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    lab.run(INSTALL)
+    lab.run("mv /var/lib/dpkg/status /root")
+    assert "cannot be read" in lab.run(UNINSTALL, 1).text
+    lab.run("mv /root/status /var/lib/dpkg")
+    lab.run(UNINSTALL)
+    assert system.matching(lab, "12-6", "cudnn") == {}
+
+
+def test_a_write_that_fails_leaves_no_file_behind(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    lab.write("/etc/apt/sources.list.d/old.list", f"deb {system.NVIDIA}/{system.repository('ubuntu-18.04')}/ /\n")
+    lab.run("cd /etc/apt/sources.list.d; mount --bind old.list old.list")
+    before = system.files(lab, "/etc/apt/sources.list.d")
+    lab.run(INSTALL, 1)
+    assert system.files(lab, "/etc/apt/sources.list.d") == before

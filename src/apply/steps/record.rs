@@ -68,8 +68,9 @@ impl Executor<'_> {
     }
 
     pub(super) fn record_follow_ups_paid(&mut self, action: &Action) -> Result<()> {
-        let paid = self.journal.owed.extract_if(.., |follow_up| action.pays(*follow_up, self.manager)).count();
-        if paid == 0 { Ok(()) } else { self.journal.save(&self.session.host) }
+        let owed = self.journal.owed.len();
+        self.journal.owed.retain(|follow_up| !action.pays(*follow_up, self.manager));
+        if self.journal.owed.len() == owed { Ok(()) } else { self.journal.save(&self.session.host) }
     }
 
     pub fn reduce_journal_to(&mut self, left: &Journal) -> Result<()> {

@@ -13,7 +13,7 @@ pub fn fault(fault: &Fault) -> (String, String) {
         }
         Fault::NoDriver => (
             "CUDA finds no driver (it reports this as error 35)".into(),
-            "`cuda-wizard doctor` says how to get one; start a container with `--gpus all`",
+            "`cuda-wizard doctor` says whether one is missing, awaits a reboot, or was not passed into this container",
         ),
         Fault::Cudnn(status) if status.contains("EXECUTION_FAILED") || status.contains("ARCH_MISMATCH") => (
             format!("{status}: this cuDNN loads, but has no code for this GPU"),

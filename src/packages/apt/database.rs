@@ -113,12 +113,17 @@ pub fn owner_of(host: &Host, path: &str) -> Option<String> {
 
 /// The conffiles of `wanted` packages that no longer have the MD5 that dpkg noted, each with its package.
 pub fn edited_configuration(host: &Host, wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
-    let status = host.read(STATUS).unwrap_or_default();
-    let packages = status.split("\n\n").filter_map(|stanza| {
-        Some((stanza.lines().next()?.strip_prefix("Package: ")?, stanza.split_once("\nConffiles:\n")?.1))
-    });
+    let files: Vec<String> =
+        [STATUS.into()].into_iter().chain(pending_changes(host)).filter_map(|path| host.read(&path)).collect();
+    let stanzas = files.iter().flat_map(|file| file.split("\n\n"));
+    let listing_of =
+        |stanza: &str| stanza.split_once("\nConffiles:\n").map(|(_, listing)| listing.to_owned()).unwrap_or_default();
+    // A later entry for a package replaces an earlier one.
+    let packages: BTreeMap<&str, String> = stanzas
+        .filter_map(|stanza| Some((stanza.lines().next()?.strip_prefix("Package: ")?, listing_of(stanza))))
+        .collect();
     let mut edited = BTreeMap::new();
-    for (name, listing) in packages.filter(|(name, _)| wanted(name)) {
+    for (name, listing) in packages.into_iter().filter(|(name, _)| wanted(name)) {
         for (path, noted) in listing.lines().map_while(|line| line.strip_prefix(' ')?.split_once(' ')) {
             let found = host.output("md5sum", &[&host.path(path).to_string_lossy()]);
             if found.is_some_and(|found| found.get(..32) != noted.get(..32)) {

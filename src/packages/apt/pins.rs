@@ -104,8 +104,9 @@ pub fn holding_cudnn(cudnn: Version) -> String {
 
 /// Prefers one version of each pattern for one transaction.
 pub fn preferring(versions: &[(String, String)]) -> String {
-    let stanzas =
-        versions.iter().map(|(pattern, version)| stanza(&[pattern.clone()], &format!("version {version}"), PREFERRED));
+    let stanzas = versions
+        .iter()
+        .map(|(pattern, version)| stanza(std::slice::from_ref(pattern), &format!("version {version}"), PREFERRED));
     stanzas.collect::<Vec<_>>().join("\n")
 }
 

@@ -12,7 +12,9 @@ impl Uninstall<'_> {
     }
 
     pub(super) fn undo_files(self, plan: &mut Plan, left: &mut Journal, goes: impl Fn(&str, Scope) -> bool) {
-        let mut files: Vec<_> = left.files.extract_if(.., |path, entry| goes(path, entry.scope)).collect();
+        let mut files: Vec<_> =
+            left.files.clone().into_iter().filter(|(path, entry)| goes(path, entry.scope)).collect();
+        left.files.retain(|path, entry| !goes(path, entry.scope));
         files.retain(|(path, _)| self.present.files.contains_key(path));
         // A source goes before its key and its guard, so that stopping half-way leaves neither missing.
         files.sort_by_key(|(path, _)| !(path.contains("sources.list") || path.ends_with(".repo")));

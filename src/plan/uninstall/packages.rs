@@ -38,9 +38,9 @@ impl Uninstall<'_> {
             take_back.push_steps(plan, |name| !candidates.contains(name));
             going.retain(|name| change.added().all(|added| added != name));
         }
-        for name in going.extract_if(.., |name| self.present.asked_for.contains(name)) {
+        for name in self.present.asked_for.iter().filter(|name| going.remove(*name)) {
             plan.notes.push(format!("Kept {name}: you have since asked for it yourself."));
-            left.packages.remove(&name);
+            left.packages.remove(name);
         }
         let taken_back = self.journal.unfinished.iter().flat_map(|change| change.added());
         let needed = still_needed(&self.present.packages, &going.iter().chain(taken_back).cloned().collect());

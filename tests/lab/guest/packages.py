@@ -10,6 +10,9 @@ SITE = Path("/site")
 Kind = Literal["deb", "rpm"]
 Files = dict[str, str | bytes]  # by path; a script or an ELF file is executable, and "->TARGET" is a link
 
+# See faults/inject.
+FAULT_HOOK = "[ ! -e /dev/shm/fault-inside ] || /lab/guest/faults/inject inside"
+
 
 @dataclass
 class Package:
@@ -50,7 +53,7 @@ class Package:
 
     def script(self, doing: str, body: str) -> str:
         """Real scripts print and stop at the first error, so they fail where their output has nowhere to go."""
-        return f'set -e\necho "{self.name}: {doing}"\n{body}\n'
+        return f'set -e\necho "{self.name}: {doing}"\n{FAULT_HOOK}\n{body}\n'
 
 
 class Publisher(NamedTuple):

@@ -1,0 +1,184 @@
+"""One fault at each step of each kind of change, then one thing that the owner does next. See docs/testing.md."""
+
+import json
+import os
+import random
+from typing import NamedTuple
+
+import pytest
+
+from harness import faults, redist, system
+from harness.driver import OPEN, PROPRIETARY, assert_one_whole_driver
+from harness.faults import Fault
+from harness.system import H100, INSTALL, SETTINGS, assert_same, state
+
+SEED = os.environ.get("SWEEP_SEED", "1")
+IS_WHOLE = os.environ.get("SWEEP") == "all"
+PARTS = 4 if IS_WHOLE else 1
+SAMPLE = 2
+
+SMALL = f"{INSTALL} --profile develop"
+PREFIX = "/opt/cuda"
+UNINSTALL = "cuda-wizard uninstall --yes"
+USERS_FILES = ["/etc/apt/preferences.d/mine", "/etc/modprobe.d/mine.conf", "/usr/local/cuda-12.6/mine.txt"]
+USERS_LOCK = "mine-0:1-1.*"
+
+
+class Change(NamedTuple):
+    system: str
+    command: str
+    driver: tuple[str, str, str] | None = None  # what the machine starts with: origin, version and licence
+    before: str | None = None
+    new_driver: tuple[str, str, str] | None = None
+
+
+NVIDIAS_580, NVIDIAS_620 = ("NVIDIA", "580.196.07", OPEN), ("NVIDIA", "620.70.06", OPEN)
+UBUNTUS_535 = ("Ubuntu", "535.309.01", PROPRIETARY)
+SWITCH, SWAP = f"{SMALL} --driver 620", f"{SMALL} --cuda 13.5"
+CHANGES = {
+    "apt-install": Change("ubuntu-22.04", SMALL, new_driver=NVIDIAS_580),
+    "apt-switch-origin": Change("ubuntu-22.04", SWITCH, UBUNTUS_535, SMALL, NVIDIAS_620),
+    "apt-switch-branch": Change("ubuntu-22.04", SWITCH, None, SMALL, NVIDIAS_620),
+    "apt-swap-cudnn": Change("ubuntu-22.04", SWAP, None, SMALL),
+    "apt-uninstall": Change("ubuntu-22.04", f"{UNINSTALL} --driver", None, SMALL),
+    "dnf-install": Change("rocky-9", SMALL, new_driver=NVIDIAS_580),
+    "dnf-switch-stream": Change("rocky-9", SWITCH, NVIDIAS_580, SMALL, NVIDIAS_620),
+    "dnf-switch-locks": Change("rocky-10", SWITCH, None, SMALL, NVIDIAS_620),
+    "dnf-swap-cudnn": Change("rocky-9", SWAP, NVIDIAS_580, SMALL),
+    "dnf-uninstall": Change("rocky-9", f"{UNINSTALL} --driver", None, SMALL),
+}
+INTO_PREFIX = f"{INSTALL} --prefix {PREFIX}"
+PREFIX_CHANGES = {
+    "install": Change("ubuntu-24.04", INTO_PREFIX),
+    "swap-cudnn": Change("ubuntu-24.04", f"{INTO_PREFIX} --cudnn 9.5.1", before=INTO_PREFIX),
+    "uninstall": Change("ubuntu-24.04", f"{UNINSTALL} --prefix {PREFIX}", before=INTO_PREFIX),
+}
+
+
+def cases(name, part, lab, command):
+    """Every fault that can befall each step, with a seeded depth and a seeded next move."""
+    chance = random.Random(f"{SEED} {name}")
+    steps = json.loads(lab.run(f"{command} --dry-run --json").out)["steps"]
+    found = []
+    for index, step in enumerate(steps):
+        for kind, is_inside in faults.kinds_for(step):
+            fault = Fault(kind, index, chance.randint(1, 5) if is_inside else 0)
+            # After a power cut dpkg and rpm need repairs before any upgrade, whoever started the transaction.
+            can_upgrade = kind != "power" and "--prefix" not in command
+            found.append((fault, chance.choice(["again", "uninstall", "upgrade"][: 2 + can_upgrade])))
+    return found[part::PARTS] if IS_WHOLE else chance.sample(found, SAMPLE)
+
+
+def sweep(name, part, prepare, check):
+    change = CHANGES.get(name) or PREFIX_CHANGES[name]
+    lab, start = prepare(change)
+    for number, (fault, next_move) in enumerate(cases(name, part, lab, change.command)):
+        if number:
+            lab, start = prepare(change)
+        print(f"=== {name}: {fault}, then {next_move}")
+        faults.run_with(lab, change.command, fault)
+        record(f"{name} {fault.kind} {fault.step} {fault.depth} {next_move} struck={faults.has_struck(lab)}")
+        check(lab, change, start, next_move)
+
+
+def record(line):
+    if path := os.environ.get("SWEEP_RECORD"):
+        with open(path, "a") as file:
+            print(line, file=file)
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("name", CHANGES)
+def test_packages(labs, name, part):
+    def prepare(change):
+        lab = labs.boot(change.system, "--real-metadata", gpu=H100, driver=change.driver and change.driver[1])
+        for path in USERS_FILES:
+            lab.write(path, "# mine\n")
+        start = state(lab, SETTINGS)
+        if change.before:
+            lab.run(change.before, 0, 5)
+            if lab.uses_dnf and "uninstall" not in change.command:
+                lab.run(f"echo '{USERS_LOCK}' >> /etc/dnf/plugins/versionlock.list")
+        return lab, start
+
+    sweep(name, part, prepare, check_packages)
+
+
+def check_packages(lab, change, start, next_move):
+    is_uninstalling = "uninstall" in change.command
+    old_driver = change.driver or (NVIDIAS_580 if change.before else None)
+    if next_move == "upgrade":
+        finish_what_dpkg_asks_for(lab, is_uninstalling)
+        system.upgrade(lab)
+        if change.before and not is_uninstalling:
+            assert_driver_is_one_of(lab, old_driver, change.new_driver)
+            assert system.active_nvcc(lab) in ("12.6", "13.5")
+            assert system.matching(lab, "libcudnn9-cuda") in CUDNNS
+    elif next_move == "again" and not is_uninstalling:
+        lab.run(change.command, 0, 5)
+        assert_one_whole_driver(lab, *(change.new_driver or old_driver))
+        assert system.matching(lab, "libcudnn9-cuda") == CUDNNS[change.command == SWAP]
+        assert system.active_nvcc(lab) == ("13.5" if change.command == SWAP else "12.6")
+    elif is_uninstalling or not change.before:
+        lab.run(f"{UNINSTALL} --driver")
+        assert_same(state(lab, SETTINGS), start)
+    else:
+        lab.run(UNINSTALL)
+        assert_driver_is_one_of(lab, old_driver, change.new_driver)
+        assert system.matching(lab, "cudnn", "-12-6", "-13-5") == {}
+    assert_healthy(lab)
+    assert all(lab.read(path) == "# mine\n" for path in USERS_FILES)
+    if lab.uses_dnf and change.before and not is_uninstalling:
+        assert USERS_LOCK in lab.read("/etc/dnf/plugins/versionlock.list")
+
+
+CUDNNS = [{"libcudnn9-cuda-12": "9.5.0.50-1"}, {"libcudnn9-cuda-13": "9.28.1.4-1"}]
+
+
+def finish_what_dpkg_asks_for(lab, is_uninstalling):
+    """A removal that has failed is not taken back, so apt may ask for its usual repair."""
+    if is_uninstalling and not lab.uses_dnf:
+        lab.run("dpkg --configure -a; apt-get -y --fix-broken install")
+
+
+def assert_driver_is_one_of(lab, old, new):
+    version = lab.run("modinfo -F version nvidia").out.strip()
+    assert_one_whole_driver(lab, *(new if new and version == new[1] else old))
+
+
+def assert_healthy(lab):
+    if lab.uses_dnf:
+        lab.run("dnf -q check")
+    else:
+        assert lab.run("dpkg --audit").out == ""
+        lab.run("apt-get check")
+
+
+@pytest.mark.parametrize("name", PREFIX_CHANGES)
+def test_prefix(labs, name):
+    redist.placeholders(labs.out)
+    redist.placeholder_cudnn(labs.out, "9.5.1.17", "cuda12")
+
+    def prepare(change):
+        lab = system.with_driver(labs, change.system)
+        lab.run(f"cp -r /out/compute /site/www; install -d -m 750 -o tester {PREFIX}")
+        if change.before:
+            lab.run(change.before)
+            lab.write(f"{PREFIX}/lib/mine.txt", "# mine\n")
+        return lab, None
+
+    for part in range(PARTS):
+        sweep(name, part, prepare, check_prefix)
+
+
+def check_prefix(lab, change, _start, next_move):
+    is_uninstalling = "uninstall" in change.command
+    if change.before and not is_uninstalling:
+        assert "12.6" in lab.run(f"{PREFIX}/bin/nvcc").out
+        assert lab.read(f"{PREFIX}/lib/libcudnn.so.9") == "stand-in"
+    if next_move == "again" and not is_uninstalling:
+        lab.run(change.command)
+        assert lab.run(f"readlink {PREFIX}/lib/libcudnn.so.9").out.strip().endswith("9.5.1" if change.before else "9.5.0")
+    lab.run(f"{UNINSTALL} --prefix {PREFIX}")
+    assert lab.run(f"find {PREFIX} ! -type d").out.split() == ([f"{PREFIX}/lib/mine.txt"] if change.before else [])
+    assert lab.run(f"stat -c '%U %a' {PREFIX}; ls -A /opt").out.split() == ["tester", "750", "cuda"]
