@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::prefix;
 use crate::apply::{Job, Work};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::choose::{Request, Selection};
@@ -11,10 +12,9 @@ use crate::detect::{Depth, detect_at, version_locks};
 use crate::machine::{Description, Machine};
 use crate::packages::{apt, installed};
 use crate::plan::uninstall::{Present, Uninstall};
-use crate::plan::{Action, Inputs, Plan, Remedy, Scope, mend};
+use crate::plan::{Inputs, Plan, Remedy, mend};
 use crate::render::Document;
 use crate::stored::journal::Journal;
-use crate::stored::receipt::{self, Receipt};
 
 pub struct Context {
     pub host: Host,
@@ -73,16 +73,8 @@ impl Context {
     }
 
     pub fn install(&self, machine: &Machine, request: &Request) -> Result<Proposal> {
-        let prefix = request.prefix.as_ref().filter(|_| !machine.is_elsewhere);
-        prefix.map_or(Ok(()), |prefix| receipt::require_ours_or_empty(&self.host, prefix))?;
-        let in_prefix = prefix.and_then(|prefix| Receipt::read(&self.host, prefix)).map(|receipt| receipt.contents);
-        // What the prefix holds stays, like any working install.
-        let request = &match in_prefix.as_ref().filter(|_| !request.names_versions()) {
-            Some(held) => {
-                Request { cuda: held.toolkit, cudnn: held.cudnn.filter(|_| !request.without_cudnn), ..request.clone() }
-            }
-            None => request.clone(),
-        };
+        let in_prefix = self.in_prefix(machine, request)?;
+        let request = &prefix::keeping_versions(request, in_prefix.as_ref());
         let (selection, plan) =
             Inputs { catalog: &self.catalog, machine, request, in_prefix: in_prefix.as_ref() }.plan(None)?;
         let job = Job { in_prefix, request: request.clone(), ..self.job(Work::Install, machine, plan) };
@@ -110,7 +102,7 @@ impl Context {
             packages: installed::versions(host, manager)?.into_keys().collect(),
             locks: version_locks(host),
             edited_configuration: apt::database::edited_configuration(host, |name| journal.packages.contains_key(name)),
-            folders: journal.folders.iter().filter(|folder| Receipt::read(host, folder).is_some()).cloned().collect(),
+            folders: prefix::removable(host, &journal.folders)?,
         };
         let uninstall = Uninstall { machine, manager, journal: &journal, present: &present, with_driver };
         let candidates = uninstall.candidates();
@@ -122,21 +114,6 @@ impl Context {
             job: self.job(Work::Uninstall(Box::new(left)), machine, plan),
             selection: None,
         })
-    }
-
-    pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
-        let mut plan = Plan::default();
-        match Receipt::read(&self.host, prefix) {
-            Some(_) => plan.push(
-                Scope::Prefix,
-                format!("Remove {prefix}"),
-                "Only the files that were unpacked there.",
-                Action::RemoveUnpacked { folder: prefix.into() },
-            ),
-            None if self.host.list(prefix).is_empty() => {}
-            None => return Err(not_a_prefix(prefix)),
-        }
-        Ok(self.steps("Remove what cuda-wizard added", machine, plan))
     }
 
     fn job(&self, work: Work, machine: &Machine, plan: Plan) -> Job {
@@ -152,11 +129,6 @@ impl Context {
             lock_timeout_seconds: self.lock_timeout_seconds,
         }
     }
-}
-
-pub fn not_a_prefix(prefix: &str) -> Error {
-    Error::refused(format!("{prefix} was not installed by cuda-wizard"))
-        .hint("name the folder that was given to `--prefix`")
 }
 
 fn install_title(machine: &Machine, selection: &Selection) -> String {
