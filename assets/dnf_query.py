@@ -65,11 +65,10 @@ def describe_index(base: Any, patterns: List[str]) -> Json:
     return {"names": names, "versions": versions, "streams": sorted({module.getStream() for module in modules})}
 
 
-def repositories_added_by(base: Any, spec: str, answer: Json) -> str:
+def repositories_added_by(base: Any, spec: str) -> str:
     """Unpacks a package such as epel-release, so that what it leads to can be resolved without installing it."""
     if "://" in spec:
         package = base.add_remote_rpms([spec])[0]
-        answer["release_file"] = package.localPkg()
     else:
         package = base.sack.query().available().filter(name=spec).latest()[0]
         base.download_packages([package])
@@ -159,7 +158,7 @@ def main() -> None:
         base = open_base(query)
         load(base, query, answer)
         if query["release_package"]:
-            base.conf.reposdir = [repositories_added_by(base, query["release_package"], answer)]
+            base.conf.reposdir = [repositories_added_by(base, query["release_package"])]
             base.reset(sack=True, goal=True)
             base.read_all_repos()
             load(base, query, answer)

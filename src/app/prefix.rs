@@ -6,44 +6,69 @@ use crate::base::host::Host;
 use crate::choose::Request;
 use crate::machine::Machine;
 use crate::plan::{Action, Plan, Scope};
-use crate::stored::receipt::{self, Contents, Receipt};
+use crate::stored::claims::{self, Scrutiny};
+use crate::stored::receipt::{self, Contents, Held, Receipt};
 
 impl Context {
-    pub(super) fn in_prefix(&self, machine: &Machine, request: &Request) -> Result<Option<Contents>> {
-        let Some(prefix) = request.prefix.as_ref().filter(|_| !machine.is_elsewhere) else { return Ok(None) };
-        receipt::require_ours_or_empty(&self.host, prefix)?;
-        Ok(Receipt::read(&self.host, prefix).map(|receipt| receipt.contents))
+    /// What `prefix` was installed with, which the options default to. A fault in its record is reported when it is used.
+    pub fn earlier_choices(&self, prefix: &str) -> Option<Contents> {
+        if self.recorded.is_some() || self.description.os.is_some() {
+            return None;
+        }
+        Some(Receipt::read(&self.host, prefix).ok()??.contents)
+    }
+
+    pub(super) fn in_prefix(&self, machine: &Machine, request: &Request) -> Result<Option<Held>> {
+        let Some(prefix) = &request.prefix else { return Ok(None) };
+        if machine.is_elsewhere {
+            return Ok(None);
+        }
+        receipt::read_for_writing(&self.host, prefix)?.map(|receipt| receipt.held(&self.host, prefix)).transpose()
     }
 
     pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
         let mut plan = Plan::default();
-        match Receipt::read(&self.host, prefix) {
-            Some(_) => plan.push(
+        if has_something_of_ours(&self.host, prefix)? {
+            plan.push(
                 Scope::Prefix,
                 format!("Remove {prefix}"),
-                "Only the files that were unpacked there.",
+                "Only the files that were unpacked there and have not changed since, and any unfinished downloads.",
                 Action::RemoveUnpacked { folder: prefix.into() },
-            ),
-            None if self.host.list(prefix).is_empty() => {}
-            None => return Err(not_a_prefix(prefix)),
+            );
+        } else if receipt::claims(&self.host, prefix, None)?.survey_for_writing(Scrutiny::Quick).is_err() {
+            return Err(not_a_prefix(prefix));
         }
         Ok(self.steps("Remove what cuda-wizard added", machine, plan))
     }
 }
 
-/// What the prefix holds stays, like any working install.
-pub(super) fn keeping_versions(request: &Request, held: Option<&Contents>) -> Request {
-    match held.filter(|_| !request.names_versions()) {
-        Some(held) => {
-            Request { cuda: held.toolkit, cudnn: held.cudnn.filter(|_| !request.without_cudnn), ..request.clone() }
-        }
-        None => request.clone(),
+/// What the prefix holds stays, like any working install. Naming a cuDNN alone keeps the toolkit.
+pub(super) fn keeping_versions(request: &Request, held: Option<&Held>) -> Request {
+    let mut request = request.clone();
+    let Some(Held { contents, .. }) = held else { return request };
+    if request.cuda.is_some() || request.latest || !request.frameworks.is_empty() {
+        return request;
     }
+    request.cuda = contents.toolkit;
+    if !request.without_cudnn {
+        request.cudnn = request.cudnn.or(contents.cudnn);
+    }
+    request
 }
 
 /// Those of `folders` that hold something of ours.
 pub(super) fn removable(host: &Host, folders: &[String]) -> Result<Vec<String>> {
-    Ok(folders.iter().filter(|folder| Receipt::read(host, folder).is_some()).cloned().collect())
+    let mut removable = Vec::new();
+    for folder in folders {
+        if has_something_of_ours(host, folder)? {
+            removable.push(folder.clone());
+        }
+    }
+    Ok(removable)
+}
+
+fn has_something_of_ours(host: &Host, folder: &str) -> Result<bool> {
+    Ok(Receipt::read(host, folder)?.is_some() || !claims::leftovers(&host.path(folder)).is_empty())
 }
 
 pub fn not_a_prefix(prefix: &str) -> Error {

@@ -14,13 +14,14 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Event;
+use super::variables::Delivery;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::choose::Request;
 use crate::machine::Machine;
 use crate::plan::{Plan, Remedy};
 use crate::stored::journal::Journal;
-use crate::stored::receipt::Contents;
+use crate::stored::receipt::Held;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
 
@@ -28,7 +29,7 @@ pub const WORKER_COMMAND: &str = "internal-apply";
 const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
 
-/// It travels on a pipe, so proxy passwords never show in a command line.
+/// It travels on the worker's input, which sudo may log.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub work: Work,
@@ -36,8 +37,10 @@ pub struct Job {
     pub machine: Machine,
     pub is_elsewhere: bool,
     pub request: Request,
-    pub in_prefix: Option<Contents>,
+    pub in_prefix: Option<Held>,
     pub catalog: Option<String>,
+    /// They may hold passwords, so they have a `Delivery` of their own.
+    #[serde(skip)]
     pub variables: BTreeMap<String, String>,
     pub lock_timeout_seconds: u64,
 }
@@ -68,6 +71,12 @@ pub fn cancel_signal() -> Result<Arc<AtomicBool>> {
 }
 
 impl Job {
+    /// Reads the line that `start` sends.
+    pub fn from_line(line: &str) -> Result<Self> {
+        let (job, delivery): (Self, Delivery) = serde_json::from_str(line)?;
+        Ok(Self { variables: delivery.receive()?, ..job })
+    }
+
     pub fn changes_machine(&self) -> bool {
         !matches!(self.work, Work::Resolve | Work::Bundle(_))
     }
@@ -89,6 +98,11 @@ impl Job {
             Error::refused(format!("this needs root, and {cause}"))
                 .hint("run it as root, or print the commands with `--dry-run` for someone who can")
         };
+        let (delivery, _socket_folder) = if uses_sudo {
+            Delivery::past_sudo(&self.variables)?
+        } else {
+            (Delivery::Inline(self.variables.clone()), None)
+        };
         let spawned = command.arg(WORKER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| {
             if uses_sudo { no_root(&format!("sudo could not be started: {error}")) } else { error.into() }
@@ -97,7 +111,7 @@ impl Job {
             child.stdin.take().zip(child.stdout.take()).ok_or_else(|| Error::failed("the worker has no pipes"))?;
 
         // If sudo has already given up, the missing first event says so.
-        let _ = writeln!(input, "{}", serde_json::to_string(self)?);
+        let _ = writeln!(input, "{}", serde_json::to_string(&(self, delivery))?);
         let mut events = BufReader::new(output)
             .lines()
             .map_while(Result::ok)

@@ -3,7 +3,9 @@
 
 mod archive;
 mod download;
+mod epel;
 mod event;
+mod folder;
 mod http;
 mod job;
 mod lists;
@@ -15,9 +17,9 @@ mod run_lock;
 mod session;
 mod stall;
 mod steps;
+mod variables;
 pub mod worker;
 
 pub use event::{Event, Resolved};
 pub use job::{Job, Running, Work, cancel_signal};
-pub use offline::bundle::UNFINISHED as UNFINISHED_BUNDLE;
 pub use run_lock::await_earlier_run;

@@ -6,8 +6,8 @@ use super::manager::apt::Apt;
 use super::manager::{OwnSources, Resolution, Workspace, require_space};
 
 use super::steps::Executor;
-use super::{Event, Resolved, archive, offline};
-use crate::base::error::{Exit, Result};
+use super::{Event, Resolved, archive, epel, offline};
+use crate::base::error::Result;
 use crate::catalog::Manager;
 use crate::choose::{Index, Selection};
 use crate::plan::{Action, Goal, Plan, Transaction};
@@ -54,6 +54,9 @@ impl Preflight {
         let (session, machine) = (executor.session.clone(), executor.machine);
         let has_manager = session.host.exists(&format!("/usr/bin/{}", draft.manager.program()));
         let (mut loaded, mut workspace): (Option<(Index, Lists)>, _) = (None, None);
+        if has_manager {
+            epel::check(&session, &executor.client, draft)?;
+        }
         if let Some((files, key)) = draft.stage() {
             offline::stage::stage(executor, files, key)?;
             loaded = Some(lists::load_staged(executor, draft)?);
@@ -64,8 +67,7 @@ impl Preflight {
         }
         let (mut index, lists) = loaded.unzip();
         if let Some((index, archives)) = index.as_mut().zip(draft.archives()) {
-            let listed = archive::components(&session, &executor.client, archives);
-            index.lacks_cudnn_archive = listed.is_err_and(|error| error.exit == Exit::Refused);
+            index.lacks_cudnn_archive = archive::is_unlisted(&session, &executor.client, archives)?;
         }
         let (selection, plan) = replan(index.as_ref())?;
         session.emit(Event::Planned { selection: selection.into(), plan: plan.clone().into() });

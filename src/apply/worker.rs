@@ -22,7 +22,7 @@ pub fn main() -> Result<Exit> {
     let cancelled = super::cancel_signal()?;
     let mut line = String::new();
     std::io::stdin().read_line(&mut line)?;
-    let mut job: Job = serde_json::from_str(&line)?;
+    let mut job = Job::from_line(&line)?;
     job.machine.is_elsewhere = job.is_elsewhere;
     let session = Arc::new(Session {
         host: Host::default().with_variables(job.variables.clone()),

@@ -63,9 +63,9 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error: {}", text::printable_lines(&self.message))?;
+        write!(f, "error: {}", text::printable_lines(&text::mask_logins(&self.message)))?;
         match &self.hint {
-            Some(hint) => write!(f, "\nhint: {}", text::printable_lines(hint)),
+            Some(hint) => write!(f, "\nhint: {}", text::printable_lines(&text::mask_logins(hint))),
             None => Ok(()),
         }
     }

@@ -6,3 +6,4 @@ pub mod openpgp;
 pub mod paths;
 pub mod shell;
 pub mod text;
+pub mod tree;

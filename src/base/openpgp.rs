@@ -7,6 +7,8 @@ use sha1::{Digest, Sha1};
 use crate::base::host::sha256;
 
 const PUBLIC_KEY_PACKET: u8 = 6;
+/// Signature, public key, user id, public subkey and user attribute: all that a public key is made of.
+pub const PUBLIC_PACKETS: [u8; 5] = [2, 6, 13, 14, 17];
 
 /// What a signing key must be. Every field that is set has to match.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +22,9 @@ pub struct Pin {
 impl Pin {
     /// The pin that only this armoured key satisfies.
     pub fn of(armoured: &str) -> Option<Self> {
+        if !is_only_public(armoured) {
+            return None;
+        }
         let [fingerprint] = fingerprints(armoured.as_bytes()).try_into().ok()?;
         Some(Self { fingerprint: Some(fingerprint), sha256: Some(sha256(unversioned(armoured))) })
     }
@@ -32,6 +37,21 @@ impl Pin {
         Self::of(armoured)
             .is_some_and(|found| agrees(&self.fingerprint, &found.fingerprint) && agrees(&self.sha256, &found.sha256))
     }
+}
+
+/// A secret key has a public one inside, which apt or rpm might trust beside the pinned one.
+fn is_only_public(armoured: &str) -> bool {
+    let has_other_blocks =
+        armoured.split("-----BEGIN ").skip(1).any(|block| !block.starts_with("PGP PUBLIC KEY BLOCK"));
+    let Some(binary) = dearmor(armoured) else { return false };
+    let mut rest = binary.as_slice();
+    while let Some((tag, _, after)) = packet(rest) {
+        if !PUBLIC_PACKETS.contains(&tag) {
+            return false;
+        }
+        rest = after;
+    }
+    rest.is_empty() && !has_other_blocks
 }
 
 /// The `Version` line names the GnuPG that exported the key, and NVIDIA's own checks leave it out.

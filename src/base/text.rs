@@ -48,6 +48,20 @@ pub fn mask_credentials(text: &str) -> String {
     masked
 }
 
+/// For text that quotes what was typed: also hides a `user:password@` with no scheme before it.
+pub fn mask_logins(text: &str) -> String {
+    let mask_word = |word: &str| {
+        let login = word.trim_start_matches(['`', '\'', '"']);
+        match login.rsplit_once('@') {
+            Some((before, host)) if before.contains(':') && !before.contains("://") => {
+                format!("{}***@{host}", &word[..word.len() - login.len()])
+            }
+            _ => word.to_owned(),
+        }
+    };
+    mask_credentials(text).split_inclusive(char::is_whitespace).map(mask_word).collect()
+}
+
 /// `a`, `a and b`, or `a, b and c`.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
@@ -133,5 +147,6 @@ mod tests {
     fn masks_passwords_and_nothing_else() {
         assert_eq!(mask_credentials("via http://me:p@ss/w@proxy:3128/ ok"), "via http://***@proxy:3128/ ok");
         assert_eq!(mask_credentials("https://host/pool/a@b.deb"), "https://host/pool/a@b.deb");
+        assert_eq!(mask_logins("`me:pw@host` or https://host/a@b.deb"), "`***@host` or https://host/a@b.deb");
     }
 }

@@ -18,15 +18,24 @@ pub use release::{ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation,
 pub use repository::{DriverPackages, Family, Manager, Repository};
 pub use version::{Capability, Cuda, Span, Version};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Exit, Result};
 use crate::base::openpgp::Pin;
+use crate::stored::format::Format;
 
 const BUILT_IN: &str = include_str!("../../assets/catalog.toml");
+const NAME: &str = "the catalog";
+const FORMAT: Format = Format {
+    key: "format",
+    newest: 1,
+    exit: Exit::Usage,
+    remedy: "start from the output of `cuda-wizard catalog`, or leave out `--catalog`",
+};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Catalog {
-    format: u32,
+    #[serde(rename = "format")]
+    _format: u32,
     pub server: String,
     pub recommendations: Vec<Recommendation>,
     pub cuda_majors: Vec<CudaMajor>,
@@ -39,6 +48,9 @@ pub struct Catalog {
     pub archive_components: ArchiveComponents,
     pub cudnn: Vec<CudnnSeries>,
     pub keys: BTreeMap<String, Pin>,
+    /// SHA-256 of archive manifests, by file such as `cuda/redistrib_12.6.3.json`.
+    #[serde(default)]
+    pub manifests: BTreeMap<String, String>,
     pub repositories: Vec<Repository>,
     pub jetson: Jetson,
     pub reference: Reference,
@@ -51,11 +63,13 @@ pub struct Catalog {
 impl Catalog {
     /// The user's catalog if there is one, else the built-in one.
     pub fn load(custom_text: Option<String>) -> Result<Self> {
-        let broken = |cause: String| {
-            Error::usage(format!("the catalog is not valid: {cause}"))
-                .hint("start from the output of `cuda-wizard catalog`, or leave out `--catalog`")
-        };
+        let broken = |cause: String| FORMAT.invalid(NAME, cause);
         let text = custom_text.as_deref().unwrap_or(BUILT_IN);
+        // A syntax error is left to the typed reading below, which names its line.
+        if let Some(Ok(table)) = custom_text.as_deref().map(str::parse::<toml::Table>) {
+            let number = table.get(FORMAT.key).and_then(toml::Value::as_integer);
+            FORMAT.accept(NAME, number.and_then(|number| number.try_into().ok()))?;
+        }
         let mut catalog: Self = toml::from_str(text).map_err(|error| {
             let line =
                 error.span().map_or(1, |span| 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count());
@@ -72,6 +86,12 @@ impl Catalog {
 
     pub fn text(&self) -> &str {
         self.custom_text.as_deref().unwrap_or(BUILT_IN)
+    }
+
+    /// The key of EPEL for a major release of RHEL. A catalog from before these were pinned gets the built-in one.
+    pub fn epel_pin(&self, major: u32) -> Option<Pin> {
+        let name = format!("EPEL-{major}");
+        self.keys.get(&name).cloned().or_else(|| Self::load(None).ok()?.keys.remove(&name))
     }
 
     pub fn toolkit(&self, cuda: Cuda) -> Option<&Toolkit> {

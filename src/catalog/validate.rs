@@ -3,12 +3,7 @@
 use super::Catalog;
 use crate::base::text::is_word;
 
-const FORMAT: u32 = 1;
-
 pub fn check(catalog: &Catalog) -> Result<(), String> {
-    if catalog.format != FORMAT {
-        return Err(format!("it has format {}, and this release reads format {FORMAT}", catalog.format));
-    }
     if !catalog.server.strip_prefix("https://").is_some_and(|rest| rest.split('/').all(is_word)) {
         return Err("`server` must be an https address with no final slash".into());
     }
@@ -40,6 +35,9 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
         {
             return Err(format!("the key `{name}` needs a `fingerprint` of 40 hex digits or a `sha256` of 64"));
         }
+    }
+    if let Some((name, _)) = catalog.manifests.iter().find(|(_, pin)| pin.len() != 64 || hex::decode(pin).is_err()) {
+        return Err(format!("the manifest `{name}` needs a SHA-256 of 64 hex digits"));
     }
     names_are_plain(catalog)
 }

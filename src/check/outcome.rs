@@ -38,7 +38,7 @@ impl Outcome {
         let (host, catalog) = (&context.host, &context.catalog);
         let machine = unchanged.cloned().unwrap_or_else(|| detect(host, catalog));
         let expected = match &request.prefix {
-            Some(prefix) => Receipt::read(host, prefix)
+            Some(prefix) => Receipt::read(host, prefix)?
                 .map(|receipt| Expected::in_prefix(catalog, &machine, prefix, &receipt.contents)),
             None => confirm(&machine, selection).map(|()| {
                 Expected::on_system(catalog, &machine, selection.cudnn).filter(|_| selection.cuda.is_some())

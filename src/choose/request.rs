@@ -1,6 +1,7 @@
 //! What the user asked for, read from the way people type it.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::{self, squash};
@@ -127,16 +128,27 @@ pub fn typed_version(typed: &str, of: &str, example: &str) -> Result<Version> {
 pub fn typed_mirror(typed: &str) -> Result<String> {
     let url = typed.trim().trim_end_matches('/');
     let (scheme, rest) = url.split_once("://").map(|(scheme, rest)| (scheme.to_lowercase(), rest)).unwrap_or_default();
-    if rest.contains('@') {
+    if url.contains('@') {
         return Err(Error::usage(
             "the mirror's address holds a login, which would be stored where every user can read it",
         )
         .hint("use a mirror or a proxy that needs no login in its address"));
     }
-    let is_plain = !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c));
-    if !is_plain || !["http", "https"].contains(&scheme.as_str()) {
-        return Err(Error::usage(format!("`{}` is not a mirror's address", text::mask_credentials(typed)))
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c));
+    // The parser allows brackets only around an IPv6 address.
+    let has_host = !authority.is_empty() && is_plain(&authority.replace(['[', ']'], "")) && Url::parse(url).is_ok();
+    if !has_host || !is_plain(path) || !["http", "https"].contains(&scheme.as_str()) {
+        // It is not quoted, since a mistyped address may hold a password or a token anywhere.
+        return Err(Error::usage("the value of `--mirror` is not a mirror's address")
             .hint("give the http or https address that has `compute/cuda` under it, such as `https://mirror.example.com/nvidia`"));
     }
-    Ok(format!("{scheme}://{}", rest.trim_end_matches("/compute/cuda/repos")))
+    Ok(format!("{scheme}://{authority}{}", above_nvidias_folders(path)))
+}
+
+/// People paste the address of a repository or an archive folder, which is somewhere below the mirror's own.
+fn above_nvidias_folders(path: &str) -> &str {
+    let whole = format!("{path}/");
+    let start = ["/compute/cuda/", "/compute/cudnn/"].iter().filter_map(|folder| whole.rfind(folder)).max();
+    &path[..start.unwrap_or(path.len())]
 }

@@ -36,8 +36,8 @@ pub struct Args {
     #[arg(long = "for", global = true, value_name = "FRAMEWORK[==VERSION]", value_delimiter = ',', help_heading = WHAT)]
     pub frameworks: Vec<String>,
     /// `develop` leaves out the graphical profilers; `runtime` is libraries only
-    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, help_heading = WHAT)]
-    pub profile: Profile,
+    #[arg(long, global = true, value_enum, ignore_case = true, help_heading = WHAT)]
+    pub profile: Option<Profile>,
     /// Add cuDNN's static libraries
     #[arg(long = "static", global = true, help_heading = WHAT)]
     pub with_static: bool,

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use super::{Invocation, change, inputs};
-use crate::apply::{UNFINISHED_BUNDLE, Work};
+use crate::apply::Work;
 use crate::base::error::{Error, Exit, Result};
 use crate::base::shell::quote;
 use crate::check::Outcome;
 use crate::choose::Request;
 use crate::detect::detect;
 use crate::machine::{Machine, Setup};
-use crate::stored::bundle::MANIFEST;
+use crate::stored::bundle;
+use crate::stored::claims::Scrutiny;
 
 pub fn run(invocation: &Invocation, folder: &Path) -> Result<Exit> {
     let Invocation { args, context, request } = invocation;
@@ -54,11 +55,7 @@ pub fn run(invocation: &Invocation, folder: &Path) -> Result<Exit> {
         return Err(Error::refused("that machine has every package already, so there is nothing to bundle")
             .hint("describe the one that lacks them with `--machine FILE` or `--os`"));
     }
-    let present = context.host.list(&folder);
-    if !present.is_empty() && !present.iter().any(|name| [MANIFEST, UNFINISHED_BUNDLE].contains(&name.as_str())) {
-        return Err(Error::refused(format!("{folder} holds other files, such as {}", present[0]))
-            .hint("name a new or empty folder"));
-    }
+    bundle::claims(&folder)?.survey_for_writing(Scrutiny::Quick)?;
     proposal.job.work = Work::Bundle(folder.clone());
     change::apply(invocation, &mut proposal)?;
     let next =

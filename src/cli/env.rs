@@ -14,7 +14,7 @@ pub fn run(Invocation { context, request, .. }: &Invocation, shell: Option<Shell
         Some(prefix) => Environment::of_prefix(
             catalog,
             &machine,
-            Receipt::read(&context.host, prefix).ok_or_else(|| not_a_prefix(prefix))?.contents.cuda,
+            Receipt::read(&context.host, prefix)?.ok_or_else(|| not_a_prefix(prefix))?.contents.cuda,
             prefix,
         ),
         None => {

@@ -13,7 +13,7 @@ use crate::choose::{DriverWish, Request, WantedFramework};
 use crate::machine::{self, Description};
 
 pub fn context(args: &Args) -> Result<Context> {
-    let host = match &args.sysroot {
+    let host = match args.sysroot.as_deref().map(with_home).transpose()? {
         Some(root) if !root.is_dir() => {
             return Err(Error::usage(format!("{} is not a folder", root.display()))
                 .hint("`--sysroot` takes the folder where a system is mounted"));
@@ -23,7 +23,9 @@ pub fn context(args: &Args) -> Result<Context> {
     };
     Ok(Context {
         host,
-        catalog: Catalog::load(args.catalog.as_ref().map(|path| read_input(path, "catalog")).transpose()?)?,
+        catalog: Catalog::load(
+            args.catalog.as_ref().map(|path| read_input(&with_home(path)?, "catalog")).transpose()?,
+        )?,
         description: Description {
             gpus: args.gpu.clone(),
             os: args.os.clone(),
@@ -33,13 +35,16 @@ pub fn context(args: &Args) -> Result<Context> {
         recorded: args
             .machine
             .as_ref()
-            .map(|path| machine::from_json(&read_input(path, "machine file")?))
+            .map(|path| machine::from_json(&read_input(&with_home(path)?, "machine file")?))
             .transpose()?,
         lock_timeout_seconds: args.lock_timeout,
     })
 }
 
-pub fn request(args: &Args, catalog: &Catalog) -> Result<Request> {
+pub fn request(args: &Args, context: &Context) -> Result<Request> {
+    let catalog = &context.catalog;
+    let prefix = args.prefix.as_deref().map(absolute).transpose()?;
+    let earlier = prefix.as_deref().and_then(|prefix| context.earlier_choices(prefix));
     let without_cudnn = args.cudnn.as_ref().is_some_and(|typed| typed.trim().eq_ignore_ascii_case("none"));
     let mut frameworks: Vec<WantedFramework> = Vec::new();
     for typed in &args.frameworks {
@@ -63,15 +68,15 @@ pub fn request(args: &Args, catalog: &Catalog) -> Result<Request> {
         without_cudnn,
         latest: args.latest,
         frameworks,
-        profile: args.profile,
-        with_static: args.with_static,
+        profile: args.profile.or(earlier.as_ref().map(|earlier| earlier.profile)).unwrap_or_default(),
+        with_static: args.with_static || (!without_cudnn && earlier.is_some_and(|earlier| earlier.with_static)),
         with_samples: args.samples,
         driver: args.driver.as_deref().map(DriverWish::typed).transpose()?,
         upgrade_system: args.upgrade_system,
         accepts_key_enrolment: args.accept_key_enrolment,
         mirror: args.mirror.as_deref().map(typed_mirror).transpose()?,
         key: args.key.as_deref().map(key).transpose()?,
-        prefix: args.prefix.as_deref().map(absolute).transpose()?,
+        prefix,
         ..Request::default()
     };
     let from = args.from.iter().map(|path| absolute(path)).collect::<Result<Vec<_>>>()?;
@@ -79,6 +84,7 @@ pub fn request(args: &Args, catalog: &Catalog) -> Result<Request> {
 }
 
 fn key(path: &Path) -> Result<String> {
+    let path = &with_home(path)?;
     let hint = "export exactly one key with `gpg --armor --export ID > FILE`";
     let text = read_input(path, "key").map_err(|error| if path.is_file() { error.hint(hint) } else { error })?;
     // Only the armoured block is kept, whatever was pasted around it.
@@ -104,7 +110,7 @@ pub fn absolute(path: &Path) -> Result<String> {
             .hint("avoid colons and control characters, which cannot stand in PATH")
     };
     let mut resolved = PathBuf::new();
-    for part in std::path::absolute(path).map_err(|_| unusable())?.components() {
+    for part in std::path::absolute(with_home(path)?).map_err(|_| unusable())?.components() {
         match part {
             Component::ParentDir => {
                 resolved.pop();
@@ -118,4 +124,30 @@ pub fn absolute(path: &Path) -> Result<String> {
         .filter(|path| !path.contains(|c: char| c.is_control() || c == ':'))
         .map(String::from)
         .ok_or_else(unusable)
+}
+
+/// A shell leaves the `~` in `--prefix=~/cuda` alone, and a folder named `~` invites `rm -rf ~`.
+fn with_home(path: &Path) -> Result<PathBuf> {
+    if !path.as_os_str().as_encoded_bytes().starts_with(b"~") {
+        return Ok(path.into());
+    }
+    let home = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+    match (home, path.strip_prefix("~")) {
+        (Some(home), Ok(rest)) => Ok(home.join(rest).components().collect()),
+        _ => Err(Error::usage(format!("it is not clear which home folder `{}` means", path.display()))
+            .hint("write the whole path, or start with `./` for a name that begins with `~`")),
+    }
+}
+
+/// Hides the password of any `user:password@host` on the command line, whatever characters it has.
+pub fn without_typed_passwords(message: &str) -> String {
+    let mut message = message.to_owned();
+    for argument in std::env::args_os() {
+        let argument = argument.to_string_lossy();
+        let address = argument.split_once("://").map_or(&*argument, |(_, rest)| rest);
+        if let Some((_, password)) = address.rsplit_once('@').and_then(|(login, _)| login.split_once(':')) {
+            message = message.replace(&format!(":{password}@"), ":***@");
+        }
+    }
+    message
 }

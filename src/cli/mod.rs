@@ -43,7 +43,7 @@ pub fn main() -> Exit {
         Err(_) => print(help::requested()),
     };
     result.unwrap_or_else(|error| {
-        say_prose(&error.to_string());
+        say_prose(&inputs::without_typed_passwords(&error.to_string()));
         error.exit
     })
 }
@@ -65,7 +65,7 @@ fn run(args: Args) -> Result<Exit> {
         _ => {}
     }
     let context = inputs::context(&args)?;
-    let invocation = Invocation { request: inputs::request(&args, &context.catalog)?, context, args };
+    let invocation = Invocation { request: inputs::request(&args, &context)?, context, args };
     match &invocation.args.command {
         None | Some(Command::Install) => install::run(invocation),
         Some(Command::Detect) => detect::run(&invocation),

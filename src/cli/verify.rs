@@ -22,7 +22,7 @@ pub fn run(Invocation { args, context, request }: &Invocation) -> Result<Exit> {
             catalog,
             &machine,
             prefix,
-            &Receipt::read(host, prefix).ok_or_else(|| not_a_prefix(prefix))?.contents,
+            &Receipt::read(host, prefix)?.ok_or_else(|| not_a_prefix(prefix))?.contents,
         )),
         None => Expected::on_system(catalog, &machine, None),
     };

@@ -5,7 +5,7 @@ use crate::base::paths::{ACTIVE_TOOLKIT, CUDNN_ARCHIVE};
 use crate::base::text::{is_word, printable};
 use crate::catalog::{Cuda, Version};
 use crate::machine::{InstalledCudnn, InstalledToolkit, Machine};
-use crate::stored::receipt::Receipt;
+use crate::stored::receipt;
 
 pub fn library_folders(machine: &Machine) -> Vec<String> {
     vec![format!("/usr/lib/{}-linux-gnu", machine.system.arch.uname()), "/usr/lib64".into()]
@@ -78,10 +78,7 @@ pub fn nvcc_version(host: &Host, nvcc: &str) -> Option<Cuda> {
 pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
     let mut found: Vec<InstalledCudnn> =
         machine.packages.iter().filter_map(|(name, version)| packaged_cudnn(name, version)).collect();
-    if let Some(archive) = Receipt::read(host, CUDNN_ARCHIVE).and_then(|receipt| receipt.installed_cudnn(CUDNN_ARCHIVE))
-    {
-        found.push(archive);
-    }
+    found.extend(receipt::installed_cudnn(host, CUDNN_ARCHIVE));
     let toolkit_folders = machine.toolkits.iter().map(|toolkit| format!("{}/lib64", toolkit.home));
     for folder in toolkit_folders.chain(library_folders(machine)).chain(["/usr/local/lib".into()]) {
         for (version, source) in cudnn_libraries(host, &folder) {

@@ -4,10 +4,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Machine;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Exit, Result};
 use crate::base::text::{is_word, squash};
+use crate::stored::format::Format;
 
 pub const SCHEMA: u32 = 1;
+const NAME: &str = "the machine file";
+const FORMAT: Format = Format {
+    key: "schema",
+    newest: SCHEMA,
+    exit: Exit::Usage,
+    remedy: "write it again with `cuda-wizard detect --json > FILE` on that machine",
+};
 
 #[derive(Deserialize)]
 struct File {
@@ -15,10 +23,8 @@ struct File {
 }
 
 pub fn from_json(json: &str) -> Result<Machine> {
-    let mut machine = parse(json).map_err(|cause| {
-        Error::usage(format!("the machine file is not valid: {cause}"))
-            .hint("write it again with `cuda-wizard detect --json > FILE` on that machine")
-    })?;
+    let value: Value = FORMAT.load(NAME, json.as_bytes())?;
+    let mut machine = parse(json, &value).map_err(|cause| FORMAT.invalid(NAME, cause))?;
     machine.is_elsewhere = true;
     if machine.system.name.is_empty() {
         machine.system.name = machine.repository.clone().unwrap_or("an unnamed system".into());
@@ -27,13 +33,7 @@ pub fn from_json(json: &str) -> Result<Machine> {
     Ok(machine)
 }
 
-fn parse(json: &str) -> Result<Machine, String> {
-    let value: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    match value["schema"].as_u64() {
-        Some(schema) if schema == u64::from(SCHEMA) => {}
-        Some(schema) => return Err(format!("it has schema {schema}, and this release reads schema {SCHEMA}")),
-        None => return Err("it has no `schema` number".into()),
-    }
+fn parse(json: &str, value: &Value) -> Result<Machine, String> {
     if let Some(missing) = ["repository", "gpus"].iter().find(|key| value["machine"].get(key).is_none()) {
         return Err(format!("`machine` has no `{missing}`"));
     }

@@ -1,14 +1,94 @@
 //! Installing from NVIDIA's redistributable archives: a whole prefix, or only the cuDNN that a repository lacks.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
 use super::environment::host_compiler;
-use super::{Action, Archives, HEADER, Inputs, Plan, Planner, Scope};
-use crate::base::paths;
+use super::{Action, HEADER, Inputs, Plan, Planner, Scope};
+use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
+use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::choose::{Profile, Request, Selection};
 use crate::machine::Machine;
-use crate::stored::receipt::Contents;
+use crate::stored::receipt::{Contents, Held};
 use crate::words;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Archives {
+    pub folder: String,
+    pub server: String,
+    /// Such as `linux-x86_64`.
+    pub platform: String,
+    pub components: Vec<String>,
+    pub contents: Contents,
+    /// The catalog's SHA-256 of manifests.
+    pub pins: BTreeMap<String, String>,
+}
+
+/// One of NVIDIA's lists of archives, and what is wanted from it.
+pub struct Manifest {
+    /// Its folder on the server.
+    pub folder: String,
+    pub name: String,
+    pub sha256: Option<String>,
+    pub components: Vec<String>,
+}
+
+impl Archives {
+    /// The toolkit's and cuDNN's.
+    pub fn manifests(&self) -> Vec<Manifest> {
+        let toolkit =
+            self.contents.toolkit.map(|release| self.manifest("cuda", release.truncated(3), self.components.clone()));
+        let cudnn = self.contents.cudnn.map(|release| {
+            // cuDNN 8's manifests are named by all four numbers.
+            let label = if release.major() < 9 { release } else { release.truncated(3) };
+            self.manifest("cudnn", label, words!["cudnn"])
+        });
+        toolkit.into_iter().chain(cudnn).collect()
+    }
+
+    fn manifest(&self, product: &str, label: Version, components: Vec<String>) -> Manifest {
+        let name = format!("redistrib_{label}.json");
+        let sha256 = self.pins.get(&format!("{product}/{name}")).cloned();
+        Manifest { folder: format!("{}/compute/{product}/redist", self.server), name, sha256, components }
+    }
+}
+
+impl Manifest {
+    pub fn url(&self) -> String {
+        format!("{}/{}", self.folder, self.name)
+    }
+}
+
+/// Whether nobody on the network can alter what comes from `url`.
+pub fn is_protected(url: &Url) -> bool {
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    };
+    url.scheme() == "https" || is_loopback
+}
+
+/// Archives are not signed, so their checksums are only as good as the way that the manifest came.
+pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
+    for manifest in plan.archives().into_iter().flat_map(Archives::manifests) {
+        let url = manifest.url();
+        if manifest.sha256.is_none() && !Url::parse(&url).is_ok_and(|url| is_protected(&url)) {
+            return Err(Error::refused(format!(
+                "{url} would come over plain http, where anyone on the way could change the checksums in it"
+            ))
+            .hint(
+                "use an https mirror, or pin the manifest's SHA-256 under `[manifests]` in a catalog for `--catalog`",
+            ));
+        }
+    }
+    Ok(())
+}
 
 pub fn into_prefix(
     Inputs { catalog, machine, request, in_prefix }: Inputs,
@@ -28,20 +108,56 @@ pub fn into_prefix(
         profile: request.profile,
         with_static: request.with_static,
     };
-    if in_prefix != Some(&contents) {
+    let title = match in_prefix {
+        None => Some(format!("Unpack {pairing} into {prefix}")),
+        Some(held) => {
+            plan.notes.extend(notes_on_held(held, &contents, prefix));
+            title_of_change(held, &contents, prefix)
+        }
+    };
+    if let Some(title) = title {
         let action = Action::Unpack(archives(catalog, machine, request, prefix, contents));
-        plan.push(
-            Scope::Prefix,
-            format!("Unpack {pairing} into {prefix}"),
-            "From NVIDIA's archives, each checked against its manifest.",
-            action,
-        );
+        plan.push(Scope::Prefix, title, "From NVIDIA's archives, each checked against its manifest.", action);
     }
     if let Some(compiler) = host_compiler(catalog, machine, pairing.cuda).filter(|_| request.profile.has_compiler()) {
         plan.notes.push(format!("The default compiler is too new for this nvcc, so it is told to use {compiler}. Installing that needs root."));
     }
     plan.advice.push(format!("To use it: `eval \"$(cuda-wizard env --prefix {})\"`", quote(prefix)));
     plan
+}
+
+/// `None` if there is nothing to do.
+fn title_of_change(held: &Held, wanted: &Contents, prefix: &str) -> Option<String> {
+    if held.contents != *wanted {
+        return Some(format!("Replace {} in {prefix} with {}", describe(&held.contents), describe(wanted)));
+    }
+    if !held.is_whole() {
+        return Some(format!("Repair {} in {prefix}", describe(wanted)));
+    }
+    held.has_leftovers.then(|| format!("Remove the downloads of an unfinished run from {prefix}"))
+}
+
+fn notes_on_held(held: &Held, wanted: &Contents, prefix: &str) -> Vec<String> {
+    let mut notes = Vec::new();
+    if held.contents != *wanted {
+        notes.push(format!("{prefix} holds {}, which is replaced.", describe(&held.contents)));
+    } else if let Some(first) = held.damaged.first() {
+        let count = text::count(held.damaged.len(), "file");
+        notes.push(format!("{prefix} has {count} missing or incomplete, such as {first}."));
+    }
+    for name in &held.edited {
+        notes.push(format!(
+            "{prefix}/{name} was edited, and is never overwritten. To get the original back, move it away and run this again."
+        ));
+    }
+    notes
+}
+
+/// Such as `CUDA 12.6 and cuDNN 9.5.0 (develop, static)`.
+fn describe(contents: &Contents) -> String {
+    let cudnn = contents.cudnn.map(|cudnn| format!(" and cuDNN {}", cudnn.truncated(3))).unwrap_or_default();
+    let with_static = if contents.with_static { ", static" } else { "" };
+    format!("CUDA {}{cudnn} ({}{with_static})", contents.cuda, contents.profile.name())
 }
 
 impl Planner<'_> {
@@ -68,6 +184,10 @@ impl Planner<'_> {
                 self.repository.system()
             );
             self.plan.notes.push(reason.clone());
+            if let Some(old) = self.machine.cudnn.iter().find(|old| old.source == paths::CUDNN_ARCHIVE) {
+                let version = old.version.truncated(3);
+                self.plan.notes.push(format!("{} holds cuDNN {version}, which is replaced.", old.source));
+            }
             self.plan.push(Scope::Toolkit, format!("Unpack cuDNN {}", cudnn.truncated(3)), reason, action);
         }
         let contents = format!("{HEADER}\n{}/lib\n", paths::CUDNN_ARCHIVE);
@@ -98,5 +218,6 @@ fn archives(catalog: &Catalog, machine: &Machine, request: &Request, folder: &st
             .flat_map(|(_, names)| names.clone())
             .collect(),
         contents,
+        pins: catalog.manifests.clone(),
     }
 }

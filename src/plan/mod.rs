@@ -18,17 +18,18 @@ mod toolkit;
 mod transaction;
 pub mod uninstall;
 
+pub use archives::{Archives, Manifest, is_protected};
 pub use mend::{Remedy, mend};
-pub use step::{Action, Archives, Endpoint, Plan, Scope, SigningKey, Step};
+pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
 pub use toolkit::switch_to;
-pub use transaction::{Goal, Package, Transaction};
+pub use transaction::{Goal, Package, SignedPackage, Transaction};
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::sha256;
 use crate::catalog::{Catalog, Manager, Repository};
 use crate::choose::{Index, Request, SEE_MATRIX, Selection, WayOut, Works, choose, own_toolkit_advice, way_out};
 use crate::machine::Machine;
-use crate::stored::receipt::Contents;
+use crate::stored::receipt::Held;
 use crate::words;
 
 const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
@@ -40,7 +41,7 @@ pub struct Inputs<'a> {
     pub machine: &'a Machine,
     pub request: &'a Request,
     /// What `--prefix` already holds.
-    pub in_prefix: Option<&'a Contents>,
+    pub in_prefix: Option<&'a Held>,
 }
 
 impl Inputs<'_> {
@@ -90,6 +91,7 @@ impl Inputs<'_> {
             Some(prefix) => archives::into_prefix(self, &selection, prefix),
             None => Planner::new(self.catalog, self.machine, self.request, index)?.install(&selection)?,
         };
+        archives::require_trusted_manifests(&plan)?;
         plan.notes.splice(..0, selection.notes.iter().cloned());
         Ok((selection, plan))
     }

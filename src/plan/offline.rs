@@ -59,11 +59,9 @@ impl Planner<'_> {
                 Action::SelectStream { options: own, .. } => own.clone_from(&options),
                 Action::Transact(transaction) => {
                     transaction.options.splice(..0, options.clone());
-                    let remote = transaction
-                        .install
-                        .iter_mut()
-                        .filter(|package| offline.is_bundle && package.name.contains("://"));
-                    remote.for_each(|package| package.name = format!("{STAGE}/files/{EPEL_RELEASE}"));
+                    if offline.is_bundle {
+                        *transaction = transaction.with_copy_at(&format!("{STAGE}/files/{EPEL_RELEASE}"));
+                    }
                 }
                 _ => {}
             }

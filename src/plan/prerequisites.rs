@@ -1,7 +1,9 @@
 //! The two repositories that DKMS and the samples need on RHEL.
 
-use super::{Action, Planner, Scope, Transaction};
-use crate::catalog::Manager;
+use super::{Action, Planner, Scope, SignedPackage, Transaction};
+use crate::catalog::{Catalog, Manager};
+
+const EPEL: &str = "https://dl.fedoraproject.org/pub/epel";
 
 impl Planner<'_> {
     pub(super) fn extra_repositories(&mut self, scope: Scope, needed_for: &str) {
@@ -36,17 +38,27 @@ impl Planner<'_> {
             builder.into_iter().chain(epel.filter(|(_, is_enabled)| !**is_enabled).map(|(id, _)| id.clone())).collect();
         let by_subscription = |id: &str| id.starts_with("codeready-builder-for-rhel") && !id.contains("rhui");
 
-        let release = match machine.system.id.as_str() {
-            "rhel" | "ol" => format!("https://dl.fedoraproject.org/pub/epel/epel-release-latest-{major}.noarch.rpm"),
-            _ => "epel-release".into(),
-        };
+        // Their own repositories have no `epel-release`.
+        let needs_address = epel.is_none() && ["rhel", "ol"].contains(&machine.system.id.as_str());
+        let signed_package = if needs_address { epel_release(self.catalog, major) } else { None };
+        let release = signed_package.as_ref().map_or("epel-release".into(), |package| package.url.clone());
         let plugin = to_enable.iter().any(|id| !by_subscription(id)).then(|| "dnf-plugins-core".to_owned());
         let packages = self.missing(epel.is_none().then_some(release).into_iter().chain(plugin));
-        self.install_packages(scope, "Add EPEL", &format!("{needed_for} comes from there."), Transaction::of(packages));
+        let transaction = Transaction { signed_package, ..Transaction::of(packages) };
+        self.install_packages(scope, "Add EPEL", &format!("{needed_for} comes from there."), transaction);
         for id in to_enable {
             let action =
                 Action::SwitchRepository { by_subscription: by_subscription(&id), id: id.clone(), enable: true };
             self.plan.push(scope, format!("Enable {id}"), format!("{needed_for} depends on it."), action);
         }
     }
+}
+
+/// `None` for a release whose key is not pinned: nothing could vouch for that package.
+fn epel_release(catalog: &Catalog, major: u32) -> Option<Box<SignedPackage>> {
+    Some(Box::new(SignedPackage {
+        url: format!("{EPEL}/epel-release-latest-{major}.noarch.rpm"),
+        key_url: format!("{EPEL}/RPM-GPG-KEY-EPEL-{major}"),
+        pin: catalog.epel_pin(major)?,
+    }))
 }

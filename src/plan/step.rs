@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Transaction;
+use super::{Archives, SignedPackage, Transaction};
 use crate::base::openpgp::Pin;
 use crate::base::paths;
-use crate::catalog::{Manager, Version};
+use crate::catalog::Manager;
 use crate::sources::Edit;
 use crate::stored::bundle::Offline;
-use crate::stored::receipt::Contents;
 use crate::words;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,6 +46,10 @@ impl Plan {
             Action::Unpack(archives) => Some(archives),
             _ => None,
         })
+    }
+
+    pub fn signed_package(&self) -> Option<&SignedPackage> {
+        self.transactions().find_map(|transaction| transaction.signed_package.as_deref())
     }
 
     /// What `--from` names, and the key to check it with.
@@ -247,34 +250,4 @@ pub struct SigningKey {
     /// Set by `--key`, in place of the download.
     pub armoured: Option<String>,
     pub pin: Pin,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Archives {
-    pub folder: String,
-    pub server: String,
-    /// Such as `linux-x86_64`.
-    pub platform: String,
-    pub components: Vec<String>,
-    pub contents: Contents,
-}
-
-impl Archives {
-    /// For the toolkit and for cuDNN: the folder on the server, the manifest's name and the components wanted.
-    pub fn manifests(&self) -> Vec<(String, String, Vec<String>)> {
-        let manifest = |product: &str, release: Version, components| {
-            (
-                format!("{}/compute/{product}/redist", self.server),
-                format!("redistrib_{}.json", release.truncated(3)),
-                components,
-            )
-        };
-        let toolkit = self.contents.toolkit.map(|release| manifest("cuda", release, self.components.clone()));
-        // cuDNN 8's manifests are named by all four numbers.
-        let cudnn = self.contents.cudnn.map(|release| match manifest("cudnn", release, words!["cudnn"]) {
-            (folder, _, components) if release.major() < 9 => (folder, format!("redistrib_{release}.json"), components),
-            usual => usual,
-        });
-        toolkit.into_iter().chain(cudnn).collect()
-    }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::openpgp::Pin;
 use crate::catalog::Manager;
 use crate::words;
 
@@ -25,6 +26,15 @@ pub struct Transaction {
     /// It is passed over if it cannot be resolved.
     pub is_optional: bool,
     pub options: Vec<String>,
+    /// The one of `install` that is named by its address. It is checked before dnf sees it.
+    pub signed_package: Option<Box<SignedPackage>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SignedPackage {
+    pub url: String,
+    pub key_url: String,
+    pub pin: Pin,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +74,16 @@ impl Package {
 impl Transaction {
     pub fn of(install: Vec<Package>) -> Self {
         Self { install, ..Self::default() }
+    }
+
+    /// Installs the checked file at `path` in place of the signed package's address.
+    pub fn with_copy_at(&self, path: &str) -> Self {
+        let mut transaction = self.clone();
+        let Some(signed) = transaction.signed_package.take() else { return transaction };
+        for package in transaction.install.iter_mut().filter(|package| package.name == signed.url) {
+            package.name = path.into();
+        }
+        transaction
     }
 
     pub fn specs(&self, manager: Manager) -> Vec<String> {

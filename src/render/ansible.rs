@@ -10,7 +10,6 @@ use crate::base::paths;
 use crate::base::shell::{KERNEL, quote};
 use crate::catalog::Manager;
 use crate::plan::{Action, Goal, Step, Transaction};
-use crate::stored::receipt;
 
 /// A mapping that keeps the order of its keys.
 macro_rules! map {
@@ -69,7 +68,9 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
         }
         Action::Refresh => with(task("apt", map! {"update_cache" => true}), map! {"changed_when" => false}),
         // Ansible's modules take no options, such as the one that names the checked key.
-        Action::Transact(transaction) if transaction.pin.is_some() || !transaction.options.is_empty() => {
+        Action::Transact(transaction)
+            if transaction.pin.is_some() || transaction.signed_package.is_some() || !transaction.options.is_empty() =>
+        {
             probed(if bash.manager == Manager::Apt { "dpkg-query --show" } else { "rpm --query --all | sort" }.into())
         }
         Action::Transact(transaction) => package_arguments(bash.manager, transaction)
@@ -94,9 +95,7 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
         Action::SwitchRepository { .. } => probed("dnf -q repolist".into()),
         Action::Activate { .. } => probed(format!("readlink -f {}", paths::ACTIVE_TOOLKIT)),
         Action::Unpack(archives) => {
-            let mut arguments = shell_arguments(&bash.statements(&step.action));
-            arguments.insert("creates".into(), literal(&format!("{}/{}", archives.folder, receipt::NAME)));
-            vec![task("shell", arguments)]
+            probed(format!("find {} ! -type d -printf '%i %p\\n' | sort | cksum", quote(&archives.folder)))
         }
         Action::Run { .. } if !earlier_changed.is_empty() => with(shell(), map! {"when" => earlier_changed}),
         _ => with(shell(), map! {"changed_when" => false}),
@@ -120,12 +119,6 @@ fn package_arguments(manager: Manager, transaction: &Transaction) -> Vec<Mapping
         ("allow_downgrade", transaction.may_downgrade),
         ("fail_on_autoremove", manager == Manager::Apt && transaction.removes_nothing()),
         ("allowerasing", manager == Manager::Dnf && !transaction.may_remove.is_empty()),
-        // dnf itself does not check a package that is named by its address, and EPEL's key is inside this one.
-        (
-            "disable_gpg_check",
-            transaction.install.iter().any(|package| package.name.starts_with("https://"))
-                && transaction.install.len() == 1,
-        ),
     ];
     install.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| (flag.into(), true.into())));
     let remove = map! {"name" => transaction.remove.iter().map(name).collect::<Vec<_>>(), "state" => "absent"};

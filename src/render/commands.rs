@@ -1,12 +1,13 @@
 //! Each action as bash, for every form that is run by a shell.
 
+use super::prefix;
+use crate::base::openpgp::PUBLIC_PACKETS;
 use crate::base::shell::{self, quote};
 use crate::catalog::Manager;
 use crate::detect::module::USUAL_NAMES;
 use crate::packages::apt::pins::SWITCH_PRIORITY;
-use crate::plan::{Action, Archives, Plan, SigningKey, Transaction};
+use crate::plan::{Action, Plan, SignedPackage, SigningKey, Transaction};
 use crate::sources::Edit;
-use crate::stored::receipt;
 
 #[derive(Clone, Copy)]
 pub struct Bash {
@@ -26,19 +27,7 @@ impl Bash {
             Action::WriteFile { path, contents } => {
                 vec![self.write(contents, &format!("{sudo}tee {} >/dev/null", quote(path)))]
             }
-            Action::EditSource { path, sha256, edits } => {
-                let expressions: Vec<String> = edits
-                    .iter()
-                    .flat_map(sed_expressions)
-                    .map(|expression| format!("-e {}", quote(&expression)))
-                    .collect();
-                let is_unchanged = format!("sha256sum --check --status <<<{}", quote(&format!("{sha256}  {path}")));
-                vec![format!(
-                    "if {is_unchanged}; then {sudo}sed --follow-symlinks -i.bak {} {}; fi",
-                    expressions.join(" "),
-                    quote(path)
-                )]
-            }
+            Action::EditSource { path, sha256, edits } => self.edit_source(path, sha256, edits),
             Action::SetLines { path, add, remove } => {
                 let path = quote(path);
                 let removals = remove
@@ -81,12 +70,11 @@ impl Bash {
                         .map_or(stage.clone(), |armoured| self.write(armoured, &format!("{stage} --key /dev/stdin"))),
                 ]
             }
-            Action::Unpack(archives) => self.unpack(archives),
-            Action::RemoveUnpacked { folder } => vec![
-                format!("cd {}", quote(folder)),
-                format!("jq -r '.files[], \"{0}\"' {0} | {sudo}xargs -d '\\n' rm -f --", receipt::NAME),
-                format!("cd / && {sudo}find {} -type d -empty -delete", quote(folder)),
-            ],
+            Action::Transact(transaction @ Transaction { signed_package: Some(package), .. }) => {
+                self.signed_transaction(transaction, package)
+            }
+            Action::Unpack(archives) => self.program(&prefix::unpack(archives)),
+            Action::RemoveUnpacked { folder } => self.program(&prefix::remove(folder)),
             _ => {
                 let mut commands: Vec<String> = action
                     .commands(self.manager)
@@ -109,6 +97,8 @@ impl Bash {
             }
             Action::InstallKey { key: SigningKey { armoured: None, .. }, .. } => vec!["curl"],
             Action::Unpack(_) => vec!["curl", "jq", "xz"],
+            Action::RemoveUnpacked { .. } => vec!["jq"],
+            Action::Transact(Transaction { signed_package: Some(_), .. }) => vec!["curl", "gpg"],
             _ => Vec::new(),
         };
         let tools = crate::choose::without_repeats(plan.steps.iter().flat_map(|step| needs(&step.action))).join(" ");
@@ -157,7 +147,8 @@ impl Bash {
         }
     }
 
-    fn install_key(self, key: &SigningKey, path: &str) -> Vec<String> {
+    /// Leaves the key at `$work/key`.
+    fn checked_key(self, key: &SigningKey) -> Vec<String> {
         let mut statements = vec!["work=$(mktemp -d)".to_owned()];
         match (&key.armoured, &key.pin.sha256, &key.pin.fingerprint) {
             (Some(armoured), ..) => statements.push(self.write(armoured, "grep -v '^Version' >\"$work/key\"")),
@@ -170,8 +161,19 @@ impl Bash {
                         fingerprint.as_deref().unwrap_or_default().to_uppercase()
                     ),
                 });
+                if sha256.is_none() {
+                    let tags = PUBLIC_PACKETS.map(|tag| tag.to_string()).join("|");
+                    statements.push(format!(
+                        "gpg --homedir \"$work\" --list-packets \"$work/key\" | sed -En '/^# off=/{{/ tag=({tags}) /!p}}' | diff - /dev/null"
+                    ));
+                }
             }
         }
+        statements
+    }
+
+    fn install_key(self, key: &SigningKey, path: &str) -> Vec<String> {
+        let mut statements = self.checked_key(key);
         let is_binary = self.manager == Manager::Apt;
         statements
             .extend(is_binary.then(|| "grep -Ev '^[-=]|:' \"$work/key\" | base64 -d >\"$work/key.gpg\"".to_owned()));
@@ -185,40 +187,48 @@ impl Bash {
         statements
     }
 
-    fn unpack(self, archives: &Archives) -> Vec<String> {
-        let (sudo, folder, contents) = (self.sudo, quote(&archives.folder), &archives.contents);
-        let skipped = if contents.with_static { "" } else { " --exclude 'libcudnn*_static*'" };
-        let is_ours_or_empty = format!("[ -e {folder}/{} ] || [ -z \"$(ls -A {folder})\" ]", receipt::NAME);
-        let mut statements = vec![format!("{sudo}mkdir -p {folder}"), is_ours_or_empty, "work=$(mktemp -d)".to_owned()];
-        for (server_folder, manifest, components) in archives.manifests() {
-            let pick = format!(
-                r#"$ARGS.positional[] as $name | .[$name]["{}"] | .cuda{} // . | select(.sha256) | "\($name) \(.sha256) \(.relative_path)""#,
-                archives.platform, contents.cuda.major
-            );
-            let manifest = quote(&format!("{server_folder}/{manifest}"));
-            statements.push(format!(
-                "curl -fsSL {manifest} | jq -r {} --args {} >\"$work/list\"",
-                quote(&pick),
-                shell::join(&components)
-            ));
-            let each = [
-                format!("curl -fsSL -o \"$work/archive\" {}\"/$file\"", quote(&server_folder)),
-                "echo \"$sum  $work/archive\" | sha256sum --check --quiet".into(),
-                format!(
-                    "{sudo}tar -xJf \"$work/archive\" -C {folder} --strip-components 1 --no-same-owner --transform \"s,^\\([^/]*\\)/LICENSE$,\\1/licenses/$name,\"{skipped}"
-                ),
-            ];
-            statements.push(self.in_loop("while read -r name sum file", &each, " <\"$work/list\""));
-        }
-        let record =
-            format!("{{format: {}, contents: {}, files: [inputs]}}", receipt::FORMAT, serde_json::json!(contents));
-        statements.push(format!("{sudo}ln -sfn lib {folder}/lib64"));
-        statements
-            .push(format!("find {folder} ! -type d -printf '%P\\n' | jq -Rn {} >\"$work/record\"", quote(&record)));
+    /// In a shell of its own, so that one sudo covers all of it.
+    fn program(self, text: &str) -> Vec<String> {
+        vec![self.write(text, &format!("{}bash", self.sudo))]
+    }
+
+    /// A second run finds the backup, and that the file is what these edits make of it. Any other change stops it.
+    fn edit_source(self, path: &str, sha256: &str, edits: &[Edit]) -> Vec<String> {
+        let sudo = self.sudo;
+        let expressions: Vec<String> =
+            edits.iter().flat_map(sed_expressions).map(|expression| format!("-e {}", quote(&expression))).collect();
+        let expressions = expressions.join(" ");
+        let changed = quote(&format!("error: {path} has changed since this script was made; make it again"));
+        let next = if self.is_multiline { "\n  " } else { " " };
+        let is_repaired = format!(
+            "[ \"$({sudo}sha256sum \"$file.bak\" 2>/dev/null | cut -c-64)\" = {sha256} ] &&{next}\
+             [ \"$({sudo}sed {expressions} \"$file.bak\" | sha256sum | cut -c-64)\" = \"$sum\" ]"
+        );
+        vec![
+            format!("file=$(readlink -f {})", quote(path)),
+            format!("sum=$({sudo}sha256sum \"$file\" | cut -c-64)"),
+            format!(
+                "if [ \"$sum\" = {sha256} ]; then{next}{sudo}sed -i.bak {expressions} \"$file\";{next}\
+                 elif ! {{ {is_repaired}; }}; then{next}echo {changed} >&2; exit 1; fi"
+            ),
+        ]
+    }
+
+    /// The file that dnf installs is the one that was checked, against a database with no other key.
+    fn signed_transaction(self, transaction: &Transaction, package: &SignedPackage) -> Vec<String> {
+        let key = SigningKey { url: package.key_url.clone(), armoured: None, pin: package.pin.clone() };
+        let mut statements = self.checked_key(&key);
+        let rpmkeys = "LC_ALL=C rpmkeys --dbpath \"$work/rpmdb\"";
         statements.extend([
-            format!("{sudo}install -m 644 \"$work/record\" {folder}/{}", receipt::NAME),
-            "rm -r \"$work\"".into(),
+            format!("curl -fsSL -o \"$work/release.rpm\" {}", quote(&package.url)),
+            format!("{rpmkeys} --import \"$work/key\""),
+            format!("{rpmkeys} --checksig \"$work/release.rpm\" | grep ': digests signatures OK$'"),
         ]);
+        for command in transaction.commands(self.manager) {
+            let word = |word: &String| if *word == package.url { "\"$work/release.rpm\"".into() } else { quote(word) };
+            statements.push(format!("{}{}", self.sudo, command.iter().map(word).collect::<Vec<_>>().join(" ")));
+        }
+        statements.push("rm -r \"$work\"".into());
         statements
     }
 }

@@ -3,6 +3,7 @@
 mod ansible;
 mod commands;
 mod dockerfile;
+mod prefix;
 mod script;
 
 pub use ansible::ansible;

@@ -30,10 +30,25 @@ pub fn script(document: &Document) -> String {
             }
             Manager::Dnf => "",
         };
-        script.push_str(&format!("sudo() {{ if ((EUID)); then command sudo --preserve-env={PROXIES}{unattended} \"$@\"; else \"$@\"; fi; }}\n"));
+        script.push_str(&sudo_function(unattended));
     }
     script.extend(bash(plan).tools(plan).map(|tools| format!("{tools}\n")));
     format!("{script}\n{body})\n\n{}", document.footer()).trim_end().to_owned() + "\n"
+}
+
+/// sudo logs the variables that it is told to keep, so proxies with a password go through a private file.
+fn sudo_function(unattended: &str) -> String {
+    let names = format!("{PROXIES}{unattended}").replace(',', " ");
+    format!(
+        r#"sudo() (
+  ((EUID)) || exec "$@"
+  [[ ${{http_proxy-}}${{https_proxy-}} == *@* ]] || exec sudo --preserve-env={PROXIES}{unattended} "$@"
+  file=$(mktemp); trap 'rm "$file"' EXIT # sudo would log a proxy's password
+  declare -p {names} >"$file" 2>/dev/null || true
+  command sudo bash -c ". \"\$0\"; exec \"\$@\"" "$file" "$@"
+)
+"#,
+    )
 }
 
 /// The numbered steps alone, as the wizard shows them for review.

@@ -1,20 +1,31 @@
 //! What `--from` takes: a bundle, or NVIDIA's local installers.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result};
-use crate::base::host::read_input;
+use super::claims::Claims;
+use super::format::Format;
+use super::listing::Name;
+use crate::base::error::{Error, Exit, Result};
 use crate::base::text::is_word;
+use crate::base::tree::open_without_links;
 use crate::catalog::Version;
 use crate::choose::{DriverWish, Profile, Request};
 
 pub const MANIFEST: &str = "bundle.json";
 pub const KEY: &str = "nvidia.pub";
 pub const EPEL_RELEASE: &str = "epel-release.rpm";
-pub const FORMAT: u32 = 1;
+pub const EPEL_KEY: &str = "epel.pub";
+pub const FORMAT: Format = Format {
+    key: "format",
+    newest: 1,
+    exit: Exit::Usage,
+    remedy: "copy the bundle again, or make a new one with `cuda-wizard bundle DIR`",
+};
+const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offline {
@@ -54,20 +65,9 @@ pub struct BundledRepository {
 
 impl Manifest {
     pub fn read(folder: &str) -> Result<Self> {
-        let broken = |cause: String| {
-            Error::usage(format!("{folder}/{MANIFEST} is not valid: {cause}"))
-                .hint("copy the bundle again, or make a new one with `cuda-wizard bundle DIR`")
-        };
-        let text = read_input(&Path::new(folder).join(MANIFEST), "bundle's manifest")?;
-        match serde_json::from_str::<serde_json::Value>(&text).map_err(|error| broken(error.to_string()))?["format"]
-            .as_u64()
-        {
-            Some(format) if format != u64::from(FORMAT) => {
-                return Err(broken(format!("it has format {format}, and this release reads format {FORMAT}")));
-            }
-            _ => {}
-        }
-        let manifest: Self = serde_json::from_str(&text).map_err(|error| broken(error.to_string()))?;
+        let path = format!("{folder}/{MANIFEST}");
+        let broken = |cause: String| FORMAT.invalid(&path, cause);
+        let manifest: Self = FORMAT.load(&path, &manifest_bytes(&path)?)?;
         let is_inside = |path: &&String| path.split('/').all(|part| is_word(&part.replace('%', "")));
         let is_suite = |suite: &&String| suite.split([' ', '/']).all(|part| part.is_empty() || is_word(part));
         let folders = manifest.repositories.iter().map(|repository| &repository.folder);
@@ -78,6 +78,48 @@ impl Manifest {
             None => Ok(manifest),
         }
     }
+}
+
+fn manifest_bytes(path: &str) -> Result<Vec<u8>> {
+    if Path::new(path).is_symlink() {
+        return Err(is_a_link(path));
+    }
+    let mut bytes = Vec::new();
+    open_without_links(path.as_ref())
+        .and_then(|file| file.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes))
+        .map_err(|error| Error::usage(format!("could not read {path}: {error}")).hint("check its permissions"))?;
+    Ok(bytes)
+}
+
+fn is_a_link(path: &str) -> Error {
+    Error::refused(format!("{path} is a link, and root follows no link in a bundle or among installers"))
+        .hint("put the file itself there")
+}
+
+/// What is ours in a folder that is about to get a bundle.
+pub fn claims(folder: &str) -> Result<Claims> {
+    let mut claims = Claims::new(folder.into(), MANIFEST)?;
+    let path = format!("{folder}/{MANIFEST}");
+    if Path::new(&path).symlink_metadata().is_err() {
+        return Ok(claims);
+    }
+    let format = Format { exit: Exit::Refused, remedy: "it was left as it is; name a new or empty folder", ..FORMAT };
+    let bytes = manifest_bytes(&path)?;
+    let manifest: Manifest = format.load(&path, &bytes)?;
+    if serde_json::to_vec_pretty(&manifest)? != bytes {
+        return Err(Error::refused(format!("{path} was changed since cuda-wizard wrote it")).hint(format.remedy));
+    }
+    for (name, sha256) in manifest.files.into_iter().filter(|(name, _)| is_bundled(name)) {
+        claims.add_sha256(Name(name.into()), sha256);
+    }
+    Ok(claims)
+}
+
+/// Release 0.1.0 listed whatever it found in the folder, so being listed does not make a file ours.
+fn is_bundled(name: &str) -> bool {
+    let endings = [".deb", ".rpm", "/Packages", "/InRelease", "/Release", "/Release.gpg"];
+    let is_of_repository = name.contains("/repodata/") || endings.iter().any(|ending| name.ends_with(ending));
+    [KEY, EPEL_RELEASE, EPEL_KEY].contains(&name) || (name.starts_with("packages/") && is_of_repository)
 }
 
 /// Fills in what `request` leaves open from what `paths` hold.
@@ -104,6 +146,9 @@ pub fn request_from(paths: Vec<String>, mut request: Request) -> Result<Request>
         });
     }
     let installers: Vec<Installer> = paths.iter().map(|path| installers_at(path)).collect::<Result<Vec<_>>>()?.concat();
+    if let Some(link) = installers.iter().find(|installer| Path::new(&installer.path).is_symlink()) {
+        return Err(is_a_link(&link.path));
+    }
     if let Some(other) = installers.iter().find(|other| {
         other.directory != installers[0].directory
             || installers.iter().filter(|one| one.is_cudnn == other.is_cudnn).count() > 1

@@ -4,12 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result};
+use super::format::Format;
+use crate::base::error::{Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::plan::Scope;
 
 const FORMAT: u32 = 1;
+const STORED: Format = Format {
+    key: "format",
+    newest: FORMAT,
+    exit: Exit::Refused,
+    remedy: "restore it, or move it away; `cuda-wizard doctor` then lists how to remove each install",
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,18 +67,7 @@ impl Journal {
         if !host.exists(paths::JOURNAL) {
             return Ok(Self::default());
         }
-        let stored: Stored = serde_json::from_slice(&host.bytes(paths::JOURNAL)?).map_err(|error| {
-            Error::refused(format!("{} cannot be read: {error}", paths::JOURNAL))
-                .hint("restore it, or move it away; `cuda-wizard doctor` then lists how to remove each install")
-        })?;
-        if stored.format != FORMAT {
-            return Err(Error::refused(format!(
-                "{} has format {}, and this release reads format {FORMAT}",
-                paths::JOURNAL,
-                stored.format
-            ))
-            .hint("use the newer cuda-wizard that wrote it"));
-        }
+        let stored: Stored = STORED.load(paths::JOURNAL, &host.bytes(paths::JOURNAL)?)?;
         Ok(stored.journal)
     }
 

@@ -1,5 +1,8 @@
 //! The files that outlive a run, and that every later release has to open.
 
 pub mod bundle;
+pub mod claims;
+pub mod format;
 pub mod journal;
+pub mod listing;
 pub mod receipt;

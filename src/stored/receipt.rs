@@ -4,21 +4,51 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result};
+use super::claims::{self, Claims, Scrutiny};
+use super::format::Format;
+use super::listing::{Entry, Listing, Name};
+use crate::base::error::{Exit, Result};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::choose::Profile;
 use crate::machine::InstalledCudnn;
 
 pub const NAME: &str = "cuda-wizard.json";
-pub const FORMAT: u32 = 1;
+pub const FORMAT: Format = Format {
+    key: "format",
+    newest: 2,
+    exit: Exit::Refused,
+    remedy: "restore it, or name another folder; without it, cuda-wizard cannot tell which files are its own",
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub format: u32,
     pub contents: Contents,
+    /// The folder was not there before, so it goes with its files.
+    pub made_folder: bool,
     /// Relative to the folder.
-    pub files: BTreeSet<String>,
+    pub files: Listing,
+    /// Files that a repair found to be edited and not cut short, as they were then.
+    #[serde(default)]
+    pub edits: Listing,
+    /// The files of a record of format 1.
+    #[serde(skip)]
+    pub unhashed: BTreeSet<Name>,
+}
+
+#[derive(Deserialize)]
+struct FormatOne {
+    contents: Contents,
+    files: BTreeSet<String>,
+}
+
+impl From<FormatOne> for Receipt {
+    fn from(FormatOne { contents, files }: FormatOne) -> Self {
+        let unhashed = files.into_iter().filter(|file| file != NAME).map(|file| Name(file.into())).collect();
+        // That release always put a new folder in place.
+        Self { format: 1, contents, made_folder: true, files: Listing::new(), edits: Listing::new(), unhashed }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,53 +61,100 @@ pub struct Contents {
     pub with_static: bool,
 }
 
-impl Receipt {
-    pub fn read(host: &Host, folder: &str) -> Option<Self> {
-        serde_json::from_str(&host.read(&format!("{folder}/{NAME}"))?)
-            .ok()
-            .filter(|receipt: &Self| receipt.format == FORMAT)
-    }
+/// What a folder holds today, for planning.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Held {
+    pub contents: Contents,
+    /// Files that are missing, or may have been cut short.
+    pub damaged: Vec<Name>,
+    pub edited: Vec<Name>,
+    /// A run was stopped while it moved files into place.
+    pub is_interrupted: bool,
+    pub has_leftovers: bool,
+}
 
-    pub fn installed_cudnn(&self, folder: &str) -> Option<InstalledCudnn> {
-        Some(InstalledCudnn {
-            version: self.contents.cudnn?,
-            cuda_major: Some(self.contents.cuda.major),
-            source: folder.into(),
-            is_packaged: false,
-        })
+impl Held {
+    pub fn is_whole(&self) -> bool {
+        self.damaged.is_empty() && !self.is_interrupted
     }
 }
 
-/// A folder is replaced whole, so nothing in it may be anyone else's.
-pub fn require_ours_or_empty(host: &Host, folder: &str) -> Result<()> {
-    let foreign = match Receipt::read(host, folder) {
-        Some(receipt) => {
-            files_under(host, folder).into_iter().find(|file| file != NAME && !receipt.files.contains(file))
+impl Receipt {
+    /// `None` if the folder has no record.
+    pub fn read(host: &Host, folder: &str) -> Result<Option<Self>> {
+        let path = format!("{folder}/{NAME}");
+        if host.path(&path).symlink_metadata().is_err() {
+            return Ok(None);
         }
-        None if host.exists(folder) && std::fs::read_dir(host.path(folder)).is_err() => {
-            return Err(
-                Error::refused(format!("{folder} is not a folder that can be read")).hint("name a new or empty folder")
-            );
+        let json = host.bytes(&path).map_err(|error| FORMAT.invalid(&path, error))?;
+        match FORMAT.number_in(&path, &json)? {
+            1 => Ok(Some(FORMAT.load::<FormatOne>(&path, &json)?.into())),
+            _ => FORMAT.load(&path, &json).map(Some),
         }
-        None => host.list(folder).into_iter().next(),
-    };
-    foreign.map_or(Ok(()), |file| {
-        Err(Error::refused(format!("{folder} holds files that cuda-wizard did not put there, such as {file}"))
-            .hint("name a new or empty folder"))
+    }
+
+    pub fn held(&self, host: &Host, folder: &str) -> Result<Held> {
+        let claims = claims(host, folder, Some(self))?;
+        let survey = claims.survey(Scrutiny::Quick)?;
+        let mut damaged = Vec::new();
+        let mut edited = Vec::new();
+        for name in self.files.keys().chain(&self.unhashed) {
+            let path = claims.root.join(name);
+            let is_edited = survey.edited.contains(name);
+            if self.edits.contains_key(name) && Entry::of(&path).ok().flatten().as_ref() == self.edits.get(name) {
+                edited.push(name.clone());
+            } else if survey.unchanged.contains(name) {
+                continue;
+            } else if is_edited && !self.may_be_cut_short(name, fs_err::symlink_metadata(&path)?.len()) {
+                edited.push(name.clone());
+            } else {
+                damaged.push(name.clone());
+            }
+        }
+        let has_leftovers = !claims::leftovers(&claims.root).is_empty();
+        Ok(Held {
+            contents: self.contents.clone(),
+            damaged,
+            edited,
+            is_interrupted: claims.is_interrupted,
+            has_leftovers,
+        })
+    }
+
+    /// Only the archive can tell such a file from an edited one.
+    fn may_be_cut_short(&self, name: &Name, present_size: u64) -> bool {
+        match self.files.get(name) {
+            Some(Entry::File { size, .. }) => present_size < *size,
+            Some(Entry::Link { .. }) => false,
+            None => true,
+        }
+    }
+}
+
+/// The cuDNN in `folder`, unless it is damaged: that one has to be installed again.
+pub fn installed_cudnn(host: &Host, folder: &str) -> Option<InstalledCudnn> {
+    let held = Receipt::read(host, folder).ok()??.held(host, folder).ok().filter(Held::is_whole)?;
+    Some(InstalledCudnn {
+        version: held.contents.cudnn?,
+        cuda_major: Some(held.contents.cuda.major),
+        source: folder.into(),
+        is_packaged: false,
     })
 }
 
-/// Every file and link below `folder`, relative to it. Links are not followed.
-pub fn files_under(host: &Host, folder: &str) -> BTreeSet<String> {
-    let mut files = BTreeSet::new();
-    let mut pending = host.list(folder);
-    while let Some(entry) = pending.pop() {
-        let path = format!("{folder}/{entry}");
-        if host.link(&path).is_none() && host.path(&path).is_dir() {
-            pending.extend(host.list(&path).iter().map(|name| format!("{entry}/{name}")));
-        } else {
-            files.insert(entry);
-        }
+/// What is ours in `folder`, by its record and by the lists of an interrupted run.
+pub fn claims(host: &Host, folder: &str, receipt: Option<&Receipt>) -> Result<Claims> {
+    let mut claims = Claims::new(host.path(folder), NAME)?;
+    if let Some(receipt) = receipt {
+        claims.add(receipt.files.clone());
+        claims.unhashed.clone_from(&receipt.unhashed);
     }
-    files
+    Ok(claims)
+}
+
+/// The record of a folder that is about to be written to. A folder with anyone else's files is refused.
+pub fn read_for_writing(host: &Host, folder: &str) -> Result<Option<Receipt>> {
+    let receipt = Receipt::read(host, folder)?;
+    claims(host, folder, receipt.as_ref())?.survey_for_writing(Scrutiny::Quick)?;
+    Ok(receipt)
 }

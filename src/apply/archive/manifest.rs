@@ -6,8 +6,9 @@ use crate::apply::download::Remote;
 use crate::apply::http::{Client, unreachable};
 use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
+use crate::base::host::sha256;
 use crate::base::text;
-use crate::plan::Archives;
+use crate::plan::{Archives, Manifest};
 
 pub struct Component {
     pub name: String,
@@ -16,26 +17,54 @@ pub struct Component {
 }
 
 pub fn components(session: &Session, client: &Client, archives: &Archives) -> Result<Vec<Component>> {
-    let (platform, major) = (&archives.platform, archives.contents.cuda.major);
-    let missing =
-        |what| Error::refused(what).hint("name another release with `--cuda` or `--cudnn`, or check `--mirror`");
     let mut components = Vec::new();
-    for (folder, manifest_name, names) in archives.manifests() {
-        let url = format!("{folder}/{manifest_name}");
-        let text = client.document(session, &url)?.ok_or_else(|| missing(format!("the server has no {url}")))?;
-        let manifest: Value = serde_json::from_str(&text)
-            .map_err(|error| unreachable(&url, &format!("it is not a manifest: {error}")))?;
-        let listed: Vec<Component> =
-            names.into_iter().filter_map(|name| component(&manifest, name, &folder, archives)).collect();
+    for manifest in archives.manifests() {
+        let listed = listed_in(session, client, &manifest, archives)?;
         if listed.is_empty() {
-            return Err(missing(format!("{url} lists nothing for {platform} and CUDA {major}")));
-        }
-        if let Some(vague) = listed.iter().find(|component| !component.file.is_fetchable()) {
-            return Err(unreachable(&url, &format!("it gives no size and SHA-256 for {}", vague.name)));
+            let (url, platform, major) = (manifest.url(), &archives.platform, archives.contents.cuda.major);
+            return Err(Error::refused(format!("{url} is missing, or lists nothing for {platform} and CUDA {major}"))
+                .hint("name another release with `--cuda` or `--cudnn`, or check `--mirror`"));
         }
         components.extend(listed);
     }
     Ok(components)
+}
+
+/// Whether the server lacks these archives. A manifest that cannot be trusted is an error, not an absence.
+pub fn is_unlisted(session: &Session, client: &Client, archives: &Archives) -> Result<bool> {
+    for manifest in archives.manifests() {
+        if listed_in(session, client, &manifest, archives)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn listed_in(session: &Session, client: &Client, manifest: &Manifest, archives: &Archives) -> Result<Vec<Component>> {
+    let url = manifest.url();
+    let Some(bytes) = fetch(session, client, manifest)? else { return Ok(Vec::new()) };
+    let json: Value =
+        serde_json::from_slice(&bytes).map_err(|error| unreachable(&url, &format!("it is not a manifest: {error}")))?;
+    let listed: Vec<Component> = manifest
+        .components
+        .iter()
+        .filter_map(|name| component(&json, name.clone(), &manifest.folder, archives))
+        .collect();
+    if let Some(vague) = listed.iter().find(|component| !component.file.is_fetchable()) {
+        return Err(unreachable(&url, &format!("it gives no size and SHA-256 for {}", vague.name)));
+    }
+    Ok(listed)
+}
+
+fn fetch(session: &Session, client: &Client, manifest: &Manifest) -> Result<Option<Vec<u8>>> {
+    let url = manifest.url();
+    let Some(pin) = &manifest.sha256 else { return client.protected_file(session, &url) };
+    let bytes = client.small_file(session, &url)?;
+    if bytes.as_ref().is_some_and(|bytes| !sha256(bytes).eq_ignore_ascii_case(pin)) {
+        return Err(Error::refused(format!("{url} does not have the SHA-256 that the catalog pins"))
+            .hint("do not use this server, or correct the pin if the manifest was meant to change"));
+    }
+    Ok(bytes)
 }
 
 /// `None` for one that this release does not have.

@@ -1,27 +1,27 @@
-//! Installing from NVIDIA's archives: unpack each while the rest download, then put the whole in place at once.
+//! Installing from NVIDIA's archives: unpack each while the rest download, then move the files into place.
 
 mod extract;
 mod manifest;
 mod remove;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
 
-use rustix::fs::{CWD, FlockOperation, RenameFlags, flock, renameat_with};
-
-pub use manifest::components;
+pub use manifest::is_unlisted;
 pub use remove::remove;
 
 use super::download::{self, Remote};
+use super::folder::{self, Change, WorkFolder};
 use super::http::{Client, unreachable};
 use super::manager::disk_needs;
 use super::session::Session;
 use super::{Event, Resolved};
-use crate::base::error::{Error, Exit, Result};
+use crate::base::error::{Error, Result};
 use crate::plan::Archives;
+use crate::stored::listing::{self, Name};
 use crate::stored::receipt::{self, Receipt};
-use manifest::Component;
+use manifest::{Component, components};
 
 /// Manifests give no unpacked size; this is about the ratio of NVIDIA's packages.
 const UNPACKED_PER_10_BYTES: u64 = 25;
@@ -29,6 +29,9 @@ const UNPACKED_PER_10_BYTES: u64 = 25;
 const MAX_UNPACKERS: usize = 3;
 
 pub fn describe(session: &Session, client: &Client, archives: &Archives, resolved: &mut Resolved) -> Result<()> {
+    if is_in_place(session, archives)? {
+        return Ok(());
+    }
     let components = components(session, client, archives)?;
     let bytes: u64 = components.iter().map(|component| component.file.size).sum();
     resolved.packages.extend(components.into_iter().map(|component| (component.name, component.version)));
@@ -39,31 +42,70 @@ pub fn describe(session: &Session, client: &Client, archives: &Archives, resolve
 }
 
 pub fn install(session: &Session, client: &Client, archives: &Archives) -> Result<()> {
-    let (host, components) = (&session.host, components(session, client, archives)?);
-    receipt::require_ours_or_empty(host, &archives.folder)?;
-    let scratch = Scratch::beside(&archives.folder)?;
-    if let Err(error) = fetch_and_unpack(session, client, &components, &scratch, archives.contents.with_static) {
-        // Downloads stay for the next run, unless they are what was refused.
-        let _ = std::fs::remove_dir_all(if error.exit == Exit::Refused { &scratch.folder } else { &scratch.tree });
-        return Err(error);
+    let root = session.host.path(&archives.folder);
+    if is_in_place(session, archives)? {
+        let _locks = folder::lock(&root)?;
+        return folder::remove_leftovers(&root);
     }
+    let components = components(session, client, archives)?;
+    let work = WorkFolder::open(&root)?;
+    let result = fetch_and_unpack(session, client, &components, &work, archives.contents.with_static)
+        .and_then(|()| move_into_place(session, archives, &work));
+    work.close(result)
+}
+
+/// Also refuses, before any download, what is already known to be in the way.
+fn is_in_place(session: &Session, Archives { folder, contents, .. }: &Archives) -> Result<bool> {
+    let Some(receipt) = receipt::read_for_writing(&session.host, folder)? else { return Ok(false) };
+    let held = receipt.held(&session.host, folder)?;
+    if let Some(edited) = held.edited.first()
+        && held.contents.toolkit != contents.toolkit
+    {
+        return Err(Change::would_lose(folder.as_ref(), edited));
+    }
+    Ok(held.contents == *contents && held.is_whole())
+}
+
+fn move_into_place(session: &Session, Archives { folder, contents, .. }: &Archives, work: &WorkFolder) -> Result<()> {
     // nvcc and CMake look in lib64.
-    if scratch.tree.join("lib64").symlink_metadata().is_err() {
-        fs_err::os::unix::fs::symlink("lib", scratch.tree.join("lib64"))?;
+    if work.tree.join("lib64").symlink_metadata().is_err() {
+        fs_err::os::unix::fs::symlink("lib", work.tree.join("lib64"))?;
     }
-    let tree = scratch.tree.to_string_lossy();
-    let files = receipt::files_under(host, &tree);
-    let receipt = Receipt { format: receipt::FORMAT, contents: archives.contents.clone(), files };
-    host.write(&format!("{tree}/{}", receipt::NAME), &serde_json::to_vec_pretty(&receipt)?)?;
-    receipt::require_ours_or_empty(host, &archives.folder)?;
-    scratch.replace(Path::new(&archives.folder))
+    session.status("Checking the files");
+    let mut files = listing::of_folder(&work.tree)?;
+    if files.remove(&Name(receipt::NAME.into())).is_some() {
+        fs_err::remove_file(work.tree.join(receipt::NAME))?;
+    }
+
+    let old = Receipt::read(&session.host, folder)?;
+    let mut claims = receipt::claims(&session.host, folder, old.as_ref())?;
+    if old.as_ref().is_some_and(|old| old.format == 1 && old.contents == *contents) {
+        // The same archives give the hashes that this record lacks.
+        claims.unhashed.clear();
+        claims.add(files.clone());
+    }
+    let change = Change::new(work, &claims, &files)?;
+    let receipt = Receipt {
+        format: receipt::FORMAT.newest,
+        contents: contents.clone(),
+        made_folder: old.map_or(work.is_beside(), |old| old.made_folder),
+        files: files.clone(),
+        edits: listing::of_files(&claims.root, change.kept_edits.iter().cloned())?,
+        unhashed: BTreeSet::new(),
+    };
+    session.check_cancelled()?;
+    change.apply(&serde_json::to_vec_pretty(&receipt)?)?;
+    for name in &change.kept_edits {
+        session.note(format!("Kept {folder}/{name}: it was edited since."));
+    }
+    Ok(())
 }
 
 fn fetch_and_unpack(
     session: &Session,
     client: &Client,
     components: &[Component],
-    Scratch { cache, tree, .. }: &Scratch,
+    WorkFolder { downloads: cache, tree, .. }: &WorkFolder,
     with_static: bool,
 ) -> Result<()> {
     let (sender, ready) = mpsc::channel::<&Component>();
@@ -93,43 +135,4 @@ fn fetch_and_unpack(
         }
         failures?.first().map_or(Ok(()), |(url, cause)| Err(unreachable(url, cause)))
     })
-}
-
-/// Beside the target, so that the last step is a rename; and of a fixed name, so that a second run resumes.
-struct Scratch {
-    folder: PathBuf,
-    cache: PathBuf,
-    tree: PathBuf,
-    _lock: fs_err::File,
-}
-
-impl Scratch {
-    fn beside(target: &str) -> Result<Self> {
-        let name = Path::new(target).file_name().unwrap_or_default();
-        let folder = Path::new(target).with_file_name(format!(".{}.cuda-wizard", name.display()));
-        let (cache, tree) = (folder.join("downloads"), folder.join("tree"));
-        fs_err::create_dir_all(&cache).map_err(|error| {
-            Error::refused(error.to_string()).hint("choose a prefix whose parent folder you can write to")
-        })?;
-        let lock = fs_err::File::open(&folder)?;
-        flock(lock.file(), FlockOperation::NonBlockingLockExclusive).map_err(|_| {
-            Error::failed(format!("another cuda-wizard is already installing into {target}")).hint("let it finish")
-        })?;
-        if tree.exists() {
-            fs_err::remove_dir_all(&tree)?;
-        }
-        fs_err::create_dir(&tree)?;
-        Ok(Self { folder, cache, tree, _lock: lock })
-    }
-
-    fn replace(&self, target: &Path) -> Result<()> {
-        let is_moved = fs_err::rename(&self.tree, target).is_ok()
-            || renameat_with(CWD, &self.tree, CWD, target, RenameFlags::EXCHANGE).is_ok();
-        // Network filesystems cannot exchange two folders, so there the old one steps aside first.
-        if !is_moved {
-            fs_err::rename(target, self.folder.join("old"))?;
-            fs_err::rename(&self.tree, target)?;
-        }
-        Ok(fs_err::remove_dir_all(&self.folder)?)
-    }
 }

@@ -1,34 +1,31 @@
 //! Taking an unpacked folder away again.
 
-use std::path::Path;
-
+use crate::apply::folder;
 use crate::apply::session::Session;
 use crate::base::error::Result;
+use crate::stored::claims::Scrutiny;
 use crate::stored::receipt::{self, Receipt};
 
-/// Removes the files that the folder's receipt lists, and the folders that this leaves empty.
+/// Removes the files that are as we wrote them, our subfolders that this leaves empty, and any unfinished downloads.
 pub fn remove(session: &Session, folder: &str) -> Result<()> {
-    let Some(receipt) = Receipt::read(&session.host, folder) else { return Ok(()) };
-    let installed_at = session.host.modified(&format!("{folder}/{}", receipt::NAME));
-    for file in receipt::files_under(&session.host, folder).iter().filter(|file| *file != receipt::NAME) {
-        let modified = Path::new(folder).join(file).symlink_metadata().and_then(|found| found.modified()).ok();
-        if receipt.files.contains(file) && modified <= installed_at {
-            remove_with_empty_parents(folder, file)?;
-        } else {
-            session.note(format!("Kept {folder}/{file}: it was added or edited since."));
-        }
+    let root = session.host.path(folder);
+    let _locks = folder::lock(&root)?;
+    let receipt = Receipt::read(&session.host, folder)?;
+    let survey = receipt::claims(&session.host, folder, receipt.as_ref())?.survey(Scrutiny::Full)?;
+    for name in &survey.unchanged {
+        fs_err::remove_file(root.join(name))?;
     }
-    // Last, so that an interrupted removal can be run again.
-    remove_with_empty_parents(folder, receipt::NAME)
-}
+    for name in survey.edited.union(&survey.foreign) {
+        session.note(format!("Kept {folder}/{name}: it was added or edited since."));
+    }
+    folder::remove_empty(&root, &survey.folders);
+    folder::remove_leftovers(&root)?;
 
-fn remove_with_empty_parents(folder: &str, file: &str) -> Result<()> {
-    let path = Path::new(folder).join(file);
-    fs_err::remove_file(&path)?;
-    for parent in path.ancestors().skip(1).take_while(|parent| parent.starts_with(folder)) {
-        if std::fs::remove_dir(parent).is_err() {
-            break;
-        }
+    let Some(receipt) = receipt else { return Ok(()) };
+    // Last, so that an interrupted removal can be run again.
+    fs_err::remove_file(root.join(receipt::NAME))?;
+    if receipt.made_folder {
+        let _ = std::fs::remove_dir(root);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Downloading: resumable, hashed as it streams, and on as many connections as help.
 
+mod cache;
 mod engine;
 mod pace;
 mod partial;
@@ -19,6 +20,7 @@ use super::http::Client;
 use super::session::{POLL, Session};
 use super::stall::{self, Stall};
 use crate::base::error::Result;
+use crate::base::tree;
 use engine::Engine;
 use pace::Pace;
 
@@ -76,16 +78,26 @@ pub fn fetch(
     mut on_ready: impl FnMut(&Remote),
 ) -> Result<Vec<(String, String)>> {
     let total = files.iter().map(|file| file.size).sum();
-    let (cached, mut left): (Vec<&Remote>, Vec<&Remote>) =
-        files.iter().partition(|file| file.cached_in(cache).exists());
-    cached.into_iter().for_each(&mut on_ready);
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    // It may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
+    tree::own_folder(&cache.canonicalize().unwrap_or(cache.into()), 0o755)?;
+    let mut left = Vec::new();
+    for file in files {
+        session.check_cancelled()?;
+        if cache::keep_if_sound(&file.cached_in(cache), &file.sha256)? {
+            on_ready(file);
+        } else {
+            left.push(file);
+        }
+    }
     // Largest first, so that no big file is left to run alone at the end.
     left.sort_by_key(|file| (Reverse(file.size), &file.sha256));
     left.dedup_by_key(|file| &file.sha256);
     if left.is_empty() {
         return Ok(Vec::new());
     }
-    fs_err::create_dir_all(cache)?;
 
     let (engine, settled) = Engine::start(client, &left, cache);
     let (mut pace, mut failures) = (Pace::default(), Vec::new());
@@ -96,7 +108,10 @@ pub fn fetch(
         if let Ok((file, outcome)) = settled.recv_timeout(POLL) {
             left.retain(|other| other.sha256 != file.sha256);
             match outcome {
-                Ok(()) => on_ready(&file),
+                Ok(()) => {
+                    cache::mark_sound(&file.cached_in(cache));
+                    on_ready(&file);
+                }
                 Err(cause) => failures.push((file.url, cause)),
             }
         }

@@ -1,7 +1,7 @@
 //! One file on its way: which byte ranges are missing, and the hash of all that has arrived in order.
 
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -34,6 +34,12 @@ pub struct Partial {
 impl Partial {
     /// Picks up where an earlier run left `path`. If the note of its gaps is wrong, the hash will tell.
     pub fn resume(path: &Path, size: u64) -> Self {
+        for leftover in [path.to_owned(), path.with_extension("gaps")] {
+            // Writing through a link would change some other file.
+            if leftover.symlink_metadata().is_ok_and(|found| !found.is_file() || found.nlink() > 1) {
+                let _ = std::fs::remove_file(leftover);
+            }
+        }
         let noted = std::fs::read(path.with_extension("gaps"))
             .ok()
             .and_then(|note| serde_json::from_slice::<Vec<(u64, u64)>>(&note).ok());
@@ -142,6 +148,13 @@ impl Partial {
     pub fn finish(&mut self, sha256: &str, target: &Path) -> io::Result<bool> {
         while self.hash_next_block().unwrap_or(false) {}
         let is_right = hex::encode(self.hasher.finalize_reset()).eq_ignore_ascii_case(sha256);
+        if is_right {
+            // The hash says nothing about bytes beyond the end, which a damaged leftover may have.
+            let size = self.size;
+            let file = self.open()?;
+            file.set_len(size)?;
+            file.sync_all()?;
+        }
         (self.file, self.hashed) = (None, 0);
         let _ = std::fs::remove_file(self.path.with_extension("gaps"));
         if is_right {

@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Manager;
 use crate::packages::logins::{self, Login};
+use crate::plan::is_protected;
 use proxies::Proxies;
 
 pub const MAX_CONNECTIONS: usize = 32;
@@ -26,6 +27,7 @@ pub const BACK_OFF: [Duration; 4] =
 const STALL: Duration = Duration::from_secs(20);
 const DOCUMENT_TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
+const MAX_REDIRECTS: u32 = 10;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +35,21 @@ struct Route {
     proxy: Option<String>,
     /// Then no redirect may leave TLS.
     is_secure: bool,
+    redirects: Redirects,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Redirects {
+    Follow,
+    /// The caller judges each one.
+    Report,
+}
+
+/// What a server said to a request for a small file.
+enum Answer {
+    Found(Vec<u8>),
+    NotFound,
+    Moved(String),
 }
 
 #[derive(Clone)]
@@ -50,8 +67,17 @@ impl Client {
 
     /// `range` is the first byte and the last. An error is its cause, in words.
     pub fn get(&self, address: &str, range: Option<(u64, u64)>) -> Result<Response<Body>, String> {
+        self.request(address, range, Redirects::Follow)
+    }
+
+    fn request(
+        &self,
+        address: &str,
+        range: Option<(u64, u64)>,
+        redirects: Redirects,
+    ) -> Result<Response<Body>, String> {
         let url = Url::parse(address).map_err(|error| error.to_string())?;
-        let route = Route { proxy: self.proxies.for_url(&url), is_secure: url.scheme() == "https" };
+        let route = Route { proxy: self.proxies.for_url(&url), is_secure: url.scheme() == "https", redirects };
         let mut request = self.agent(route)?.get(url.as_str());
         if let Some(login) = self.logins.iter().find(|login| login.is_for(&url)) {
             request = request.header(header::AUTHORIZATION, login.authorization());
@@ -72,6 +98,7 @@ impl Client {
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .proxy(route.proxy.as_deref().map(Proxy::new).transpose().map_err(cause)?)
             .https_only(route.is_secure)
+            .max_redirects(if route.redirects == Redirects::Follow { MAX_REDIRECTS } else { 0 })
             .http_status_as_error(false)
             .timeout_connect(Some(STALL))
             .timeout_per_read(Some(STALL))
@@ -82,32 +109,75 @@ impl Client {
         Ok(agents.entry(route).or_insert(config.build().into()).clone())
     }
 
-    /// A key or a manifest; `None` if the server does not have it.
+    /// A key; `None` if the server does not have it.
     pub fn document(&self, session: &Session, url: &str) -> Result<Option<String>> {
+        Ok(self.small_file(session, url)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// For a file that the caller checks against a pin or a signature.
+    pub fn small_file(&self, session: &Session, url: &str) -> Result<Option<Vec<u8>>> {
+        match self.ask(session, url, Redirects::Follow)? {
+            Answer::Found(bytes) => Ok(Some(bytes)),
+            Answer::NotFound => Ok(None),
+            Answer::Moved(_) => Err(unreachable(url, "its redirect cannot be followed")),
+        }
+    }
+
+    /// For a file that only its way here vouches for: every address on that way must be https or loopback.
+    pub fn protected_file(&self, session: &Session, url: &str) -> Result<Option<Vec<u8>>> {
+        let malformed = |error: url::ParseError| unreachable(url, &error.to_string());
+        let mut address = Url::parse(url).map_err(malformed)?;
+        let mut was_secure = false;
+        for _ in 0..=MAX_REDIRECTS {
+            let is_secure = address.scheme() == "https";
+            if !is_protected(&address) || (was_secure && !is_secure) {
+                return Err(Error::refused(format!("{url} leads to plain http, at {address}")).hint(
+                    "use a mirror that stays on https, or pin the file's SHA-256 under `[manifests]` in a catalog",
+                ));
+            }
+            was_secure = is_secure;
+            match self.ask(session, address.as_str(), Redirects::Report)? {
+                Answer::Found(bytes) => return Ok(Some(bytes)),
+                Answer::NotFound => return Ok(None),
+                Answer::Moved(location) => address = address.join(&location).map_err(malformed)?,
+            }
+        }
+        Err(unreachable(url, &cause(ureq::Error::TooManyRedirects)))
+    }
+
+    fn ask(&self, session: &Session, url: &str, redirects: Redirects) -> Result<Answer> {
         let deadline = Instant::now() + DOCUMENT_TIME_LIMIT;
         let mut pauses = BACK_OFF.iter().take(3);
         loop {
             // On a thread of its own, so that neither Ctrl-C nor the deadline has to wait for a stalled server.
             let (sender, answer) = mpsc::channel();
             let (client, address) = (self.clone(), url.to_owned());
-            std::thread::spawn(move || sender.send(client.document_once(&address)));
+            std::thread::spawn(move || sender.send(client.ask_once(&address, redirects)));
             let Some(answer) = session.receive_by(&answer, deadline)? else {
                 return Err(unreachable(url, "it did not arrive within a minute"));
             };
             match (answer, pauses.next()) {
-                (Ok(text), _) => return Ok(text),
+                (Ok(answer), _) => return Ok(answer),
                 (Err(_), Some(pause)) => session.pause(*pause)?,
                 (Err(cause), None) => return Err(unreachable(url, &cause)),
             }
         }
     }
 
-    fn document_once(&self, url: &str) -> Result<Option<String>, String> {
-        let mut response = self.get(url, None)?;
+    fn ask_once(&self, url: &str, redirects: Redirects) -> Result<Answer, String> {
+        let mut response = self.request(url, None, redirects)?;
         match response.status() {
-            StatusCode::NOT_FOUND => Ok(None),
-            StatusCode::OK => {
-                response.body_mut().with_config().limit(MAX_DOCUMENT_BYTES).read_to_string().map(Some).map_err(cause)
+            StatusCode::NOT_FOUND => Ok(Answer::NotFound),
+            StatusCode::OK => response
+                .body_mut()
+                .with_config()
+                .limit(MAX_DOCUMENT_BYTES)
+                .read_to_vec()
+                .map(Answer::Found)
+                .map_err(cause),
+            status if status.is_redirection() => {
+                let location = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok());
+                location.map(|location| Answer::Moved(location.into())).ok_or_else(|| status.to_string())
             }
             status => Err(status.to_string()),
         }

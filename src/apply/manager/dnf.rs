@@ -47,8 +47,6 @@ pub struct Answer {
     pub index: Index,
     pub broken: Vec<String>,
     pub repositories: BTreeMap<String, CachedRepository>,
-    /// Where `release_package` was fetched to, if it was named by address.
-    pub release_file: Option<PathBuf>,
     resolution: Resolution,
     unreachable: Option<String>,
     unresolvable: Option<String>,

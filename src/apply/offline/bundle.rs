@@ -1,29 +1,58 @@
 //! `bundle DIR`: every package that a plan could need, beside the signed index that vouches for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::sha256_of;
-use crate::apply::Event;
 use crate::apply::download::{self, Remote};
+use crate::apply::folder::{Change, WorkFolder};
 use crate::apply::http::unreachable;
 use crate::apply::lists::{self, Lists};
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::dnf::Query;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::steps::Executor;
+use crate::apply::{Event, epel};
 use crate::base::error::{Error, Result};
+use crate::base::tree::has_sha256;
 use crate::catalog::Manager;
 use crate::packages::installed;
 use crate::plan::{Inputs, Plan, Transaction};
 use crate::stored::bundle::{self, BundledRepository, Manifest};
-use crate::stored::receipt;
+use crate::stored::claims::Scrutiny;
+use crate::stored::listing::{self, Entry, Listing};
 use crate::words;
 
-/// Downloads gather here, and its presence marks a bundle that is not finished.
-pub const UNFINISHED: &str = ".downloads";
-
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
+    let name = folder.to_string_lossy();
+    bundle::claims(&name)?.survey_for_writing(Scrutiny::Quick)?;
+    let work = WorkFolder::open(folder)?;
+    let result =
+        gather(executor, inputs, draft, folder, &work).and_then(|manifest| move_into_place(manifest, &name, &work));
+    work.close(result)
+}
+
+fn move_into_place(mut manifest: Manifest, folder: &str, work: &WorkFolder) -> Result<()> {
+    let files = listing::of_folder(&work.tree)?;
+    manifest.files = hashes(&files);
+    let claims = bundle::claims(folder)?;
+    let change = Change::new(work, &claims, &files)?;
+    // With the edit it would be a damaged bundle, and without it the edit would be lost.
+    if let Some(edited) = change.kept_edits.first() {
+        return Err(Change::would_lose(folder.as_ref(), edited));
+    }
+    change.apply(&serde_json::to_vec_pretty(&manifest)?)
+}
+
+fn hashes(files: &Listing) -> BTreeMap<String, String> {
+    let hashed = files.iter().filter_map(|(name, entry)| match entry {
+        Entry::File { sha256, .. } => Some((name.to_string(), sha256.clone())),
+        Entry::Link { .. } => None,
+    });
+    hashed.collect()
+}
+
+/// Fills the work folder's tree, and returns the manifest without its files.
+fn gather(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path, work: &WorkFolder) -> Result<Manifest> {
     let session = executor.session.clone();
     let workspace = lists::workspace(executor, draft, OwnSources::WithoutNvidias)?;
     let (mut index, lists) = lists::load(executor, draft, &workspace, false)?;
@@ -36,32 +65,30 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
             .flat_map(|transaction| transaction.install.clone())
             .collect(),
     );
-    let (cache, packages) = (folder.join(UNFINISHED), folder.join("packages"));
-    fs_err::create_dir_all(&cache)?;
-    let _ = std::fs::remove_file(folder.join(bundle::MANIFEST));
+    if let Some(package) = plan.signed_package() {
+        epel::fetch(&session, &executor.client, package, &work.tree)?;
+    }
 
     session.status("Working out every dependency");
     let (repositories, files) = match lists {
-        Lists::Apt(apt) => collect_for_apt(executor, apt, &workspace, &plan, &everything, folder)?,
-        Lists::Dnf(query, _) => collect_for_dnf(executor, *query, &plan, &everything, folder)?,
+        Lists::Apt(apt) => collect_for_apt(executor, apt, &workspace, &plan, &everything, &work.tree)?,
+        Lists::Dnf(query, _) => collect_for_dnf(executor, *query, &plan, &everything, &work.tree)?,
     };
-    let wanted: Vec<Remote> =
-        files.into_iter().filter(|file| !sha256_of(&file.target).is_ok_and(|found| found == file.sha256)).collect();
+    let wanted: Vec<Remote> = files.into_iter().filter(|file| !take_from_old_bundle(file, folder, work)).collect();
     if let Some(file) = wanted.iter().find(|file| !file.is_fetchable()) {
         return Err(unreachable(&file.url, "only http and https repositories that list SHA-256 can be bundled"));
     }
-    require_space(&disk_needs(&session.host, wanted.iter().map(|file| (packages.to_str().unwrap_or("."), file.size))))?;
+    require_space(&disk_needs(&session.host, wanted.iter().map(|file| (folder.to_str().unwrap_or("."), file.size))))?;
     session.status("Downloading");
-    if let Some((url, cause)) = download::fetch(&session, &executor.client, &wanted, &cache, |_| {})?.first() {
+    if let Some((url, cause)) = download::fetch(&session, &executor.client, &wanted, &work.downloads, |_| {})?.first() {
         return Err(unreachable(url, cause));
     }
-    wanted.iter().try_for_each(|file| file.deliver(&cache))?;
-    fs_err::write(folder.join(bundle::KEY), inputs.request.key.clone().or(executor.key.clone()).unwrap_or_default())?;
+    wanted.iter().try_for_each(|file| file.deliver(&work.downloads))?;
+    let request = inputs.request;
+    fs_err::write(work.tree.join(bundle::KEY), request.key.clone().or(executor.key.clone()).unwrap_or_default())?;
 
-    let (name, request) = (folder.to_string_lossy(), inputs.request);
-    let paths = receipt::files_under(&session.host, &name).into_iter().filter(|path| !path.starts_with(UNFINISHED));
-    let manifest = Manifest {
-        format: bundle::FORMAT,
+    Ok(Manifest {
+        format: bundle::FORMAT.newest,
         directory: inputs.machine.repository_path(),
         cuda: selection.cuda.and_then(|cuda| cuda.to_string().parse().ok()),
         cudnn: selection.cudnn,
@@ -70,10 +97,28 @@ pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path
         with_samples: request.with_samples,
         driver: request.driver,
         repositories,
-        files: paths.map(|path| Ok((path.clone(), sha256_of(&folder.join(path))?))).collect::<Result<_>>()?,
-    };
-    session.host.write(&format!("{name}/{}", bundle::MANIFEST), &serde_json::to_vec_pretty(&manifest)?)?;
-    Ok(fs_err::remove_dir_all(cache)?)
+        files: BTreeMap::new(),
+    })
+}
+
+/// Returns whether the bundle that is being replaced has `file`, which then needs no download.
+fn take_from_old_bundle(file: &Remote, folder: &Path, work: &WorkFolder) -> bool {
+    let Ok(name) = file.target.strip_prefix(&work.tree) else { return false };
+    let old = folder.join(name);
+    has_sha256(&old, &file.sha256)
+        && (std::fs::hard_link(&old, &file.target).is_ok() || std::fs::copy(&old, &file.target).is_ok())
+}
+
+/// The machine's own lists may be kept compressed.
+fn write_plain_index(executor: &Executor, list: &str, index: &Path) -> Result<()> {
+    let mut command = executor.session.host.command("/usr/lib/apt/apt-helper");
+    let output = command.args(["cat-file", list]).stdout(fs_err::File::create(index)?.into_parts().0).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    Err(Error::failed(format!("apt-helper could not copy the index {list}: {}", complaint.trim()))
+        .hint("check the free disk space, then run the same command again"))
 }
 
 fn collect_for_apt(
@@ -103,13 +148,7 @@ fn collect_for_apt(
         let name = format!("packages/{}", roots.iter().position(|known| *known == root).unwrap_or(0));
         let release = url.strip_prefix(root).and_then(|path| path.strip_suffix(key)).unwrap_or_default();
         let index = place(&folder.join(&name), &format!("{release}{key}"))?;
-        // The machine's own lists may be kept compressed.
-        session
-            .host
-            .command("/usr/lib/apt/apt-helper")
-            .args(["cat-file", list])
-            .stdout(fs_err::File::create(index)?.into_parts().0)
-            .status()?;
+        write_plain_index(executor, list, &index)?;
         let prefix = list.rsplit_once(&key.replace('/', "_")).map_or(list, |(prefix, _)| prefix);
         for signed in ["InRelease", "Release", "Release.gpg"]
             .into_iter()
@@ -168,9 +207,6 @@ fn collect_for_dnf(
     let query = Query { with_closure: true, ignores_locks: true, ..query.after(executor.catalog, plan).of(everything) };
     let answer = query.ask(&executor.session)?;
     let (mut files, mut repositories) = (answer.resolution()?.files, Vec::new());
-    if let Some(release) = answer.release_file.as_ref() {
-        fs_err::copy(release, folder.join(bundle::EPEL_RELEASE))?;
-    }
     for (id, cached) in &answer.repositories {
         let (name, is_nvidias) = (format!("packages/{}", repositories.len()), *id == query.required);
         if !is_nvidias && files.iter().all(|file| file.repository != *id) {
@@ -186,11 +222,13 @@ fn collect_for_dnf(
         for file in files.iter_mut().filter(|file| file.repository == *id) {
             file.target = place(&folder.join(&name), &file.location)?;
         }
+        // An address may hold a login, and only the machine's own key files are ever used.
+        let key_files = cached.keys.iter().filter(|key| key.starts_with("file:///")).cloned();
         repositories.push(BundledRepository {
             folder: name,
             is_nvidias,
             suite: String::new(),
-            keys: if is_nvidias { Vec::new() } else { cached.keys.clone() },
+            keys: if is_nvidias { Vec::new() } else { key_files.collect() },
         });
     }
     Ok((repositories, files))

@@ -1,6 +1,9 @@
 //! NVIDIA's local installers. Each is a package that holds a signed repository; it is unpacked, never installed.
 
-use super::stage::dnf_section;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+use super::stage::{dnf_section, why_unreadable};
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::apply::process::OnCancel;
@@ -8,6 +11,7 @@ use crate::apply::steps::Executor;
 use crate::base::error::{Error, Result};
 use crate::base::paths::STAGE;
 use crate::base::text::is_word;
+use crate::base::tree::{Tree, open_without_links};
 use crate::catalog::Manager;
 use crate::plan::Plan;
 use crate::words;
@@ -24,7 +28,6 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
         let entry = entry?;
         fs_err::copy(entry.path(), format!("{STAGE}/sources/{}", entry.file_name().display()))?;
     }
-    fs_err::set_permissions(format!("{STAGE}/sources"), fs_err::metadata(own.sources())?.permissions())?;
 
     for (number, installer) in installers.iter().enumerate() {
         let root = format!("{STAGE}/installer-{number}");
@@ -32,8 +35,14 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
             Error::refused(format!("{installer} is not a whole local installer{cause}")).hint("download it again")
         };
         fs_err::create_dir_all(&root)?;
+        let file = open_without_links(installer.as_ref()).map_err(|error| {
+            Error::refused(format!("{installer} {}", why_unreadable(installer.as_ref(), &error)))
+                .hint("name the installer's own file")
+        })?;
+        // The open file, since its name could be made a link in the meantime.
+        let opened = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
         let command = match manager {
-            Manager::Apt => words!["dpkg-deb", "--extract", installer, root],
+            Manager::Apt => words!["dpkg-deb", "--extract", opened, root],
             Manager::Dnf => words![
                 "rpm",
                 "--root",
@@ -43,7 +52,7 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
                 "--noscripts",
                 "--noplugins",
                 "--nosignature",
-                installer
+                opened
             ],
         };
         let unpacked = session.run(&command, OnCancel::Stop, |_| false)?;
@@ -52,6 +61,9 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
         }
         let name = host.list(&format!("{root}/var")).into_iter().find(|name| name.contains("-repo-") && is_word(name));
         let folder = format!("{root}/var/{}", name.ok_or_else(|| damaged(": it holds no repository"))?);
+        if has_links(folder.as_ref())? {
+            return Err(damaged(": its repository holds a link"));
+        }
         let ending = if manager == Manager::Apt { "-keyring.gpg" } else { ".pub" };
         let key = host
             .list(&folder)
@@ -75,4 +87,11 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
         apt.update(session, Some(STAGE))?;
     }
     Ok(())
+}
+
+fn has_links(repository: &Path) -> Result<bool> {
+    if repository.ancestors().take(2).any(Path::is_symlink) {
+        return Ok(true);
+    }
+    Ok(Tree::read(repository, &[])?.files.iter().any(|name| repository.join(name).is_symlink()))
 }

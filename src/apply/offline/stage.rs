@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use super::{installers, sha256_of};
+use super::installers;
+use crate::apply::epel;
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{disk_needs, require_space};
 use crate::apply::session::Session;
 use crate::apply::steps::Executor;
 use crate::base::error::{Error, Result};
 use crate::base::paths::STAGE;
+use crate::base::tree::{self, open_without_links, sha256_of};
 use crate::base::{openpgp, text};
 use crate::catalog::Manager;
 use crate::plan::SigningKey;
@@ -27,7 +29,8 @@ pub fn stage(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Re
     }
     executor.session.status("Copying and checking the files");
     let _ = std::fs::remove_dir_all(STAGE);
-    fs_err::create_dir_all(format!("{STAGE}/sources"))?;
+    // Copies of the machine's sources go there, and those can hold passwords.
+    tree::own_folder(&Path::new(STAGE).join("sources"), 0o700)?;
     let staged = if offline.is_bundle {
         bundle(executor, &offline.paths[0], key)
     } else {
@@ -64,6 +67,7 @@ fn bundle(executor: &Executor, folder: &str, key: &SigningKey) -> Result<()> {
         }
         Manager::Dnf => {
             let keys = open_for_dnf(session, &manifest.repositories, &armoured)?;
+            check_epel_release(executor, &files, &keys.concat())?;
             let checkable = |path: &&String| {
                 manifest.repositories.iter().zip(&keys).any(|(repository, keys)| {
                     path.starts_with(&format!("{}/", repository.folder)) && keys.iter().all(|key| key.exists())
@@ -83,20 +87,25 @@ fn bundle(executor: &Executor, folder: &str, key: &SigningKey) -> Result<()> {
 }
 
 fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &Path) -> Result<()> {
-    let size =
-        |path: &String| folder.join(path).metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+    let size = |path: &String| {
+        folder.join(path).symlink_metadata().ok().filter(|found| found.is_file()).map(|found| found.len())
+    };
     require_space(&disk_needs(&session.host, manifest.files.keys().map(|path| (STAGE, size(path).unwrap_or(0)))))?;
     let mut faults = Vec::new();
     for (path, sha256) in &manifest.files {
         session.check_cancelled()?;
         let copy = files.join(path);
         fs_err::create_dir_all(copy.parent().unwrap_or(files))?;
-        if size(path).is_none() {
-            faults.push(format!("\n  {path} is missing"));
-            continue;
-        }
+        let original = folder.join(path);
+        let mut file = match open_without_links(&original) {
+            Ok(file) => file,
+            Err(error) => {
+                faults.push(format!("\n  {path} {}", why_unreadable(&original, &error)));
+                continue;
+            }
+        };
         // A new file, so that it has root's owner and mode and not the original's.
-        std::io::copy(fs_err::File::open(folder.join(path))?.file_mut(), fs_err::File::create(&copy)?.file_mut())?;
+        std::io::copy(&mut file, fs_err::File::create(&copy)?.file_mut())?;
         faults.extend((sha256_of(&copy)? != *sha256).then(|| format!("\n  {path} was altered")));
     }
     if faults.is_empty() {
@@ -104,6 +113,36 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
     } else {
         Err(Error::refused(format!("the bundle is damaged:{}", faults.concat())).hint(COPY_AGAIN))
     }
+}
+
+pub fn why_unreadable(path: &Path, error: &std::io::Error) -> String {
+    if path.ancestors().any(Path::is_symlink) {
+        "is reached through a link, which root does not follow".into()
+    } else if error.kind() == std::io::ErrorKind::NotFound {
+        "is missing".into()
+    } else {
+        format!("cannot be read: {error}")
+    }
+}
+
+/// A bundle of release 0.1.0 has no copy of the key, so it is also looked for in the package and on the machine.
+fn check_epel_release(executor: &Executor, files: &Path, machines_keys: &[PathBuf]) -> Result<()> {
+    let package = files.join(bundle::EPEL_RELEASE);
+    if !package.exists() {
+        return Ok(());
+    }
+    let session = &executor.session;
+    let pin = executor.catalog.epel_pin(executor.machine.supported_repository(executor.catalog)?.release.major());
+    let key_files = [files.join(bundle::EPEL_KEY)].into_iter().chain(machines_keys.iter().cloned());
+    let key = key_files
+        .filter_map(|path| session.host.read(path.to_str()?))
+        .chain(std::iter::once_with(|| epel::key_inside(session, &package)).flatten())
+        .find(|key| pin.as_ref().is_some_and(|pin| pin.accepts(key)))
+        .ok_or_else(|| {
+            Error::refused(format!("the bundle lacks EPEL's pinned key, so {} cannot be checked", bundle::EPEL_RELEASE))
+                .hint(COPY_AGAIN)
+        })?;
+    epel::require_signature(session, &package, &key, &format!("{} in the bundle", bundle::EPEL_RELEASE))
 }
 
 /// Has apt check each index, and returns the SHA-256 of every package that those list.

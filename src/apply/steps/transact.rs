@@ -11,7 +11,7 @@ use crate::apply::manager::apt::{self, Apt};
 use crate::apply::manager::dnf::{self, Query};
 use crate::apply::manager::{OwnSources, Resolution, Workspace, locks, require_space};
 use crate::apply::process::{OnCancel, Ran};
-use crate::apply::stall;
+use crate::apply::{epel, stall};
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::Manager;
@@ -26,6 +26,7 @@ const DNF_OVERRIDES: [&str; 3] = ["--setopt=assumeno=False", "--setopt=cacheonly
 impl Executor<'_> {
     pub(super) fn transact(&mut self, scope: Scope, transaction: &Transaction) -> Result<()> {
         let session = self.session.clone();
+        let (transaction, _copy) = &epel::with_checked_copy(&session, &self.client, transaction)?;
         locks::wait(&session)?;
         let (apt, _workspace) = self.apt()?;
         let (apt, transaction) = &apt.prepare(&session, transaction)?;
