@@ -47,6 +47,11 @@ pub fn archive(entries: &[(&str, &[u8])]) -> Vec<u8> {
     tar.into_inner().unwrap().finish().unwrap()
 }
 
+pub fn manifest(archive: &[u8]) -> String {
+    let leaf = json!({"relative_path": "a.tar.xz", "sha256": sha256(archive), "size": archive.len().to_string()});
+    json!({"cuda_cudart": {"version": "12.6.77", "linux-x86_64": leaf, "linux-sbsa": leaf}}).to_string()
+}
+
 impl Server {
     /// Requests for the archive get `answers` in turn, and the last one from then on.
     pub fn of(archive: Vec<u8>, answers: &[Answer]) -> Self {
@@ -75,14 +80,24 @@ fn answer(
         write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n")?;
         stream.write_all(body)
     };
+    if head.first().is_some_and(|line| line.starts_with("GET /to-http/")) {
+        return send("302 Found", "Location: http://mirror.invalid/redistrib.json\r\n".into(), 0, &[]);
+    }
+    if head.first().is_some_and(|line| line.starts_with("GET /to-self/") && line.contains(".json")) {
+        return send("302 Found", "Location: /redistrib.json\r\n".into(), 0, &[]);
+    }
     if head.first().is_some_and(|line| line.contains(".json")) {
-        let leaf = json!({"relative_path": "a.tar.xz", "sha256": sha256(archive), "size": archive.len().to_string()});
-        let manifest =
-            json!({"cuda_cudart": {"version": "12.6.77", "linux-x86_64": leaf, "linux-sbsa": leaf}}).to_string();
+        let manifest = manifest(archive);
         return send("200 OK", String::new(), manifest.len(), manifest.as_bytes());
     }
     let Some((start, end)) = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-')) else {
-        return Ok(());
+        // A script's curl asks for the whole.
+        let is_curl = head.iter().any(|line| line.starts_with("User-Agent: curl"));
+        return if is_curl && answers[0] == Answer::Well {
+            send("200 OK", String::new(), archive.len(), archive)
+        } else {
+            Ok(())
+        };
     };
     let (start, end): (usize, usize) = (start.parse().unwrap(), end.parse().unwrap());
     let turn = starts.lock().map(|mut starts| (starts.len(), starts.push(start))).unwrap().0;

@@ -1,0 +1,118 @@
+"""People's own files, links and passwords, where it takes a real mount, sudo, apt or dnf to show them."""
+
+import pytest
+
+from harness import redist, system
+from harness.system import H100, INSTALL, assert_installed, assert_same, state, with_driver
+
+BUNDLE = "cuda-wizard bundle /out/bundle --yes"
+EPEL = "/site/www/pub/epel"
+WITH_EPELS_PIN = "--catalog /out/catalog.toml"
+
+
+def test_a_prefix_may_be_a_mount_point_in_a_folder_that_is_read_only(labs):
+    redist.placeholders(labs.out)
+    lab = with_driver(labs, "ubuntu-24.04")
+    lab.run("cp -r /out/compute /site/www; mkdir /opt/disk; mount -t tmpfs none /opt/disk")
+    lab.run("chown tester /opt/disk; chmod 750 /opt/disk; mkdir -m 700 /opt/disk/lost+found")
+    lab.run(f"{INSTALL} --prefix /opt/disk; /opt/disk/bin/nvcc", user=True)
+    lab.run("cuda-wizard uninstall --prefix /opt/disk --yes", user=True)
+    assert lab.run("mountpoint -q /opt/disk; stat -c '%a %U' /opt/disk; ls -A /opt/disk").out == "750 tester\nlost+found\n"
+
+
+def test_another_users_work_folder_is_not_used(labs):
+    redist.placeholders(labs.out)
+    lab = with_driver(labs, "ubuntu-24.04")
+    lab.run("cp -r /out/compute /site/www; mkdir -m 777 /tmp/.cuda.cuda-wizard")
+    assert "another user" in lab.run(f"{INSTALL} --prefix /tmp/cuda", 3, user=True).err
+
+
+def test_a_bundle_replaces_only_its_own_unchanged_files(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    for mine in (".downloads/data", "bundle.json"):
+        lab.write(f"/out/bundle/{mine}", '{"name": "mine"}')
+        lab.run(BUNDLE, 3)
+        lab.run(f"grep mine /out/bundle/{mine}; rm -r /out/bundle")
+
+    lab.run(BUNDLE)
+    for mine in ("packages/notes", "nvidia.pub", "bundle.json"):
+        lab.run(f"cp -a /out/bundle /out/saved; echo ' ' >> /out/bundle/{mine}")
+        before = system.files(lab, "/out")
+        assert mine in lab.run(BUNDLE, 3).err
+        assert system.files(lab, "/out") == before
+        lab.run("rm -r /out/bundle; mv /out/saved /out/bundle")
+
+    lab.run(f"{BUNDLE} --cudnn none")
+    assert lab.run("find /out -name 'libcudnn*' -o -name '.*'").out == ""
+    lab.run(f"{INSTALL} --from /out/bundle")
+
+
+def test_an_index_that_cannot_be_copied_fails_the_bundle(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    lab.write("/tmp/apt-helper", "#!/bin/sh\nexit 100\n", "755")
+    lab.run("mount --bind /tmp/apt-helper /usr/lib/apt/apt-helper")
+    assert "apt-helper" in lab.run(BUNDLE, 1).err
+    assert not lab.exists("/out/bundle/bundle.json")
+
+
+def test_root_follows_no_link_in_a_bundle_or_among_installers(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    lab.run(BUNDLE)
+    before = state(lab)
+    for name in ("nvidia.pub", "packages", "bundle.json"):
+        lab.run(f"mv /out/bundle/{name} /out/moved; ln -s /out/moved /out/bundle/{name}")
+        assert "link" in lab.run(f"{INSTALL} --from /out/bundle", 3).err
+        lab.run(f"rm /out/bundle/{name}; mv /out/moved /out/bundle/{name}")
+    lab.run("mkdir /out/local; ln -s /out/bundle/nvidia.pub /out/local/cuda-repo-ubuntu2204-12-6-local_1_amd64.deb")
+    assert "link" in lab.run(f"{INSTALL} --from /out/local", 3).err
+    assert_same(state(lab), before)
+
+
+@pytest.mark.parametrize("command", [INSTALL, "cuda-wizard --dry-run > s.sh; bash s.sh"], ids=["run", "script"])
+def test_sudo_logs_no_proxy_password(labs, command):
+    lab = with_driver(labs, "ubuntu-22.04")
+    settings = "Defaults log_input, !compress_io, iolog_dir=/var/log/sudo-io, logfile=/var/log/sudo.log, loglinelen=0\n"
+    lab.write("/etc/sudoers.d/logging", settings, "440")
+    lab.start("python3 /lab/guest/proxy.py alice:opensesame").wait_for("listening")
+    lab.run(f"export https_proxy=http://alice:opensesame@127.0.0.1:3128; {command}", user=True)
+    assert_installed(lab)
+    assert {request.split()[0] for request in system.requests(lab) if "/compute/" in request} == {"127.0.0.2"}
+    lab.run("grep -q COMMAND /var/log/sudo.log; find /var/log/sudo-io -name stdin -size +0 | grep -q .")
+    lab.run("grep -r opensesame /var/log /tmp /home", 1)
+
+
+def rhel_with_epels_pin(labs):
+    """The distribution's stand-in key signs EPEL's release package here."""
+    lab = labs.boot("rhel-9", gpu=H100)
+    listing = lab.run("gpg --homedir $(mktemp -d) --show-keys --with-colons /site/distro.asc").out
+    fingerprint = listing.split("\nfpr:")[1].split(":")[8]
+    lab.run(f"""cuda-wizard catalog | sed '/^.keys.EPEL-9/{{n;s/".*"/"{fingerprint}"/}}' > /out/catalog.toml""")
+    lab.run(f"cp /site/distro.asc {EPEL}/RPM-GPG-KEY-EPEL-9")
+    return lab
+
+
+@pytest.mark.parametrize("fault", ["key", "package"])
+def test_epels_release_package_must_be_signed_with_its_pinned_key(labs, fault):
+    lab = rhel_with_epels_pin(labs)
+    if fault == "key":
+        lab.run(f"cp /site/nvidia.asc {EPEL}/RPM-GPG-KEY-EPEL-9")
+    else:
+        other = f"/site/www/{system.repository('rhel-9')}/cuda-toolkit-config-common*"
+        lab.run(f"cp $(ls {other} | head -1) {EPEL}/epel-release-latest-9.noarch.rpm")
+    before = state(lab)
+    for command in (INSTALL, BUNDLE):
+        assert "EPEL's pinned" in lab.run(f"{command} {WITH_EPELS_PIN}", 3).err
+    assert_same(state(lab), before)
+    lab.run(f"cuda-wizard --dry-run {WITH_EPELS_PIN} > s.sh; bash s.sh", 1)
+    assert system.packages(lab) == before.packages
+
+
+def test_epels_release_package_is_checked_again_in_a_bundle(labs):
+    lab = rhel_with_epels_pin(labs)
+    lab.run(f"{BUNDLE} {WITH_EPELS_PIN}; cp -a /out/bundle /out/altered")
+    lab.run("""cd /out/altered; old=$(sha256sum < epel-release.rpm | cut -c-64)
+        cp $(find packages -name 'cuda-nvcc*' | head -1) epel-release.rpm
+        sed -i "s/$old/$(sha256sum < epel-release.rpm | cut -c-64)/" bundle.json""")
+    assert "EPEL's pinned key" in lab.run(f"{INSTALL} --from /out/altered {WITH_EPELS_PIN}", 3).err
+    lab.run(f"{INSTALL} --from /out/bundle {WITH_EPELS_PIN}", 5)
+    assert_installed(lab)
