@@ -90,6 +90,9 @@ def select_driver(base: Any, query: Json) -> None:
 
 
 def resolve(base: Any, query: Json) -> Json:
+    # dnf takes files only while it has no job yet.
+    paths = [spec for spec in query["install"] if spec.endswith(".rpm")]
+    files = dict(zip(paths, base.add_remote_rpms(paths))) if paths else {}
     select_driver(base, query)
     if query["upgrade"]:
         base.upgrade_all()
@@ -97,8 +100,8 @@ def resolve(base: Any, query: Json) -> Json:
     for name in query["remove"]:
         base.remove(name)
     for spec in query["install"]:
-        if spec.endswith(".rpm"):
-            base.package_install(base.add_remote_rpms([spec])[0])
+        if spec in files:
+            base.package_install(files[spec])
         else:
             base.install(spec)
     base.resolve(allow_erasing=query["erase"])
