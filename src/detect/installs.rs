@@ -87,7 +87,7 @@ pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
                 || found.iter().any(|cudnn| cudnn.is_packaged && cudnn.version.major() == version.major());
             let is_owned = folder.starts_with("/usr/lib") && has_package;
             if !is_owned {
-                found.push(InstalledCudnn { version, cuda_major: None, source, is_packaged: false });
+                found.push(InstalledCudnn { version, cuda_major: None, source, is_packaged: false, unpacked: None });
             }
         }
     }
@@ -122,5 +122,11 @@ fn packaged_cudnn(name: &str, version: &str) -> Option<InstalledCudnn> {
         }
         None => return None,
     };
-    Some(InstalledCudnn { version: Version::leading(version)?, cuda_major, source: name.into(), is_packaged: true })
+    Some(InstalledCudnn {
+        version: Version::leading(version)?,
+        cuda_major,
+        source: name.into(),
+        is_packaged: true,
+        unpacked: None,
+    })
 }

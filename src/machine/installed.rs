@@ -25,6 +25,16 @@ pub struct InstalledCudnn {
     /// Its runtime package, or its library's path.
     pub source: String,
     pub is_packaged: bool,
+    /// For one that we unpacked from an archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unpacked: Option<Unpacked>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unpacked {
+    /// Files are missing or incomplete, or a failed run has left some behind.
+    pub needs_repair: bool,
+    pub with_static: bool,
 }
 
 /// The state of the package manager and of the files that the wizard manages.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
 pub use file::{SCHEMA, from_json};
-pub use installed::{InstalledCudnn, InstalledToolkit, Setup};
+pub use installed::{InstalledCudnn, InstalledToolkit, Setup, Unpacked};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
 use crate::base::error::{Error, Result};

@@ -169,13 +169,15 @@ impl Planner<'_> {
         if installed.is_some_and(|installed| installed.source != paths::CUDNN_ARCHIVE) {
             return false;
         }
-        if installed.is_none() {
+        let old = self.machine.cudnn.iter().find(|old| old.source == paths::CUDNN_ARCHIVE);
+        let unpacked = old.and_then(|old| old.unpacked);
+        if installed.is_none() || unpacked.is_some_and(|unpacked| unpacked.needs_repair) {
             let contents = Contents {
                 cuda,
                 toolkit: None,
                 cudnn: Some(cudnn),
                 profile: self.request.profile,
-                with_static: self.request.with_static,
+                with_static: self.request.with_static || unpacked.is_some_and(|unpacked| unpacked.with_static),
             };
             let action =
                 Action::Unpack(archives(self.catalog, self.machine, self.request, paths::CUDNN_ARCHIVE, contents));
@@ -184,15 +186,18 @@ impl Planner<'_> {
                 self.repository.system()
             );
             self.plan.notes.push(reason.clone());
-            if let Some(old) = self.machine.cudnn.iter().find(|old| old.source == paths::CUDNN_ARCHIVE) {
-                let version = old.version.truncated(3);
-                self.plan.notes.push(format!("{} holds cuDNN {version}, which is replaced.", old.source));
+            if let Some(old) = old {
+                let outcome = if installed.is_some() { "repaired" } else { "replaced" };
+                self.plan.notes.push(format!(
+                    "{} holds cuDNN {}, which is {outcome}.",
+                    old.source,
+                    old.version.truncated(3)
+                ));
             }
             self.plan.push(Scope::Toolkit, format!("Unpack cuDNN {}", cudnn.truncated(3)), reason, action);
         }
         let contents = format!("{HEADER}\n{}/lib\n", paths::CUDNN_ARCHIVE);
         if self.write_file(Scope::Toolkit, "Tell the loader where cuDNN is", "", paths::LOADER_CONFIG, contents)
-            || installed.is_none()
             || !self.plan.steps.is_empty()
         {
             self.plan.push(Scope::Toolkit, "Refresh the loader's cache", "", Action::run(words!["ldconfig"]));

@@ -11,7 +11,7 @@ use crate::base::error::{Exit, Result};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::choose::Profile;
-use crate::machine::InstalledCudnn;
+use crate::machine::{InstalledCudnn, Unpacked};
 
 pub const NAME: &str = "cuda-wizard.json";
 pub const FORMAT: Format = Format {
@@ -131,14 +131,15 @@ impl Receipt {
     }
 }
 
-/// The cuDNN in `folder`, unless it is damaged: that one has to be installed again.
 pub fn installed_cudnn(host: &Host, folder: &str) -> Option<InstalledCudnn> {
-    let held = Receipt::read(host, folder).ok()??.held(host, folder).ok().filter(Held::is_whole)?;
+    let held = Receipt::read(host, folder).ok()??.held(host, folder).ok()?;
+    let needs_repair = !held.is_whole() || held.has_leftovers;
     Some(InstalledCudnn {
         version: held.contents.cudnn?,
         cuda_major: Some(held.contents.cuda.major),
         source: folder.into(),
         is_packaged: false,
+        unpacked: Some(Unpacked { needs_repair, with_static: held.contents.with_static }),
     })
 }
 
