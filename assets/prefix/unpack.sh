@@ -61,6 +61,6 @@ move_in() {
   while IFS= read -r -d '' name; do
     [ -n "${kept[$name]-}" ] || { mkdir -p "$(dirname "$folder/$name")"; mv -fT "$tree/$name" "$folder/$name"; }
   done <"$work/downloads/names"
-  mv -f "$work/downloads/record" "$record"
+  mv -f "$work/downloads/record" "$record"; sleep 0.02; touch "$record"
   tidy
 }

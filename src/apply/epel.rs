@@ -54,7 +54,8 @@ pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &
     fs_err::write(&key_file, key)?;
     let database = folder.path().join("rpmdb");
     let rpmkeys = |option: &str, file: &Path| {
-        session.ask(&words!["rpmkeys", "--dbpath", database.display(), option, file.display()])
+        let command = words!["rpmkeys", "--dbpath", database.display(), option, file.display()];
+        session.ask(&command)
     };
     rpmkeys("--import", &key_file)?.or_fail()?;
     // rpmkeys also succeeds for a package with no signature at all.

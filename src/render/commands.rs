@@ -204,14 +204,15 @@ impl Bash {
             "[ \"$({sudo}sha256sum \"$file.bak\" 2>/dev/null | cut -c-64)\" = {sha256} ] &&{next}\
              [ \"$({sudo}sed {expressions} \"$file.bak\" | sha256sum | cut -c-64)\" = \"$sum\" ]"
         );
-        vec![
+        let lines = [
             format!("file=$(readlink -f {})", quote(path)),
             format!("sum=$({sudo}sha256sum \"$file\" | cut -c-64)"),
             format!(
                 "if [ \"$sum\" = {sha256} ]; then{next}{sudo}sed -i.bak {expressions} \"$file\";{next}\
                  elif ! {{ {is_repaired}; }}; then{next}echo {changed} >&2; exit 1; fi"
             ),
-        ]
+        ];
+        vec![lines.join(if self.is_multiline { "\n" } else { "; " })]
     }
 
     /// The file that dnf installs is the one that was checked, against a database with no other key.

@@ -44,7 +44,7 @@ fn sudo_function(unattended: &str) -> String {
   ((EUID)) || exec "$@"
   [[ ${{http_proxy-}}${{https_proxy-}} == *@* ]] || exec sudo --preserve-env={PROXIES}{unattended} "$@"
   file=$(mktemp); trap 'rm "$file"' EXIT # sudo would log a proxy's password
-  declare -p {names} >"$file" 2>/dev/null || true
+  for name in {names}; do declare -p "$name" 2>/dev/null || true; done >"$file"
   command sudo bash -c ". \"\$0\"; exec \"\$@\"" "$file" "$@"
 )
 "#,

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::WorkFolder;
 use crate::base::error::{Error, Result};
 use crate::base::tree::{sha256_of, sha256_of_stream};
 use crate::stored::claims::{Claims, Scrutiny};
 use crate::stored::listing::{self, Entry, Listing, Name};
+
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// What it takes to turn the target into the work folder's tree.
 pub struct Change<'a> {
@@ -122,6 +125,8 @@ impl<'a> Change<'a> {
     }
 
     fn write_record(&self, record: &[u8]) -> io::Result<()> {
+        // Planning reads every file that is not older than the record, and file times are coarse.
+        std::thread::sleep(CLOCK_TICK);
         let mut file = fs_err::File::create(self.work.tree.join(self.claims.record))?;
         file.write_all(record)?;
         file.sync_all()
