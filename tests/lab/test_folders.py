@@ -7,6 +7,7 @@ from harness.system import H100, INSTALL, assert_installed, assert_same, state, 
 
 BUNDLE = "cuda-wizard bundle /out/bundle --yes"
 EPEL = "/site/www/pub/epel"
+PLAY = "ansible-playbook --inventory localhost, --connection local -e ansible_python_interpreter=/usr/bin/python3"
 WITH_EPELS_PIN = "--catalog /out/catalog.toml"
 
 
@@ -17,7 +18,8 @@ def test_a_prefix_may_be_a_mount_point_in_a_folder_that_is_read_only(labs):
     lab.run("chown tester /opt/disk; chmod 750 /opt/disk; mkdir -m 700 /opt/disk/lost+found")
     lab.run(f"{INSTALL} --prefix /opt/disk; /opt/disk/bin/nvcc", user=True)
     lab.run("cuda-wizard uninstall --prefix /opt/disk --yes", user=True)
-    assert lab.run("mountpoint -q /opt/disk; stat -c '%a %U' /opt/disk; ls -A /opt/disk").out == "750 tester\nlost+found\n"
+    found = lab.run("mountpoint -q /opt/disk; stat -c '%a %U' /opt/disk; ls -A /opt/disk")
+    assert found.out == "750 tester\nlost+found\n"
 
 
 def test_another_users_work_folder_is_not_used(labs):
@@ -25,6 +27,27 @@ def test_another_users_work_folder_is_not_used(labs):
     lab = with_driver(labs, "ubuntu-24.04")
     lab.run("cp -r /out/compute /site/www; mkdir -m 777 /tmp/.cuda.cuda-wizard")
     assert "another user" in lab.run(f"{INSTALL} --prefix /tmp/cuda", 3, user=True).err
+
+
+def test_the_playbook_repairs_a_prefix_and_otherwise_changes_nothing(labs):
+    redist.placeholders(labs.out)
+    lab = labs.boot("ubuntu-24.04", "--tools")
+    lab.run("cp -r /out/compute /site/www; cuda-wizard export ansible --gpu h100 --prefix /opt/cuda > play.yml")
+    assert "changed=1" in lab.run(f"{PLAY} play.yml").out
+    assert "changed=0" in lab.run(f"{PLAY} play.yml").out
+    assert "changed=1" in lab.run(f"rm /opt/cuda/bin/nvcc; {PLAY} play.yml; /opt/cuda/bin/nvcc").out
+
+
+def test_cudnn_from_an_archive_is_repaired_and_its_edits_are_kept(labs):
+    redist.placeholder_cudnn(labs.out, "9.28.1.4", "cuda13")
+    lab = labs.boot("debian-13", gpu=H100)
+    lab.run("cp -r /out/compute /site/www")
+    lab.run("cuda-wizard --dry-run > s.sh; bash s.sh", user=True)
+    lab.run("cd /usr/local/cudnn; rm lib/libcudnn.so.9.28.1; echo // mine >> include/cudnn_version.h")
+    lab.run(INSTALL, 5)
+    assert lab.read("/usr/local/cudnn/lib/libcudnn.so") == "stand-in"
+    lab.run("cuda-wizard uninstall --yes")
+    assert lab.run("find /usr/local/cudnn ! -type d").out == "/usr/local/cudnn/include/cudnn_version.h\n"
 
 
 def test_a_bundle_replaces_only_its_own_unchanged_files(labs):
@@ -45,6 +68,14 @@ def test_a_bundle_replaces_only_its_own_unchanged_files(labs):
     lab.run(f"{BUNDLE} --cudnn none")
     assert lab.run("find /out -name 'libcudnn*' -o -name '.*'").out == ""
     lab.run(f"{INSTALL} --from /out/bundle")
+
+
+def test_a_bundle_holds_no_password_of_a_repository(labs):
+    lab = with_driver(labs, "rocky-9")
+    lab.run("sed -i 's,^gpgkey=.*,& https://alice:opensesame@distro.lab/key,' /etc/yum.repos.d/*.repo")
+    lab.run(BUNDLE)
+    lab.run("grep -q distro.asc /out/bundle/bundle.json")
+    lab.run("grep -r opensesame /out", 1)
 
 
 def test_an_index_that_cannot_be_copied_fails_the_bundle(labs):
@@ -97,7 +128,7 @@ def test_epels_release_package_must_be_signed_with_its_pinned_key(labs, fault):
     if fault == "key":
         lab.run(f"cp /site/nvidia.asc {EPEL}/RPM-GPG-KEY-EPEL-9")
     else:
-        other = f"/site/www/{system.repository('rhel-9')}/cuda-toolkit-config-common*"
+        other = f"/site/www/{system.repository('rhel-9')}/cuda-nvcc*"
         lab.run(f"cp $(ls {other} | head -1) {EPEL}/epel-release-latest-9.noarch.rpm")
     before = state(lab)
     for command in (INSTALL, BUNDLE):
@@ -105,6 +136,12 @@ def test_epels_release_package_must_be_signed_with_its_pinned_key(labs, fault):
     assert_same(state(lab), before)
     lab.run(f"cuda-wizard --dry-run {WITH_EPELS_PIN} > s.sh; bash s.sh", 1)
     assert system.packages(lab) == before.packages
+
+
+def test_epels_release_package_is_installed_once_it_is_checked(labs):
+    lab = rhel_with_epels_pin(labs)
+    lab.run(f"{INSTALL} {WITH_EPELS_PIN}", 5)
+    assert "epel-release" in system.packages(lab)
 
 
 def test_epels_release_package_is_checked_again_in_a_bundle(labs):
