@@ -1,7 +1,7 @@
 //! What the commands and the wizard share: the host, the catalog, and how a machine and a request become a job.
 
 use crate::apply::{Job, Work};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::catalog::Version;
@@ -10,10 +10,10 @@ use crate::detect::{Depth, detect_at, journal_and_present};
 use crate::machine::{Description, Machine};
 use crate::plan::switch_to;
 use crate::plan::uninstall::{Removal, Uninstall};
-use crate::plan::{Action, Inputs, Plan, Remedy, Scope, mend};
+use crate::plan::{Inputs, Plan, Remedy, mend};
 use crate::render::Document;
 
-use crate::stored::receipt::{self, Receipt};
+use super::prefix;
 
 pub struct Context {
     pub host: Host,
@@ -72,16 +72,8 @@ impl Context {
     }
 
     pub fn install(&self, machine: &Machine, request: &Request) -> Result<Proposal> {
-        let prefix = request.prefix.as_ref().filter(|_| !machine.is_elsewhere);
-        prefix.map_or(Ok(()), |prefix| receipt::require_ours_or_empty(&self.host, prefix))?;
-        let in_prefix = prefix.and_then(|prefix| Receipt::read(&self.host, prefix)).map(|receipt| receipt.contents);
-        // What the prefix holds stays, like any working install.
-        let request = &match in_prefix.as_ref().filter(|_| !request.names_versions()) {
-            Some(held) => {
-                Request { cuda: held.toolkit, cudnn: held.cudnn.filter(|_| !request.without_cudnn), ..request.clone() }
-            }
-            None => request.clone(),
-        };
+        let in_prefix = self.in_prefix(machine, request)?;
+        let request = &prefix::keeping_versions(request, in_prefix.as_ref());
         let (selection, plan) =
             Inputs { catalog: &self.catalog, machine, request, in_prefix: in_prefix.as_ref() }.plan(None)?;
         let job = Job {
@@ -119,21 +111,6 @@ impl Context {
         Ok(Proposal { title, job: self.job(Work::Uninstall(removal), machine, plan), selection: None })
     }
 
-    pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
-        let mut plan = Plan::default();
-        match Receipt::read(&self.host, prefix) {
-            Some(_) => plan.push(
-                Scope::Prefix,
-                format!("Remove {prefix}"),
-                "Only the files that were unpacked there.",
-                Action::RemoveUnpacked { folder: prefix.into() },
-            ),
-            None if self.host.list(prefix).is_empty() => {}
-            None => return Err(not_a_prefix(prefix)),
-        }
-        Ok(self.steps("Remove what cuda-wizard added", machine, plan))
-    }
-
     fn job(&self, work: Work, machine: &Machine, plan: Plan) -> Job {
         Job {
             work,
@@ -148,11 +125,6 @@ impl Context {
             lock_timeout_seconds: self.lock_timeout_seconds,
         }
     }
-}
-
-pub fn not_a_prefix(prefix: &str) -> Error {
-    Error::refused(format!("{prefix} was not installed by cuda-wizard"))
-        .hint("name the folder that was given to `--prefix`")
 }
 
 fn install_title(machine: &Machine, selection: &Selection) -> String {

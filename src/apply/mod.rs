@@ -4,7 +4,9 @@
 mod approval;
 mod archive;
 mod download;
+mod epel;
 mod event;
+mod folder;
 mod http;
 mod job;
 mod lists;
@@ -16,10 +18,10 @@ mod run_lock;
 mod session;
 mod stall;
 mod steps;
+mod variables;
 pub mod worker;
 
 pub use approval::needs_key_enrolment;
 pub use event::{Event, Resolved};
 pub use job::{Job, Running, Work, cancel_signal};
-pub use offline::bundle::UNFINISHED as UNFINISHED_BUNDLE;
 pub use run_lock::await_earlier_run;

@@ -10,7 +10,7 @@ use crate::machine::{Machine, Present, Progress};
 use crate::packages::installed::{self, Package, Relations};
 use crate::packages::{apt, dnf};
 use crate::stored::journal::Journal;
-use crate::stored::receipt::Receipt;
+use crate::stored::receipt;
 
 /// A journal that cannot be read stops whatever would change the machine, so here it is passed over.
 pub fn read(host: &Host, packages: Option<&[Package]>, machine: &mut Machine) {
@@ -45,11 +45,17 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
     let hash_of = |path: &String| host.sha256(path).or(host.exists(path).then(String::new));
     let links = journal.links_before.keys().filter(|link| host.exists(link));
     let earlier_home = journal.active_before.as_ref().map(|(home, _)| home);
+    let mut folders = Vec::new();
+    for folder in &journal.folders {
+        if receipt::has_something_of_ours(host, folder)? {
+            folders.push(folder.clone());
+        }
+    }
     let present = Present {
         files: files.filter_map(|path| Some((path.clone(), hash_of(path)?))).collect(),
         asked_for: installed::asked_for(host, manager, &dependencies)?,
         from_nvidia: installed::from_nvidia(host, manager, &packages),
-        folders: journal.folders.iter().filter(|folder| Receipt::read(host, folder).is_some()).cloned().collect(),
+        folders,
         edited_configuration: apt::database::edited_configuration(host, |name| journal.packages.contains_key(name)),
         links: links.map(|link| (link.clone(), host.follow(link))).collect(),
         has_earlier_toolkit: earlier_home.is_some_and(|home| toolkit_version(host, home).is_some()),

@@ -17,7 +17,7 @@ pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
 pub use file::{SCHEMA, from_json};
-pub use installed::{InstalledCudnn, InstalledToolkit, Setup};
+pub use installed::{InstalledCudnn, InstalledToolkit, Setup, Unpacked};
 pub use present::Present;
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 

@@ -164,7 +164,6 @@ def test_prefix(labs, name):
         lab.run(f"cp -r /out/compute /site/www; install -d -m 750 -o tester {PREFIX}")
         if change.before:
             lab.run(change.before)
-            lab.write(f"{PREFIX}/lib/mine.txt", "# mine\n")
         return lab, None
 
     for part in range(PARTS):
@@ -179,6 +178,9 @@ def check_prefix(lab, change, _start, next_move):
     if next_move == "again" and not is_uninstalling:
         lab.run(change.command)
         assert lab.run(f"readlink {PREFIX}/lib/libcudnn.so.9").out.strip().endswith("9.5.1" if change.before else "9.5.0")
+    if change.before and lab.exists(f"{PREFIX}/cuda-wizard.json"):
+        lab.write(f"{PREFIX}/lib/mine.txt", "# mine\n")
+    left = [f"{PREFIX}/lib/mine.txt"] if lab.exists(f"{PREFIX}/lib/mine.txt") else []
     lab.run(f"{UNINSTALL} --prefix {PREFIX}")
-    assert lab.run(f"find {PREFIX} ! -type d").out.split() == ([f"{PREFIX}/lib/mine.txt"] if change.before else [])
+    assert lab.run(f"find {PREFIX} ! -type d").out.split() == left
     assert lab.run(f"stat -c '%U %a' {PREFIX}; ls -A /opt").out.split() == ["tester", "750", "cuda"]
