@@ -1,17 +1,32 @@
-//! detect → `Machine` → choose → `Selection` → plan → `Plan` → render or apply → check.
+//! detect → `Machine` → choose → `Selection` → plan → `Plan` → export or apply → verify.
+//! Each module imports only from those in the groups above it. docs/architecture.md has the map.
+
+pub mod base;
+
+pub mod catalog;
+
+pub mod machine;
+
+pub mod steps;
+
+pub mod stored;
+
+pub mod session;
+
+pub mod download;
+
+pub mod packages;
+
+pub mod choose;
+pub mod detect;
+
+pub mod plan;
+
+pub mod apply;
+pub mod doctor;
+pub mod export;
+pub mod verify;
 
 pub mod app;
-pub mod apply;
-pub mod base;
-pub mod catalog;
-pub mod check;
-pub mod choose;
-pub mod cli;
-pub mod detect;
-pub mod machine;
-pub mod packages;
-pub mod plan;
-pub mod render;
-pub mod sources;
-pub mod stored;
-pub mod wizard;
+
+pub mod ui;

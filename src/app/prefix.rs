@@ -2,12 +2,12 @@
 
 use super::{Context, Proposal};
 use crate::base::error::{Error, Result};
-
-use crate::choose::Request;
-use crate::machine::Machine;
-use crate::plan::{Action, Plan, Scope};
+use crate::machine::{Contents, Machine, Request};
+use crate::steps::{Action, Plan, Scope};
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{self, Contents, Held, Receipt};
+use crate::stored::receipt::{
+    Held, Receipt, {self},
+};
 
 impl Context {
     /// What `prefix` was installed with, which the options default to. A fault in its record is reported when it is used.
@@ -19,11 +19,15 @@ impl Context {
     }
 
     pub(super) fn in_prefix(&self, machine: &Machine, request: &Request) -> Result<Option<Held>> {
-        let Some(prefix) = &request.prefix else { return Ok(None) };
+        let Some(prefix) = &request.prefix else {
+            return Ok(None);
+        };
         if machine.is_elsewhere {
             return Ok(None);
         }
-        receipt::read_for_writing(&self.host, prefix)?.map(|receipt| receipt.held(&self.host, prefix)).transpose()
+        receipt::read_for_writing(&self.host, prefix)?
+            .map(|receipt| receipt.held(&self.host, prefix))
+            .transpose()
     }
 
     pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
@@ -35,7 +39,10 @@ impl Context {
                 "Only the files that were unpacked there and have not changed since, and any unfinished downloads.",
                 Action::RemoveUnpacked { folder: prefix.into() },
             );
-        } else if receipt::claims(&self.host, prefix, None)?.survey_for_writing(Scrutiny::Quick).is_err() {
+        } else if receipt::claims(&self.host, prefix, None)?
+            .survey_for_writing(Scrutiny::Quick)
+            .is_err()
+        {
             return Err(not_a_prefix(prefix));
         }
         Ok(self.steps("Remove what cuda-wizard added", machine, plan))
@@ -45,7 +52,9 @@ impl Context {
 /// What the prefix holds stays, like any working install. Naming a cuDNN alone keeps the toolkit.
 pub(super) fn keeping_versions(request: &Request, held: Option<&Held>) -> Request {
     let mut request = request.clone();
-    let Some(Held { contents, .. }) = held else { return request };
+    let Some(Held { contents, .. }) = held else {
+        return request;
+    };
     if request.cuda.is_some() || request.latest || !request.frameworks.is_empty() {
         return request;
     }

@@ -1,23 +1,34 @@
 //! Holding the last plan, made under the lock, to the one that was approved.
 
-use super::session::Session;
-use super::{Event, Job};
+use super::Job;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::choose::Selection;
-use crate::plan::{Plan, Stakes, Surprise};
+use crate::machine::Selection;
+use crate::plan::{Stakes, Surprise};
+use crate::session::{Event, Session};
+use crate::steps::Plan;
 
 /// Announces the last plan, and refuses it if it needs a consent that was not given.
 pub fn require(session: &Session, job: &Job, selection: &Selection, plan: &Plan) -> Result<()> {
-    session.emit(Event::Planned { selection: selection.clone().into(), plan: plan.clone().into() });
+    session.emit(Event::Planned {
+        selection: selection.clone().into(),
+        plan: plan.clone().into(),
+    });
     if !job.changes_machine() {
         return Ok(());
     }
-    let mut surprises =
-        Stakes { selection, plan }.surprises_since(Stakes { selection: &job.selection, plan: &job.plan });
+    let mut surprises = Stakes { selection, plan }.surprises_since(Stakes {
+        selection: &job.selection,
+        plan: &job.plan,
+    });
     if plan.needs_console && job.request.accepts_key_enrolment {
         // Only NVIDIA's own driver needs a key, so to agree to the one is to agree to the other.
-        surprises.retain(|surprise| !matches!(surprise, Surprise::KeyEnrolment | Surprise::OtherOrigin { .. }));
+        surprises.retain(|surprise| {
+            !matches!(
+                surprise,
+                Surprise::KeyEnrolment | Surprise::OtherOrigin { .. }
+            )
+        });
     }
     if !surprises.is_empty() {
         session.emit(Event::Changed);
@@ -28,11 +39,14 @@ pub fn require(session: &Session, job: &Job, selection: &Selection, plan: &Plan)
     let hint = match surprises[..] {
         [] => return Ok(()),
         [Surprise::OtherBranch(branch)] => format!("add `--driver {branch}` if you agree to that"),
-        _ => "run the same command without `--yes`, to see the plan as it is now and agree to it".into(),
+        _ => "run the same command without `--yes`, to see the plan as it is now and agree to it"
+            .into(),
     };
     let changes = text::list(&surprises, "and");
-    Err(Error::refused(format!("the plan has changed since it was shown: it now {changes}. Nothing was changed"))
-        .hint(hint))
+    Err(Error::refused(format!(
+        "the plan has changed since it was shown: it now {changes}. Nothing was changed"
+    ))
+    .hint(hint))
 }
 
 pub fn needs_key_enrolment() -> Error {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::http::{Client, unreachable};
-use super::session::Session;
 use crate::base::error::{Error, Result};
-use crate::plan::{Plan, SignedPackage, Transaction};
+use crate::download::http::{Client, unreachable};
+use crate::session::Session;
+use crate::steps::{Plan, SignedPackage, Transaction};
 use crate::stored::bundle::{EPEL_KEY, EPEL_RELEASE};
 use crate::words;
 
@@ -26,16 +26,30 @@ pub fn with_checked_copy(
     client: &Client,
     transaction: &Transaction,
 ) -> Result<(Transaction, Option<TempDir>)> {
-    let Some(package) = &transaction.signed_package else { return Ok((transaction.clone(), None)) };
+    let Some(package) = &transaction.signed_package else {
+        return Ok((transaction.clone(), None));
+    };
     let folder = private_folder(session)?;
     fetch(session, client, package, folder.path())?;
-    Ok((transaction.with_copy_at(&folder.path().join(EPEL_RELEASE).to_string_lossy()), Some(folder)))
+    Ok((
+        transaction.with_copy_at(&folder.path().join(EPEL_RELEASE).to_string_lossy()),
+        Some(folder),
+    ))
 }
 
 /// Puts the package and its key into `folder`, and checks both.
-pub fn fetch(session: &Session, client: &Client, package: &SignedPackage, folder: &Path) -> Result<()> {
+pub fn fetch(
+    session: &Session,
+    client: &Client,
+    package: &SignedPackage,
+    folder: &Path,
+) -> Result<()> {
     session.status("Checking EPEL's release package");
-    let download = |url: &str| client.small_file(session, url)?.ok_or_else(|| unreachable(url, "404 Not Found"));
+    let download = |url: &str| {
+        client
+            .small_file(session, url)?
+            .ok_or_else(|| unreachable(url, "404 Not Found"))
+    };
     let key = String::from_utf8_lossy(&download(&package.key_url)?).into_owned();
     if !package.pin.accepts(&key) {
         return Err(Error::refused(format!("{} is not EPEL's pinned signing key", package.key_url)).hint(
@@ -54,26 +68,47 @@ pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &
     fs_err::write(&key_file, key)?;
     let database = folder.path().join("rpmdb");
     let rpmkeys = |option: &str, file: &Path| {
-        let command = words!["rpmkeys", "--dbpath", database.display(), option, file.display()];
+        let command = words![
+            "rpmkeys",
+            "--dbpath",
+            database.display(),
+            option,
+            file.display()
+        ];
         session.ask(&command)
     };
     rpmkeys("--import", &key_file)?.or_fail()?;
     // rpmkeys also succeeds for a package with no signature at all.
-    if rpmkeys("--checksig", package)?.lines.contains(&format!("{}: digests signatures OK", package.display())) {
+    if rpmkeys("--checksig", package)?
+        .lines
+        .contains(&format!("{}: digests signatures OK", package.display()))
+    {
         return Ok(());
     }
-    Err(Error::refused(format!("{origin} is not signed with EPEL's pinned key"))
-        .hint("set EPEL up yourself from a source that you trust, then run the same command again"))
+    Err(
+        Error::refused(format!("{origin} is not signed with EPEL's pinned key")).hint(
+            "set EPEL up yourself from a source that you trust, then run the same command again",
+        ),
+    )
 }
 
 /// The key that a release package would install. It counts only if it matches the pin.
 pub fn key_inside(session: &Session, package: &Path) -> Option<String> {
     let script = "rpm2archive - <\"$0\" | tar -xzO --wildcards '*/RPM-GPG-KEY-EPEL-*'";
-    session.host.output("sh", &["-c", script, package.to_str()?])
+    session
+        .host
+        .output("sh", &["-c", script, package.to_str()?])
 }
 
 fn private_folder(session: &Session) -> Result<TempDir> {
-    let parent = if session.host.is_root() { "/var/tmp".into() } else { std::env::temp_dir() };
+    let parent = if session.host.is_root() {
+        "/var/tmp".into()
+    } else {
+        std::env::temp_dir()
+    };
     let private = std::fs::Permissions::from_mode(0o700);
-    Ok(tempfile::Builder::new().prefix("cuda-wizard-").permissions(private).tempdir_in(parent)?)
+    Ok(tempfile::Builder::new()
+        .prefix("cuda-wizard-")
+        .permissions(private)
+        .tempdir_in(parent)?)
 }

@@ -8,22 +8,22 @@ use std::path::Path;
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{
+    Receiver, {self},
+};
 
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::Event;
 use super::variables::Delivery;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::choose::Request;
-use crate::machine::Machine;
-use crate::plan::{Plan, Remedy};
-
 use crate::catalog::Version;
-use crate::choose::Selection;
+use crate::machine::{Machine, Request, Selection};
+use crate::plan::Remedy;
 use crate::plan::uninstall::Removal;
+use crate::session::Event;
+use crate::steps::Plan;
 use crate::stored::receipt::Held;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
@@ -80,7 +80,10 @@ impl Job {
     /// Reads the line that `start` sends.
     pub fn from_line(line: &str) -> Result<Self> {
         let (job, delivery): (Self, Delivery) = serde_json::from_str(line)?;
-        Ok(Self { variables: delivery.receive()?, ..job })
+        Ok(Self {
+            variables: delivery.receive()?,
+            ..job
+        })
     }
 
     pub fn changes_machine(&self) -> bool {
@@ -95,10 +98,17 @@ impl Job {
     pub fn start(&self, host: &Host) -> Result<Running> {
         let uses_sudo = self.needs_root() && !host.is_root();
         let program = std::env::current_exe()?;
-        let mut command = Command::new(if uses_sudo { "sudo".as_ref() } else { program.as_os_str() });
+        let mut command = Command::new(if uses_sudo {
+            "sudo".as_ref()
+        } else {
+            program.as_os_str()
+        });
         if uses_sudo {
             let can_ask = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
-            command.args((!can_ask).then_some("--non-interactive")).arg("--").args(way_to_run_as_root(&program));
+            command
+                .args((!can_ask).then_some("--non-interactive"))
+                .arg("--")
+                .args(way_to_run_as_root(&program));
         }
         let no_root = |cause: &str| {
             Error::refused(format!("this needs root, and {cause}"))
@@ -109,12 +119,23 @@ impl Job {
         } else {
             (Delivery::Inline(self.variables.clone()), None)
         };
-        let spawned = command.arg(WORKER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let spawned = command
+            .arg(WORKER_COMMAND)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn();
         let mut child = spawned.map_err(|error| {
-            if uses_sudo { no_root(&format!("sudo could not be started: {error}")) } else { error.into() }
+            if uses_sudo {
+                no_root(&format!("sudo could not be started: {error}"))
+            } else {
+                error.into()
+            }
         })?;
-        let (mut input, output) =
-            child.stdin.take().zip(child.stdout.take()).ok_or_else(|| Error::failed("the worker has no pipes"))?;
+        let (mut input, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .ok_or_else(|| Error::failed("the worker has no pipes"))?;
 
         // If sudo has already given up, the missing first event says so.
         let _ = writeln!(input, "{}", serde_json::to_string(&(self, delivery))?);
@@ -126,10 +147,13 @@ impl Job {
             let status = child.wait()?;
             return Err(match status.code() {
                 None => Error::cancelled(),
-                Some(CANNOT_RUN | NOT_FOUND) if uses_sudo => {
-                    Error::refused(format!("root cannot run {}", program.display()))
-                        .hint("copy it to /tmp, install it from there into /usr/local/bin, and run that one")
-                }
+                Some(CANNOT_RUN | NOT_FOUND) if uses_sudo => Error::refused(format!(
+                    "root cannot run {}",
+                    program.display()
+                ))
+                .hint(
+                    "copy it to /tmp, install it from there into /usr/local/bin, and run that one",
+                ),
                 Some(_) if uses_sudo => no_root("sudo did not grant it"),
                 Some(_) => Error::failed("the worker process did not start"),
             });
@@ -137,7 +161,8 @@ impl Job {
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || {
             let mut ending = Event::Failed(
-                Error::failed("the worker process was killed").hint("run the same command again to continue"),
+                Error::failed("the worker process was killed")
+                    .hint("run the same command again to continue"),
             );
             for event in [first].into_iter().chain(events) {
                 match event {
@@ -151,18 +176,27 @@ impl Job {
             let _ = child.wait();
             let _ = sender.send(ending);
         });
-        Ok(Running { events: receiver, input: Some(input) })
+        Ok(Running {
+            events: receiver,
+            input: Some(input),
+        })
     }
 }
 
 /// On NFS with `root_squash`, root cannot enter a private home folder. It can still reach the file that we run from.
 fn way_to_run_as_root(program: &Path) -> Vec<OsString> {
-    let is_public = |path: &Path| path.metadata().is_ok_and(|found| found.permissions().mode() & 0o001 != 0);
+    let is_public = |path: &Path| {
+        path.metadata()
+            .is_ok_and(|found| found.permissions().mode() & 0o001 != 0)
+    };
     if program.ancestors().all(is_public) {
         return vec![program.into()];
     }
     // By way of `env`, because sudo may resolve a link itself.
-    vec!["env".into(), format!("/proc/{}/exe", std::process::id()).into()]
+    vec![
+        "env".into(),
+        format!("/proc/{}/exe", std::process::id()).into(),
+    ]
 }
 
 pub struct Running {

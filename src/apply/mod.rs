@@ -3,25 +3,17 @@
 
 mod approval;
 mod archive;
-mod download;
 mod epel;
-mod event;
+mod executor;
 mod folder;
-mod http;
 mod job;
 mod lists;
 mod manager;
 mod offline;
+mod prefetch;
 mod preflight;
-mod process;
-mod run_lock;
-mod session;
-mod stall;
-mod steps;
 mod variables;
 pub mod worker;
 
 pub use approval::needs_key_enrolment;
-pub use event::{Event, Resolved};
 pub use job::{Job, Running, Work, cancel_signal};
-pub use run_lock::await_earlier_run;

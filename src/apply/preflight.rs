@@ -1,16 +1,18 @@
 //! Before any change: check the key, ask the live index, plan again with its answer, and resolve every transaction.
 
-use super::download::Remote;
-use super::lists::{self, Lists};
+use super::executor::Executor;
+use super::lists::{
+    Lists, {self},
+};
 use super::manager::apt::Apt;
 use super::manager::{OwnSources, Resolution, Workspace, require_space};
-
-use super::steps::Executor;
-use super::{Event, Resolved, approval, archive, epel, offline};
+use super::{approval, archive, epel, offline};
 use crate::base::error::Result;
 use crate::catalog::Manager;
-use crate::choose::{Index, Selection};
-use crate::plan::{Action, Goal, Plan, Transaction};
+use crate::download::Remote;
+use crate::machine::{Index, Selection};
+use crate::session::{Event, Resolved};
+use crate::steps::{Action, Goal, Plan, Transaction};
 
 /// A plan that the live index has agreed to, with what it takes to ask that index more.
 struct Preflight {
@@ -40,10 +42,22 @@ pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) ->
 
     // dnf's targets are whole paths already, which `join` leaves as they are.
     let plan = preflight.plan;
-    let folder = if plan.manager == Manager::Apt { Apt::archives(&session.host).join("partial") } else { "/".into() };
-    let is_missing = |file: &Remote| !Remote { target: folder.join(&file.target), ..file.clone() }.is_in_place();
+    let folder = if plan.manager == Manager::Apt {
+        Apt::archives(&session.host).join("partial")
+    } else {
+        "/".into()
+    };
+    let is_missing = |file: &Remote| {
+        !Remote {
+            target: folder.join(&file.target),
+            ..file.clone()
+        }
+        .is_in_place()
+    };
     for batch in batches {
-        executor.prefetch.queue(batch.into_iter().filter(is_missing).collect());
+        executor
+            .prefetch
+            .queue(batch.into_iter().filter(is_missing).collect());
     }
     executor.start_prefetch();
     Ok(plan)
@@ -52,7 +66,9 @@ pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) ->
 impl Preflight {
     fn new(executor: &mut Executor, replan: Replan, draft: &Plan, installs: bool) -> Result<Self> {
         let (session, machine) = (executor.session.clone(), executor.machine);
-        let has_manager = session.host.exists(&format!("/usr/bin/{}", draft.manager.program()));
+        let has_manager = session
+            .host
+            .exists(&format!("/usr/bin/{}", draft.manager.program()));
         let (mut loaded, mut workspace): (Option<(Index, Lists)>, _) = (None, None);
         if has_manager {
             epel::check(&session, &executor.client, draft)?;
@@ -61,7 +77,11 @@ impl Preflight {
             offline::stage::stage(executor, files, key)?;
             loaded = Some(lists::load_staged(executor, draft)?);
         } else if draft.uses_package_lists() && has_manager {
-            let own_sources = if machine.is_elsewhere { OwnSources::None } else { OwnSources::All };
+            let own_sources = if machine.is_elsewhere {
+                OwnSources::None
+            } else {
+                OwnSources::All
+            };
             let workspace = workspace.insert(lists::workspace(executor, draft, own_sources)?);
             loaded = Some(lists::load(executor, draft, workspace, installs)?);
         }
@@ -77,7 +97,12 @@ impl Preflight {
             Some((lists, workspace)) => Some(lists.for_driver(executor, workspace, &plan)?),
             None => None,
         };
-        Ok(Self { plan, lists, driver_lists, _workspace: workspace })
+        Ok(Self {
+            plan,
+            lists,
+            driver_lists,
+            _workspace: workspace,
+        })
     }
 
     /// What the repositories say of every transaction, and the files to fetch ahead for each.
@@ -107,7 +132,12 @@ impl Preflight {
                 executor.main = Some(resolution);
             }
         }
-        resolved.packages.extend(whole.incoming.iter().map(|package| (package.name.clone(), package.version.clone())));
+        resolved.packages.extend(
+            whole
+                .incoming
+                .iter()
+                .map(|package| (package.name.clone(), package.version.clone())),
+        );
         resolved.packages.sort();
         resolved.download_bytes += whole.download_bytes();
         resolved.disk.extend(whole.disk_needs(&session.host));
@@ -120,11 +150,16 @@ impl Preflight {
     fn transactions(&self) -> Vec<(&str, Transaction)> {
         let mut transactions: Vec<(&str, Transaction)> = Vec::new();
         for step in &self.plan.steps {
-            let Action::Transact(transaction) = &step.action else { continue };
+            let Action::Transact(transaction) = &step.action else {
+                continue;
+            };
             let mut transaction = transaction.clone();
             if self.plan.manager == Manager::Dnf && transaction.driver_branch.is_some() {
-                let earlier = transactions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
-                transaction.install.extend(earlier.flat_map(|(_, earlier)| earlier.install));
+                let earlier =
+                    transactions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
+                transaction
+                    .install
+                    .extend(earlier.flat_map(|(_, earlier)| earlier.install));
             }
             transactions.push((&step.title, transaction));
         }
@@ -140,7 +175,14 @@ impl Preflight {
             return self.driver_lists.as_ref().or(self.lists.as_ref());
         }
         // An upgrade may be the very thing that makes the later steps possible.
-        let is_upgrading = self.plan.transactions().any(|other| other.goal == Goal::UpgradeSystem);
-        if is_upgrading || transaction.is_optional { None } else { self.driver_lists.as_ref() }
+        let is_upgrading = self
+            .plan
+            .transactions()
+            .any(|other| other.goal == Goal::UpgradeSystem);
+        if is_upgrading || transaction.is_optional {
+            None
+        } else {
+            self.driver_lists.as_ref()
+        }
     }
 }

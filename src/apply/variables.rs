@@ -27,7 +27,9 @@ impl Delivery {
             return Ok((Self::Inline(variables.clone()), None));
         }
         let mut builder = tempfile::Builder::new();
-        builder.prefix("cuda-wizard-").permissions(std::fs::Permissions::from_mode(0o700));
+        builder
+            .prefix("cuda-wizard-")
+            .permissions(std::fs::Permissions::from_mode(0o700));
         // TMPDIR comes second: it may be on NFS, where root is nobody, or be too long for a socket's name.
         let folder = builder.tempdir_in("/tmp").or_else(|_| builder.tempdir())?;
         let path = folder.path().join("proxies");
@@ -42,8 +44,11 @@ impl Delivery {
             Self::Inline(variables) => Ok(variables),
             Self::Socket(path) => {
                 let stream = UnixStream::connect(&path).map_err(|error| {
-                    Error::failed(format!("root could not get the proxy settings from {}: {error}", path.display()))
-                        .hint("run cuda-wizard in a root shell that has the proxy variables")
+                    Error::failed(format!(
+                        "root could not get the proxy settings from {}: {error}",
+                        path.display()
+                    ))
+                    .hint("run cuda-wizard in a root shell that has the proxy variables")
                 })?;
                 Ok(serde_json::from_reader(stream)?)
             }

@@ -6,22 +6,20 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use super::executor::Executor;
 pub use super::job::WORKER_COMMAND;
 use super::manager::locks;
 use super::preflight::Replan;
-use super::run_lock::RunLock;
-use super::session::Session;
-use super::steps::Executor;
-use super::{Event, Job, Work, approval, preflight};
+use super::{Job, Work, approval, preflight};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::choose::Selection;
 use crate::detect::{detect, journal_and_present};
-use crate::machine::Machine;
+use crate::machine::{Machine, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{Inputs, mend, switch_to};
+use crate::session::{Event, RunLock, Session};
 
 pub fn main() -> Result<Exit> {
     let cancelled = super::cancel_signal()?;
@@ -49,13 +47,22 @@ pub fn main() -> Result<Exit> {
         session.emit(Event::Finished);
         return Ok(Exit::Done);
     };
-    let message = error.message.lines().map(|line| session.presentable(line)).collect::<Vec<_>>().join("\n");
+    let message = error
+        .message
+        .lines()
+        .map(|line| session.presentable(line))
+        .collect::<Vec<_>>()
+        .join("\n");
     let hint = error
         .hint
         .into_iter()
         .chain(log.map(|log| format!("the full log is {log}")))
         .reduce(|hint, log| format!("{hint}\n      {log}"));
-    session.emit(Event::Failed(Error { exit: error.exit, message, hint }));
+    session.emit(Event::Failed(Error {
+        exit: error.exit,
+        message,
+        hint,
+    }));
     Ok(error.exit)
 }
 
@@ -65,17 +72,26 @@ fn begin(session: &Session, job: &Job, log_path: &mut Option<String>) -> Result<
         let _ = session.run_lock.set(RunLock::acquire(&session.host)?);
         *log_path = open_log(session);
     }
-    session.emit(Event::Started { log: log_path.clone() });
+    session.emit(Event::Started {
+        log: log_path.clone(),
+    });
     Ok(())
 }
 
 /// A full disk must not stand in the way of the `uninstall` that would free it.
 fn open_log(session: &Session) -> Option<String> {
-    let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+    let started = humantime::format_rfc3339_seconds(SystemTime::now())
+        .to_string()
+        .replace(':', "");
     let path = format!("{}/{started}.log", paths::LOGS);
     std::fs::create_dir_all(paths::LOGS).ok()?;
-    let file = std::fs::OpenOptions::new().create(true).append(true).open(&path).ok()?;
-    file.set_permissions(std::fs::Permissions::from_mode(0o644)).ok()?;
+    let file = std::fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .ok()?;
+    file.set_permissions(std::fs::Permissions::from_mode(0o644))
+        .ok()?;
     session.log.set(file).ok()?;
     Some(path)
 }
@@ -83,15 +99,25 @@ fn open_log(session: &Session) -> Option<String> {
 fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
     let catalog = &Catalog::load(job.catalog.clone())?;
     let machine = &read_again(session, catalog, job)?;
-    let inputs = Inputs { catalog, machine, request: &job.request, in_prefix: job.in_prefix.as_ref() };
+    let inputs = Inputs {
+        catalog,
+        machine,
+        request: &job.request,
+        in_prefix: job.in_prefix.as_ref(),
+    };
     let mut executor = Executor::new(session, catalog, machine, job)?;
     match &job.work {
         Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
         Work::Install => install(&mut executor, &|index| inputs.plan(index)),
         Work::Fix(remedies) => install(&mut executor, &|index| {
-            Ok((Selection::default(), mend(catalog, machine, &job.request, remedies, index)?))
+            Ok((
+                Selection::default(),
+                mend(catalog, machine, &job.request, remedies, index)?,
+            ))
         }),
-        Work::Bundle(folder) => super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref()),
+        Work::Bundle(folder) => {
+            super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref())
+        }
         Work::Steps => executor.run(&job.plan),
         Work::Use(version) => {
             let plan = switch_to(catalog, machine, *version)?;
@@ -118,9 +144,17 @@ fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
 }
 
 fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
-    let (session, catalog, machine) = (executor.session.clone(), executor.catalog, executor.machine);
+    let (session, catalog, machine) =
+        (executor.session.clone(), executor.catalog, executor.machine);
     let (journal, present) = journal_and_present(&session.host, executor.manager)?;
-    let (plan, left) = Uninstall { catalog, machine, journal: &journal, present: &present, removal }.plan()?;
+    let (plan, left) = Uninstall {
+        catalog,
+        machine,
+        journal: &journal,
+        present: &present,
+        removal,
+    }
+    .plan()?;
     approval::require(&session, executor.job, &Selection::default(), &plan)?;
     // On a full disk, this is the room that dpkg needs to work in.
     let _ = std::fs::remove_dir_all(paths::DOWNLOADS);

@@ -29,7 +29,11 @@ pub struct Error {
 
 impl Error {
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), hint: None }
+        Self {
+            exit,
+            message: message.into(),
+            hint: None,
+        }
     }
 
     pub fn failed(message: impl Into<String>) -> Self {
@@ -63,9 +67,17 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error: {}", text::printable_lines(&text::mask_logins(&self.message)))?;
+        write!(
+            f,
+            "error: {}",
+            text::printable_lines(&text::mask_logins(&self.message))
+        )?;
         match &self.hint {
-            Some(hint) => write!(f, "\nhint: {}", text::printable_lines(&text::mask_logins(hint))),
+            Some(hint) => write!(
+                f,
+                "\nhint: {}",
+                text::printable_lines(&text::mask_logins(hint))
+            ),
             None => Ok(()),
         }
     }
@@ -75,7 +87,9 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         let failure = Self::failed(error.to_string());
         match error.kind() {
-            std::io::ErrorKind::StorageFull => failure.hint("free some disk space, then run the same command again"),
+            std::io::ErrorKind::StorageFull => {
+                failure.hint("free some disk space, then run the same command again")
+            }
             _ => failure,
         }
     }

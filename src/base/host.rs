@@ -1,7 +1,9 @@
 //! The door to a machine's files, commands and variables.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -29,7 +31,10 @@ pub struct Host {
 
 impl Host {
     pub fn mounted_at(sysroot: PathBuf) -> Self {
-        Self { sysroot: Some(sysroot), ..Self::default() }
+        Self {
+            sysroot: Some(sysroot),
+            ..Self::default()
+        }
     }
 
     pub fn with_variables(self, forwarded: BTreeMap<String, String>) -> Self {
@@ -58,21 +63,31 @@ impl Host {
     /// A device, a pipe or a folder, or a link to one, where a file might be.
     pub fn is_special(&self, path: &str) -> bool {
         let target = self.follow(path);
-        target.starts_with("/dev/") || self.path(&target).metadata().is_ok_and(|found| !found.is_file())
+        target.starts_with("/dev/")
+            || self
+                .path(&target)
+                .metadata()
+                .is_ok_and(|found| !found.is_file())
     }
 
     /// Regular files only: reading a pipe or a device could block for ever.
     pub fn bytes(&self, path: &str) -> io::Result<Vec<u8>> {
         let path = self.path(path);
         if !fs_err::metadata(&path)?.is_file() {
-            return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+            return Err(io::Error::other(format!(
+                "{} is not a regular file",
+                path.display()
+            )));
         }
         fs_err::read(path)
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
         let bytes = self.bytes(path).ok()?;
-        Some(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Some(
+            String::from_utf8(bytes)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+        )
     }
 
     pub fn sha256(&self, path: &str) -> Option<String> {
@@ -81,15 +96,23 @@ impl Host {
 
     /// The sorted names in a folder; none if it cannot be read.
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let entries = std::fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.sort();
         names
     }
 
     /// The same, as whole paths.
     pub fn paths_in(&self, folder: &str) -> Vec<String> {
-        self.list(folder).iter().map(|name| format!("{folder}/{name}")).collect()
+        self.list(folder)
+            .iter()
+            .map(|name| format!("{folder}/{name}"))
+            .collect()
     }
 
     pub fn size(&self, path: &str) -> Option<u64> {
@@ -97,13 +120,23 @@ impl Host {
     }
 
     pub fn link(&self, path: &str) -> Option<String> {
-        std::fs::read_link(self.path(path)).ok()?.into_os_string().into_string().ok()
+        std::fs::read_link(self.path(path))
+            .ok()?
+            .into_os_string()
+            .into_string()
+            .ok()
     }
 
     /// Follows `path` to the end of its chain of links, staying inside the machine's root.
     pub fn follow(&self, path: &str) -> String {
-        let end = std::iter::successors(Some(PathBuf::from(path)), |path| self.target_of(path)).take(MAX_LINKS).last();
-        end.unwrap_or_default().components().collect::<PathBuf>().to_string_lossy().into_owned()
+        let end = std::iter::successors(Some(PathBuf::from(path)), |path| self.target_of(path))
+            .take(MAX_LINKS)
+            .last();
+        end.unwrap_or_default()
+            .components()
+            .collect::<PathBuf>()
+            .to_string_lossy()
+            .into_owned()
     }
 
     fn target_of(&self, link: &Path) -> Option<PathBuf> {
@@ -143,17 +176,30 @@ impl Host {
         let path = self.path(path);
         let existing = path.ancestors().find(|folder| folder.exists())?;
         let space = rustix::fs::statvfs(existing).ok()?;
-        Some((rustix::fs::stat(existing).ok()?.st_dev, space.f_bavail.saturating_mul(space.f_frsize)))
+        Some((
+            rustix::fs::stat(existing).ok()?.st_dev,
+            space.f_bavail.saturating_mul(space.f_frsize),
+        ))
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.forwarded.get(name).cloned().or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+        self.forwarded
+            .get(name)
+            .cloned()
+            .or_else(|| std::env::var(name).ok())
+            .filter(|value| !value.is_empty())
     }
 
     /// Proxy settings under their lower-case names, the only ones that apt reads.
     pub fn proxy_variables(&self) -> BTreeMap<String, String> {
-        let value = |name: &str| self.variable(name).or_else(|| self.variable(&name.to_uppercase()));
-        PROXY_VARIABLES.iter().filter_map(|name| Some((name.to_string(), value(name)?))).collect()
+        let value = |name: &str| {
+            self.variable(name)
+                .or_else(|| self.variable(&name.to_uppercase()))
+        };
+        PROXY_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name.to_string(), value(name)?)))
+            .collect()
     }
 
     /// Every `program` on the user's PATH, in search order.
@@ -168,7 +214,9 @@ impl Host {
 
     /// A command that speaks English, cannot prompt, and finds `/usr/sbin` for any user.
     pub fn command(&self, program: &str) -> Command {
-        let path = self.variable("PATH").map_or(SYSTEM_PATH.into(), |path| format!("{path}:{SYSTEM_PATH}"));
+        let path = self
+            .variable("PATH")
+            .map_or(SYSTEM_PATH.into(), |path| format!("{path}:{SYSTEM_PATH}"));
         let mut command = Command::new(program);
         command
             .envs(self.proxy_variables())
@@ -182,12 +230,21 @@ impl Host {
     /// What a successful query printed.
     pub fn output(&self, program: &str, arguments: &[&str]) -> Option<String> {
         let output = self.query(program, arguments)?;
-        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+        output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// `None` if it could not be started, or did not end in time.
     pub fn query(&self, program: &str, arguments: &[&str]) -> Option<Output> {
-        let child = self.command(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let child = self
+            .command(program)
+            .args(arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()?;
         let pid = Pid::from_child(&child);
         let output = within_time_limit(move || child.wait_with_output());
         if output.is_none() {
@@ -198,7 +255,11 @@ impl Host {
 
     /// What one of the machine's own programs prints. A system that is only mounted here is never run.
     pub fn own_output(&self, program: &str, arguments: &[&str]) -> Option<String> {
-        if self.sysroot.is_some() { None } else { self.output(program, arguments) }
+        if self.sysroot.is_some() {
+            None
+        } else {
+            self.output(program, arguments)
+        }
     }
 
     /// Replaces a file in one synced step. It keeps its mode; a new one is readable by all, whatever the umask.
@@ -209,21 +270,34 @@ impl Host {
     /// Writes with the mode of `model`, so that the backup of a secret is a secret too.
     pub fn write_like(&self, path: &str, contents: &[u8], model: &str) -> io::Result<()> {
         let target = self.path(&self.follow(path));
-        let permissions =
-            self.path(model).metadata().map_or(std::fs::Permissions::from_mode(0o644), |model| model.permissions());
+        let permissions = self
+            .path(model)
+            .metadata()
+            .map_or(std::fs::Permissions::from_mode(0o644), |model| {
+                model.permissions()
+            });
         let written = match self.is_special(path) {
             true => Err(io::Error::other("it is not a regular file")),
             false => replace_file(&target, contents, permissions),
         };
-        written.map_err(|error| io::Error::new(error.kind(), format!("could not write {path}: {error}")))
+        written.map_err(|error| {
+            io::Error::new(error.kind(), format!("could not write {path}: {error}"))
+        })
     }
 }
 
 /// The temporary file is hidden, so that apt and dnf pass over it, and it is removed if anything fails.
-fn replace_file(target: &Path, contents: &[u8], permissions: std::fs::Permissions) -> io::Result<()> {
+fn replace_file(
+    target: &Path,
+    contents: &[u8],
+    permissions: std::fs::Permissions,
+) -> io::Result<()> {
     let folder = target.parent().unwrap_or(target);
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".cuda-wizard-").suffix("~").tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".cuda-wizard-")
+        .suffix("~")
+        .tempfile_in(folder)?;
     if let Ok(existing) = target.metadata() {
         std::os::unix::fs::fchown(&file, Some(existing.uid()), Some(existing.gid()))?;
     }
@@ -235,7 +309,9 @@ fn replace_file(target: &Path, contents: &[u8], permissions: std::fs::Permission
 }
 
 /// A question to a hung driver or a locked database may never return. It is then left behind on its thread.
-pub fn within_time_limit<T: Send + 'static>(question: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub fn within_time_limit<T: Send + 'static>(
+    question: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (sender, answer) = mpsc::channel();
     std::thread::spawn(move || sender.send(question()));
     answer.recv_timeout(QUERY_TIME_LIMIT).ok()
@@ -244,17 +320,24 @@ pub fn within_time_limit<T: Send + 'static>(question: impl FnOnce() -> T + Send 
 /// Reads a file that the user named, such as a catalog.
 pub fn read_input(path: &Path, what: &str) -> Result<String> {
     let unreadable = |cause: String, hint: &str| {
-        Error::usage(format!("could not read the {what} {}: {cause}", path.display())).hint(hint)
+        Error::usage(format!(
+            "could not read the {what} {}: {cause}",
+            path.display()
+        ))
+        .hint(hint)
     };
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(error.to_string(), "check the path and its permissions"))?;
     if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(unreadable("it is larger than the limit of 16 MiB".into(), "check that this is the right file"));
+        return Err(unreadable(
+            "it is larger than the limit of 16 MiB".into(),
+            "check that this is the right file",
+        ));
     }
-    let text =
-        String::from_utf8(bytes).map_err(|_| unreadable("it is not UTF-8 text".into(), "save it as UTF-8 text"))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| unreadable("it is not UTF-8 text".into(), "save it as UTF-8 text"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

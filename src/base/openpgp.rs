@@ -26,24 +26,36 @@ impl Pin {
             return None;
         }
         let [fingerprint] = fingerprints(armoured.as_bytes()).try_into().ok()?;
-        Some(Self { fingerprint: Some(fingerprint), sha256: Some(sha256(unversioned(armoured))) })
+        Some(Self {
+            fingerprint: Some(fingerprint),
+            sha256: Some(sha256(unversioned(armoured))),
+        })
     }
 
     /// A file with a second key beside the pinned one is not accepted: apt would trust both.
     pub fn accepts(&self, armoured: &str) -> bool {
         let agrees = |pinned: &Option<String>, found: &Option<String>| {
-            pinned.as_ref().is_none_or(|pinned| found.as_ref().is_some_and(|found| found.eq_ignore_ascii_case(pinned)))
+            pinned.as_ref().is_none_or(|pinned| {
+                found
+                    .as_ref()
+                    .is_some_and(|found| found.eq_ignore_ascii_case(pinned))
+            })
         };
-        Self::of(armoured)
-            .is_some_and(|found| agrees(&self.fingerprint, &found.fingerprint) && agrees(&self.sha256, &found.sha256))
+        Self::of(armoured).is_some_and(|found| {
+            agrees(&self.fingerprint, &found.fingerprint) && agrees(&self.sha256, &found.sha256)
+        })
     }
 }
 
 /// A secret key has a public one inside, which apt or rpm might trust beside the pinned one.
 fn is_only_public(armoured: &str) -> bool {
-    let has_other_blocks =
-        armoured.split("-----BEGIN ").skip(1).any(|block| !block.starts_with("PGP PUBLIC KEY BLOCK"));
-    let Some(binary) = dearmor(armoured) else { return false };
+    let has_other_blocks = armoured
+        .split("-----BEGIN ")
+        .skip(1)
+        .any(|block| !block.starts_with("PGP PUBLIC KEY BLOCK"));
+    let Some(binary) = dearmor(armoured) else {
+        return false;
+    };
     let mut rest = binary.as_slice();
     while let Some((tag, _, after)) = packet(rest) {
         if !PUBLIC_PACKETS.contains(&tag) {
@@ -56,23 +68,37 @@ fn is_only_public(armoured: &str) -> bool {
 
 /// The `Version` line names the GnuPG that exported the key, and NVIDIA's own checks leave it out.
 pub fn unversioned(armoured: &str) -> String {
-    armoured.lines().filter(|line| !line.starts_with("Version")).flat_map(|line| [line, "\n"]).collect()
+    armoured
+        .lines()
+        .filter(|line| !line.starts_with("Version"))
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 /// What rpm calls an imported key: the end of its fingerprint, then its creation time.
 pub fn rpm_name(armoured: &[u8]) -> Option<String> {
     let binary = dearmor(std::str::from_utf8(armoured).ok()?)?;
     let created = hex::encode(packet(&binary)?.1.get(1..5)?);
-    Some(format!("gpg-pubkey-{}-{created}", fingerprints(&binary).first()?[32..].to_lowercase()))
+    Some(format!(
+        "gpg-pubkey-{}-{created}",
+        fingerprints(&binary).first()?[32..].to_lowercase()
+    ))
 }
 
 /// The binary form of every block in an armoured file.
 pub fn dearmor(armoured: &str) -> Option<Vec<u8>> {
     let mut binary = Vec::new();
-    for block in armoured.split("-----BEGIN PGP PUBLIC KEY BLOCK-----").skip(1) {
+    for block in armoured
+        .split("-----BEGIN PGP PUBLIC KEY BLOCK-----")
+        .skip(1)
+    {
         let lines = block.split_once("-----END")?.0.lines().map(str::trim);
-        let body: String = lines.filter(|line| !line.contains(':') && !line.starts_with('=') && *line != ".").collect();
-        base64::engine::general_purpose::STANDARD.decode_vec(body, &mut binary).ok()?;
+        let body: String = lines
+            .filter(|line| !line.contains(':') && !line.starts_with('=') && *line != ".")
+            .collect();
+        base64::engine::general_purpose::STANDARD
+            .decode_vec(body, &mut binary)
+            .ok()?;
     }
     (!binary.is_empty()).then_some(binary)
 }
@@ -83,11 +109,15 @@ pub fn fingerprints(keyring: &[u8]) -> Vec<String> {
     let mut rest = decoded.as_deref().unwrap_or(keyring);
     let mut found = Vec::new();
     while !rest.is_empty() {
-        let Some((tag, body, after)) = packet(rest) else { return Vec::new() };
+        let Some((tag, body, after)) = packet(rest) else {
+            return Vec::new();
+        };
         if tag == PUBLIC_KEY_PACKET {
             // RFC 4880, section 12.2.
-            let digest =
-                Sha1::new().chain_update([0x99]).chain_update((body.len() as u16).to_be_bytes()).chain_update(body);
+            let digest = Sha1::new()
+                .chain_update([0x99])
+                .chain_update((body.len() as u16).to_be_bytes())
+                .chain_update(body);
             found.push(hex::encode_upper(digest.finalize()));
         }
         rest = after;
@@ -98,7 +128,11 @@ pub fn fingerprints(keyring: &[u8]) -> Vec<String> {
 /// The first packet's tag and body, and what follows it (RFC 4880, section 4.2).
 fn packet(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
     let number = |range| {
-        bytes.get(range).map(|digits: &[u8]| digits.iter().fold(0, |sum, digit| sum << 8 | usize::from(*digit)))
+        bytes.get(range).map(|digits: &[u8]| {
+            digits
+                .iter()
+                .fold(0, |sum, digit| sum << 8 | usize::from(*digit))
+        })
     };
     let (tag, start, length) = match (*bytes.first()?, number(1..2)?) {
         (0..0x80, _) => return None,

@@ -4,7 +4,10 @@
 pub const KERNEL: &str = "$(uname -r)";
 
 pub fn quote(word: &str) -> String {
-    let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=+,@%".contains(c));
+    let is_plain = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:=+,@%".contains(c))
+    };
     if !word.is_empty() && is_plain(word) {
         word.into()
     } else if word.contains(KERNEL) && is_plain(&word.replace(KERNEL, "")) {
@@ -15,7 +18,11 @@ pub fn quote(word: &str) -> String {
 }
 
 pub fn join(words: &[impl AsRef<str>]) -> String {
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| quote(word.as_ref()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A command line from words of any string type.

@@ -22,12 +22,17 @@ pub fn printable_lines(text: &str) -> String {
 /// Whether `text` can stand unquoted in a package name, a pin or a path.
 pub fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._+-~:^".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._+-~:^".contains(c))
 }
 
 /// Lower-case letters and digits only, so that `RTX 4090` and `rtx-4090` compare equal.
 pub fn squash(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    text.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 /// Hides the `user:password@` of every URL in `text`.
@@ -38,7 +43,11 @@ pub fn mask_credentials(text: &str) -> String {
         let word = piece.split(char::is_whitespace).next().unwrap_or_default();
         let authority = word.split('/').next().unwrap_or_default();
         // An unescaped password may hold a slash, so a colon before it widens the search.
-        let searched = if authority.contains(':') { word } else { authority };
+        let searched = if authority.contains(':') {
+            word
+        } else {
+            authority
+        };
         masked.push_str("://");
         match searched.rfind('@') {
             Some(at) => masked.extend(["***", &piece[at..]]),
@@ -59,14 +68,19 @@ pub fn mask_logins(text: &str) -> String {
             _ => word.to_owned(),
         }
     };
-    mask_credentials(text).split_inclusive(char::is_whitespace).map(mask_word).collect()
+    mask_credentials(text)
+        .split_inclusive(char::is_whitespace)
+        .map(mask_word)
+        .collect()
 }
 
 /// `a`, `a and b`, or `a, b and c`.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("{} {conjunction} {last}", rest.join(", "))
+        }
         _ => items.concat(),
     }
 }
@@ -85,8 +99,9 @@ pub fn bytes(size: u64) -> String {
 
 /// Turns a clause into a sentence.
 pub fn sentence(clause: &str) -> String {
-    let keeps_case =
-        ["cuDNN", "nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau"].iter().any(|name| clause.starts_with(name));
+    let keeps_case = ["cuDNN", "nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau"]
+        .iter()
+        .any(|name| clause.starts_with(name));
     let mut sentence = clause.to_owned();
     if let Some(first) = sentence.get_mut(..1).filter(|_| !keeps_case) {
         first.make_ascii_uppercase();
@@ -105,35 +120,65 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 /// Continues each long line under its last column. Commands stay whole, however long.
 pub fn fold(text: &str, width: usize) -> String {
     let fold_line = |line: &str| {
-        let column = line.rmatch_indices("  ").next().map_or(0, |(gap, _)| gap + 2);
+        let column = line
+            .rmatch_indices("  ")
+            .next()
+            .map_or(0, |(gap, _)| gap + 2);
         let (head, rest) = line.split_at(column);
         let indent = head.chars().count().max(2);
         if line.chars().count() <= width || indent + 20 > width {
             return line.to_owned();
         }
-        head.to_owned() + &wrap_around_commands(rest, width - indent, usize::MAX).join(&format!("\n{:indent$}", ""))
+        head.to_owned()
+            + &wrap_around_commands(rest, width - indent, usize::MAX)
+                .join(&format!("\n{:indent$}", ""))
     };
-    printable_lines(text).lines().map(fold_line).collect::<Vec<_>>().join("\n")
+    printable_lines(text)
+        .lines()
+        .map(fold_line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn wrap_around_commands(text: &str, width: usize, longest_command: usize) -> Vec<String> {
     const GLUE: &str = "\u{a0}";
     let glue = |(index, part): (usize, &str)| {
-        if index % 2 == 1 && part.len() <= longest_command { part.replace(' ', GLUE) } else { part.into() }
+        if index % 2 == 1 && part.len() <= longest_command {
+            part.replace(' ', GLUE)
+        } else {
+            part.into()
+        }
     };
-    let glued = printable_lines(text).split('`').enumerate().map(glue).collect::<Vec<_>>().join("`");
-    let options =
-        textwrap::Options::new(width.max(1)).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&glued, options).iter().map(|line| line.replace(GLUE, " ")).collect()
+    let glued = printable_lines(text)
+        .split('`')
+        .enumerate()
+        .map(glue)
+        .collect::<Vec<_>>()
+        .join("`");
+    let options = textwrap::Options::new(width.max(1))
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&glued, options)
+        .iter()
+        .map(|line| line.replace(GLUE, " "))
+        .collect()
 }
 
 /// Lays rows out in columns two spaces apart.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+    };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
-        let cells: String =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{:width$}  ", printable(cell))).collect();
+        let cells: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{:width$}  ", printable(cell)))
+            .collect();
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()
@@ -145,8 +190,17 @@ mod tests {
 
     #[test]
     fn masks_passwords_and_nothing_else() {
-        assert_eq!(mask_credentials("via http://me:p@ss/w@proxy:3128/ ok"), "via http://***@proxy:3128/ ok");
-        assert_eq!(mask_credentials("https://host/pool/a@b.deb"), "https://host/pool/a@b.deb");
-        assert_eq!(mask_logins("`me:pw@host` or https://host/a@b.deb"), "`***@host` or https://host/a@b.deb");
+        assert_eq!(
+            mask_credentials("via http://me:p@ss/w@proxy:3128/ ok"),
+            "via http://***@proxy:3128/ ok"
+        );
+        assert_eq!(
+            mask_credentials("https://host/pool/a@b.deb"),
+            "https://host/pool/a@b.deb"
+        );
+        assert_eq!(
+            mask_logins("`me:pw@host` or https://host/a@b.deb"),
+            "`***@host` or https://host/a@b.deb"
+        );
     }
 }

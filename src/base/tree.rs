@@ -1,7 +1,9 @@
 //! Reading a folder that other people may have written to. No link is followed, and a name may be any bytes.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -50,8 +52,17 @@ pub fn open_without_links(path: &Path) -> io::Result<File> {
     let mut parts = path.iter().peekable();
     while let Some(part) = parts.next() {
         // Without NONBLOCK, opening a pipe would wait for ever.
-        let kind = if parts.peek().is_some() { OFlags::PATH | OFlags::DIRECTORY } else { OFlags::NONBLOCK };
-        opened = openat(&opened, part, kind | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+        let kind = if parts.peek().is_some() {
+            OFlags::PATH | OFlags::DIRECTORY
+        } else {
+            OFlags::NONBLOCK
+        };
+        opened = openat(
+            &opened,
+            part,
+            kind | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
     }
     let file = File::from(opened);
     if !file.metadata()?.is_file() {
@@ -66,24 +77,39 @@ pub fn own_folder(path: &Path, mode: u32) -> Result<()> {
     if let Err(error) = std::fs::DirBuilder::new().mode(mode).create(path)
         && error.kind() != io::ErrorKind::AlreadyExists
     {
-        return Err(io::Error::new(error.kind(), format!("could not make {}: {error}", path.display())).into());
+        return Err(io::Error::new(
+            error.kind(),
+            format!("could not make {}: {error}", path.display()),
+        )
+        .into());
     }
     let found = fs_err::symlink_metadata(path)?;
     if !found.is_dir() || !is_own(&found, path) {
-        return Err(Error::refused(format!("{} is a link, or belongs to another user", path.display()))
-            .hint("remove it, then run the same command again"));
+        return Err(Error::refused(format!(
+            "{} is a link, or belongs to another user",
+            path.display()
+        ))
+        .hint("remove it, then run the same command again"));
     }
     let excess = found.mode() & 0o077 & !mode;
     if excess != 0 {
-        fs_err::set_permissions(path, std::fs::Permissions::from_mode(found.mode() & !excess))?;
+        fs_err::set_permissions(
+            path,
+            std::fs::Permissions::from_mode(found.mode() & !excess),
+        )?;
     }
     Ok(())
 }
 
 /// Some network filesystems give our files another owner, so a new file shows whose they would be.
 fn is_own(found: &Metadata, folder: &Path) -> bool {
-    let owner_of_new_file = || tempfile::tempfile_in(folder)?.metadata().map(|new| new.uid());
-    found.uid() == rustix::process::geteuid().as_raw() || owner_of_new_file().is_ok_and(|owner| owner == found.uid())
+    let owner_of_new_file = || {
+        tempfile::tempfile_in(folder)?
+            .metadata()
+            .map(|new| new.uid())
+    };
+    found.uid() == rustix::process::geteuid().as_raw()
+        || owner_of_new_file().is_ok_and(|owner| owner == found.uid())
 }
 
 pub fn sha256_of(path: &Path) -> io::Result<String> {

@@ -43,7 +43,9 @@ impl Build {
 
     /// Machine code for X.y also runs on X.z where z is at least y.
     pub fn has_code_for(&self, gpu: Capability) -> bool {
-        self.code.iter().any(|code| code.major == gpu.major && code.minor <= gpu.minor)
+        self.code
+            .iter()
+            .any(|code| code.major == gpu.major && code.minor <= gpu.minor)
     }
 
     /// `None` where the wheel's GPU code is not known.

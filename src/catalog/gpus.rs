@@ -2,7 +2,9 @@
 
 use super::{Capability, Catalog, Version};
 use crate::base::error::{Error, Result};
-use crate::base::text::{self, squash};
+use crate::base::text::{
+    squash, {self},
+};
 
 const GPUS: &str = include_str!("../../assets/gpus.tsv");
 const VGPUS: &str = include_str!("../../assets/vgpus.tsv");
@@ -22,18 +24,27 @@ pub fn models() -> impl Iterator<Item = Model> {
 
 /// `id` is four lower-case hex digits.
 pub fn by_id(id: &str) -> Option<Model> {
-    GPUS.lines().filter(|row| row.starts_with(id)).filter_map(parse_row).find(|model| model.id == id)
+    GPUS.lines()
+        .filter(|row| row.starts_with(id))
+        .filter_map(parse_row)
+        .find(|model| model.id == id)
 }
 
 pub fn is_vgpu(id: &str, subsystem: &str) -> bool {
     let mut rows = VGPUS.lines().filter_map(|row| row.split_once('\t'));
-    rows.any(|(device, subsystems)| device == id && subsystems.split(' ').any(|listed| listed == subsystem))
+    rows.any(|(device, subsystems)| {
+        device == id && subsystems.split(' ').any(|listed| listed == subsystem)
+    })
 }
 
 /// The first release after `driver` that lists this GPU, where `driver` is known not to.
 pub fn first_listed_after(id: &str, driver: Version) -> Option<Version> {
-    let releases = FIRST_DRIVERS.lines().find_map(|row| row.strip_prefix(id)?.strip_prefix('\t'))?;
-    let mut releases = releases.split(' ').filter_map(|release| release.parse::<Version>().ok());
+    let releases = FIRST_DRIVERS
+        .lines()
+        .find_map(|row| row.strip_prefix(id)?.strip_prefix('\t'))?;
+    let mut releases = releases
+        .split(' ')
+        .filter_map(|release| release.parse::<Version>().ok());
     releases
         .find(|first| first.major() >= driver.major())
         .filter(|first| driver < *first && !driver.agrees_with(*first))
@@ -42,17 +53,32 @@ pub fn first_listed_after(id: &str, driver: Version) -> Option<Version> {
 fn parse_row(row: &'static str) -> Option<Model> {
     let (id, rest) = row.split_once('\t')?;
     let (capability, name) = rest.split_once('\t')?;
-    Some(Model { id, capability: capability.parse::<Version>().ok().map(Capability::from), name })
+    Some(Model {
+        id,
+        capability: capability.parse::<Version>().ok().map(Capability::from),
+        name,
+    })
 }
 
 /// Reads `8.9`, `sm_89`, `sm_90a` or `compute_120`.
 pub fn typed_capability(typed: &str) -> Option<Capability> {
     let squashed = squash(typed);
-    if let Some(digits) = squashed.strip_prefix("sm").or(squashed.strip_prefix("compute")) {
+    if let Some(digits) = squashed
+        .strip_prefix("sm")
+        .or(squashed.strip_prefix("compute"))
+    {
         let number: u32 = digits.trim_end_matches(['a', 'f']).parse().ok()?;
-        return Some(Capability { major: number / 10, minor: number % 10 });
+        return Some(Capability {
+            major: number / 10,
+            minor: number % 10,
+        });
     }
-    typed.trim().parse::<Version>().ok().filter(|version| version.parts() == 2).map(Capability::from)
+    typed
+        .trim()
+        .parse::<Version>()
+        .ok()
+        .filter(|version| version.parts() == 2)
+        .map(Capability::from)
 }
 
 /// Finds the model that a typed name means, or says which ones it could mean.
@@ -68,14 +94,28 @@ pub fn by_name(catalog: &Catalog, typed: &str) -> Result<Model> {
         return Ok(*first);
     }
     let describe = |model: &Model| {
-        let generation = model
-            .capability
-            .and_then(|capability| Some(format!("{} {capability}", catalog.generation(capability)?.name)));
-        format!("\n  10de:{}  {} ({})", model.id, model.name, generation.unwrap_or("capability not known".into()))
+        let generation = model.capability.and_then(|capability| {
+            Some(format!(
+                "{} {capability}",
+                catalog.generation(capability)?.name
+            ))
+        });
+        format!(
+            "\n  10de:{}  {} ({})",
+            model.id,
+            model.name,
+            generation.unwrap_or("capability not known".into())
+        )
     };
     let choices: String = kinds.iter().map(describe).collect();
-    Err(Error::usage(format!("`{}` could mean GPUs of different generations or chips:{choices}", typed.trim()))
-        .hint(format!("name one by its id, as in `--gpu 10de:{}`; `lspci -nn` shows yours", first.id)))
+    Err(Error::usage(format!(
+        "`{}` could mean GPUs of different generations or chips:{choices}",
+        typed.trim()
+    ))
+    .hint(format!(
+        "name one by its id, as in `--gpu 10de:{}`; `lspci -nn` shows yours",
+        first.id
+    )))
 }
 
 /// Models with exactly that name, else those whose name has it as a run of whole words; shortest first.
@@ -83,53 +123,78 @@ fn closest_matches(typed: &str) -> Vec<Model> {
     let squashed = squash(typed);
     let wanted = squashed.strip_prefix("nvidia").unwrap_or(&squashed);
     let matching = |wanted: &str, whole_name: bool| {
-        let mut found: Vec<Model> =
-            models().filter(|model| !wanted.is_empty() && has_words(model.name, wanted, whole_name)).collect();
+        let mut found: Vec<Model> = models()
+            .filter(|model| !wanted.is_empty() && has_words(model.name, wanted, whole_name))
+            .collect();
         found.sort_by_key(|model| model.name.len());
         Some(found).filter(|found| !found.is_empty())
     };
-    let unbranded = BRANDS.iter().fold(wanted, |name, brand| name.strip_prefix(brand).unwrap_or(name));
+    let unbranded = BRANDS.iter().fold(wanted, |name, brand| {
+        name.strip_prefix(brand).unwrap_or(name)
+    });
     // `RTX 6000` is a whole Turing name and part of later ones, so only a brand makes it exact.
     let exact = matching(wanted, true);
     let by_words = || {
-        matching(wanted, false)
-            .or_else(|| matching(unbranded, false).filter(|_| !unbranded.starts_with(char::is_numeric)))
+        matching(wanted, false).or_else(|| {
+            matching(unbranded, false).filter(|_| !unbranded.starts_with(char::is_numeric))
+        })
     };
-    exact.or_else(by_words).or_else(|| without_last_word(typed)).unwrap_or_default()
+    exact
+        .or_else(by_words)
+        .or_else(|| without_last_word(typed))
+        .unwrap_or_default()
 }
 
 /// Drivers and shops add words that the table lacks, as in `A100 PCIe 40GB` or `RTX 4090 24GB`.
 fn without_last_word(typed: &str) -> Option<Vec<Model>> {
     let (rest, last) = typed.trim().rsplit_once([' ', '-'])?;
     let last = last.to_ascii_lowercase();
-    let is_detail = last.ends_with("gb") || ["sxm", "pcie", "hbm", "gpu"].iter().any(|detail| last.starts_with(detail));
+    let is_detail = last.ends_with("gb")
+        || ["sxm", "pcie", "hbm", "gpu"]
+            .iter()
+            .any(|detail| last.starts_with(detail));
     is_detail.then(|| closest_matches(rest))
 }
 
 fn has_words(name: &str, wanted: &str, whole_name: bool) -> bool {
-    let words: Vec<String> = name.split([' ', '-', '/']).map(squash).filter(|word| !word.is_empty()).collect();
+    let words: Vec<String> = name
+        .split([' ', '-', '/'])
+        .map(squash)
+        .filter(|word| !word.is_empty())
+        .collect();
     if whole_name {
         let joined = words.concat();
         return joined == wanted || joined.strip_prefix("geforce") == Some(wanted);
     }
-    (0..words.len()).any(|start| (start + 1..=words.len()).any(|end| words[start..end].concat() == wanted))
+    (0..words.len())
+        .any(|start| (start + 1..=words.len()).any(|end| words[start..end].concat() == wanted))
 }
 
 fn unknown_name(typed: &str) -> Error {
     let wanted: String = squash(typed).chars().take(64).collect();
     let likeness = |model: &Model| {
         let name = squash(model.name);
-        let short =
-            ["geforce", "tesla", "quadro"].iter().fold(name.as_str(), |name, brand| name.trim_start_matches(brand));
+        let short = ["geforce", "tesla", "quadro"]
+            .iter()
+            .fold(name.as_str(), |name, brand| name.trim_start_matches(brand));
         strsim::normalized_damerau_levenshtein(&wanted, short)
             .max(strsim::normalized_damerau_levenshtein(&wanted, &name))
     };
-    let mut near: Vec<(f64, &str)> =
-        models().map(|model| (likeness(&model), model.name)).filter(|(score, _)| *score > 0.6).collect();
+    let mut near: Vec<(f64, &str)> = models()
+        .map(|model| (likeness(&model), model.name))
+        .filter(|(score, _)| *score > 0.6)
+        .collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(a.1)));
     near.dedup_by_key(|(_, name)| *name);
-    let names = text::list(near.iter().take(3).map(|(_, name)| format!("`{name}`")), "or");
-    let guess = if names.is_empty() { names } else { format!("did you mean {names}? ") };
+    let names = text::list(
+        near.iter().take(3).map(|(_, name)| format!("`{name}`")),
+        "or",
+    );
+    let guess = if names.is_empty() {
+        names
+    } else {
+        format!("did you mean {names}? ")
+    };
     Error::usage(format!("`{}` is not a known GPU", typed.trim())).hint(format!(
         "{guess}`--gpu` takes a name, a PCI id such as `10de:2684`, or a compute capability such as `8.9`"
     ))

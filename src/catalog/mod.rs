@@ -10,17 +10,18 @@ mod version;
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 pub use framework::{Build, Framework};
 pub use reference::{FirstRelease, JetPack, Jetson, Reference};
-pub use release::{ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit};
+pub use release::{
+    ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
+};
 pub use repository::{DriverPackages, Family, Manager, Repository};
+use serde::Deserialize;
 pub use version::{Capability, Cuda, Span, Version};
 
 use crate::base::error::{Exit, Result};
+use crate::base::format::Format;
 use crate::base::openpgp::Pin;
-use crate::stored::format::Format;
 
 const BUILT_IN: &str = include_str!("../../assets/catalog.toml");
 const NAME: &str = "the catalog";
@@ -71,15 +72,25 @@ impl Catalog {
             FORMAT.accept(NAME, number.and_then(|number| number.try_into().ok()))?;
         }
         let mut catalog: Self = toml::from_str(text).map_err(|error| {
-            let line =
-                error.span().map_or(1, |span| 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count());
+            let line = error.span().map_or(1, |span| {
+                1 + text
+                    .bytes()
+                    .take(span.start)
+                    .filter(|byte| *byte == b'\n')
+                    .count()
+            });
             broken(format!("line {line}: {}", error.message()))
         })?;
         validate::check(&catalog).map_err(broken)?;
         catalog.toolkits.sort_by_key(|toolkit| toolkit.version);
         catalog.branches.sort_by_key(|branch| branch.number);
-        catalog.cudnn.iter_mut().for_each(|series| series.versions.sort());
-        catalog.cudnn.sort_by_key(|series| series.versions.first().copied());
+        catalog
+            .cudnn
+            .iter_mut()
+            .for_each(|series| series.versions.sort());
+        catalog
+            .cudnn
+            .sort_by_key(|series| series.versions.first().copied());
         catalog.custom_text = custom_text;
         Ok(catalog)
     }
@@ -91,7 +102,10 @@ impl Catalog {
     /// The key of EPEL for a major release of RHEL. A catalog from before these were pinned gets the built-in one.
     pub fn epel_pin(&self, major: u32) -> Option<Pin> {
         let name = format!("EPEL-{major}");
-        self.keys.get(&name).cloned().or_else(|| Self::load(None).ok()?.keys.remove(&name))
+        self.keys
+            .get(&name)
+            .cloned()
+            .or_else(|| Self::load(None).ok()?.keys.remove(&name))
     }
 
     pub fn toolkit(&self, cuda: Cuda) -> Option<&Toolkit> {
@@ -99,11 +113,15 @@ impl Catalog {
     }
 
     pub fn cuda_major(&self, cuda: Cuda) -> Option<&CudaMajor> {
-        self.cuda_majors.iter().find(|entry| entry.major == cuda.major)
+        self.cuda_majors
+            .iter()
+            .find(|entry| entry.major == cuda.major)
     }
 
     pub fn generation(&self, capability: Capability) -> Option<&Generation> {
-        self.generations.iter().find(|generation| generation.capabilities.contains(&capability))
+        self.generations
+            .iter()
+            .find(|generation| generation.capabilities.contains(&capability))
     }
 
     pub fn branch(&self, number: u32) -> Option<&Branch> {
@@ -111,17 +129,24 @@ impl Catalog {
     }
 
     pub fn repository(&self, directory: &str) -> Option<&Repository> {
-        self.repositories.iter().find(|repository| repository.directory == directory)
+        self.repositories
+            .iter()
+            .find(|repository| repository.directory == directory)
     }
 
     /// Every cuDNN release, oldest first.
     pub fn cudnn_versions(&self) -> impl DoubleEndedIterator<Item = Version> {
-        self.cudnn.iter().flat_map(|series| series.versions.iter().copied())
+        self.cudnn
+            .iter()
+            .flat_map(|series| series.versions.iter().copied())
     }
 
     /// The limits of any cuDNN release, including an installed one that is not listed.
     pub fn cudnn_series(&self, version: Version) -> Option<&CudnnSeries> {
-        let starts_by = |first: &Version| first.truncated(2) <= version && first.major() == version.major();
-        self.cudnn.iter().rfind(|series| series.versions.first().is_some_and(starts_by))
+        let starts_by =
+            |first: &Version| first.truncated(2) <= version && first.major() == version.major();
+        self.cudnn
+            .iter()
+            .rfind(|series| series.versions.first().is_some_and(starts_by))
     }
 }

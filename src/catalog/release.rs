@@ -137,7 +137,11 @@ pub struct FabricManager {
 impl Default for FabricManager {
     fn default() -> Self {
         let names = crate::words!["nvidia-fabricmanager", "libnvidia-nscq"];
-        Self { deb: names.clone(), rpm: names, own_version: false }
+        Self {
+            deb: names.clone(),
+            rpm: names,
+            own_version: false,
+        }
     }
 }
 

@@ -115,7 +115,12 @@ impl DriverPackages {
 
     /// The same test, made ready once for many names.
     pub fn matcher(&self, manager: Manager) -> impl Fn(&str) -> bool {
-        let compile = |patterns: &[String]| patterns.iter().map(|pattern| WildMatch::new(pattern)).collect::<Vec<_>>();
+        let compile = |patterns: &[String]| {
+            patterns
+                .iter()
+                .map(|pattern| WildMatch::new(pattern))
+                .collect::<Vec<_>>()
+        };
         let (included, excepted) = match manager {
             Manager::Apt => (compile(&self.deb), compile(&self.deb_except)),
             Manager::Dnf => (compile(&self.rpm), Vec::new()),
@@ -139,5 +144,7 @@ impl DriverPackages {
 }
 
 fn matches(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name))
+    patterns
+        .iter()
+        .any(|pattern| WildMatch::new(pattern).matches(name))
 }

@@ -4,56 +4,109 @@ use super::Catalog;
 use crate::base::text::is_word;
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {
-    if !catalog.server.strip_prefix("https://").is_some_and(|rest| rest.split('/').all(is_word)) {
+    if !catalog
+        .server
+        .strip_prefix("https://")
+        .is_some_and(|rest| rest.split('/').all(is_word))
+    {
         return Err("`server` must be an https address with no final slash".into());
     }
     if catalog.toolkits.is_empty()
         || catalog.cudnn.is_empty()
-        || catalog.cudnn.iter().any(|series| series.versions.is_empty())
+        || catalog
+            .cudnn
+            .iter()
+            .any(|series| series.versions.is_empty())
     {
         return Err("it must list toolkits, and versions in every `cudnn` entry".into());
     }
-    if let Some(toolkit) = catalog.toolkits.iter().find(|toolkit| catalog.cuda_major(toolkit.version).is_none()) {
-        return Err(format!("`cuda_majors` has no entry for CUDA {}", toolkit.version));
+    if let Some(toolkit) = catalog
+        .toolkits
+        .iter()
+        .find(|toolkit| catalog.cuda_major(toolkit.version).is_none())
+    {
+        return Err(format!(
+            "`cuda_majors` has no entry for CUDA {}",
+            toolkit.version
+        ));
     }
     for row in &catalog.recommendations {
-        if catalog.toolkit(row.cuda).is_none() || !catalog.cudnn_versions().any(|version| version == row.cudnn) {
-            return Err(format!("it recommends CUDA {} with cuDNN {} but does not list both", row.cuda, row.cudnn));
+        if catalog.toolkit(row.cuda).is_none()
+            || !catalog.cudnn_versions().any(|version| version == row.cudnn)
+        {
+            return Err(format!(
+                "it recommends CUDA {} with cuDNN {} but does not list both",
+                row.cuda, row.cudnn
+            ));
         }
     }
-    if let Some(repository) = catalog.repositories.iter().find(|repository| !catalog.keys.contains_key(&repository.key))
+    if let Some(repository) = catalog
+        .repositories
+        .iter()
+        .find(|repository| !catalog.keys.contains_key(&repository.key))
     {
-        return Err(format!("`keys` has no pin for `{}`, the key of {}", repository.key, repository.directory));
+        return Err(format!(
+            "`keys` has no pin for `{}`, the key of {}",
+            repository.key, repository.directory
+        ));
     }
     for (name, pin) in &catalog.keys {
         let is_hex = |value: &Option<String>, digits| {
-            value.as_ref().is_none_or(|value| value.len() == digits && hex::decode(value).is_ok())
+            value
+                .as_ref()
+                .is_none_or(|value| value.len() == digits && hex::decode(value).is_ok())
         };
         if (pin.fingerprint.is_none() && pin.sha256.is_none())
             || !is_hex(&pin.fingerprint, 40)
             || !is_hex(&pin.sha256, 64)
         {
-            return Err(format!("the key `{name}` needs a `fingerprint` of 40 hex digits or a `sha256` of 64"));
+            return Err(format!(
+                "the key `{name}` needs a `fingerprint` of 40 hex digits or a `sha256` of 64"
+            ));
         }
     }
-    if let Some((name, _)) = catalog.manifests.iter().find(|(_, pin)| pin.len() != 64 || hex::decode(pin).is_err()) {
-        return Err(format!("the manifest `{name}` needs a SHA-256 of 64 hex digits"));
+    if let Some((name, _)) = catalog
+        .manifests
+        .iter()
+        .find(|(_, pin)| pin.len() != 64 || hex::decode(pin).is_err())
+    {
+        return Err(format!(
+            "the manifest `{name}` needs a SHA-256 of 64 hex digits"
+        ));
     }
     names_are_plain(catalog)
 }
 
 fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
     let patterns = &catalog.driver_packages;
-    let patterns =
-        patterns.deb.iter().chain(&patterns.deb_except).chain(&patterns.rpm).map(|pattern| pattern.replace('*', "x"));
-    let images = catalog.repositories.iter().map(|repository| repository.image.replace('/', "-"));
+    let patterns = patterns
+        .deb
+        .iter()
+        .chain(&patterns.deb_except)
+        .chain(&patterns.rpm)
+        .map(|pattern| pattern.replace('*', "x"));
+    let images = catalog
+        .repositories
+        .iter()
+        .map(|repository| repository.image.replace('/', "-"));
     let directories = catalog.repositories.iter().flat_map(|repository| {
-        [&repository.directory, &repository.key].into_iter().chain(&repository.builder_repository)
+        [&repository.directory, &repository.key]
+            .into_iter()
+            .chain(&repository.builder_repository)
     });
-    let packages =
-        catalog.branches.iter().flat_map(|branch| branch.fabric_manager.deb.iter().chain(&branch.fabric_manager.rpm));
+    let packages = catalog.branches.iter().flat_map(|branch| {
+        branch
+            .fabric_manager
+            .deb
+            .iter()
+            .chain(&branch.fabric_manager.rpm)
+    });
     let components = &catalog.archive_components;
-    let components = components.runtime.iter().chain(&components.develop).chain(&components.full);
+    let components = components
+        .runtime
+        .iter()
+        .chain(&components.develop)
+        .chain(&components.full);
     match patterns
         .chain(images)
         .chain(directories.chain(packages).chain(components).cloned())

@@ -47,10 +47,21 @@ impl Version {
 
     /// The version that a package's version or a file's suffix starts with: `3:580.95.05-1.el9` gives 580.95.05.
     pub fn leading(text: &str) -> Option<Self> {
-        let text =
-            text.split_once(':').filter(|(epoch, _)| epoch.parse::<u32>().is_ok()).map_or(text, |(_, rest)| rest);
-        let dotted = text.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
-        dotted.trim_end_matches('.').split('.').take(4).collect::<Vec<_>>().join(".").parse().ok()
+        let text = text
+            .split_once(':')
+            .filter(|(epoch, _)| epoch.parse::<u32>().is_ok())
+            .map_or(text, |(_, rest)| rest);
+        let dotted = text
+            .split(|c: char| !c.is_ascii_digit() && c != '.')
+            .next()?;
+        dotted
+            .trim_end_matches('.')
+            .split('.')
+            .take(4)
+            .collect::<Vec<_>>()
+            .join(".")
+            .parse()
+            .ok()
     }
 
     /// Reads what people type: `12.6`, `v12.6.3`, `12-6` or `cuda-12.6`.
@@ -58,9 +69,17 @@ impl Version {
         let text = text.trim().to_ascii_lowercase();
         let bare = ["cudnn", "cuda", "v", "r"]
             .iter()
-            .fold(text.as_str(), |text, prefix| text.strip_prefix(prefix).unwrap_or(text).trim_start());
-        let bare = bare.strip_prefix('-').filter(|_| bare.len() < text.len()).unwrap_or(bare);
-        let without_revision = bare.strip_suffix("-1").filter(|rest| rest.contains('.')).unwrap_or(bare);
+            .fold(text.as_str(), |text, prefix| {
+                text.strip_prefix(prefix).unwrap_or(text).trim_start()
+            });
+        let bare = bare
+            .strip_prefix('-')
+            .filter(|_| bare.len() < text.len())
+            .unwrap_or(bare);
+        let without_revision = bare
+            .strip_suffix("-1")
+            .filter(|rest| rest.contains('.'))
+            .unwrap_or(bare);
         without_revision.replace(['-', '_'], ".").parse().ok()
     }
 }
@@ -69,10 +88,18 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut version = Self { numbers: [0; 4], digits: [0; 4] };
+        let mut version = Self {
+            numbers: [0; 4],
+            digits: [0; 4],
+        };
         for (index, part) in text.split('.').enumerate() {
-            let is_valid = index < 4 && part.len() < 10 && part.bytes().all(|byte| byte.is_ascii_digit());
-            let number = part.parse().ok().filter(|_| is_valid).ok_or_else(|| format!("`{text}` is not a version"))?;
+            let is_valid =
+                index < 4 && part.len() < 10 && part.bytes().all(|byte| byte.is_ascii_digit());
+            let number = part
+                .parse()
+                .ok()
+                .filter(|_| is_valid)
+                .ok_or_else(|| format!("`{text}` is not a version"))?;
             version.numbers[index] = number;
             version.digits[index] = part.len() as u8;
         }
@@ -82,7 +109,13 @@ impl FromStr for Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let part = |index: usize| format!("{:01$}", self.numbers[index], usize::from(self.digits[index]));
+        let part = |index: usize| {
+            format!(
+                "{:01$}",
+                self.numbers[index],
+                usize::from(self.digits[index])
+            )
+        };
         f.pad(&(0..self.parts()).map(part).collect::<Vec<_>>().join("."))
     }
 }
@@ -164,7 +197,10 @@ major_minor! {
 
 impl From<Cuda> for Version {
     fn from(cuda: Cuda) -> Self {
-        Self { numbers: [cuda.major, cuda.minor, 0, 0], digits: [1, 1, 0, 0] }
+        Self {
+            numbers: [cuda.major, cuda.minor, 0, 0],
+            digits: [1, 1, 0, 0],
+        }
     }
 }
 
@@ -195,6 +231,7 @@ impl<T: Ord> Span<T> {
 impl Span<Version> {
     /// Like `contains`, but a range that ends at `9` covers every 9.x.
     pub fn covers(&self, version: Version) -> bool {
-        (self.0 <= version || self.0.agrees_with(version)) && (version <= self.1 || self.1.agrees_with(version))
+        (self.0 <= version || self.0.agrees_with(version))
+            && (version <= self.1 || self.1.agrees_with(version))
     }
 }

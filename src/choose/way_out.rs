@@ -1,9 +1,12 @@
 //! What would get past a refusal. Each way is tried before it is named, so a hint never leads to another refusal.
 
-use super::{DriverWish, Pairing, Profile, Request, WantedFramework, choose, without_repeats};
+use super::{choose, without_repeats};
 use crate::base::text;
 use crate::catalog::{Catalog, Modules, Version};
-use crate::machine::{Driver, DriverState, Gpu, Machine, Origin};
+use crate::machine::{
+    Driver, DriverState, DriverWish, Gpu, Machine, Origin, Pairing, Profile, Request,
+    WantedFramework,
+};
 
 pub struct WayOut {
     pub advice: String,
@@ -41,13 +44,20 @@ pub fn way_out(
 ) -> Option<WayOut> {
     let ways = ways(catalog, machine, request);
     let alone = ways.iter().map(|way| vec![way]);
-    let pairs = (0..ways.len())
-        .flat_map(|first| ways[first + 1..].iter().map(|second| vec![&ways[first], second]).collect::<Vec<_>>());
+    let pairs = (0..ways.len()).flat_map(|first| {
+        ways[first + 1..]
+            .iter()
+            .map(|second| vec![&ways[first], second])
+            .collect::<Vec<_>>()
+    });
     alone.chain(pairs).find_map(|taken| {
         let mut machine = machine.clone();
         let mut request = request.clone();
-        taken.iter().for_each(|way| way.take(&mut machine, &mut request));
-        let needs_consent = attempt(&machine, &request)?.needs_console && !request.accepts_key_enrolment;
+        taken
+            .iter()
+            .for_each(|way| way.take(&mut machine, &mut request));
+        let needs_consent =
+            attempt(&machine, &request)?.needs_console && !request.accepts_key_enrolment;
         Some(describe(&taken, needs_consent))
     })
 }
@@ -55,10 +65,17 @@ pub fn way_out(
 /// From the smallest change to the largest.
 fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
     let has_driver = machine.driver.is_installed();
-    let generations: Vec<_> = machine.capabilities().into_iter().filter_map(|gpu| catalog.generation(gpu)).collect();
+    let generations: Vec<_> = machine
+        .capabilities()
+        .into_iter()
+        .filter_map(|gpu| catalog.generation(gpu))
+        .collect();
     let is_mixed = machine.capabilities().len() > 1;
     let mut ways = Vec::new();
-    if matches!(request.driver, Some(DriverWish::Branch(_) | DriverWish::Upgrade)) {
+    if matches!(
+        request.driver,
+        Some(DriverWish::Branch(_) | DriverWish::Upgrade)
+    ) {
         ways.push(Way::AutomaticDriver);
     }
     if has_driver && request.driver != Some(DriverWish::Upgrade) {
@@ -68,15 +85,31 @@ fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
     ways.extend(request.with_samples.then_some(Way::NoSamples));
     ways.extend((request.profile == Profile::Runtime).then_some(Way::Profile(Profile::Develop)));
     if !has_driver && !is_mixed {
-        let first_offered = machine.known_repository(catalog).map_or(0, |repository| repository.branches.0);
-        let last_branch = generations.iter().filter_map(|generation| generation.last_branch).min();
-        ways.extend(last_branch.filter(|last| *last < first_offered).map(Way::OwnDriver));
+        let first_offered = machine
+            .known_repository(catalog)
+            .map_or(0, |repository| repository.branches.0);
+        let last_branch = generations
+            .iter()
+            .filter_map(|generation| generation.last_branch)
+            .min();
+        ways.extend(
+            last_branch
+                .filter(|last| *last < first_offered)
+                .map(Way::OwnDriver),
+        );
         ways.push(Way::NoDriver);
     }
-    let can_use_prefix = request.prefix.is_none() && request.offline.is_none() && !request.needs_packages;
+    let can_use_prefix =
+        request.prefix.is_none() && request.offline.is_none() && !request.needs_packages;
     let prefers_prefix = request.names_versions() || machine.known_repository(catalog).is_none();
     ways.extend((can_use_prefix && prefers_prefix).then_some(Way::Prefix));
-    if let [WantedFramework { name, version: Some(_) }] = &request.frameworks[..] {
+    if let [
+        WantedFramework {
+            name,
+            version: Some(_),
+        },
+    ] = &request.frameworks[..]
+    {
         ways.push(Way::NewestRelease(name.clone()));
     }
     ways.extend(fitting_pairing(catalog, machine, request).map(Way::Pairing));
@@ -92,10 +125,21 @@ fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
 
 /// What would be chosen if nothing were installed: for the toolkit that was named or is active, if any cuDNN suits it.
 pub fn fitting_pairing(catalog: &Catalog, machine: &Machine, request: &Request) -> Option<Pairing> {
-    let bare = Machine { toolkits: Vec::new(), cudnn: Vec::new(), ..machine.clone() };
-    let preferred = request.cuda.or(machine.current_toolkit().map(|toolkit| toolkit.version.into()));
+    let bare = Machine {
+        toolkits: Vec::new(),
+        cudnn: Vec::new(),
+        ..machine.clone()
+    };
+    let preferred = request.cuda.or(machine
+        .current_toolkit()
+        .map(|toolkit| toolkit.version.into()));
     [preferred, None].into_iter().find_map(|cuda| {
-        let request = Request { cuda, cudnn: None, latest: false, ..request.clone() };
+        let request = Request {
+            cuda,
+            cudnn: None,
+            latest: false,
+            ..request.clone()
+        };
         choose(catalog, &bare, &request, None).ok()?.pairing()
     })
 }
@@ -105,7 +149,8 @@ pub fn own_toolkit_advice(catalog: &Catalog, machine: &Machine) -> Option<String
     let repository = machine.known_repository(catalog)?;
     let own = repository.own_toolkit?;
     let needed = catalog.cuda_major(repository.toolkits.0)?.driver;
-    let is_only_fit = machine.driver.origin == Origin::Distribution && machine.driver.version? < needed;
+    let is_only_fit =
+        machine.driver.origin == Origin::Distribution && machine.driver.version? < needed;
     is_only_fit.then(|| {
         let family = repository.family.title();
         format!("{family}'s own CUDA {own} works with this driver: `sudo apt-get install nvidia-cuda-toolkit`")
@@ -122,9 +167,16 @@ fn describe(taken: &[&Way], needs_consent: bool) -> WayOut {
         purposes.push("enrol a key at the boot console");
     }
     if !options.is_empty() {
-        steps.push(format!("add `{}` to {}", options.join(" "), text::list(purposes, "and")));
+        steps.push(format!(
+            "add `{}` to {}",
+            options.join(" "),
+            text::list(purposes, "and")
+        ));
     }
-    WayOut { advice: text::list(steps, "and"), options: is_only_options.then(|| options.join(" ")) }
+    WayOut {
+        advice: text::list(steps, "and"),
+        options: is_only_options.then(|| options.join(" ")),
+    }
 }
 
 impl Way {
@@ -146,7 +198,10 @@ impl Way {
             Self::NoSamples => request.with_samples = false,
             Self::Profile(profile) => request.profile = *profile,
             Self::Prefix => request.prefix = Some("/DIR".into()),
-            Self::NewestRelease(_) => request.frameworks.iter_mut().for_each(|wanted| wanted.version = None),
+            Self::NewestRelease(_) => request
+                .frameworks
+                .iter_mut()
+                .for_each(|wanted| wanted.version = None),
             Self::Pairing(pairing) => {
                 request.cuda = Some(pairing.cuda.into());
                 request.cudnn = pairing.cudnn;
@@ -163,10 +218,20 @@ impl Way {
             Self::NoDriver => "--driver none".into(),
             Self::Profile(profile) => format!("--profile {}", profile.name()),
             Self::Prefix => "--prefix DIR".into(),
-            Self::Pairing(Pairing { cuda, cudnn: Some(cudnn) }) => format!("--cuda {cuda} --cudnn {cudnn}"),
+            Self::Pairing(Pairing {
+                cuda,
+                cudnn: Some(cudnn),
+            }) => format!("--cuda {cuda} --cudnn {cudnn}"),
             Self::Pairing(Pairing { cuda, cudnn: None }) => format!("--cuda {cuda} --cudnn none"),
-            Self::Gpu(gpu) => format!("--gpu {}", gpu.pci_id.clone().or(gpu.compute_capability.map(String::from))?),
-            Self::OwnDriver(_) | Self::NoStatic | Self::NoSamples | Self::NewestRelease(_) => return None,
+            Self::Gpu(gpu) => format!(
+                "--gpu {}",
+                gpu.pci_id
+                    .clone()
+                    .or(gpu.compute_capability.map(String::from))?
+            ),
+            Self::OwnDriver(_) | Self::NoStatic | Self::NoSamples | Self::NewestRelease(_) => {
+                return None;
+            }
         })
     }
 
@@ -181,15 +246,17 @@ impl Way {
             Self::Prefix => "install from NVIDIA's archives into a folder",
             Self::Pairing(_) => "install versions that fit",
             Self::Gpu(_) => "set up only that GPU",
-            Self::OwnDriver(_) | Self::NoStatic | Self::NoSamples | Self::NewestRelease(_) => return None,
+            Self::OwnDriver(_) | Self::NoStatic | Self::NoSamples | Self::NewestRelease(_) => {
+                return None;
+            }
         })
     }
 
     fn other_step(&self) -> Option<String> {
         match self {
-            Self::OwnDriver(last) => {
-                Some(format!("first install the distribution's own driver, of branch {last} or older"))
-            }
+            Self::OwnDriver(last) => Some(format!(
+                "first install the distribution's own driver, of branch {last} or older"
+            )),
             Self::NoStatic => Some("leave out `--static`".into()),
             Self::NoSamples => Some("leave out `--samples`".into()),
             Self::NewestRelease(name) => Some(format!("use `--for {name}` with no version")),

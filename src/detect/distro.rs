@@ -20,7 +20,9 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let release = parse(&found.map(|(_, text)| text).unwrap_or_default());
     // An image-based system has a package manager that cannot change it.
     let repository = repository(catalog, &release).filter(|_| !host.exists("/run/ostree-booted"));
-    let name = [&release.pretty_name, &release.name, &release.id].into_iter().find(|name| !name.is_empty());
+    let name = [&release.pretty_name, &release.name, &release.id]
+        .into_iter()
+        .find(|name| !name.is_empty());
     machine.repository = repository.map(|repository| repository.directory.clone());
     machine.system = System {
         name: name.map_or("an unidentified Linux".into(), |name| printable(name)),
@@ -28,7 +30,9 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         version: release.version_id.parse().ok(),
         arch: arch(host),
 
-        glibc: repository.map(|repository| repository.glibc).or_else(|| running_glibc(host)),
+        glibc: repository
+            .map(|repository| repository.glibc)
+            .or_else(|| running_glibc(host)),
         ..System::default()
     };
 }
@@ -37,40 +41,58 @@ fn parse(text: &str) -> OsRelease {
     // The crate panics on a value that is one lone quote.
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     lines
-        .filter(|line| line.split_once('=').is_some_and(|(_, value)| !["\"", "'"].contains(&value.trim())))
+        .filter(|line| {
+            line.split_once('=')
+                .is_some_and(|(_, value)| !["\"", "'"].contains(&value.trim()))
+        })
         .map(String::from)
         .collect()
 }
 
 fn repository<'a>(catalog: &'a Catalog, release: &OsRelease) -> Option<&'a Repository> {
     let extra = |key: &str| {
-        release.extra.get(key).map(|value| value.trim_matches(['"', '\''])).filter(|value| !value.is_empty())
+        release
+            .extra
+            .get(key)
+            .map(|value| value.trim_matches(['"', '\'']))
+            .filter(|value| !value.is_empty())
     };
     let by_codename = |codename: &str| {
-        catalog.repositories.iter().find(|repository| repository.codename.as_deref() == Some(codename))
-    };
-    let by_release = |family: Family, version: &str| {
-        let version: Version = version.parse().ok()?;
         catalog
             .repositories
             .iter()
-            .find(|repository| repository.family == family && repository.release.agrees_with(version))
+            .find(|repository| repository.codename.as_deref() == Some(codename))
+    };
+    let by_release = |family: Family, version: &str| {
+        let version: Version = version.parse().ok()?;
+        catalog.repositories.iter().find(|repository| {
+            repository.family == family && repository.release.agrees_with(version)
+        })
     };
     if let Some(platform) = extra("PLATFORM_ID") {
         return by_release(Family::Rhel, platform.strip_prefix("platform:el")?);
     }
-    match (release.id.to_lowercase().as_str(), extra("UBUNTU_CODENAME").or(extra("DEBIAN_CODENAME"))) {
+    match (
+        release.id.to_lowercase().as_str(),
+        extra("UBUNTU_CODENAME").or(extra("DEBIAN_CODENAME")),
+    ) {
         ("ubuntu", _) => by_release(Family::Ubuntu, &release.version_id),
         // Testing and unstable have a codename but no number.
         ("debian", _) => by_release(Family::Debian, &release.version_id),
-        ("rhel" | "rocky" | "almalinux" | "ol" | "centos", _) => by_release(Family::Rhel, &release.version_id),
+        ("rhel" | "rocky" | "almalinux" | "ol" | "centos", _) => {
+            by_release(Family::Rhel, &release.version_id)
+        }
         (_, Some(codename)) => by_codename(codename),
         _ => by_codename(&release.version_codename),
     }
 }
 
 fn arch(host: &Host) -> Arch {
-    match host.read("/proc/sys/kernel/arch").as_deref().map_or(std::env::consts::ARCH, str::trim) {
+    match host
+        .read("/proc/sys/kernel/arch")
+        .as_deref()
+        .map_or(std::env::consts::ARCH, str::trim)
+    {
         "x86_64" => Arch::X86_64,
         "aarch64" => Arch::Aarch64,
         _ => Arch::Other,
@@ -84,10 +106,19 @@ fn running_glibc(host: &Host) -> Option<Version> {
 
 pub fn default_gcc(host: &Host, machine: &Machine) -> Option<u32> {
     let compiler = host.on_path("g++").into_iter().next()?;
-    if let Some(major) = host.follow(&compiler).rsplit_once("g++-").and_then(|(_, major)| major.parse().ok()) {
+    if let Some(major) = host
+        .follow(&compiler)
+        .rsplit_once("g++-")
+        .and_then(|(_, major)| major.parse().ok())
+    {
         return Some(major);
     }
-    let packaged = machine.packages.get("g++").or(machine.packages.get("gcc-c++"));
-    let version = host.own_output(&compiler, &["-dumpversion"]).or(packaged.cloned())?;
+    let packaged = machine
+        .packages
+        .get("g++")
+        .or(machine.packages.get("gcc-c++"));
+    let version = host
+        .own_output(&compiler, &["-dumpversion"])
+        .or(packaged.cloned())?;
     Version::leading(&version).map(Version::major)
 }

@@ -1,7 +1,8 @@
 //! Why DKMS did not build a module.
 
-use crate::base::host::Host;
 use std::fmt;
+
+use crate::base::host::Host;
 
 const CAUSES: [&str; 4] = ["error:", "not found", "No such file", "No space left"];
 /// make's reports of a consequence.
@@ -20,20 +21,36 @@ impl fmt::Display for BuildError {
 
 /// The first cause in the newest log of a failed build for `kernel`.
 pub fn build_error(host: &Host, kernel: &str) -> Option<BuildError> {
-    let trees = host.paths_in("/var/lib/dkms").into_iter().filter(|tree| tree.contains("/nvidia"));
+    let trees = host
+        .paths_in("/var/lib/dkms")
+        .into_iter()
+        .filter(|tree| tree.contains("/nvidia"));
     // DKMS moves the log of a good build away from here.
-    let mut logs: Vec<String> =
-        trees.flat_map(|tree| host.paths_in(&tree)).map(|version| format!("{version}/build/make.log")).collect();
+    let mut logs: Vec<String> = trees
+        .flat_map(|tree| host.paths_in(&tree))
+        .map(|version| format!("{version}/build/make.log"))
+        .collect();
     logs.sort_by_key(|log| std::cmp::Reverse(host.modified(log)));
-    let (log, text) =
-        logs.iter().filter_map(|log| Some((log, host.read(log)?))).find(|(_, text)| is_for(text, kernel))?;
-    let find = |signs: &[&str]| text.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
+    let (log, text) = logs
+        .iter()
+        .filter_map(|log| Some((log, host.read(log)?)))
+        .find(|(_, text)| is_for(text, kernel))?;
+    let find = |signs: &[&str]| {
+        text.lines()
+            .find(|line| signs.iter().any(|sign| line.contains(sign)))
+    };
     let line = find(&CAUSES).or(find(&CONSEQUENCES))?;
-    Some(BuildError { line: line.trim().into(), log: log.clone() })
+    Some(BuildError {
+        line: line.trim().into(),
+        log: log.clone(),
+    })
 }
 
 /// A log starts with `DKMS make.log for nvidia-580.95.05 for kernel 6.8.0-45-generic (x86_64)`.
 fn is_for(log: &str, kernel: &str) -> bool {
-    let named = log.lines().next().and_then(|first| first.split_once(" for kernel ")?.1.split(' ').next());
+    let named = log
+        .lines()
+        .next()
+        .and_then(|first| first.split_once(" for kernel ")?.1.split(' ').next());
     named.is_none_or(|named| named == kernel)
 }

@@ -6,7 +6,9 @@ use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::{Catalog, Manager, Modules, Version};
 use crate::machine::{Driver, DriverState, Kernel, Machine, Origin, Platform};
-use crate::packages::installed::{self, Package};
+use crate::packages::installed::{
+    Package, {self},
+};
 use crate::packages::{apt, dnf};
 
 const LOADED: &str = "/proc/driver/nvidia/version";
@@ -29,16 +31,28 @@ pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine)
     let in_sysfs = || Version::leading(&host.read("/sys/module/nvidia/version")?);
     let loaded = loaded_version(&banner).or_else(in_sysfs).or(clues.live);
     let library = clues.libraries.version.or(clues.live);
-    let modules = (!banner.is_empty())
-        .then(|| if banner.contains("Open Kernel Module") { Modules::Open } else { Modules::Proprietary });
-    let mut driver = Driver { loaded, library, modules, rival: clues.rival.clone(), ..Driver::default() };
+    let modules = (!banner.is_empty()).then(|| {
+        if banner.contains("Open Kernel Module") {
+            Modules::Open
+        } else {
+            Modules::Proprietary
+        }
+    });
+    let mut driver = Driver {
+        loaded,
+        library,
+        modules,
+        rival: clues.rival.clone(),
+        ..Driver::default()
+    };
 
     let manager = machine.manager(catalog);
     let is_part = catalog.driver_packages.matcher(manager);
     let all = clues.packages.unwrap_or_default().iter();
     let packages: Vec<&Package> = all
         .filter(|package| {
-            is_part(&package.name) || (manager == Manager::Dnf && is_of_another_rpm_driver(&package.name))
+            is_part(&package.name)
+                || (manager == Manager::Dnf && is_of_another_rpm_driver(&package.name))
         })
         .collect();
     driver.packages_from_nvidia = built_by_nvidia(host, manager, &packages);
@@ -52,38 +66,74 @@ pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine)
         driver.version = loaded;
         driver.origin = Origin::Host;
         // In WSL the libraries have their own numbers.
-        let differs = machine.platform == Platform::Container && library.is_some_and(|library| Some(library) != loaded);
-        driver.state = if differs { DriverState::Mismatched } else { DriverState::Loaded };
+        let differs = machine.platform == Platform::Container
+            && library.is_some_and(|library| Some(library) != loaded);
+        driver.state = if differs {
+            DriverState::Mismatched
+        } else {
+            DriverState::Loaded
+        };
     }
-    machine.evidence.insert("Driver".into(), format!("{LOADED}, modinfo, libnvidia-ml.so.1"));
+    machine.evidence.insert(
+        "Driver".into(),
+        format!("{LOADED}, modinfo, libnvidia-ml.so.1"),
+    );
     machine.driver = driver;
 }
 
-fn read_disk(host: &Host, machine: &Machine, clues: &Clues, packages: &[&Package], driver: &mut Driver) {
-    let module_package = packages.iter().find(|package| is_module_package(&package.name));
+fn read_disk(
+    host: &Host,
+    machine: &Machine,
+    clues: &Clues,
+    packages: &[&Package],
+    driver: &mut Driver,
+) {
+    let module_package = packages
+        .iter()
+        .find(|package| is_module_package(&package.name));
     let is_promised = module_package.is_some() || host.exists(RUNFILE_UNINSTALLER);
     if let Some(kernel) = &machine.kernel
         && (is_promised || driver.loaded.is_some() || driver.library.is_some())
     {
         read_modules(host, kernel, clues.depth, driver);
     }
-    let packaged_modules =
-        module_package.map(|package| if package.name.contains("open") { Modules::Open } else { Modules::Proprietary });
+    let packaged_modules = module_package.map(|package| {
+        if package.name.contains("open") {
+            Modules::Open
+        } else {
+            Modules::Proprietary
+        }
+    });
     driver.modules = driver.modules.or(packaged_modules);
-    driver.is_signed_by_vendor |= packages.iter().any(|package| package.name.starts_with("linux-modules-nvidia"));
+    driver.is_signed_by_vendor |= packages
+        .iter()
+        .any(|package| package.name.starts_with("linux-modules-nvidia"));
     read_blacklist(host, machine, driver);
 
     // Libraries alone, which some toolkit packages pull in, are not a driver.
     let has_module = is_promised || driver.module_on_disk.is_some();
     if !has_module && (driver.loaded.is_none() || driver.library.is_none()) {
-        driver.state = if driver.rival.is_some() { DriverState::Nouveau } else { DriverState::Absent };
+        driver.state = if driver.rival.is_some() {
+            DriverState::Nouveau
+        } else {
+            DriverState::Absent
+        };
         return;
     }
     let packaged_version = module_package.and_then(|package| Version::leading(&package.version));
-    driver.version = driver.library.or(driver.module_on_disk).or(packaged_version).or(driver.loaded);
+    driver.version = driver
+        .library
+        .or(driver.module_on_disk)
+        .or(packaged_version)
+        .or(driver.loaded);
     driver.state = match driver.loaded {
         None => DriverState::NotLoaded,
-        Some(loaded) if [driver.library, driver.module_on_disk].iter().flatten().any(|version| *version != loaded) => {
+        Some(loaded)
+            if [driver.library, driver.module_on_disk]
+                .iter()
+                .flatten()
+                .any(|version| *version != loaded) =>
+        {
             DriverState::Mismatched
         }
         Some(_) => DriverState::Loaded,
@@ -91,40 +141,71 @@ fn read_disk(host: &Host, machine: &Machine, clues: &Clues, packages: &[&Package
 }
 
 fn read_modules(host: &Host, kernel: &Kernel, depth: Depth, driver: &mut Driver) {
-    let likely = if depth == Depth::Quick { driver.library } else { None };
-    let version_for = |release: &str| module::find(host, release, likely).map(|module| module.version);
+    let likely = if depth == Depth::Quick {
+        driver.library
+    } else {
+        None
+    };
+    let version_for =
+        |release: &str| module::find(host, release, likely).map(|module| module.version);
     match module::find(host, &kernel.release, likely) {
         Some(module) => {
             driver.module_on_disk = Some(module.version);
             driver.modules = module.modules.or(driver.modules);
-            driver.is_signed_by_vendor = TRUSTED_SIGNERS.iter().any(|vendor| module.signer.contains(vendor));
+            driver.is_signed_by_vendor = TRUSTED_SIGNERS
+                .iter()
+                .any(|vendor| module.signer.contains(vendor));
         }
         None => {
-            driver.other_kernel_with_module =
-                kernel.other_releases.iter().rfind(|release| version_for(release).is_some()).cloned();
+            driver.other_kernel_with_module = kernel
+                .other_releases
+                .iter()
+                .rfind(|release| version_for(release).is_some())
+                .cloned();
         }
     }
-    driver.module_for_next_boot = kernel.next_release.as_deref().map_or(driver.module_on_disk, version_for);
+    driver.module_for_next_boot = kernel
+        .next_release
+        .as_deref()
+        .map_or(driver.module_on_disk, version_for);
 }
 
-fn origin(host: &Host, manager: Manager, clues: &Clues, packages: &[&Package], driver: &Driver) -> Origin {
+fn origin(
+    host: &Host,
+    manager: Manager,
+    clues: &Clues,
+    packages: &[&Package],
+    driver: &Driver,
+) -> Origin {
     let has_uninstaller = host.exists(RUNFILE_UNINSTALLER);
-    let is_this_version = |package: &&&Package| Version::leading(&package.version) == driver.version;
-    let module_packages = || packages.iter().filter(|package| is_module_package(&package.name));
+    let is_this_version =
+        |package: &&&Package| Version::leading(&package.version) == driver.version;
+    let module_packages = || {
+        packages
+            .iter()
+            .filter(|package| is_module_package(&package.name))
+    };
     // The uninstaller outlives a runfile's driver when packages are put over it.
     let package = match module_packages().find(is_this_version) {
         None if has_uninstaller => return Origin::Runfile,
-        None => packages.iter().find(is_this_version).or(module_packages().next()),
+        None => packages
+            .iter()
+            .find(is_this_version)
+            .or(module_packages().next()),
         found => found,
     };
-    let Some(all) = clues.packages else { return Origin::Unknown };
+    let Some(all) = clues.packages else {
+        return Origin::Unknown;
+    };
     let owner = || {
         let name = installed::owner_of(host, manager, clues.libraries.file.as_deref()?)?;
         all.iter().find(|package| package.name == name)
     };
     match (package.copied().or_else(owner), manager) {
         (None, _) => Origin::Runfile,
-        (Some(package), Manager::Apt) => apt::origin::Evidence::new(host, packages).origin_of(package),
+        (Some(package), Manager::Apt) => {
+            apt::origin::Evidence::new(host, packages).origin_of(package)
+        }
         (Some(package), Manager::Dnf) => dnf::origin::origin_of(package, packages),
     }
 }
@@ -135,12 +216,19 @@ fn built_by_nvidia(host: &Host, manager: Manager, packages: &[&Package]) -> Vec<
         Manager::Apt => debs.is_nvidias(package),
         Manager::Dnf => dnf::origin::origin_of(package, packages) == Origin::Nvidia,
     };
-    packages.iter().filter(is_nvidias).map(|package| package.name.clone()).collect()
+    packages
+        .iter()
+        .filter(is_nvidias)
+        .map(|package| package.name.clone())
+        .collect()
 }
 
 /// RPM Fusion's, ELRepo's, negativo17's and SUSE's, which NVIDIA's repository has no names for.
 fn is_of_another_rpm_driver(name: &str) -> bool {
-    name.contains("nvidia") && ["mod-", "drv", "dkms-", "-kmp-"].iter().any(|part| name.contains(part))
+    name.contains("nvidia")
+        && ["mod-", "drv", "dkms-", "-kmp-"]
+            .iter()
+            .any(|part| name.contains(part))
 }
 
 /// The first dotted number on the first line, wherever the flavour's wording puts it.
@@ -154,8 +242,14 @@ fn loaded_version(banner: &str) -> Option<Version> {
 }
 
 fn is_module_package(name: &str) -> bool {
-    let prefixes =
-        ["nvidia-dkms", "linux-modules-nvidia", "kmod-nvidia", "akmod-nvidia", "nvidia-open-kmod", "dkms-nvidia"];
+    let prefixes = [
+        "nvidia-dkms",
+        "linux-modules-nvidia",
+        "kmod-nvidia",
+        "akmod-nvidia",
+        "nvidia-open-kmod",
+        "dkms-nvidia",
+    ];
     prefixes.iter().any(|prefix| name.starts_with(prefix))
         || name.contains("-kmp-")
         || (name.contains("kernel") && name.ends_with("-dkms"))
@@ -165,19 +259,29 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
     let Some(rival) = &driver.rival else { return };
     let files = ["/etc/modprobe.d", "/usr/lib/modprobe.d"]
         .into_iter()
-        .flat_map(|folder| host.list(folder).into_iter().map(move |name| format!("{folder}/{name}")));
+        .flat_map(|folder| {
+            host.list(folder)
+                .into_iter()
+                .map(move |name| format!("{folder}/{name}"))
+        });
     let blacklists = |line: &str| {
-        line.trim().strip_prefix("blacklist").is_some_and(|module| module.trim().starts_with(rival.as_str()))
+        line.trim()
+            .strip_prefix("blacklist")
+            .is_some_and(|module| module.trim().starts_with(rival.as_str()))
     };
     driver.rival_is_blacklisted = files
         .filter(|path| path.ends_with(".conf"))
         .filter_map(|path| host.read(&path))
         .any(|text| text.lines().any(blacklists));
-    let release = machine.kernel.as_ref().map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
+    let release = machine
+        .kernel
+        .as_ref()
+        .map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
     let built = release.and_then(|release| {
         host.modified(&format!("/boot/initrd.img-{release}"))
             .or(host.modified(&format!("/boot/initramfs-{release}.img")))
     });
-    driver.initramfs_is_stale =
-        built.zip(host.modified(paths::BLACKLIST)).is_some_and(|(built, blacklisted)| built < blacklisted);
+    driver.initramfs_is_stale = built
+        .zip(host.modified(paths::BLACKLIST))
+        .is_some_and(|(built, blacklisted)| built < blacklisted);
 }

@@ -8,23 +8,31 @@ use crate::machine::{InstalledCudnn, InstalledToolkit, Machine};
 use crate::stored::receipt;
 
 pub fn library_folders(machine: &Machine) -> Vec<String> {
-    vec![format!("/usr/lib/{}-linux-gnu", machine.system.arch.uname()), "/usr/lib64".into()]
+    vec![
+        format!("/usr/lib/{}-linux-gnu", machine.system.arch.uname()),
+        "/usr/lib64".into(),
+    ]
 }
 
 pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     let active = host.follow(ACTIVE_TOOLKIT);
-    let alternatives = ["/var/lib/dpkg/alternatives/cuda", "/var/lib/alternatives/cuda"]
-        .iter()
-        .find_map(|path| host.read(path))
-        .unwrap_or_default();
+    let alternatives = [
+        "/var/lib/dpkg/alternatives/cuda",
+        "/var/lib/alternatives/cuda",
+    ]
+    .iter()
+    .find_map(|path| host.read(path))
+    .unwrap_or_default();
     let folders = host
         .list("/usr/local")
         .into_iter()
         .filter(|name| name.starts_with("cuda") && is_word(name))
         .map(|name| format!("/usr/local/{name}"));
     // `cuda` and `cuda-12` are links to one of the others, or to a toolkit kept elsewhere.
-    let mut homes: Vec<String> =
-        folders.map(|folder| host.follow(&folder)).filter(|home| home.split('/').skip(1).all(is_word)).collect();
+    let mut homes: Vec<String> = folders
+        .map(|folder| host.follow(&folder))
+        .filter(|home| home.split('/').skip(1).all(is_word))
+        .collect();
     homes.sort();
     homes.dedup();
     let toolkit = |home: String| {
@@ -48,54 +56,101 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
 }
 
 pub fn link_is_blocked(host: &Host, machine: &Machine) -> bool {
-    host.exists(ACTIVE_TOOLKIT) && host.link(ACTIVE_TOOLKIT).is_none() && machine.active_toolkit().is_none()
+    host.exists(ACTIVE_TOOLKIT)
+        && host.link(ACTIVE_TOOLKIT).is_none()
+        && machine.active_toolkit().is_none()
 }
 
 /// `None` for the empty folders that an uninstall leaves behind.
 pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
-    let has_runtime = ["lib64", "lib"]
-        .iter()
-        .any(|folder| host.list(&format!("{home}/{folder}")).iter().any(|name| name.starts_with("libcudart.so")));
+    let has_runtime = ["lib64", "lib"].iter().any(|folder| {
+        host.list(&format!("{home}/{folder}"))
+            .iter()
+            .any(|name| name.starts_with("libcudart.so"))
+    });
     let nvcc = format!("{home}/bin/nvcc");
     if !has_runtime && !host.exists(&nvcc) {
         return None;
     }
-    let from_name = || home.rsplit_once("/cuda-")?.1.parse::<Version>().ok().filter(|version| version.parts() > 1);
+    let from_name = || {
+        home.rsplit_once("/cuda-")?
+            .1
+            .parse::<Version>()
+            .ok()
+            .filter(|version| version.parts() > 1)
+    };
     let from_json = || {
-        let json: serde_json::Value = serde_json::from_str(&host.read(&format!("{home}/version.json"))?).ok()?;
+        let json: serde_json::Value =
+            serde_json::from_str(&host.read(&format!("{home}/version.json"))?).ok()?;
         Version::leading(json["cuda"]["version"].as_str()?)
     };
     let from_header = || {
         let header = host.read(&format!("{home}/include/cuda.h"))?;
-        let number: u32 =
-            header.lines().find_map(|line| line.strip_prefix("#define CUDA_VERSION ")?.trim().parse().ok())?;
-        Some(Cuda { major: number / 1000, minor: number % 1000 / 10 })
+        let number: u32 = header.lines().find_map(|line| {
+            line.strip_prefix("#define CUDA_VERSION ")?
+                .trim()
+                .parse()
+                .ok()
+        })?;
+        Some(Cuda {
+            major: number / 1000,
+            minor: number % 1000 / 10,
+        })
     };
-    from_json().or_else(from_name).map(Cuda::from).or_else(from_header).or_else(|| nvcc_version(host, &nvcc))
+    from_json()
+        .or_else(from_name)
+        .map(Cuda::from)
+        .or_else(from_header)
+        .or_else(|| nvcc_version(host, &nvcc))
 }
 
 pub fn nvcc_version(host: &Host, nvcc: &str) -> Option<Cuda> {
-    Version::leading(host.own_output(nvcc, &["--version"])?.split_once("release ")?.1.split(',').next()?)
-        .map(Cuda::from)
+    Version::leading(
+        host.own_output(nvcc, &["--version"])?
+            .split_once("release ")?
+            .1
+            .split(',')
+            .next()?,
+    )
+    .map(Cuda::from)
 }
 
 pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
-    let mut found: Vec<InstalledCudnn> =
-        machine.packages.iter().filter_map(|(name, version)| packaged_cudnn(name, version)).collect();
+    let mut found: Vec<InstalledCudnn> = machine
+        .packages
+        .iter()
+        .filter_map(|(name, version)| packaged_cudnn(name, version))
+        .collect();
     found.extend(receipt::installed_cudnn(host, CUDNN_ARCHIVE));
-    let toolkit_folders = machine.toolkits.iter().map(|toolkit| format!("{}/lib64", toolkit.home));
-    for folder in toolkit_folders.chain(library_folders(machine)).chain(["/usr/local/lib".into()]) {
+    let toolkit_folders = machine
+        .toolkits
+        .iter()
+        .map(|toolkit| format!("{}/lib64", toolkit.home));
+    for folder in toolkit_folders
+        .chain(library_folders(machine))
+        .chain(["/usr/local/lib".into()])
+    {
         for (version, source) in cudnn_libraries(host, &folder) {
             // A package that dpkg has unpacked but not configured owns its files too.
             let has_package = machine.setup.is_interrupted()
-                || found.iter().any(|cudnn| cudnn.is_packaged && cudnn.version.major() == version.major());
+                || found
+                    .iter()
+                    .any(|cudnn| cudnn.is_packaged && cudnn.version.major() == version.major());
             let is_owned = folder.starts_with("/usr/lib") && has_package;
             if !is_owned {
-                found.push(InstalledCudnn { version, cuda_major: None, source, is_packaged: false, unpacked: None });
+                found.push(InstalledCudnn {
+                    version,
+                    cuda_major: None,
+                    source,
+                    is_packaged: false,
+                    unpacked: None,
+                });
             }
         }
     }
-    found.sort_by_key(|cudnn| std::cmp::Reverse((cudnn.version.major(), cudnn.is_packaged, cudnn.version)));
+    found.sort_by_key(|cudnn| {
+        std::cmp::Reverse((cudnn.version.major(), cudnn.is_packaged, cudnn.version))
+    });
     found
 }
 
@@ -103,27 +158,40 @@ pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
 pub fn cudnn_libraries(host: &Host, folder: &str) -> Vec<(Version, String)> {
     let library = |major: u32| {
         let link = format!("{folder}/libcudnn.so.{major}");
-        let prefix = host.exists(&link).then(|| format!("libcudnn.so.{major}."))?;
+        let prefix = host
+            .exists(&link)
+            .then(|| format!("libcudnn.so.{major}."))?;
         // `cp` without `-P` turns the link into a copy, and then only a sibling's name has the version.
         let file = Some(host.follow(&link)).filter(|file| *file != link);
         let file = file
             .or_else(|| {
-                Some(format!("{folder}/{}", host.list(folder).into_iter().rfind(|name| name.starts_with(&prefix))?))
+                Some(format!(
+                    "{folder}/{}",
+                    host.list(folder)
+                        .into_iter()
+                        .rfind(|name| name.starts_with(&prefix))?
+                ))
             })
             .unwrap_or(link);
-        Some((Version::leading(file.rsplit_once(".so.")?.1)?, printable(&file)))
+        Some((
+            Version::leading(file.rsplit_once(".so.")?.1)?,
+            printable(&file),
+        ))
     };
     (7..=12).filter_map(library).collect()
 }
 
 /// `libcudnn9-cuda-12` at `9.5.0.50-1`, or `libcudnn8` at `8.9.7.29-1+cuda12.2`.
 fn packaged_cudnn(name: &str, version: &str) -> Option<InstalledCudnn> {
-    let rest = name.strip_prefix("libcudnn")?.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = name
+        .strip_prefix("libcudnn")?
+        .trim_start_matches(|c: char| c.is_ascii_digit());
     let cuda_major = match rest.strip_prefix("-cuda-") {
         Some(major) => Some(major.parse().ok()?),
-        None if rest.is_empty() => {
-            version.split_once("cuda").and_then(|(_, cuda)| Version::leading(cuda)).map(Version::major)
-        }
+        None if rest.is_empty() => version
+            .split_once("cuda")
+            .and_then(|(_, cuda)| Version::leading(cuda))
+            .map(Version::major),
         None => return None,
     };
     Some(InstalledCudnn {

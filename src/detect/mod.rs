@@ -34,7 +34,10 @@ pub fn detect(host: &Host, catalog: &Catalog) -> Machine {
 }
 
 pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
-    let mut machine = Machine { is_elsewhere: host.sysroot().is_some(), ..Machine::default() };
+    let mut machine = Machine {
+        is_elsewhere: host.sysroot().is_some(),
+        ..Machine::default()
+    };
     distro::read(host, catalog, &mut machine);
     let packages = packages::read(host, catalog, &mut machine);
     machine.system.gcc = distro::default_gcc(host, &machine);
@@ -65,14 +68,18 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     driver::read(host, catalog, clues, &mut machine);
 
     // sysfs shows a container the host's GPUs even where it was given none, as in an image build.
-    machine.has_gpu &=
-        machine.platform != Platform::Container || machine.driver.library.is_some() || libraries.file.is_some();
+    machine.has_gpu &= machine.platform != Platform::Container
+        || machine.driver.library.is_some()
+        || libraries.file.is_some();
 
     machine.toolkits = installs::toolkits(host, &machine);
     machine.setup.toolkit_link_is_blocked = installs::link_is_blocked(host, &machine);
     machine.cudnn = installs::cudnn(host, &machine);
     for folder in ["/usr/local", "/var"] {
-        machine.free_bytes.extend(host.filesystem(folder).map(|(_, free)| (folder.to_owned(), free)));
+        machine.free_bytes.extend(
+            host.filesystem(folder)
+                .map(|(_, free)| (folder.to_owned(), free)),
+        );
     }
     machine
 }

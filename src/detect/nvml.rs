@@ -31,9 +31,15 @@ pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Optio
     match within_time_limit(move || ask(&library)).unwrap_or(Err(NvmlError::Timeout)) {
         Ok(live) => Some(live),
         // The versions on disk tell these stories better.
-        Err(NvmlError::LibloadingError(_) | NvmlError::DriverNotLoaded | NvmlError::LibRmVersionMismatch) => None,
+        Err(
+            NvmlError::LibloadingError(_)
+            | NvmlError::DriverNotLoaded
+            | NvmlError::LibRmVersionMismatch,
+        ) => None,
         Err(error) => {
-            machine.unreadable.push(printable(&format!("NVML ({error})")));
+            machine
+                .unreadable
+                .push(printable(&format!("NVML ({error})")));
             None
         }
     }
@@ -41,24 +47,38 @@ pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Optio
 
 fn ask(library: &str) -> Result<Live, NvmlError> {
     let nvml = Nvml::builder().lib_path(library.as_ref()).init()?;
-    let devices: Vec<Device> =
-        (0..nvml.device_count().unwrap_or(0)).filter_map(|index| nvml.device_by_index(index).ok()).collect();
+    let devices: Vec<Device> = (0..nvml.device_count().unwrap_or(0))
+        .filter_map(|index| nvml.device_by_index(index).ok())
+        .collect();
     Ok(Live {
-        driver: nvml.sys_driver_version().ok().and_then(|version| version.parse().ok()),
+        driver: nvml
+            .sys_driver_version()
+            .ok()
+            .and_then(|version| version.parse().ok()),
         gpus: devices.iter().map(gpu).collect(),
-        is_vgpu: devices.iter().any(|device| matches!(device.virtualization_mode(), Ok(GpuVirtualizationMode::Vgpu))),
+        is_vgpu: devices.iter().any(|device| {
+            matches!(
+                device.virtualization_mode(),
+                Ok(GpuVirtualizationMode::Vgpu)
+            )
+        }),
     })
 }
 
 /// Any call may be missing from an old driver, so the table fills the gaps.
 fn gpu(device: &Device) -> Gpu {
-    let listed =
-        device.pci_info().map(|pci| Gpu::from_pci_id(&format!("{:04x}", pci.pci_device_id >> 16))).unwrap_or_default();
-    let capability = device
-        .cuda_compute_capability()
-        .map(|cc| Capability { major: cc.major.unsigned_abs(), minor: cc.minor.unsigned_abs() });
+    let listed = device
+        .pci_info()
+        .map(|pci| Gpu::from_pci_id(&format!("{:04x}", pci.pci_device_id >> 16)))
+        .unwrap_or_default();
+    let capability = device.cuda_compute_capability().map(|cc| Capability {
+        major: cc.major.unsigned_abs(),
+        minor: cc.minor.unsigned_abs(),
+    });
     Gpu {
-        name: device.name().map_or(listed.name, |name| printable(name.trim_start_matches("NVIDIA "))),
+        name: device.name().map_or(listed.name, |name| {
+            printable(name.trim_start_matches("NVIDIA "))
+        }),
         compute_capability: capability.ok().or(listed.compute_capability),
         pci_id: listed.pci_id,
     }

@@ -4,12 +4,16 @@ use crate::base::host::Host;
 use crate::base::text::is_word;
 use crate::catalog::{Catalog, Manager};
 use crate::machine::Machine;
-use crate::packages::installed::{self, Package, Relations};
+use crate::packages::installed::{
+    Package, Relations, {self},
+};
 use crate::packages::{apt, dnf};
 
 /// `None` where there is no database that could be read.
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) -> Option<Vec<Package>> {
-    let of_repository = machine.known_repository(catalog).map(|repository| repository.manager());
+    let of_repository = machine
+        .known_repository(catalog)
+        .map(|repository| repository.manager());
     let manager = of_repository.or_else(|| manager_with_a_database(host))?;
     machine.system.package_manager = Some(manager);
     let source = match manager {
@@ -21,22 +25,34 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) -> Option<Vec
         machine.unreadable.push(source.into());
         return None;
     };
-    let plain = packages.iter().filter(|package| is_word(&package.name) && is_word(&package.version));
-    let (configured, unfinished): (Vec<&Package>, Vec<&Package>) = plain.partition(|package| package.is_configured);
+    let plain = packages
+        .iter()
+        .filter(|package| is_word(&package.name) && is_word(&package.version));
+    let (configured, unfinished): (Vec<&Package>, Vec<&Package>) =
+        plain.partition(|package| package.is_configured);
     let name_and_version = |package: &Package| (package.name.clone(), package.version.clone());
-    machine.packages =
-        configured.into_iter().filter(|package| !package.name.contains(':')).map(name_and_version).collect();
+    machine.packages = configured
+        .into_iter()
+        .filter(|package| !package.name.contains(':'))
+        .map(name_and_version)
+        .collect();
     let setup = &mut machine.setup;
     setup.unfinished_packages = unfinished.into_iter().map(name_and_version).collect();
-    setup.held_packages =
-        packages.iter().filter(|package| package.is_held).map(|package| package.name.clone()).collect();
+    setup.held_packages = packages
+        .iter()
+        .filter(|package| package.is_held)
+        .map(|package| package.name.clone())
+        .collect();
     setup.dpkg_is_interrupted = !setup.unfinished_packages.is_empty()
         || (manager == Manager::Apt && !apt::database::pending_changes(host).is_empty());
     Some(packages)
 }
 
 fn manager_with_a_database(host: &Host) -> Option<Manager> {
-    if host.size(apt::database::STATUS).is_some_and(|size| size > 0) {
+    if host
+        .size(apt::database::STATUS)
+        .is_some_and(|size| size > 0)
+    {
         Some(Manager::Apt)
     } else {
         dnf::database::exists(host).then_some(Manager::Dnf)

@@ -20,13 +20,16 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
     let mut bus = Bus::default();
     for address in host.list(DEVICES) {
         let path = |name: &str| format!("{DEVICES}/{address}/{name}");
-        let field =
-            |name: &str| Some(printable(host.read(&path(name))?.trim().trim_start_matches("0x")).to_lowercase());
+        let field = |name: &str| {
+            Some(printable(host.read(&path(name))?.trim().trim_start_matches("0x")).to_lowercase())
+        };
         let vendor = field("vendor");
         // Only root may read `vpd`; `is_switched_board` covers other users.
         if vendor.as_deref() == Some(MELLANOX)
             && machine.switch.is_none()
-            && host.read(&path("vpd")).is_some_and(|vpd| vpd.contains("SW_MNG"))
+            && host
+                .read(&path("vpd"))
+                .is_some_and(|vpd| vpd.contains("SW_MNG"))
         {
             machine.switch = Some(Switch::NvLink5);
         }
@@ -34,7 +37,9 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             continue;
         }
         let (Some(class), Some(id)) = (field("class"), field("device")) else {
-            machine.unreadable.push(printable(&format!("{DEVICES}/{address}")));
+            machine
+                .unreadable
+                .push(printable(&format!("{DEVICES}/{address}")));
             continue;
         };
         let driver = host
@@ -45,7 +50,8 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             // It belongs to a guest.
             _ if driver == "vfio-pci" => {}
             Some("0300" | "0302") => {
-                bus.has_vgpu |= field("subsystem_device").is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
+                bus.has_vgpu |= field("subsystem_device")
+                    .is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
                 bus.rival = ["nouveau", "nova"]
                     .into_iter()
                     .find(|rival| driver.starts_with(rival))
@@ -73,5 +79,9 @@ fn is_nvswitch(id: &str) -> bool {
 
 /// Eight data-centre Blackwell GPUs in one machine are an HGX board.
 fn is_switched_board(gpus: &[Gpu]) -> bool {
-    gpus.len() == 8 && gpus.iter().all(|gpu| gpu.compute_capability.is_some_and(|capability| capability.major == 10))
+    gpus.len() == 8
+        && gpus.iter().all(|gpu| {
+            gpu.compute_capability
+                .is_some_and(|capability| capability.major == 10)
+        })
 }

@@ -35,8 +35,15 @@ impl PackageChange {
             None => version.is_none(),
             Some(found) => found.is_some() && found == version,
         };
-        let is_half_installed = self.moves.keys().any(|name| installed.get(name) == Some(&None));
-        let moving = || self.moves.iter().filter(|(_, versions)| versions.before != versions.after);
+        let is_half_installed = self
+            .moves
+            .keys()
+            .any(|name| installed.get(name) == Some(&None));
+        let moving = || {
+            self.moves
+                .iter()
+                .filter(|(_, versions)| versions.before != versions.after)
+        };
         let some_have_not_moved = moving().any(|(name, versions)| is_at(name, &versions.before));
         let some_have_moved = moving().any(|(name, versions)| is_at(name, &versions.after));
         if is_half_installed || (some_have_moved && some_have_not_moved) {
@@ -49,20 +56,30 @@ impl PackageChange {
     }
 
     pub fn added(&self) -> impl Iterator<Item = &String> {
-        self.moves.iter().filter(|(_, versions)| versions.before.is_none()).map(|(name, _)| name)
+        self.moves
+            .iter()
+            .filter(|(_, versions)| versions.before.is_none())
+            .map(|(name, _)| name)
     }
 
     pub fn removed(&self) -> impl Iterator<Item = &String> {
-        self.moves.iter().filter(|(_, versions)| versions.after.is_none()).map(|(name, _)| name)
+        self.moves
+            .iter()
+            .filter(|(_, versions)| versions.after.is_none())
+            .map(|(name, _)| name)
     }
 
     /// The packages that were there before, with the versions that they had.
     pub fn earlier_versions(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.moves.iter().filter_map(|(name, versions)| Some((name, versions.before.as_ref()?)))
+        self.moves
+            .iter()
+            .filter_map(|(name, versions)| Some((name, versions.before.as_ref()?)))
     }
 
     pub fn later_versions(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.moves.iter().filter_map(|(name, versions)| Some((name, versions.after.as_ref()?)))
+        self.moves
+            .iter()
+            .filter_map(|(name, versions)| Some((name, versions.after.as_ref()?)))
     }
 }
 

@@ -7,14 +7,49 @@ use crate::catalog::{Catalog, Family, Repository, Version, gpus};
 
 /// What people call a system, its id in os-release, its title and its family.
 const SYSTEMS: [(&[&str], &str, &str, Family); 8] = [
-    (&["ubuntu", "kubuntu", "xubuntu"], "ubuntu", "Ubuntu", Family::Ubuntu),
+    (
+        &["ubuntu", "kubuntu", "xubuntu"],
+        "ubuntu",
+        "Ubuntu",
+        Family::Ubuntu,
+    ),
     (&["pop", "popos"], "pop", "Pop!_OS", Family::Ubuntu),
-    (&["debian", "debiangnulinux"], "debian", "Debian", Family::Debian),
-    (&["rhel", "el", "redhat", "redhatenterpriselinux"], "rhel", "RHEL", Family::Rhel),
-    (&["rocky", "rockylinux"], "rocky", "Rocky Linux", Family::Rhel),
-    (&["alma", "almalinux"], "almalinux", "AlmaLinux", Family::Rhel),
-    (&["ol", "oracle", "oraclelinux", "oraclelinuxserver"], "ol", "Oracle Linux", Family::Rhel),
-    (&["centos", "centosstream"], "centos", "CentOS Stream", Family::Rhel),
+    (
+        &["debian", "debiangnulinux"],
+        "debian",
+        "Debian",
+        Family::Debian,
+    ),
+    (
+        &["rhel", "el", "redhat", "redhatenterpriselinux"],
+        "rhel",
+        "RHEL",
+        Family::Rhel,
+    ),
+    (
+        &["rocky", "rockylinux"],
+        "rocky",
+        "Rocky Linux",
+        Family::Rhel,
+    ),
+    (
+        &["alma", "almalinux"],
+        "almalinux",
+        "AlmaLinux",
+        Family::Rhel,
+    ),
+    (
+        &["ol", "oracle", "oraclelinux", "oraclelinuxserver"],
+        "ol",
+        "Oracle Linux",
+        Family::Rhel,
+    ),
+    (
+        &["centos", "centosstream"],
+        "centos",
+        "CentOS Stream",
+        Family::Rhel,
+    ),
 ];
 /// Real systems with no repository here: refused, rather than called a typing mistake.
 const OTHER_SYSTEMS: [&str; 19] = [
@@ -49,7 +84,10 @@ pub struct Description {
 
 impl Description {
     pub fn is_empty(&self) -> bool {
-        self.gpus.is_empty() && self.os.is_none() && self.arch.is_none() && self.driver_version.is_none()
+        self.gpus.is_empty()
+            && self.os.is_none()
+            && self.arch.is_none()
+            && self.driver_version.is_none()
     }
 
     /// Lays what was described over `machine`. With `os`, nothing of `machine` is left.
@@ -58,7 +96,11 @@ impl Description {
             machine = fresh_machine(catalog, os)?;
         }
         if !self.gpus.is_empty() {
-            machine.gpus = self.gpus.iter().map(|typed| gpu(catalog, typed)).collect::<Result<_>>()?;
+            machine.gpus = self
+                .gpus
+                .iter()
+                .map(|typed| gpu(catalog, typed))
+                .collect::<Result<_>>()?;
             machine.has_gpu |= self.os.is_some();
             machine.evidence.insert("GPU".into(), "--gpu".into());
         }
@@ -66,17 +108,21 @@ impl Description {
             set_arch(&mut machine, arch)?;
         }
         if let Some(typed) = &self.driver_version {
-            let version = Version::typed(typed).filter(|version| version.major() >= 100).ok_or_else(|| {
-                Error::usage(format!("`{typed}` is not a driver version"))
-                    .hint("write it as `nvidia-smi` does, such as `580.95.05`")
-            })?;
+            let version = Version::typed(typed)
+                .filter(|version| version.major() >= 100)
+                .ok_or_else(|| {
+                    Error::usage(format!("`{typed}` is not a driver version"))
+                        .hint("write it as `nvidia-smi` does, such as `580.95.05`")
+                })?;
             machine.driver = Driver {
                 state: DriverState::Loaded,
                 version: Some(version),
                 loaded: Some(version),
                 ..Driver::default()
             };
-            machine.evidence.insert("Driver".into(), "--driver-version".into());
+            machine
+                .evidence
+                .insert("Driver".into(), "--driver-version".into());
             machine.is_elsewhere = true;
         }
         Ok(machine)
@@ -89,9 +135,17 @@ fn gpu(catalog: &Catalog, typed: &str) -> Result<Gpu> {
             Some(generation) => format!("{} GPU", generation.name),
             None => "GPU".into(),
         };
-        return Ok(Gpu { name, compute_capability: Some(capability), pci_id: None });
+        return Ok(Gpu {
+            name,
+            compute_capability: Some(capability),
+            pci_id: None,
+        });
     }
-    let lower = typed.trim().trim_matches(['[', ']']).to_ascii_lowercase().replace("0x", "");
+    let lower = typed
+        .trim()
+        .trim_matches(['[', ']'])
+        .to_ascii_lowercase()
+        .replace("0x", "");
     match lower.strip_prefix("10de:") {
         Some(id) if id.len() == 4 && hex::decode(id).is_ok() => Ok(Gpu::from_pci_id(id)),
         _ => gpus::by_name(catalog, typed).map(|model| Gpu::from_pci_id(model.id)),
@@ -103,7 +157,10 @@ impl Gpu {
     pub fn from_pci_id(id: &str) -> Self {
         let model = gpus::by_id(id);
         Self {
-            name: model.map_or_else(|| format!("Unknown NVIDIA GPU 10de:{id}"), |model| model.name.into()),
+            name: model.map_or_else(
+                || format!("Unknown NVIDIA GPU 10de:{id}"),
+                |model| model.name.into(),
+            ),
             compute_capability: model.and_then(|model| model.capability),
             pci_id: Some(format!("10de:{id}")),
         }
@@ -115,10 +172,14 @@ fn set_arch(machine: &mut Machine, typed: &str) -> Result<()> {
     machine.system.arch = match name.as_str() {
         "x8664" | "amd64" | "x64" => Arch::X86_64,
         "aarch64" | "arm64" | "sbsa" | "jetson" | "tegra" => Arch::Aarch64,
-        "ppc64le" | "s390x" | "riscv64" | "armhf" | "armv7l" | "i386" | "i686" | "x86" => Arch::Other,
+        "ppc64le" | "s390x" | "riscv64" | "armhf" | "armv7l" | "i386" | "i686" | "x86" => {
+            Arch::Other
+        }
         _ => {
-            return Err(Error::usage(format!("`{typed}` is not a processor architecture"))
-                .hint("use `x86_64`, or `sbsa` for an Arm server"));
+            return Err(
+                Error::usage(format!("`{typed}` is not a processor architecture"))
+                    .hint("use `x86_64`, or `sbsa` for an Arm server"),
+            );
         }
     };
     if ["jetson", "tegra"].contains(&name.as_str()) && !machine.platform.is_jetson() {
@@ -131,12 +192,16 @@ fn set_arch(machine: &mut Machine, typed: &str) -> Result<()> {
 
 fn fresh_machine(catalog: &Catalog, typed: &str) -> Result<Machine> {
     let (system, repository) = system(catalog, typed.trim()).ok_or_else(|| {
-        Error::usage(format!("`{typed}` is not a system with a release"))
-            .hint("write it like `ubuntu-24.04`, `debian-12`, `rhel-9`, `rocky-9.3` or `windows-11`")
+        Error::usage(format!("`{typed}` is not a system with a release")).hint(
+            "write it like `ubuntu-24.04`, `debian-12`, `rhel-9`, `rocky-9.3` or `windows-11`",
+        )
     })?;
     Ok(Machine {
         repository: repository.map(|repository| repository.directory.clone()),
-        system: System { glibc: repository.map(|repository| repository.glibc), ..system },
+        system: System {
+            glibc: repository.map(|repository| repository.glibc),
+            ..system
+        },
         evidence: [("System".into(), "--os".into())].into(),
         is_elsewhere: true,
         ..Machine::default()
@@ -145,35 +210,72 @@ fn fresh_machine(catalog: &Catalog, typed: &str) -> Result<Machine> {
 
 fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a Repository>)> {
     let squashed = squash(typed);
-    let named = |name: String, id: &str, version| System { name, id: id.into(), version, ..System::default() };
+    let named = |name: String, id: &str, version| System {
+        name,
+        id: id.into(),
+        version,
+        ..System::default()
+    };
     if let Some(windows) = catalog
         .reference
         .windows
         .iter()
         .find(|name| [squash(name), squash(name).replace("windows", "win")].contains(&squashed))
     {
-        let title = windows.replace('-', " ").replace("windows", "Windows").replace("server", "Server");
-        return Some((System { is_windows: true, ..named(title, "windows", None) }, None));
+        let title = windows
+            .replace('-', " ")
+            .replace("windows", "Windows")
+            .replace("server", "Server");
+        return Some((
+            System {
+                is_windows: true,
+                ..named(title, "windows", None)
+            },
+            None,
+        ));
     }
     let names_it = |repository: &&Repository| {
         // Only the exact spelling: squashed, `rhel-1.0` would read as `rhel10`.
         repository.directory.eq_ignore_ascii_case(typed)
-            || repository.codename.iter().chain(&repository.also).any(|name| squash(name) == squashed)
+            || repository
+                .codename
+                .iter()
+                .chain(&repository.also)
+                .any(|name| squash(name) == squashed)
     };
     if let Some(repository) = catalog.repositories.iter().find(names_it) {
         return Some((
-            named(repository.system(), &repository.family.title().to_lowercase(), Some(repository.release)),
+            named(
+                repository.system(),
+                &repository.family.title().to_lowercase(),
+                Some(repository.release),
+            ),
             Some(repository),
         ));
     }
-    let (name, release) = typed.split_at(typed.find(|c: char| c.is_ascii_digit()).unwrap_or(typed.len()));
+    let (name, release) = typed.split_at(
+        typed
+            .find(|c: char| c.is_ascii_digit())
+            .unwrap_or(typed.len()),
+    );
     let name = squash(name);
-    let Some((_, id, title, family)) = SYSTEMS.iter().find(|(spellings, ..)| spellings.contains(&name.as_str())) else {
+    let Some((_, id, title, family)) = SYSTEMS
+        .iter()
+        .find(|(spellings, ..)| spellings.contains(&name.as_str()))
+    else {
         let is_real = OTHER_SYSTEMS.iter().any(|other| name.starts_with(other));
-        return is_real.then(|| (named(crate::base::text::printable(typed), &name, None), None));
+        return is_real.then(|| {
+            (
+                named(crate::base::text::printable(typed), &name, None),
+                None,
+            )
+        });
     };
     let mut release = release.split_whitespace().next()?.to_owned();
-    if *family == Family::Ubuntu && release.len() == 4 && release.bytes().all(|byte| byte.is_ascii_digit()) {
+    if *family == Family::Ubuntu
+        && release.len() == 4
+        && release.bytes().all(|byte| byte.is_ascii_digit())
+    {
         release.insert(2, '.');
     }
     let version = Version::typed(&release)?;
@@ -181,5 +283,8 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
         .repositories
         .iter()
         .find(|repository| repository.family == *family && repository.release.agrees_with(version));
-    Some((named(format!("{title} {version}"), id, Some(version)), repository))
+    Some((
+        named(format!("{title} {version}"), id, Some(version)),
+        repository,
+    ))
 }

@@ -60,7 +60,9 @@ impl fmt::Display for Driver {
             write!(f, ", from {}", self.origin)?;
         }
         match (self.state, self.loaded) {
-            (DriverState::Mismatched, Some(loaded)) => write!(f, " (mismatched: {loaded} is loaded)"),
+            (DriverState::Mismatched, Some(loaded)) => {
+                write!(f, " (mismatched: {loaded} is loaded)")
+            }
             (DriverState::NotLoaded, _) => f.write_str(" (not loaded)"),
             _ => Ok(()),
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::request::Profile;
 use super::{FollowUp, PackageChange};
 use crate::catalog::{Cuda, Version};
 
@@ -71,4 +72,15 @@ impl Setup {
     pub fn is_interrupted(&self) -> bool {
         self.dpkg_is_interrupted || self.unfinished_change.is_some()
     }
+}
+
+/// What a folder holds of NVIDIA's archives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    pub cuda: Cuda,
+    /// The toolkit's full release; `None` for a folder with only cuDNN.
+    pub toolkit: Option<Version>,
+    pub cudnn: Option<Version>,
+    pub profile: Profile,
+    pub with_static: bool,
 }

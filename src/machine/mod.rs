@@ -4,27 +4,31 @@ mod change;
 mod describe;
 mod driver;
 mod facts;
-mod file;
+mod index;
 mod installed;
 mod present;
+pub mod request;
+mod selection;
+mod source;
 mod system;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
-pub use file::{SCHEMA, from_json};
-pub use installed::{InstalledCudnn, InstalledToolkit, Setup, Unpacked};
+pub use index::Index;
+pub use installed::{Contents, InstalledCudnn, InstalledToolkit, Setup, Unpacked};
 pub use present::Present;
+pub use request::{DriverWish, Offline, Profile, Request, WantedFramework};
+pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
+use serde::{Deserialize, Serialize};
+pub use source::{SharedStanza, Source};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository};
-use crate::sources::Source;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -88,15 +92,24 @@ impl Machine {
     }
 
     pub fn toolkit(&self, cuda: Cuda) -> Option<&InstalledToolkit> {
-        self.toolkits.iter().filter(|toolkit| toolkit.version == cuda).max_by_key(|toolkit| toolkit.is_active)
+        self.toolkits
+            .iter()
+            .filter(|toolkit| toolkit.version == cuda)
+            .max_by_key(|toolkit| toolkit.is_active)
     }
 
     pub fn has_cudnn_archive(&self) -> bool {
-        self.cudnn.iter().any(|cudnn| cudnn.source == crate::base::paths::CUDNN_ARCHIVE)
+        self.cudnn
+            .iter()
+            .any(|cudnn| cudnn.source == crate::base::paths::CUDNN_ARCHIVE)
     }
 
     pub fn capabilities(&self) -> Vec<Capability> {
-        let mut capabilities: Vec<Capability> = self.gpus.iter().filter_map(|gpu| gpu.compute_capability).collect();
+        let mut capabilities: Vec<Capability> = self
+            .gpus
+            .iter()
+            .filter_map(|gpu| gpu.compute_capability)
+            .collect();
         capabilities.sort();
         capabilities.dedup();
         capabilities
@@ -106,9 +119,19 @@ impl Machine {
     pub fn gpu_names(&self) -> String {
         let alike = self.gpus.chunk_by(|a, b| a.name == b.name);
         let names: Vec<String> = alike
-            .map(|run| if run.len() > 1 { format!("{} x {}", run.len(), run[0].name) } else { run[0].name.clone() })
+            .map(|run| {
+                if run.len() > 1 {
+                    format!("{} x {}", run.len(), run[0].name)
+                } else {
+                    run[0].name.clone()
+                }
+            })
             .collect();
-        if names.is_empty() { "no NVIDIA GPU".into() } else { names.join(", ") }
+        if names.is_empty() {
+            "no NVIDIA GPU".into()
+        } else {
+            names.join(", ")
+        }
     }
 
     /// Such as `H100 on Ubuntu 24.04`.
@@ -126,11 +149,18 @@ impl Machine {
 
     /// Such as `ubuntu2404/x86_64`.
     pub fn repository_path(&self) -> String {
-        format!("{}/{}", self.repository.as_deref().unwrap_or_default(), self.system.arch.directory())
+        format!(
+            "{}/{}",
+            self.repository.as_deref().unwrap_or_default(),
+            self.system.arch.directory()
+        )
     }
 
     pub fn manager(&self, catalog: &Catalog) -> Manager {
-        self.known_repository(catalog).map(Repository::manager).or(self.system.package_manager).unwrap_or_default()
+        self.known_repository(catalog)
+            .map(Repository::manager)
+            .or(self.system.package_manager)
+            .unwrap_or_default()
     }
 
     /// This machine's repository, or a refusal that says what would work.
@@ -146,39 +176,64 @@ impl Machine {
                 .hint("convert this distribution with `wsl --set-version NAME 2`"));
         }
         if self.system.arch == Arch::Other {
-            return Err(Error::refused(format!("NVIDIA has no current CUDA for the processor of {name}"))
-                .hint("x86_64 and 64-bit Arm are supported"));
+            return Err(Error::refused(format!(
+                "NVIDIA has no current CUDA for the processor of {name}"
+            ))
+            .hint("x86_64 and 64-bit Arm are supported"));
         }
         self.known_repository(catalog).ok_or_else(|| {
             let releases = |family: Family| {
-                let releases = catalog.repositories.iter().filter(|repository| repository.family == family);
-                format!("{} {}", family.title(), text::list(releases.map(|repository| repository.release), "and"))
+                let releases = catalog
+                    .repositories
+                    .iter()
+                    .filter(|repository| repository.family == family);
+                format!(
+                    "{} {}",
+                    family.title(),
+                    text::list(releases.map(|repository| repository.release), "and")
+                )
             };
-            let supported = [Family::Ubuntu, Family::Debian, Family::Rhel].map(releases).join("; ");
-            Error::refused(format!("{name} is not a system that cuda-wizard can install packages on"))
-                .hint(format!("it has packages for these and their derivatives: {supported}"))
+            let supported = [Family::Ubuntu, Family::Debian, Family::Rhel]
+                .map(releases)
+                .join("; ");
+            Error::refused(format!(
+                "{name} is not a system that cuda-wizard can install packages on"
+            ))
+            .hint(format!(
+                "it has packages for these and their derivatives: {supported}"
+            ))
         })
     }
 
     pub fn driver_packages(&self, catalog: &Catalog) -> Vec<(&String, &String)> {
         let is_part = catalog.driver_packages.matcher(self.manager(catalog));
-        self.packages.iter().chain(&self.setup.unfinished_packages).filter(|(name, _)| is_part(name)).collect()
+        self.packages
+            .iter()
+            .chain(&self.setup.unfinished_packages)
+            .filter(|(name, _)| is_part(name))
+            .collect()
     }
 
     pub fn has_fabric_manager(&self) -> bool {
-        self.packages.keys().any(|name| name.starts_with("nvidia-fabric"))
+        self.packages
+            .keys()
+            .any(|name| name.starts_with("nvidia-fabric"))
     }
 
     /// NVIDIA packages it for its own driver, and Ubuntu for its server driver alone.
     pub fn can_get_fabric_manager(&self) -> bool {
         let is_for_servers = |name: &String| name.contains("nvidia") && name.contains("-server");
         self.driver.origin == Origin::Nvidia
-            || (self.driver.origin == Origin::Distribution && self.packages.keys().any(is_for_servers))
+            || (self.driver.origin == Origin::Distribution
+                && self.packages.keys().any(is_for_servers))
     }
 
     /// The key that DKMS signs modules with.
     pub fn module_signing_key(&self, catalog: &Catalog) -> &'static str {
-        match self.known_repository(catalog).map(|repository| repository.family) {
+        match self
+            .known_repository(catalog)
+            .map(|repository| repository.family)
+        {
             Some(Family::Ubuntu) => "/var/lib/shim-signed/mok/MOK.der",
             _ => "/var/lib/dkms/mok.pub",
         }

@@ -33,7 +33,11 @@ pub enum Arch {
 impl Arch {
     /// Never `aarch64`: that directory exists, but is the small one for Jetson.
     pub fn directory(self) -> &'static str {
-        if self == Self::Aarch64 { "sbsa" } else { "x86_64" }
+        if self == Self::Aarch64 {
+            "sbsa"
+        } else {
+            "x86_64"
+        }
     }
 
     pub fn uname(self) -> &'static str {
@@ -64,14 +68,18 @@ impl Platform {
     pub fn driver_supplier(self) -> Option<&'static str> {
         match self {
             Self::Native => None,
-            Self::Container => {
-                Some("in a container the driver comes from the host, through the NVIDIA Container Toolkit")
+            Self::Container => Some(
+                "in a container the driver comes from the host, through the NVIDIA Container Toolkit",
+            ),
+            Self::Wsl1 | Self::Wsl2 => {
+                Some("in WSL the driver comes from Windows; install or update it there")
             }
-            Self::Wsl1 | Self::Wsl2 => Some("in WSL the driver comes from Windows; install or update it there"),
-            Self::VgpuGuest => {
-                Some("a vGPU guest needs the guest driver that matches its host, from your cloud or administrator")
+            Self::VgpuGuest => Some(
+                "a vGPU guest needs the guest driver that matches its host, from your cloud or administrator",
+            ),
+            Self::Jetson { .. } => {
+                Some("on Jetson the driver is part of the board's L4T system image")
             }
-            Self::Jetson { .. } => Some("on Jetson the driver is part of the board's L4T system image"),
         }
     }
 

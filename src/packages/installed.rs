@@ -46,15 +46,21 @@ pub fn versions_of(packages: &[Package]) -> BTreeMap<String, Option<String>> {
     let mut versions = BTreeMap::new();
     for package in packages {
         let version = package.is_configured.then(|| package.version.clone());
-        let is_double =
-            !package.name.starts_with("kernel") && versions.get(&package.name).is_some_and(|other| *other != version);
+        let is_double = !package.name.starts_with("kernel")
+            && versions
+                .get(&package.name)
+                .is_some_and(|other| *other != version);
         versions.insert(package.name.clone(), version.filter(|_| !is_double));
     }
     versions
 }
 
 /// Those of `names` that the package manager holds to be installed on purpose, and not as a dependency.
-pub fn asked_for(host: &Host, manager: Manager, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+pub fn asked_for(
+    host: &Host,
+    manager: Manager,
+    names: &BTreeSet<String>,
+) -> Result<BTreeSet<String>> {
     if names.is_empty() {
         return Ok(BTreeSet::new());
     }
@@ -70,13 +76,22 @@ pub fn from_nvidia(host: &Host, manager: Manager, packages: &[Package]) -> BTree
         Manager::Apt => debs.is_nvidias(package),
         Manager::Dnf => dnf::origin::is_from_nvidias_repository(package),
     };
-    packages.iter().filter(is_nvidias).map(|package| package.name.clone()).collect()
+    packages
+        .iter()
+        .filter(is_nvidias)
+        .map(|package| package.name.clone())
+        .collect()
 }
 
 /// A part of a kernel itself, as opposed to its headers or to the driver's modules for it.
 pub fn is_kernel(name: &str) -> bool {
-    let is_part = ["linux-image-", "linux-modules-", "kernel"].iter().any(|prefix| name.starts_with(prefix));
-    is_part && !["modules-nvidia-", "devel", "headers", "macros", "tools"].iter().any(|other| name.contains(other))
+    let is_part = ["linux-image-", "linux-modules-", "kernel"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    is_part
+        && !["modules-nvidia-", "devel", "headers", "macros", "tools"]
+            .iter()
+            .any(|other| name.contains(other))
 }
 
 pub fn owner_of(host: &Host, manager: Manager, path: &str) -> Option<String> {
@@ -87,7 +102,10 @@ pub fn owner_of(host: &Host, manager: Manager, path: &str) -> Option<String> {
 }
 
 /// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
-pub fn still_needed(packages: &[Package], candidates: &BTreeSet<String>) -> BTreeMap<String, String> {
+pub fn still_needed(
+    packages: &[Package],
+    candidates: &BTreeSet<String>,
+) -> BTreeMap<String, String> {
     let mut providers: BTreeMap<&str, Vec<&Package>> = BTreeMap::new();
     for package in packages {
         for name in package.provides.iter().chain([&package.name]) {
@@ -95,13 +113,21 @@ pub fn still_needed(packages: &[Package], candidates: &BTreeSet<String>) -> BTre
         }
     }
     let mut needed = BTreeMap::new();
-    let mut staying: Vec<&Package> = packages.iter().filter(|package| !candidates.contains(&package.name)).collect();
+    let mut staying: Vec<&Package> = packages
+        .iter()
+        .filter(|package| !candidates.contains(&package.name))
+        .collect();
     while let Some(package) = staying.pop() {
         for need in &package.needs {
-            let meeting: Vec<&Package> =
-                need.iter().filter_map(|name| providers.get(name.as_str())).flatten().copied().collect();
-            let all_would_go =
-                meeting.iter().all(|other| candidates.contains(&other.name) && !needed.contains_key(&other.name));
+            let meeting: Vec<&Package> = need
+                .iter()
+                .filter_map(|name| providers.get(name.as_str()))
+                .flatten()
+                .copied()
+                .collect();
+            let all_would_go = meeting
+                .iter()
+                .all(|other| candidates.contains(&other.name) && !needed.contains_key(&other.name));
             if all_would_go && let Some(provider) = meeting.first() {
                 needed.insert(provider.name.clone(), package.name.clone());
                 staying.push(provider);

@@ -4,9 +4,9 @@ use base64::Engine;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::{source_files, source_syntax};
 use crate::base::host::Host;
 use crate::catalog::Manager;
-use crate::sources::{self, parse};
 
 pub struct Login {
     /// Nothing is sent to any address outside this one.
@@ -19,20 +19,32 @@ impl Login {
     pub fn is_for(&self, url: &Url) -> bool {
         url.scheme() == self.scope.scheme()
             && url.host() == self.scope.host()
-            && self.scope.port().is_none_or(|port| url.port_or_known_default() == Some(port))
+            && self
+                .scope
+                .port()
+                .is_none_or(|port| url.port_or_known_default() == Some(port))
             && url.path().starts_with(self.scope.path())
     }
 
     /// The value of HTTP's `Authorization` header.
     pub fn authorization(&self) -> String {
         let login = format!("{}:{}", self.user, self.password);
-        format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(login))
+        format!(
+            "Basic {}",
+            base64::engine::general_purpose::STANDARD.encode(login)
+        )
     }
 
     fn in_address(address: &str) -> Option<Self> {
-        let scope = Url::parse(address).ok().filter(|url| !url.username().is_empty())?;
+        let scope = Url::parse(address)
+            .ok()
+            .filter(|url| !url.username().is_empty())?;
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        Some(Self { user: decode(scope.username()), password: decode(scope.password().unwrap_or_default()), scope })
+        Some(Self {
+            user: decode(scope.username()),
+            password: decode(scope.password().unwrap_or_default()),
+            scope,
+        })
     }
 }
 
@@ -46,11 +58,18 @@ pub fn of(host: &Host, manager: Manager) -> Vec<Login> {
 
 fn of_apt(host: &Host) -> Vec<Login> {
     let mut logins = Vec::new();
-    for path in sources::apt_files(host) {
-        let entries = parse::apt_entries(&path, &host.read(&path).unwrap_or_default());
-        logins.extend(entries.iter().filter_map(|entry| Login::in_address(&entry.url)));
+    for path in source_files::apt_files(host) {
+        let entries = source_syntax::apt_entries(&path, &host.read(&path).unwrap_or_default());
+        logins.extend(
+            entries
+                .iter()
+                .filter_map(|entry| Login::in_address(&entry.url)),
+        );
     }
-    let parts = host.paths_in("/etc/apt/auth.conf.d").into_iter().filter(|path| path.ends_with(".conf"));
+    let parts = host
+        .paths_in("/etc/apt/auth.conf.d")
+        .into_iter()
+        .filter(|path| path.ends_with(".conf"));
     for path in ["/etc/apt/auth.conf".to_owned()].into_iter().chain(parts) {
         logins.extend(in_auth_conf(&host.read(&path).unwrap_or_default()));
     }
@@ -67,7 +86,11 @@ fn in_auth_conf(text: &str) -> Vec<Login> {
             ("machine", _) => {
                 logins.extend(current.take());
                 let place = words.next().unwrap_or_default();
-                let address = if place.contains("://") { place.into() } else { format!("https://{place}") };
+                let address = if place.contains("://") {
+                    place.into()
+                } else {
+                    format!("https://{place}")
+                };
                 current = Url::parse(&address).ok().map(|scope| Login {
                     scope,
                     user: String::new(),
@@ -84,16 +107,25 @@ fn in_auth_conf(text: &str) -> Vec<Login> {
 }
 
 fn of_dnf(host: &Host) -> Vec<Login> {
-    let files = sources::dnf_files(host).into_iter().filter_map(|path| host.read(&path));
-    files.flat_map(|text| parse::ini_sections(&text)).filter_map(|section| in_section(&section)).collect()
+    let files = source_files::dnf_files(host)
+        .into_iter()
+        .filter_map(|path| host.read(&path));
+    files
+        .flat_map(|text| source_syntax::ini_sections(&text))
+        .filter_map(|section| in_section(&section))
+        .collect()
 }
 
-fn in_section(section: &parse::Section) -> Option<Login> {
+fn in_section(section: &source_syntax::Section) -> Option<Login> {
     let addresses = section.value("baseurl")?;
     // What follows the first of dnf's variables is not known here.
     let address = addresses.split([' ', ',', '\n', '$']).next()?;
     match section.value("username") {
-        Some(user) => Some(Login { scope: Url::parse(address).ok()?, user, password: section.value("password")? }),
+        Some(user) => Some(Login {
+            scope: Url::parse(address).ok()?,
+            user,
+            password: section.value("password")?,
+        }),
         None => Login::in_address(address),
     }
 }
@@ -104,16 +136,24 @@ mod tests {
 
     #[test]
     fn a_login_goes_only_where_apt_would_send_it() {
-        let logins = in_auth_conf("machine a.example/cuda login a password 1\nmachine http://b.example:81\n login b\n");
+        let logins = in_auth_conf(
+            "machine a.example/cuda login a password 1\nmachine http://b.example:81\n login b\n",
+        );
         let user_for = |address| {
             let url = Url::parse(address).unwrap();
-            logins.iter().find(|login| login.is_for(&url)).map(|login| login.user.as_str())
+            logins
+                .iter()
+                .find(|login| login.is_for(&url))
+                .map(|login| login.user.as_str())
         };
         assert_eq!(user_for("https://a.example:8443/cuda/key.pub"), Some("a"));
         assert_eq!(user_for("http://b.example:81/key.pub"), Some("b"));
-        for other in
-            ["http://a.example/cuda/x", "https://a.example/x", "https://a.example.org/cuda", "http://b.example"]
-        {
+        for other in [
+            "http://a.example/cuda/x",
+            "https://a.example/x",
+            "https://a.example.org/cuda",
+            "http://b.example",
+        ] {
             assert_eq!(user_for(other), None, "{other}");
         }
     }

@@ -4,3 +4,5 @@ pub mod apt;
 pub mod dnf;
 pub mod installed;
 pub mod logins;
+pub mod source_files;
+pub mod source_syntax;

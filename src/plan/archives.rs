@@ -1,78 +1,17 @@
 //! Installing from NVIDIA's redistributable archives: a whole prefix, or only the cuDNN that a repository lacks.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
 use super::environment::host_compiler;
-use super::{Action, HEADER, Inputs, Plan, Planner, Scope};
+use super::{HEADER, Inputs, Planner};
 use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Version};
-use crate::choose::{Profile, Request, Selection};
-use crate::machine::Machine;
-use crate::stored::receipt::{Contents, Held};
+use crate::machine::{Contents, Machine, Profile, Request, Selection};
+use crate::steps::{Action, Archives, Plan, Scope, is_protected};
+use crate::stored::receipt::Held;
 use crate::words;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Archives {
-    pub folder: String,
-    pub server: String,
-    /// Such as `linux-x86_64`.
-    pub platform: String,
-    pub components: Vec<String>,
-    pub contents: Contents,
-    /// The catalog's SHA-256 of manifests.
-    pub pins: BTreeMap<String, String>,
-}
-
-/// One of NVIDIA's lists of archives, and what is wanted from it.
-pub struct Manifest {
-    /// Its folder on the server.
-    pub folder: String,
-    pub name: String,
-    pub sha256: Option<String>,
-    pub components: Vec<String>,
-}
-
-impl Archives {
-    /// The toolkit's and cuDNN's.
-    pub fn manifests(&self) -> Vec<Manifest> {
-        let toolkit =
-            self.contents.toolkit.map(|release| self.manifest("cuda", release.truncated(3), self.components.clone()));
-        let cudnn = self.contents.cudnn.map(|release| {
-            // cuDNN 8's manifests are named by all four numbers.
-            let label = if release.major() < 9 { release } else { release.truncated(3) };
-            self.manifest("cudnn", label, words!["cudnn"])
-        });
-        toolkit.into_iter().chain(cudnn).collect()
-    }
-
-    fn manifest(&self, product: &str, label: Version, components: Vec<String>) -> Manifest {
-        let name = format!("redistrib_{label}.json");
-        let sha256 = self.pins.get(&format!("{product}/{name}")).cloned();
-        Manifest { folder: format!("{}/compute/{product}/redist", self.server), name, sha256, components }
-    }
-}
-
-impl Manifest {
-    pub fn url(&self) -> String {
-        format!("{}/{}", self.folder, self.name)
-    }
-}
-
-/// Whether nobody on the network can alter what comes from `url`.
-pub fn is_protected(url: &Url) -> bool {
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => false,
-    };
-    url.scheme() == "https" || is_loopback
-}
 
 /// Archives are not signed, so their checksums are only as good as the way that the manifest came.
 pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
@@ -91,13 +30,19 @@ pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
 }
 
 pub fn into_prefix(
-    Inputs { catalog, machine, request, in_prefix }: Inputs,
+    Inputs {
+        catalog,
+        machine,
+        request,
+        in_prefix,
+    }: Inputs,
     selection: &Selection,
     prefix: &str,
 ) -> Plan {
     let mut plan = Plan::default();
-    let Some((pairing, toolkit)) =
-        selection.pairing().and_then(|pairing| Some((pairing, catalog.toolkit(pairing.cuda)?)))
+    let Some((pairing, toolkit)) = selection
+        .pairing()
+        .and_then(|pairing| Some((pairing, catalog.toolkit(pairing.cuda)?)))
     else {
         return plan;
     };
@@ -117,33 +62,53 @@ pub fn into_prefix(
     };
     if let Some(title) = title {
         let action = Action::Unpack(archives(catalog, machine, request, prefix, contents));
-        plan.push(Scope::Prefix, title, "From NVIDIA's archives, each checked against its manifest.", action);
+        plan.push(
+            Scope::Prefix,
+            title,
+            "From NVIDIA's archives, each checked against its manifest.",
+            action,
+        );
     }
-    if let Some(compiler) = host_compiler(catalog, machine, pairing.cuda).filter(|_| request.profile.has_compiler()) {
+    if let Some(compiler) =
+        host_compiler(catalog, machine, pairing.cuda).filter(|_| request.profile.has_compiler())
+    {
         plan.notes.push(format!("The default compiler is too new for this nvcc, so it is told to use {compiler}. Installing that needs root."));
     }
-    plan.advice.push(format!("To use it: `eval \"$(cuda-wizard env --prefix {})\"`", quote(prefix)));
+    plan.advice.push(format!(
+        "To use it: `eval \"$(cuda-wizard env --prefix {})\"`",
+        quote(prefix)
+    ));
     plan
 }
 
 /// `None` if there is nothing to do.
 fn title_of_change(held: &Held, wanted: &Contents, prefix: &str) -> Option<String> {
     if held.contents != *wanted {
-        return Some(format!("Replace {} in {prefix} with {}", describe(&held.contents), describe(wanted)));
+        return Some(format!(
+            "Replace {} in {prefix} with {}",
+            describe(&held.contents),
+            describe(wanted)
+        ));
     }
     if !held.is_whole() {
         return Some(format!("Repair {} in {prefix}", describe(wanted)));
     }
-    held.has_leftovers.then(|| format!("Remove the downloads of an unfinished run from {prefix}"))
+    held.has_leftovers
+        .then(|| format!("Remove the downloads of an unfinished run from {prefix}"))
 }
 
 fn notes_on_held(held: &Held, wanted: &Contents, prefix: &str) -> Vec<String> {
     let mut notes = Vec::new();
     if held.contents != *wanted {
-        notes.push(format!("{prefix} holds {}, which is replaced.", describe(&held.contents)));
+        notes.push(format!(
+            "{prefix} holds {}, which is replaced.",
+            describe(&held.contents)
+        ));
     } else if let Some(first) = held.damaged.first() {
         let count = text::count(held.damaged.len(), "file");
-        notes.push(format!("{prefix} has {count} missing or incomplete, such as {first}."));
+        notes.push(format!(
+            "{prefix} has {count} missing or incomplete, such as {first}."
+        ));
     }
     for name in &held.edited {
         notes.push(format!(
@@ -155,21 +120,33 @@ fn notes_on_held(held: &Held, wanted: &Contents, prefix: &str) -> Vec<String> {
 
 /// Such as `CUDA 12.6 and cuDNN 9.5.0 (develop, static)`.
 fn describe(contents: &Contents) -> String {
-    let cudnn = contents.cudnn.map(|cudnn| format!(" and cuDNN {}", cudnn.truncated(3))).unwrap_or_default();
+    let cudnn = contents
+        .cudnn
+        .map(|cudnn| format!(" and cuDNN {}", cudnn.truncated(3)))
+        .unwrap_or_default();
     let with_static = if contents.with_static { ", static" } else { "" };
-    format!("CUDA {}{cudnn} ({}{with_static})", contents.cuda, contents.profile.name())
+    format!(
+        "CUDA {}{cudnn} ({}{with_static})",
+        contents.cuda,
+        contents.profile.name()
+    )
 }
 
 impl Planner<'_> {
     /// Returns whether the archive is, or will be, the machine's cuDNN.
     pub(super) fn cudnn_archive(&mut self, cuda: Cuda, cudnn: Version) -> bool {
         let installed = self.machine.cudnn.iter().find(|installed| {
-            installed.version == cudnn && installed.cuda_major.is_none_or(|major| major == cuda.major)
+            installed.version == cudnn
+                && installed.cuda_major.is_none_or(|major| major == cuda.major)
         });
         if installed.is_some_and(|installed| installed.source != paths::CUDNN_ARCHIVE) {
             return false;
         }
-        let old = self.machine.cudnn.iter().find(|old| old.source == paths::CUDNN_ARCHIVE);
+        let old = self
+            .machine
+            .cudnn
+            .iter()
+            .find(|old| old.source == paths::CUDNN_ARCHIVE);
         let unpacked = old.and_then(|old| old.unpacked);
         if installed.is_none() || unpacked.is_some_and(|unpacked| unpacked.needs_repair) {
             let contents = Contents {
@@ -177,36 +154,67 @@ impl Planner<'_> {
                 toolkit: None,
                 cudnn: Some(cudnn),
                 profile: self.request.profile,
-                with_static: self.request.with_static || unpacked.is_some_and(|unpacked| unpacked.with_static),
+                with_static: self.request.with_static
+                    || unpacked.is_some_and(|unpacked| unpacked.with_static),
             };
-            let action =
-                Action::Unpack(archives(self.catalog, self.machine, self.request, paths::CUDNN_ARCHIVE, contents));
+            let action = Action::Unpack(archives(
+                self.catalog,
+                self.machine,
+                self.request,
+                paths::CUDNN_ARCHIVE,
+                contents,
+            ));
             let reason = format!(
                 "NVIDIA's repository for {} has no cuDNN, so it comes from NVIDIA's archive.",
                 self.repository.system()
             );
             self.plan.notes.push(reason.clone());
             if let Some(old) = old {
-                let outcome = if installed.is_some() { "repaired" } else { "replaced" };
+                let outcome = if installed.is_some() {
+                    "repaired"
+                } else {
+                    "replaced"
+                };
                 self.plan.notes.push(format!(
                     "{} holds cuDNN {}, which is {outcome}.",
                     old.source,
                     old.version.truncated(3)
                 ));
             }
-            self.plan.push(Scope::Toolkit, format!("Unpack cuDNN {}", cudnn.truncated(3)), reason, action);
+            self.plan.push(
+                Scope::Toolkit,
+                format!("Unpack cuDNN {}", cudnn.truncated(3)),
+                reason,
+                action,
+            );
         }
         let contents = format!("{HEADER}\n{}/lib\n", paths::CUDNN_ARCHIVE);
-        if self.write_file(Scope::Toolkit, "Tell the loader where cuDNN is", "", paths::LOADER_CONFIG, contents)
-            || !self.plan.steps.is_empty()
+        if self.write_file(
+            Scope::Toolkit,
+            "Tell the loader where cuDNN is",
+            "",
+            paths::LOADER_CONFIG,
+            contents,
+        ) || !self.plan.steps.is_empty()
         {
-            self.plan.push(Scope::Toolkit, "Refresh the loader's cache", "", Action::run(words!["ldconfig"]));
+            self.plan.push(
+                Scope::Toolkit,
+                "Refresh the loader's cache",
+                "",
+                Action::run(words!["ldconfig"]),
+            );
         }
         true
     }
 }
 
-fn archives(catalog: &Catalog, machine: &Machine, request: &Request, folder: &str, contents: Contents) -> Archives {
+fn archives(
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    folder: &str,
+    contents: Contents,
+) -> Archives {
     let listed = &catalog.archive_components;
     let groups = [
         (true, &listed.runtime),

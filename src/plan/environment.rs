@@ -13,9 +13,17 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn of_system(catalog: &Catalog, machine: &Machine, cuda: Cuda, home: &str, has_cudnn_archive: bool) -> Self {
-        let mut environment =
-            Self { prepend: vec![("PATH", format!("{home}/bin"))], set: vec![("CUDA_HOME", home.into())] };
+    pub fn of_system(
+        catalog: &Catalog,
+        machine: &Machine,
+        cuda: Cuda,
+        home: &str,
+        has_cudnn_archive: bool,
+    ) -> Self {
+        let mut environment = Self {
+            prepend: vec![("PATH", format!("{home}/bin"))],
+            set: vec![("CUDA_HOME", home.into())],
+        };
         if has_cudnn_archive {
             environment.prepend.extend([
                 ("CPATH", format!("{}/include", paths::CUDNN_ARCHIVE)),
@@ -32,7 +40,9 @@ impl Environment {
     /// Without root there is no telling the loader in any other way.
     pub fn of_prefix(catalog: &Catalog, machine: &Machine, cuda: Cuda, prefix: &str) -> Self {
         let mut environment = Self::of_system(catalog, machine, cuda, prefix, false);
-        environment.prepend.push(("LD_LIBRARY_PATH", format!("{prefix}/lib")));
+        environment
+            .prepend
+            .push(("LD_LIBRARY_PATH", format!("{prefix}/lib")));
         environment
     }
 
@@ -43,20 +53,37 @@ impl Environment {
                 "case \"${{{name}-}}:\" in {folder}:*) ;; *) export {name}={folder}\"${{{name}:+:${name}}}\" ;; esac\n"
             )
         });
-        prepend.chain(self.set.iter().map(|(name, value)| format!("export {name}={}\n", quote(value)))).collect()
+        prepend
+            .chain(
+                self.set
+                    .iter()
+                    .map(|(name, value)| format!("export {name}={}\n", quote(value))),
+            )
+            .collect()
     }
 
     pub fn for_fish(&self) -> String {
         let quote = |text: &str| format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"));
-        let prepend =
-            self.prepend.iter().map(|(name, folder)| format!("set -gx --path {name} {} ${name}\n", quote(folder)));
-        prepend.chain(self.set.iter().map(|(name, value)| format!("set -gx {name} {}\n", quote(value)))).collect()
+        let prepend = self
+            .prepend
+            .iter()
+            .map(|(name, folder)| format!("set -gx --path {name} {} ${name}\n", quote(folder)));
+        prepend
+            .chain(
+                self.set
+                    .iter()
+                    .map(|(name, value)| format!("set -gx {name} {}\n", quote(value))),
+            )
+            .collect()
     }
 }
 
 /// The compiler to hand to nvcc where the default is too new for it. The default itself must stay: DKMS uses it.
 pub fn host_compiler(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<String> {
-    let (newest, repository) = (catalog.toolkit(cuda)?.max_gcc, machine.known_repository(catalog)?);
+    let (newest, repository) = (
+        catalog.toolkit(cuda)?.max_gcc,
+        machine.known_repository(catalog)?,
+    );
     (machine.system.gcc.unwrap_or(repository.gcc) > newest).then(|| match repository.manager() {
         Manager::Apt => format!("g++-{}", newest.min(repository.gcc)),
         Manager::Dnf => "g++".into(),

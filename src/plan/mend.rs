@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Planner, Scope, Transaction};
+use super::Planner;
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Version};
-use crate::choose::{DriverAction, DriverChoice, Index, Request, Selection};
-use crate::machine::{Machine, Origin, Switch};
+use crate::machine::{
+    DriverAction, DriverChoice, Index, Machine, Origin, Request, Selection, Switch,
+};
+use crate::steps::{Plan, Scope, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,11 +46,21 @@ pub fn mend(
     // All else that a remedy installs is the distribution's.
     let needs_nvidias_packages = planner.plan.transactions().count() > transactions_so_far
         && (driver.origin == Origin::Nvidia || machine.switch == Some(Switch::NvLink5));
-    planner.plan.steps.iter_mut().for_each(|step| step.scope = Scope::Repair);
-    if let Some(toolkit) = machine.current_toolkit().filter(|_| remedies.contains(&Remedy::Profile)) {
-        let compiler = Transaction::of(planner.missing(
-            super::environment::host_compiler(catalog, machine, toolkit.version).filter(|name| name != "g++"),
-        ));
+    planner
+        .plan
+        .steps
+        .iter_mut()
+        .for_each(|step| step.scope = Scope::Repair);
+    if let Some(toolkit) = machine
+        .current_toolkit()
+        .filter(|_| remedies.contains(&Remedy::Profile))
+    {
+        let compiler = Transaction::of(
+            planner.missing(
+                super::environment::host_compiler(catalog, machine, toolkit.version)
+                    .filter(|name| name != "g++"),
+            ),
+        );
         planner.install_packages(
             Scope::Toolkit,
             "Install a compiler that nvcc accepts",
@@ -58,7 +70,11 @@ pub fn mend(
         let has_archive = machine.has_cudnn_archive();
         planner.activate(Scope::Toolkit, toolkit.version, false, Some(has_archive));
     }
-    let action = if driver.is_installed() { DriverAction::Keep } else { DriverAction::None };
+    let action = if driver.is_installed() {
+        DriverAction::Keep
+    } else {
+        DriverAction::None
+    };
     let kept = DriverChoice {
         action,
         branch: driver.version.map(Version::major),
@@ -68,7 +84,13 @@ pub fn mend(
     if planner.plan.transactions().next().is_none() && !remedies.contains(&Remedy::Groundwork) {
         return planner.finish();
     }
-    planner.with_groundwork(&Selection { driver: kept, ..Selection::default() }, needs_nvidias_packages)
+    planner.with_groundwork(
+        &Selection {
+            driver: kept,
+            ..Selection::default()
+        },
+        needs_nvidias_packages,
+    )
 }
 
 impl Planner<'_> {
@@ -76,11 +98,19 @@ impl Planner<'_> {
         let driver = &self.machine.driver;
         let modules = [driver.module_on_disk, driver.module_for_next_boot];
         let kernels = self.kernels().into_iter().zip(modules);
-        let kernels: Vec<&str> = kernels.filter(|(_, module)| module.is_none()).map(|(kernel, _)| kernel).collect();
+        let kernels: Vec<&str> = kernels
+            .filter(|(_, module)| module.is_none())
+            .map(|(kernel, _)| kernel)
+            .collect();
         let mut tools = Transaction::of(self.build_tools(&kernels)?);
         self.announce_kernel_with_headers(&mut tools);
         let reason = "DKMS builds nothing without them.";
-        self.install_packages(Scope::Repair, "Install the kernel's headers and compiler", reason, tools);
+        self.install_packages(
+            Scope::Repair,
+            "Install the kernel's headers and compiler",
+            reason,
+            tools,
+        );
         self.point_dkms_at_the_kernels_compiler(Scope::Repair);
         for kernel in kernels {
             self.build_module(Scope::Repair, kernel, "");

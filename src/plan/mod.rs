@@ -15,25 +15,21 @@ mod old_driver;
 mod prerequisites;
 mod source;
 mod stakes;
-mod step;
 mod toolkit;
-mod transaction;
 mod unfinished;
 pub mod uninstall;
 
-pub use archives::{Archives, Manifest, is_protected};
 pub use mend::{Remedy, mend};
 pub use stakes::{Stakes, Surprise};
-pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
 pub use toolkit::switch_to;
-pub use transaction::{Goal, Package, SignedPackage, Transaction};
 pub use unfinished::TakeBack;
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::sha256;
 use crate::catalog::{Catalog, Manager, Repository};
-use crate::choose::{Index, Request, SEE_MATRIX, Selection, WayOut, Works, choose, own_toolkit_advice, way_out};
-use crate::machine::Machine;
+use crate::choose::{SEE_MATRIX, WayOut, Works, choose, own_toolkit_advice, way_out};
+use crate::machine::{Index, Machine, Request, Selection};
+use crate::steps::{Action, Goal, Package, Plan, Scope, Step, Transaction};
 use crate::stored::receipt::Held;
 
 const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
@@ -51,37 +47,64 @@ pub struct Inputs<'a> {
 impl Inputs<'_> {
     /// A refusal names the options that would get past it, once those have been tried.
     pub fn plan(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
-        self.plan_or_refuse(index).map_err(|error| match error.exit {
-            Exit::Refused => {
-                let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
-                let mut error =
-                    error.with_hints(own_toolkit.into_iter().chain(self.way_out(index).map(|way| way.advice)));
-                error.hint.get_or_insert(SEE_MATRIX.into());
-                error
-            }
-            _ => error,
-        })
+        self.plan_or_refuse(index)
+            .map_err(|error| match error.exit {
+                Exit::Refused => {
+                    let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
+                    let mut error = error.with_hints(
+                        own_toolkit
+                            .into_iter()
+                            .chain(self.way_out(index).map(|way| way.advice)),
+                    );
+                    error.hint.get_or_insert(SEE_MATRIX.into());
+                    error
+                }
+                _ => error,
+            })
     }
 
     fn way_out(self, index: Option<&Index>) -> Option<WayOut> {
-        way_out(self.catalog, self.machine, self.request, |machine, request| {
-            let (_, plan) = Inputs { machine, request, in_prefix: None, ..self }.plan_or_refuse(index).ok()?;
-            Some(Works { needs_console: plan.needs_console })
-        })
+        way_out(
+            self.catalog,
+            self.machine,
+            self.request,
+            |machine, request| {
+                let (_, plan) = Inputs {
+                    machine,
+                    request,
+                    in_prefix: None,
+                    ..self
+                }
+                .plan_or_refuse(index)
+                .ok()?;
+                Some(Works {
+                    needs_console: plan.needs_console,
+                })
+            },
+        )
     }
 
     fn check_samples(self, selection: &Selection) -> Result<()> {
-        if selection.cudnn.is_none() || !self.request.profile.has_compiler() || self.request.prefix.is_some() {
-            return Err(Error::usage("the samples need cuDNN's packages and a compiler")
-                .hint("leave out `--samples`, or the option that takes those away"));
+        if selection.cudnn.is_none()
+            || !self.request.profile.has_compiler()
+            || self.request.prefix.is_some()
+        {
+            return Err(
+                Error::usage("the samples need cuDNN's packages and a compiler")
+                    .hint("leave out `--samples`, or the option that takes those away"),
+            );
         }
         let repository = self.machine.supported_repository(self.catalog)?;
         if self.machine.platform.is_jetson() || repository.cudnn.is_none() {
-            return Err(Error::refused("cuDNN for this system comes without a package of its samples"));
+            return Err(Error::refused(
+                "cuDNN for this system comes without a package of its samples",
+            ));
         }
         if repository.lacks_freeimage && !self.machine.has("freeimage-devel") {
             let system = repository.system();
-            return Err(Error::refused(format!("cuDNN's sample needs FreeImage, and {system} has no package of it")));
+            return Err(Error::refused(format!(
+                "cuDNN's sample needs FreeImage, and {system} has no package of it"
+            )));
         }
         Ok(())
     }
@@ -93,7 +116,8 @@ impl Inputs<'_> {
         }
         let mut plan = match &self.request.prefix {
             Some(prefix) => archives::into_prefix(self, &selection, prefix),
-            None => Planner::new(self.catalog, self.machine, self.request, index)?.install(&selection)?,
+            None => Planner::new(self.catalog, self.machine, self.request, index)?
+                .install(&selection)?,
         };
         archives::require_trusted_manifests(&plan)?;
         plan.notes.splice(..0, selection.notes.iter().cloned());
@@ -102,10 +126,27 @@ impl Inputs<'_> {
 }
 
 /// How to run an install with `options`, which `request` stands for, in a way that this machine would not refuse.
-pub fn advice_to_run(catalog: &Catalog, machine: &Machine, request: &Request, options: &str) -> String {
-    let inputs = Inputs { catalog, machine, request, in_prefix: None };
+pub fn advice_to_run(
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    options: &str,
+) -> String {
+    let inputs = Inputs {
+        catalog,
+        machine,
+        request,
+        in_prefix: None,
+    };
     let command = |more: &str| {
-        format!("run `{}`", ["cuda-wizard", options, more].join(" ").split_whitespace().collect::<Vec<_>>().join(" "))
+        format!(
+            "run `{}`",
+            ["cuda-wizard", options, more]
+                .join(" ")
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        )
     };
     let refusal = match inputs.plan_or_refuse(None) {
         Ok(_) => return command(""),
@@ -115,7 +156,11 @@ pub fn advice_to_run(catalog: &Catalog, machine: &Machine, request: &Request, op
         Some(more) => command(&more),
         None => format!(
             "use another way than cuda-wizard: {}",
-            refusal.message.split_whitespace().collect::<Vec<_>>().join(" ")
+            refusal
+                .message
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
         ),
     }
 }
@@ -131,10 +176,26 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(catalog: &'a Catalog, machine: &'a Machine, request: &'a Request, index: Option<&'a Index>) -> Result<Self> {
+    fn new(
+        catalog: &'a Catalog,
+        machine: &'a Machine,
+        request: &'a Request,
+        index: Option<&'a Index>,
+    ) -> Result<Self> {
         let repository = machine.supported_repository(catalog)?;
         let manager = repository.manager();
-        Ok(Self { catalog, machine, request, index, repository, manager, plan: Plan { manager, ..Plan::default() } })
+        Ok(Self {
+            catalog,
+            machine,
+            request,
+            index,
+            repository,
+            manager,
+            plan: Plan {
+                manager,
+                ..Plan::default()
+            },
+        })
     }
 
     fn install(mut self, selection: &Selection) -> Result<Plan> {
@@ -150,7 +211,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Puts repairs and the repository in front of the steps so far, which decide whether those are needed.
-    fn with_groundwork(mut self, selection: &Selection, needs_nvidias_packages: bool) -> Result<Plan> {
+    fn with_groundwork(
+        mut self,
+        selection: &Selection,
+        needs_nvidias_packages: bool,
+    ) -> Result<Plan> {
         let installs = self.plan.transactions().next().is_some();
         let later = std::mem::take(&mut self.plan.steps);
         let is_interrupted = self.machine.setup.is_interrupted();
@@ -164,7 +229,12 @@ impl<'a> Planner<'a> {
             && offline.is_none()
             && (installs || is_interrupted || self.request.upgrade_system)
         {
-            self.plan.push(Scope::Repair, "Refresh the package lists", "", Action::Refresh);
+            self.plan.push(
+                Scope::Repair,
+                "Refresh the package lists",
+                "",
+                Action::Refresh,
+            );
         }
         self.complete_interrupted_transaction(selection);
         if self.request.upgrade_system {
@@ -181,47 +251,104 @@ impl<'a> Planner<'a> {
     /// First, unless sources have to be repaired or a driver guarded before an upgrade is safe.
     fn upgrade_system(&mut self, position: Option<usize>) {
         let end = self.plan.steps.len();
-        let position = position.filter(|_| !self.machine.setup.is_interrupted()).unwrap_or(end);
+        let position = position
+            .filter(|_| !self.machine.setup.is_interrupted())
+            .unwrap_or(end);
         if self.manager == Manager::Apt && position < end {
-            self.plan.push(Scope::Repair, "Refresh the package lists", "", Action::Refresh);
+            self.plan.push(
+                Scope::Repair,
+                "Refresh the package lists",
+                "",
+                Action::Refresh,
+            );
         }
-        let action =
-            Action::Transact(Transaction { goal: Goal::UpgradeSystem, may_add_kernel: true, ..Transaction::default() });
-        self.plan.push(Scope::Repair, "Upgrade the system", "As `--upgrade-system` asked.", action);
+        let action = Action::Transact(Transaction {
+            goal: Goal::UpgradeSystem,
+            may_add_kernel: true,
+            ..Transaction::default()
+        });
+        self.plan.push(
+            Scope::Repair,
+            "Upgrade the system",
+            "As `--upgrade-system` asked.",
+            action,
+        );
         self.plan.steps[position..].rotate_left(end - position);
     }
 
-    fn write_file(&mut self, scope: Scope, title: &str, reason: &str, path: &str, contents: String) -> bool {
-        let writes_it =
-            |step: &Step| matches!(&step.action, Action::WriteFile { path: earlier, .. } if earlier == path);
-        let differs =
-            self.machine.setup.files.get(path) != Some(&sha256(&contents)) || self.plan.steps.iter().any(writes_it);
+    fn write_file(
+        &mut self,
+        scope: Scope,
+        title: &str,
+        reason: &str,
+        path: &str,
+        contents: String,
+    ) -> bool {
+        let writes_it = |step: &Step| matches!(&step.action, Action::WriteFile { path: earlier, .. } if earlier == path);
+        let differs = self.machine.setup.files.get(path) != Some(&sha256(&contents))
+            || self.plan.steps.iter().any(writes_it);
         if differs {
-            self.plan.push(scope, title, reason, Action::WriteFile { path: path.into(), contents });
+            self.plan.push(
+                scope,
+                title,
+                reason,
+                Action::WriteFile {
+                    path: path.into(),
+                    contents,
+                },
+            );
         }
-        differs && !self.machine.setup.foreign_files.iter().any(|foreign| foreign == path)
+        differs
+            && !self
+                .machine
+                .setup
+                .foreign_files
+                .iter()
+                .any(|foreign| foreign == path)
     }
 
-    fn set_locks(&mut self, scope: Scope, title: &str, reason: &str, mut add: Vec<String>, remove: Vec<String>) {
+    fn set_locks(
+        &mut self,
+        scope: Scope,
+        title: &str,
+        reason: &str,
+        mut add: Vec<String>,
+        remove: Vec<String>,
+    ) {
         add.retain(|line| !self.machine.setup.version_locks.contains(line));
         if !add.is_empty() || !remove.is_empty() {
             self.plan.push(
                 scope,
                 title,
                 reason,
-                Action::SetLines { path: crate::base::paths::VERSION_LOCKS.into(), add, remove },
+                Action::SetLines {
+                    path: crate::base::paths::VERSION_LOCKS.into(),
+                    add,
+                    remove,
+                },
             );
         }
     }
 
     fn missing(&self, names: impl IntoIterator<Item = String>) -> Vec<Package> {
-        names.into_iter().filter(|name| !self.machine.has(name)).map(Package::named).collect()
+        names
+            .into_iter()
+            .filter(|name| !self.machine.has(name))
+            .map(Package::named)
+            .collect()
     }
 
-    fn install_packages(&mut self, scope: Scope, title: &str, reason: &str, mut transaction: Transaction) {
+    fn install_packages(
+        &mut self,
+        scope: Scope,
+        title: &str,
+        reason: &str,
+        mut transaction: Transaction,
+    ) {
         transaction.may_add_kernel |= self.request.upgrade_system;
         if !transaction.install.is_empty() || !transaction.remove.is_empty() {
-            self.plan.push(scope, title, reason, Action::Transact(transaction));
+            self.plan
+                .push(scope, title, reason, Action::Transact(transaction));
         }
     }
 
@@ -230,6 +357,8 @@ impl<'a> Planner<'a> {
     }
 
     fn version_lock_plugin(&self) -> Vec<Package> {
-        self.missing((self.manager == Manager::Dnf).then(|| "python3-dnf-plugin-versionlock".into()))
+        self.missing(
+            (self.manager == Manager::Dnf).then(|| "python3-dnf-plugin-versionlock".into()),
+        )
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{Action, Plan};
 use crate::base::text;
-use crate::choose::{DriverChoice, Selection};
+use crate::machine::{DriverChoice, Selection};
+use crate::steps::{Action, Goal, Plan};
 
 #[derive(Clone, Copy)]
 pub struct Stakes<'a> {
@@ -25,8 +25,13 @@ pub enum Surprise {
 impl Stakes<'_> {
     pub fn surprises_since(self, approved: Self) -> Vec<Surprise> {
         let mut surprises: Vec<Surprise> =
-            other_driver(self.selection.driver, approved.selection.driver).into_iter().collect();
-        let removals: Vec<String> = removals(self.plan).difference(&removals(approved.plan)).cloned().collect();
+            other_driver(self.selection.driver, approved.selection.driver)
+                .into_iter()
+                .collect();
+        let removals: Vec<String> = removals(self.plan)
+            .difference(&removals(approved.plan))
+            .cloned()
+            .collect();
         if !removals.is_empty() {
             surprises.push(Surprise::Removals(removals));
         }
@@ -45,28 +50,44 @@ fn other_driver(now: DriverChoice, approved: DriverChoice) -> Option<Surprise> {
     if approved.new_branch() != Some(branch) {
         return Some(Surprise::OtherBranch(branch));
     }
-    (now.from_ubuntu != approved.from_ubuntu).then_some(Surprise::OtherOrigin { from_ubuntu: now.from_ubuntu })
+    (now.from_ubuntu != approved.from_ubuntu).then_some(Surprise::OtherOrigin {
+        from_ubuntu: now.from_ubuntu,
+    })
 }
 
 fn removals(plan: &Plan) -> BTreeSet<String> {
     let of_action = |action: &Action| match action {
-        Action::Transact(transaction) => {
-            [&transaction.remove[..], &transaction.may_remove, &transaction.replace].concat()
-        }
+        Action::Transact(transaction) => [
+            &transaction.remove[..],
+            &transaction.may_remove,
+            &transaction.replace,
+        ]
+        .concat(),
         Action::RemoveFile { path } | Action::RestoreFile { path, .. } => vec![path.clone()],
         Action::RemoveUnpacked { folder } => vec![folder.clone()],
         Action::Run { command, .. }
-            if command.iter().any(|word| ["--remove", "--purge", "--erase"].contains(&word.as_str())) =>
+            if command
+                .iter()
+                .any(|word| ["--remove", "--purge", "--erase"].contains(&word.as_str())) =>
         {
-            command.iter().skip(1).filter(|word| !word.starts_with('-')).cloned().collect()
+            command
+                .iter()
+                .skip(1)
+                .filter(|word| !word.starts_with('-'))
+                .cloned()
+                .collect()
         }
         _ => Vec::new(),
     };
-    plan.steps.iter().flat_map(|step| of_action(&step.action)).collect()
+    plan.steps
+        .iter()
+        .flat_map(|step| of_action(&step.action))
+        .collect()
 }
 
 fn may_add_kernel(plan: &Plan) -> bool {
-    plan.transactions().any(|transaction| transaction.may_add_kernel && transaction.goal == super::Goal::Packages)
+    plan.transactions()
+        .any(|transaction| transaction.may_add_kernel && transaction.goal == Goal::Packages)
 }
 
 /// Each goes on from "it now".
@@ -75,7 +96,9 @@ impl fmt::Display for Surprise {
         match self {
             Self::OtherBranch(branch) => write!(f, "installs driver {branch}"),
             Self::OtherOrigin { from_ubuntu: true } => f.write_str("takes the driver from Ubuntu"),
-            Self::OtherOrigin { from_ubuntu: false } => f.write_str("takes the driver from NVIDIA and not from Ubuntu"),
+            Self::OtherOrigin { from_ubuntu: false } => {
+                f.write_str("takes the driver from NVIDIA and not from Ubuntu")
+            }
             Self::Removals(names) => write!(f, "removes {}", text::list(names, "and")),
             Self::NewKernel => f.write_str("may install a newer kernel"),
             Self::KeyEnrolment => f.write_str("needs a key to be enrolled at the boot console"),

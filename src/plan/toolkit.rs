@@ -1,37 +1,55 @@
 //! The toolkit: its packages, a compiler that it accepts, and making it the active one.
 
 use super::environment::{Environment, host_compiler};
-use super::{Action, HEADER, Plan, Planner, Scope, Transaction, advice_to_run};
+use super::{HEADER, Planner, advice_to_run};
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Manager, Version};
-use crate::choose::{Judge, Pairing, Profile, Request, Selection};
-use crate::machine::{Machine, Platform};
+use crate::choose::Judge;
+use crate::machine::{Machine, Pairing, Platform, Profile, Request, Selection};
 use crate::packages::apt::pins;
+use crate::steps::{Action, Plan, Scope, Transaction};
 use crate::words;
 
 impl Planner<'_> {
     pub(super) fn toolkit(&mut self, selection: &Selection) {
-        let Some(pairing @ Pairing { cuda, cudnn }) = selection.pairing() else { return };
+        let Some(pairing @ Pairing { cuda, cudnn }) = selection.pairing() else {
+            return;
+        };
         let toolkit = self.missing(self.toolkit_packages(cuda));
         let adds_toolkit = !toolkit.is_empty();
-        let mut transaction = Transaction { is_main: true, ..Transaction::of(toolkit) };
+        let mut transaction = Transaction {
+            is_main: true,
+            ..Transaction::of(toolkit)
+        };
         self.match_held_packages(cuda, &mut transaction);
-        let cudnn_packages = cudnn.map(|cudnn| self.cudnn_packages(cuda, cudnn)).unwrap_or_default();
+        let cudnn_packages = cudnn
+            .map(|cudnn| self.cudnn_packages(cuda, cudnn))
+            .unwrap_or_default();
         if let Some(cudnn) = cudnn {
             self.change_cudnn(cudnn, &cudnn_packages, &mut transaction);
         }
-        transaction.install.extend(self.missing(self.compiler_package(cuda)));
+        transaction
+            .install
+            .extend(self.missing(self.compiler_package(cuda)));
         let cccl_locks = self.cccl_locks(cuda, adds_toolkit);
-        let has_plugin = self
-            .plan
-            .transactions()
-            .any(|earlier| earlier.install.iter().any(|package| package.name.ends_with("versionlock")));
+        let has_plugin = self.plan.transactions().any(|earlier| {
+            earlier
+                .install
+                .iter()
+                .any(|package| package.name.ends_with("versionlock"))
+        });
         if !has_plugin && (!cudnn_packages.is_empty() || !cccl_locks.is_empty()) {
             transaction.install.extend(self.version_lock_plugin());
         }
-        let title =
-            format!("Install {}", if cudnn_packages.is_empty() { Pairing { cuda, cudnn: None } } else { pairing });
+        let title = format!(
+            "Install {}",
+            if cudnn_packages.is_empty() {
+                Pairing { cuda, cudnn: None }
+            } else {
+                pairing
+            }
+        );
         if let Some(cudnn) = cudnn {
             self.hold_cudnn_before(cudnn, &cudnn_packages, &transaction);
         }
@@ -43,7 +61,13 @@ impl Planner<'_> {
         );
 
         let reason = "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
-        self.set_locks(Scope::Toolkit, "Keep the toolkit's CCCL headers", reason, cccl_locks, Vec::new());
+        self.set_locks(
+            Scope::Toolkit,
+            "Keep the toolkit's CCCL headers",
+            reason,
+            cccl_locks,
+            Vec::new(),
+        );
         let mut has_archive = self.machine.has_cudnn_archive();
         if let Some(cudnn) = cudnn {
             self.hold_cudnn_after(cudnn, &cudnn_packages, &transaction);
@@ -52,19 +76,29 @@ impl Planner<'_> {
         if self.request.with_samples {
             self.sample_packages();
         }
-        let has_nvcc =
-            self.request.profile.has_compiler() || self.machine.toolkit(cuda).is_some_and(|toolkit| toolkit.has_nvcc);
-        self.activate(Scope::Toolkit, cuda, adds_toolkit, has_nvcc.then_some(has_archive));
+        let has_nvcc = self.request.profile.has_compiler()
+            || self
+                .machine
+                .toolkit(cuda)
+                .is_some_and(|toolkit| toolkit.has_nvcc);
+        self.activate(
+            Scope::Toolkit,
+            cuda,
+            adds_toolkit,
+            has_nvcc.then_some(has_archive),
+        );
     }
 
     fn toolkit_packages(&self, cuda: Cuda) -> Vec<String> {
-        let is_on_offer = self.index.map_or(self.repository.toolkits.contains(cuda), |index| index.has_toolkit(cuda));
+        let is_on_offer = self
+            .index
+            .map_or(self.repository.toolkits.contains(cuda), |index| {
+                index.has_toolkit(cuda)
+            });
         // One from a runfile shares its folder with the packages, which must not be unpacked over it.
-        if self
-            .machine
-            .toolkit(cuda)
-            .is_some_and(|toolkit| !(is_on_offer && (toolkit.is_packaged || self.machine.setup.is_interrupted())))
-        {
+        if self.machine.toolkit(cuda).is_some_and(|toolkit| {
+            !(is_on_offer && (toolkit.is_packaged || self.machine.setup.is_interrupted()))
+        }) {
             return Vec::new();
         }
         let develop = self.manager.develop();
@@ -92,22 +126,37 @@ impl Planner<'_> {
         let setup = &self.machine.setup;
         let is_held = |name: &String| {
             setup.held_packages.contains(name)
-                || setup.version_locks.iter().any(|lock| lock.starts_with(&format!("{name}-")))
+                || setup
+                    .version_locks
+                    .iter()
+                    .any(|lock| lock.starts_with(&format!("{name}-")))
         };
-        let held: Vec<(&String, &String)> =
-            self.machine.packages.iter().filter(|(name, _)| name.ends_with(&suffix) && is_held(name)).collect();
+        let held: Vec<(&String, &String)> = self
+            .machine
+            .packages
+            .iter()
+            .filter(|(name, _)| name.ends_with(&suffix) && is_held(name))
+            .collect();
         if held.is_empty() || transaction.install.is_empty() {
             return;
         }
         let update = self.machine.packages.get(&cuda.package("cuda-libraries"));
         if self.manager == Manager::Dnf {
-            let metas = transaction.install.iter_mut().filter(|package| !package.name.contains("nvml"));
+            let metas = transaction
+                .install
+                .iter_mut()
+                .filter(|package| !package.name.contains("nvml"));
             return metas.for_each(|package| package.version = update.cloned());
         }
-        let headers =
-            held.iter().map(|(name, version)| (name.replace(&suffix, &format!("-dev{suffix}")), version.to_string()));
-        let metas =
-            update.or(held.first().map(|(_, version)| *version)).map(|update| (format!("*{suffix}"), update.clone()));
+        let headers = held.iter().map(|(name, version)| {
+            (
+                name.replace(&suffix, &format!("-dev{suffix}")),
+                version.to_string(),
+            )
+        });
+        let metas = update
+            .or(held.first().map(|(_, version)| *version))
+            .map(|update| (format!("*{suffix}"), update.clone()));
         transaction.pin = Some(pins::preferring(&headers.chain(metas).collect::<Vec<_>>()));
     }
 
@@ -124,10 +173,14 @@ impl Planner<'_> {
     fn cccl_locks(&self, cuda: Cuda, adds_toolkit: bool) -> Vec<String> {
         let incoming = (adds_toolkit && self.request.profile.has_compiler()).then_some(cuda);
         let is_at_risk = |toolkit: &Cuda| {
-            let has_cccl = incoming == Some(*toolkit) || self.machine.has(&toolkit.package("cuda-cccl"));
+            let has_cccl =
+                incoming == Some(*toolkit) || self.machine.has(&toolkit.package("cuda-cccl"));
             self.manager == Manager::Dnf
                 && has_cccl
-                && self.catalog.cuda_major(*toolkit).is_some_and(|major| major.cccl_is_obsoleted)
+                && self
+                    .catalog
+                    .cuda_major(*toolkit)
+                    .is_some_and(|major| major.cccl_is_obsoleted)
         };
         let toolkits = self.catalog.toolkits.iter().map(|toolkit| toolkit.version);
         toolkits
@@ -160,10 +213,19 @@ impl Planner<'_> {
     }
 
     /// `profile` is set where there is an nvcc to put on PATH, and says whether cuDNN is from an archive.
-    pub(super) fn activate(&mut self, scope: Scope, cuda: Cuda, is_new: bool, profile: Option<bool>) {
+    pub(super) fn activate(
+        &mut self,
+        scope: Scope,
+        cuda: Cuda,
+        is_new: bool,
+        profile: Option<bool>,
+    ) {
         let installed = self.machine.toolkit(cuda);
         let home = installed.map_or(cuda.home(), |toolkit| toolkit.home.clone());
-        let is_fixed = self.machine.active_toolkit().is_some_and(|active| active.home == paths::ACTIVE_TOOLKIT);
+        let is_fixed = self
+            .machine
+            .active_toolkit()
+            .is_some_and(|active| active.home == paths::ACTIVE_TOOLKIT);
         let position = self.plan.steps.len();
         let changes_profile = profile.is_some_and(|has_archive| {
             let environment = Environment::of_system(
@@ -184,11 +246,14 @@ impl Planner<'_> {
             )
         });
         if changes_profile {
-            self.plan
-                .advice
-                .insert(0, "Log in again to get `nvcc` on PATH, or run: `eval \"$(cuda-wizard env)\"`".into());
+            self.plan.advice.insert(
+                0,
+                "Log in again to get `nvcc` on PATH, or run: `eval \"$(cuda-wizard env)\"`".into(),
+            );
         }
-        if !is_fixed && (is_new || changes_profile || !installed.is_some_and(|toolkit| toolkit.is_active)) {
+        if !is_fixed
+            && (is_new || changes_profile || !installed.is_some_and(|toolkit| toolkit.is_active))
+        {
             let action = Action::Activate {
                 is_registered: installed.map_or(is_new, |toolkit| toolkit.is_registered || is_new),
                 home,
@@ -210,20 +275,35 @@ impl Planner<'_> {
             )
             .hint("restore /etc/apt/sources.list.d/nvidia-l4t-apt-source.list for this board's L4T release"));
         }
-        let Platform::Jetson { l4t } = self.machine.platform else { return Ok(()) };
+        let Platform::Jetson { l4t } = self.machine.platform else {
+            return Ok(());
+        };
         let cudnn = l4t
             .and_then(|l4t| self.catalog.jetson.jetpack(l4t)?.cudnn_package.clone())
             .unwrap_or("nvidia-cudnn-dev".into());
-        let names = ["nvidia-cuda-dev".to_owned()].into_iter().chain((!self.request.without_cudnn).then_some(cudnn));
-        let transaction = Transaction { is_main: true, ..Transaction::of(self.missing(names)) };
+        let names = ["nvidia-cuda-dev".to_owned()]
+            .into_iter()
+            .chain((!self.request.without_cudnn).then_some(cudnn));
+        let transaction = Transaction {
+            is_main: true,
+            ..Transaction::of(self.missing(names))
+        };
         self.install_packages(
             Scope::Toolkit,
             "Install CUDA and cuDNN from JetPack",
             "They are built for this board's driver.",
             transaction,
         );
-        if let Some(cuda) = selection.cuda.or(self.machine.active_toolkit().map(|toolkit| toolkit.version)) {
-            self.activate(Scope::Toolkit, cuda, self.machine.toolkit(cuda).is_none(), Some(false));
+        if let Some(cuda) = selection
+            .cuda
+            .or(self.machine.active_toolkit().map(|toolkit| toolkit.version))
+        {
+            self.activate(
+                Scope::Toolkit,
+                cuda,
+                self.machine.toolkit(cuda).is_none(),
+                Some(false),
+            );
         }
         Ok(())
     }
@@ -231,17 +311,37 @@ impl Planner<'_> {
 
 /// The plan of `use X.Y`.
 pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result<Plan> {
-    let toolkit = machine.toolkits.iter().rfind(|toolkit| toolkit.version.agrees_with(typed)).ok_or_else(|| {
-        let installed = text::list(machine.toolkits.iter().map(|toolkit| toolkit.version), "and");
-        let others = if installed.is_empty() { installed } else { format!("this machine has {installed}; ") };
-        let request = Request { cuda: Some(typed), ..Request::default() };
-        let install = advice_to_run(catalog, machine, &request, &format!("--cuda {typed}"));
-        Error::refused(format!("CUDA {typed} is not installed")).hint(format!("{others}to install it, {install}"))
-    })?;
+    let toolkit = machine
+        .toolkits
+        .iter()
+        .rfind(|toolkit| toolkit.version.agrees_with(typed))
+        .ok_or_else(|| {
+            let installed = text::list(
+                machine.toolkits.iter().map(|toolkit| toolkit.version),
+                "and",
+            );
+            let others = if installed.is_empty() {
+                installed
+            } else {
+                format!("this machine has {installed}; ")
+            };
+            let request = Request {
+                cuda: Some(typed),
+                ..Request::default()
+            };
+            let install = advice_to_run(catalog, machine, &request, &format!("--cuda {typed}"));
+            Error::refused(format!("CUDA {typed} is not installed"))
+                .hint(format!("{others}to install it, {install}"))
+        })?;
     let (cuda, request) = (toolkit.version, Request::default());
     let mut planner = Planner::new(catalog, machine, &request, None)?;
     let has_archive = machine.has_cudnn_archive();
-    planner.activate(Scope::Toolkit, cuda, false, toolkit.has_nvcc.then_some(has_archive));
+    planner.activate(
+        Scope::Toolkit,
+        cuda,
+        false,
+        toolkit.has_nvcc.then_some(has_archive),
+    );
 
     let judge = Judge::new(catalog, machine, &request);
     let mut notes: Vec<String> = judge
@@ -250,9 +350,18 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
         .iter()
         .map(|problem| text::sentence(&problem.reason))
         .collect();
-    if let Some(cudnn) = machine.cudnn.first().filter(|_| judge.installed_cudnn(cuda).next().is_none()) {
-        let built_for = cudnn.cuda_major.map_or("another toolkit".into(), |major| format!("CUDA {major}"));
-        let request = Request { cuda: Some(cuda.into()), ..Request::default() };
+    if let Some(cudnn) = machine
+        .cudnn
+        .first()
+        .filter(|_| judge.installed_cudnn(cuda).next().is_none())
+    {
+        let built_for = cudnn
+            .cuda_major
+            .map_or("another toolkit".into(), |major| format!("CUDA {major}"));
+        let request = Request {
+            cuda: Some(cuda.into()),
+            ..Request::default()
+        };
         let swap = advice_to_run(catalog, machine, &request, &format!("--cuda {cuda}"));
         notes.push(format!(
             "The installed cuDNN {} is built for {built_for} and does not suit CUDA {cuda}. To swap it, {swap}.",
@@ -260,5 +369,8 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
         ));
     }
     let plan = planner.finish()?;
-    Ok(Plan { notes: [notes, plan.notes.clone()].concat(), ..plan })
+    Ok(Plan {
+        notes: [notes, plan.notes.clone()].concat(),
+        ..plan
+    })
 }

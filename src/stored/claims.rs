@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::Format;
 use super::listing::{Entry, Listing, Name};
 use crate::base::error::{Error, Exit, Result};
+use crate::base::format::Format;
 use crate::base::tree::Tree;
 
 /// Where a run works inside a folder that exists, since the parent may be read-only or on another filesystem.
@@ -84,14 +84,28 @@ impl Claims {
     /// Starts with what an interrupted run has listed.
     pub fn new(root: PathBuf, record: &'static str) -> Result<Self> {
         let work = root.join(WORK_FOLDER);
-        let mut claims =
-            Self { root, record, marks: BTreeMap::new(), unhashed: BTreeSet::new(), is_interrupted: false };
+        let mut claims = Self {
+            root,
+            record,
+            marks: BTreeMap::new(),
+            unhashed: BTreeSet::new(),
+            is_interrupted: false,
+        };
         if !is_work_folder(&work) {
             return Ok(claims);
         }
-        for path in std::fs::read_dir(&work).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if path.extension().is_some_and(|extension| extension == "json") {
-                let list: List = LIST_FORMAT.load(&path.to_string_lossy(), &fs_err::read(&path)?)?;
+        for path in std::fs::read_dir(&work)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+        {
+            if path
+                .extension()
+                .is_some_and(|extension| extension == "json")
+            {
+                let list: List =
+                    LIST_FORMAT.load(&path.to_string_lossy(), &fs_err::read(&path)?)?;
                 claims.add(list.files);
                 claims.is_interrupted = true;
             }
@@ -106,13 +120,18 @@ impl Claims {
     }
 
     pub fn add_sha256(&mut self, name: Name, sha256: String) {
-        self.marks.entry(name).or_default().push(Mark::Sha256(sha256));
+        self.marks
+            .entry(name)
+            .or_default()
+            .push(Mark::Sha256(sha256));
     }
 
     /// Whether we wrote `name` as `entry`, and never as anything else.
     pub fn has_only(&self, name: &Name, entry: &Entry) -> bool {
         let mark = Mark::from(entry.clone());
-        self.marks.get(name).is_some_and(|marks| marks.iter().all(|known| *known == mark))
+        self.marks
+            .get(name)
+            .is_some_and(|marks| marks.iter().all(|known| *known == mark))
     }
 
     pub fn survey(&self, scrutiny: Scrutiny) -> Result<Survey> {
@@ -125,8 +144,11 @@ impl Claims {
             skipped.push(WORK_FOLDER);
         }
         let tree = Tree::read(&self.root, &skipped).map_err(|error| {
-            Error::refused(format!("{} is not a folder that can be read: {error}", self.root.display()))
-                .hint("check its permissions, or name a new or empty folder")
+            Error::refused(format!(
+                "{} is not a folder that can be read: {error}",
+                self.root.display()
+            ))
+            .hint("check its permissions, or name a new or empty folder")
         })?;
         let record = self.root.join(self.record).metadata().ok();
         for name in tree.files.into_iter().map(Name) {
@@ -138,8 +160,12 @@ impl Claims {
                 survey.edited.insert(name);
             }
         }
-        let ours: BTreeSet<&Path> =
-            self.marks.keys().chain(&self.unhashed).flat_map(|name| name.0.ancestors().skip(1)).collect();
+        let ours: BTreeSet<&Path> = self
+            .marks
+            .keys()
+            .chain(&self.unhashed)
+            .flat_map(|name| name.0.ancestors().skip(1))
+            .collect();
         for folder in tree.folders {
             if ours.contains(folder.as_path()) {
                 survey.folders.push(folder);
@@ -159,7 +185,9 @@ impl Claims {
             None if is_new_to_us => survey.other_folder.as_ref(),
             None => None,
         };
-        let Some(foreign) = foreign else { return Ok(survey) };
+        let Some(foreign) = foreign else {
+            return Ok(survey);
+        };
         let root = self.root.display();
         Err(Error::refused(format!(
             "{root} holds files that cuda-wizard did not put there, such as {}",
@@ -168,7 +196,12 @@ impl Claims {
         .hint("move them out of it, or name a new or empty folder"))
     }
 
-    fn is_unchanged(&self, name: &Name, record: Option<&Metadata>, scrutiny: Scrutiny) -> Result<bool> {
+    fn is_unchanged(
+        &self,
+        name: &Name,
+        record: Option<&Metadata>,
+        scrutiny: Scrutiny,
+    ) -> Result<bool> {
         let path = self.root.join(name);
         let found = fs_err::symlink_metadata(&path)?;
         if let Some(record) = record {
@@ -183,27 +216,38 @@ impl Claims {
                 return Ok(true);
             }
         }
-        let Some(marks) = self.marks.get(name) else { return Ok(false) };
+        let Some(marks) = self.marks.get(name) else {
+            return Ok(false);
+        };
         Ok(Entry::of(&path)?.is_some_and(|entry| marks.contains(&entry.into())))
     }
 }
 
 /// The work folders that a run for `root` may have left.
 pub fn leftovers(root: &Path) -> Vec<PathBuf> {
-    [root.join(WORK_FOLDER), work_folder_beside(root)].into_iter().filter(|path| is_work_folder(path)).collect()
+    [root.join(WORK_FOLDER), work_folder_beside(root)]
+        .into_iter()
+        .filter(|path| is_work_folder(path))
+        .collect()
 }
 
 /// Where a run works while `root` does not exist, so that the whole can arrive in one rename.
 pub fn work_folder_beside(root: &Path) -> PathBuf {
-    root.with_file_name(format!(".{}.cuda-wizard", root.file_name().unwrap_or_default().display()))
+    root.with_file_name(format!(
+        ".{}.cuda-wizard",
+        root.file_name().unwrap_or_default().display()
+    ))
 }
 
 /// A folder of that name with anything else in it is not ours.
 pub fn is_work_folder(path: &Path) -> bool {
     let is_part = |name: &str| WORK_PARTS.contains(&name) || name.starts_with(LIST_PREFIX);
     !path.is_symlink()
-        && std::fs::read_dir(path)
-            .is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name().to_str().is_some_and(is_part)))
+        && std::fs::read_dir(path).is_ok_and(|entries| {
+            entries
+                .flatten()
+                .all(|entry| entry.file_name().to_str().is_some_and(is_part))
+        })
 }
 
 /// Unlike the time of modification, no program can set this one back.

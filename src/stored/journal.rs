@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::Format;
 use crate::base::error::{Exit, Result};
+use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::machine::{FollowUp, PackageChange, Progress};
-use crate::plan::Scope;
+use crate::steps::Scope;
 
 const FORMAT: u32 = 1;
 const STORED: Format = Format {
@@ -91,12 +91,22 @@ impl Journal {
                 Ok(())
             };
         }
-        Ok(host.write(paths::JOURNAL, &serde_json::to_vec_pretty(&Stored { format: FORMAT, journal: self.clone() })?)?)
+        Ok(host.write(
+            paths::JOURNAL,
+            &serde_json::to_vec_pretty(&Stored {
+                format: FORMAT,
+                journal: self.clone(),
+            })?,
+        )?)
     }
 
     /// Closes the unfinished transaction, unless the machine shows it to be half-way.
     pub fn catch_up(&mut self, installed: &BTreeMap<String, Option<String>>) {
-        match self.unfinished.as_ref().map(|change| change.progress(installed)) {
+        match self
+            .unfinished
+            .as_ref()
+            .map(|change| change.progress(installed))
+        {
             Some(Progress::Done) => self.settle(),
             Some(Progress::NotBegun) => self.abandon(installed),
             Some(Progress::HalfWay) | None => {}
@@ -105,7 +115,9 @@ impl Journal {
 
     /// The unfinished transaction has succeeded.
     pub fn settle(&mut self) {
-        let Some(change) = self.unfinished.take() else { return };
+        let Some(change) = self.unfinished.take() else {
+            return;
+        };
         self.upgraded_driver |= change.upgrades_driver;
         for name in change.removed() {
             self.dependencies.remove(name);
@@ -117,7 +129,9 @@ impl Journal {
 
     /// The unfinished transaction has been taken back.
     pub fn abandon(&mut self, installed: &BTreeMap<String, Option<String>>) {
-        let Some(change) = self.unfinished.take() else { return };
+        let Some(change) = self.unfinished.take() else {
+            return;
+        };
         for name in change.added().filter(|name| !installed.contains_key(*name)) {
             self.packages.remove(name);
             self.dependencies.remove(name);
@@ -128,30 +142,48 @@ impl Journal {
     pub fn reduce_to(&mut self, left: &Self, installed: &BTreeMap<String, Option<String>>) {
         self.files.retain(|path, _| left.files.contains_key(path));
         self.lines.retain(|line| left.lines.contains(line));
-        self.packages.retain(|name, _| left.packages.contains_key(name) && installed.contains_key(name));
-        self.dependencies.retain(|name| self.packages.contains_key(name));
+        self.packages
+            .retain(|name, _| left.packages.contains_key(name) && installed.contains_key(name));
+        self.dependencies
+            .retain(|name| self.packages.contains_key(name));
         let kept = Self {
             files: self.files.clone(),
             lines: self.lines.clone(),
             packages: self.packages.clone(),
             ..left.clone()
         };
-        *self = Self { dependencies: self.dependencies.clone(), owed: self.owed.clone(), unfinished: None, ..kept };
+        *self = Self {
+            dependencies: self.dependencies.clone(),
+            owed: self.owed.clone(),
+            unfinished: None,
+            ..kept
+        };
     }
 
     /// Whether a file that the wizard wrote now holds something else. `sha256` gives a file's hash.
     pub fn is_edited(&self, path: &str, sha256: impl Fn(&str) -> Option<String>) -> bool {
-        let (Some(entry), Some(now)) = (self.files.get(path), sha256(path)) else { return false };
-        let is_as_before = entry.backup.as_deref().and_then(&sha256).is_some_and(|before| before == now);
+        let (Some(entry), Some(now)) = (self.files.get(path), sha256(path)) else {
+            return false;
+        };
+        let is_as_before = entry
+            .backup
+            .as_deref()
+            .and_then(&sha256)
+            .is_some_and(|before| before == now);
         !entry.written.is_empty() && !entry.written.contains(&now) && !is_as_before
     }
 
     pub fn has_scope(&self, scope: Scope) -> bool {
-        self.packages.values().chain(self.files.values().map(|file| &file.scope)).any(|other| *other == scope)
+        self.packages
+            .values()
+            .chain(self.files.values().map(|file| &file.scope))
+            .any(|other| *other == scope)
     }
 
     pub fn has_driver(&self) -> bool {
-        self.packages.iter().any(|(name, scope)| *scope == Scope::Driver && !name.starts_with("gpg-pubkey"))
+        self.packages
+            .iter()
+            .any(|(name, scope)| *scope == Scope::Driver && !name.starts_with("gpg-pubkey"))
             || self.files.values().any(|file| file.scope == Scope::Driver)
             || self.lines.iter().any(|entry| entry.scope == Scope::Driver)
     }

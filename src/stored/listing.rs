@@ -24,12 +24,17 @@ impl Entry {
     pub fn of(path: &Path) -> io::Result<Option<Self>> {
         let found = fs_err::symlink_metadata(path)?;
         if found.is_symlink() {
-            return Ok(Some(Self::Link { link: Name(fs_err::read_link(path)?) }));
+            return Ok(Some(Self::Link {
+                link: Name(fs_err::read_link(path)?),
+            }));
         }
         if !found.is_file() {
             return Ok(None);
         }
-        Ok(Some(Self::File { sha256: sha256_of(path)?, size: found.len() }))
+        Ok(Some(Self::File {
+            sha256: sha256_of(path)?,
+            size: found.len(),
+        }))
     }
 }
 

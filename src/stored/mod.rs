@@ -2,7 +2,7 @@
 
 pub mod bundle;
 pub mod claims;
-pub mod format;
 pub mod journal;
 pub mod listing;
+pub mod machine_file;
 pub mod receipt;

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::{self, Claims, Scrutiny};
-use super::format::Format;
+use super::claims::{
+    Claims, Scrutiny, {self},
+};
 use super::listing::{Entry, Listing, Name};
 use crate::base::error::{Exit, Result};
+use crate::base::format::Format;
 use crate::base::host::Host;
-use crate::catalog::{Cuda, Version};
-use crate::choose::Profile;
-use crate::machine::{InstalledCudnn, Unpacked};
+use crate::machine::{Contents, InstalledCudnn, Unpacked};
 
 pub const NAME: &str = "cuda-wizard.json";
 pub const FORMAT: Format = Format {
@@ -45,20 +45,21 @@ struct FormatOne {
 
 impl From<FormatOne> for Receipt {
     fn from(FormatOne { contents, files }: FormatOne) -> Self {
-        let unhashed = files.into_iter().filter(|file| file != NAME).map(|file| Name(file.into())).collect();
+        let unhashed = files
+            .into_iter()
+            .filter(|file| file != NAME)
+            .map(|file| Name(file.into()))
+            .collect();
         // That release always put a new folder in place.
-        Self { format: 1, contents, made_folder: true, files: Listing::new(), edits: Listing::new(), unhashed }
+        Self {
+            format: 1,
+            contents,
+            made_folder: true,
+            files: Listing::new(),
+            edits: Listing::new(),
+            unhashed,
+        }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
-    pub cuda: Cuda,
-    /// The toolkit's full release; `None` for a folder with only cuDNN.
-    pub toolkit: Option<Version>,
-    pub cudnn: Option<Version>,
-    pub profile: Profile,
-    pub with_static: bool,
 }
 
 /// What a folder holds today, for planning.
@@ -86,7 +87,9 @@ impl Receipt {
         if host.path(&path).symlink_metadata().is_err() {
             return Ok(None);
         }
-        let json = host.bytes(&path).map_err(|error| FORMAT.invalid(&path, error))?;
+        let json = host
+            .bytes(&path)
+            .map_err(|error| FORMAT.invalid(&path, error))?;
         match FORMAT.number_in(&path, &json)? {
             1 => Ok(Some(FORMAT.load::<FormatOne>(&path, &json)?.into())),
             _ => FORMAT.load(&path, &json).map(Some),
@@ -101,11 +104,15 @@ impl Receipt {
         for name in self.files.keys().chain(&self.unhashed) {
             let path = claims.root.join(name);
             let is_edited = survey.edited.contains(name);
-            if self.edits.contains_key(name) && Entry::of(&path).ok().flatten().as_ref() == self.edits.get(name) {
+            if self.edits.contains_key(name)
+                && Entry::of(&path).ok().flatten().as_ref() == self.edits.get(name)
+            {
                 edited.push(name.clone());
             } else if survey.unchanged.contains(name) {
                 continue;
-            } else if is_edited && !self.may_be_cut_short(name, fs_err::symlink_metadata(&path)?.len()) {
+            } else if is_edited
+                && !self.may_be_cut_short(name, fs_err::symlink_metadata(&path)?.len())
+            {
                 edited.push(name.clone());
             } else {
                 damaged.push(name.clone());
@@ -139,7 +146,10 @@ pub fn installed_cudnn(host: &Host, folder: &str) -> Option<InstalledCudnn> {
         cuda_major: Some(held.contents.cuda.major),
         source: folder.into(),
         is_packaged: false,
-        unpacked: Some(Unpacked { needs_repair, with_static: held.contents.with_static }),
+        unpacked: Some(Unpacked {
+            needs_repair,
+            with_static: held.contents.with_static,
+        }),
     })
 }
 
@@ -161,5 +171,6 @@ pub fn read_for_writing(host: &Host, folder: &str) -> Result<Option<Receipt>> {
 }
 
 pub fn has_something_of_ours(host: &Host, folder: &str) -> Result<bool> {
-    Ok(Receipt::read(host, folder)?.is_some() || !super::claims::leftovers(&host.path(folder)).is_empty())
+    Ok(Receipt::read(host, folder)?.is_some()
+        || !super::claims::leftovers(&host.path(folder)).is_empty())
 }

@@ -7,12 +7,22 @@ use crate::support::{KERNEL, System, project};
 #[test]
 fn every_listed_id_gets_its_capability() {
     let table = std::fs::read_to_string(project("assets/gpus.tsv")).unwrap();
-    let rows: Vec<Vec<&str>> =
-        table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect()).collect();
-    let found = rows.iter().fold(System::ubuntu("24.04"), |system, row| system.gpu(row[0])).machine();
+    let rows: Vec<Vec<&str>> = table
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| line.split('\t').collect())
+        .collect();
+    let found = rows
+        .iter()
+        .fold(System::ubuntu("24.04"), |system, row| system.gpu(row[0]))
+        .machine();
     assert_eq!(rows.len(), found["gpus"].as_array().unwrap().len());
     for (row, gpu) in rows.iter().zip(found["gpus"].as_array().unwrap()) {
-        assert_eq!(gpu["compute_capability"].as_str().unwrap_or("-"), row[1], "{row:?}");
+        assert_eq!(
+            gpu["compute_capability"].as_str().unwrap_or("-"),
+            row[1],
+            "{row:?}"
+        );
     }
 }
 
@@ -22,49 +32,101 @@ fn only_this_machines_gpus_count() {
         .device("2330", "030200", "0000", None)
         .device("22ba", "040300", "0000", None)
         .device("22a3", "068000", "0000", None);
-    let found = system.device("2684", "030000", "0000", Some("vfio-pci")).gpu("2686").machine();
+    let found = system
+        .device("2684", "030000", "0000", Some("vfio-pci"))
+        .gpu("2686")
+        .machine();
     let expected = json!([
         {"name": "H100 80GB HBM3", "compute_capability": "9.0", "pci_id": "10de:2330"},
         {"name": "Unknown NVIDIA GPU 10de:2686", "compute_capability": null, "pci_id": "10de:2686"},
     ]);
-    assert_eq!((&found["gpus"], &found["switch"]), (&expected, &json!("nvswitch")));
+    assert_eq!(
+        (&found["gpus"], &found["switch"]),
+        (&expected, &json!("nvswitch"))
+    );
 }
 
 #[test]
 fn systems_map_to_their_base() {
     let cases = [
-        ("ID=linuxmint\nVERSION_ID=\"22\"\nUBUNTU_CODENAME=noble", Some("ubuntu2404")),
-        ("ID=linuxmint\nVERSION_ID=6\nDEBIAN_CODENAME=\"bookworm\"", Some("debian12")),
-        ("\u{feff}ID=ubuntu\r\nVERSION_ID='26.04'\r\nNAME=\"\r\n", Some("ubuntu2604")),
-        ("ID=ol\nID_LIKE=fedora\nVERSION_ID=9.1\nPLATFORM_ID=\"platform:el9\"", Some("rhel9")),
+        (
+            "ID=linuxmint\nVERSION_ID=\"22\"\nUBUNTU_CODENAME=noble",
+            Some("ubuntu2404"),
+        ),
+        (
+            "ID=linuxmint\nVERSION_ID=6\nDEBIAN_CODENAME=\"bookworm\"",
+            Some("debian12"),
+        ),
+        (
+            "\u{feff}ID=ubuntu\r\nVERSION_ID='26.04'\r\nNAME=\"\r\n",
+            Some("ubuntu2604"),
+        ),
+        (
+            "ID=ol\nID_LIKE=fedora\nVERSION_ID=9.1\nPLATFORM_ID=\"platform:el9\"",
+            Some("rhel9"),
+        ),
         ("ID=rhel\nVERSION_ID=\"8.10\"", Some("rhel8")),
-        ("ID=centos\nVERSION_ID=10\nPLATFORM_ID=platform:el10", Some("rhel10")),
-        ("ID=nobara\nID_LIKE=\"rhel fedora\"\nVERSION_ID=40\nPLATFORM_ID=platform:f40", None),
+        (
+            "ID=centos\nVERSION_ID=10\nPLATFORM_ID=platform:el10",
+            Some("rhel10"),
+        ),
+        (
+            "ID=nobara\nID_LIKE=\"rhel fedora\"\nVERSION_ID=40\nPLATFORM_ID=platform:f40",
+            None,
+        ),
         ("ID=debian\nVERSION_CODENAME=bookworm", None),
         ("ID=centos\nVERSION_ID=7", None),
         ("", None),
     ];
     for (text, repository) in cases {
-        assert_eq!(System::with_os_release(text).machine()["repository"].as_str(), repository, "{text}");
+        assert_eq!(
+            System::with_os_release(text).machine()["repository"].as_str(),
+            repository,
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn the_drivers_state_and_origin() {
     let ubuntu = || System::ubuntu("24.04").gpu("2684");
-    let rocky = || System::enterprise("rocky", 9).gpu("2684").driver_files("580.95.05", true);
+    let rocky = || {
+        System::enterprise("rocky", 9)
+            .gpu("2684")
+            .driver_files("580.95.05", true)
+    };
     let cases = [
         (ubuntu(), "absent", "unknown"),
         (
-            ubuntu().library("580.95.05").package("libnvidia-compute-580", "580.95.05-0ubuntu0.24.04.1"),
+            ubuntu()
+                .library("580.95.05")
+                .package("libnvidia-compute-580", "580.95.05-0ubuntu0.24.04.1"),
             "absent",
             "unknown",
         ),
-        (System::ubuntu("24.04").device("2684", "030000", "0000", Some("nouveau")), "nouveau", "unknown"),
+        (
+            System::ubuntu("24.04").device("2684", "030000", "0000", Some("nouveau")),
+            "nouveau",
+            "unknown",
+        ),
         (ubuntu().driver("580.95.05", true), "loaded", "distribution"),
-        (ubuntu().driver_on_disk("580.95.05", true), "not_loaded", "distribution"),
-        (ubuntu().driver_on_disk("580.95.05", true).loaded("570.26", true), "mismatched", "distribution"),
-        (ubuntu().driver_files("595.84", true).loaded("595.84", true), "loaded", "runfile"),
+        (
+            ubuntu().driver_on_disk("580.95.05", true),
+            "not_loaded",
+            "distribution",
+        ),
+        (
+            ubuntu()
+                .driver_on_disk("580.95.05", true)
+                .loaded("570.26", true),
+            "mismatched",
+            "distribution",
+        ),
+        (
+            ubuntu().driver_files("595.84", true).loaded("595.84", true),
+            "loaded",
+            "runfile",
+        ),
         (
             ubuntu()
                 .driver_files("595.84", true)
@@ -74,17 +136,30 @@ fn the_drivers_state_and_origin() {
             "nvidia",
         ),
         (
-            ubuntu().driver_files("595.84", true).package("nvidia-dkms-595-open", "595.84-0ubuntu1"),
+            ubuntu()
+                .driver_files("595.84", true)
+                .package("nvidia-dkms-595-open", "595.84-0ubuntu1"),
             "not_loaded",
             "distribution",
         ),
-        (rocky().package("kmod-nvidia-open-dkms", "580.95.05-1.el9"), "not_loaded", "nvidia"),
-        (rocky().package("akmod-nvidia", "580.95.05-1.el9"), "not_loaded", "rpm_fusion"),
+        (
+            rocky().package("kmod-nvidia-open-dkms", "580.95.05-1.el9"),
+            "not_loaded",
+            "nvidia",
+        ),
+        (
+            rocky().package("akmod-nvidia", "580.95.05-1.el9"),
+            "not_loaded",
+            "rpm_fusion",
+        ),
     ];
     for (index, (system, state, origin)) in cases.iter().enumerate() {
         let driver = &system.machine()["driver"];
         assert_eq!(
-            (driver["state"].as_str().unwrap(), driver["origin"].as_str().unwrap()),
+            (
+                driver["state"].as_str().unwrap(),
+                driver["origin"].as_str().unwrap()
+            ),
             (*state, *origin),
             "case {index}"
         );
@@ -98,14 +173,28 @@ fn an_unreadable_source_does_not_stop_detection() {
         .without("/var/lib/dpkg/status")
         .file("/etc/apt/sources.list.d/folder.list/file", "");
     let found = system.machine();
-    assert_eq!(found["unreadable"], json!(["/var/lib/dpkg/status", "/etc/apt/sources.list.d/folder.list"]));
-    assert_eq!((&found["kernel"]["release"], &found["gpus"][0]["compute_capability"]), (&json!(KERNEL), &json!("8.9")));
+    assert_eq!(
+        found["unreadable"],
+        json!([
+            "/var/lib/dpkg/status",
+            "/etc/apt/sources.list.d/folder.list"
+        ])
+    );
+    assert_eq!(
+        (
+            &found["kernel"]["release"],
+            &found["gpus"][0]["compute_capability"]
+        ),
+        (&json!(KERNEL), &json!("8.9"))
+    );
 }
 
 #[test]
 fn a_password_in_a_source_is_never_shown() {
     let entry = "deb https://me:hunter2@mirror.example/compute/cuda/repos/ubuntu2204/x86_64 /\n";
-    let system = System::ubuntu("24.04").gpu("2684").file("/etc/apt/sources.list", entry);
+    let system = System::ubuntu("24.04")
+        .gpu("2684")
+        .file("/etc/apt/sources.list", entry);
     for line in ["detect --json", "detect", "doctor", "--dry-run --json"] {
         system.run(line).says("mirror.example").omits("hunter2");
     }
@@ -113,9 +202,18 @@ fn a_password_in_a_source_is_never_shown() {
 
 #[test]
 fn a_machine_file_plans_as_the_machine_does() {
-    let system = System::ubuntu("22.04").gpu("1b06").driver("535.183.01", false).toolkit("12.6");
-    let file = format!("\u{feff}{}", system.run("detect --json").stdout.replace('\n', "\r\n"));
+    let system = System::ubuntu("22.04")
+        .gpu("1b06")
+        .driver("535.183.01", false)
+        .toolkit("12.6");
+    let file = format!(
+        "\u{feff}{}",
+        system.run("detect --json").stdout.replace('\n', "\r\n")
+    );
     let system = system.file("/machine.json", file);
-    let from_file = crate::support::run(&format!("--dry-run --machine {}", system.path("/machine.json").display()));
+    let from_file = crate::support::run(&format!(
+        "--dry-run --machine {}",
+        system.path("/machine.json").display()
+    ));
     assert_eq!(from_file.exits(0).stdout, system.plan("").stdout);
 }

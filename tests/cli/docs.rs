@@ -11,11 +11,13 @@ fn read(path: &str) -> String {
 }
 
 fn support_tables(catalog: &Catalog) -> String {
-    let mut tables = "| System | Directory | CUDA | cuDNN | Driver branches |\n|---|---|---|---|---|\n".to_owned();
+    let mut tables =
+        "| System | Directory | CUDA | cuDNN | Driver branches |\n|---|---|---|---|---|\n"
+            .to_owned();
     for repository in &catalog.repositories {
-        let cudnn = repository
-            .cudnn
-            .map_or("from archives".into(), |span| format!("{} to {}", span.0.truncated(3), span.1.truncated(3)));
+        let cudnn = repository.cudnn.map_or("from archives".into(), |span| {
+            format!("{} to {}", span.0.truncated(3), span.1.truncated(3))
+        });
         let (cuda, branches) = (repository.toolkits, repository.branches);
         tables += &format!(
             "| {} | `{}` | {} to {} | {cudnn} | {} to {} |\n",
@@ -27,20 +29,32 @@ fn support_tables(catalog: &Catalog) -> String {
             branches.1
         );
     }
-    tables +=
-        "\n| GPU | Compute capability | CUDA | cuDNN | Driver branches | Kernel modules |\n|---|---|---|---|---|---|\n";
+    tables += "\n| GPU | Compute capability | CUDA | cuDNN | Driver branches | Kernel modules |\n|---|---|---|---|---|---|\n";
     let span = |versions: Vec<String>| {
-        versions.first().zip(versions.last()).map_or("none".into(), |(first, last)| {
-            if first == last { first.clone() } else { format!("{first} to {last}") }
-        })
+        versions
+            .first()
+            .zip(versions.last())
+            .map_or("none".into(), |(first, last)| {
+                if first == last {
+                    first.clone()
+                } else {
+                    format!("{first} to {last}")
+                }
+            })
     };
     for generation in &catalog.generations {
         let toolkits = |gpu| {
             catalog.toolkits.iter().filter(move |toolkit| {
-                toolkit.capabilities.contains(gpu) && generation.min_cuda.is_none_or(|first| first <= toolkit.version)
+                toolkit.capabilities.contains(gpu)
+                    && generation
+                        .min_cuda
+                        .is_none_or(|first| first <= toolkit.version)
             })
         };
-        for alike in generation.capabilities.chunk_by(|a, b| toolkits(*a).count() == toolkits(*b).count()) {
+        for alike in generation
+            .capabilities
+            .chunk_by(|a, b| toolkits(*a).count() == toolkits(*b).count())
+        {
             let runs = |cudnn: &_| {
                 catalog.cudnn_series(*cudnn).unwrap().min_capability <= alike[0]
                     && generation.min_cudnn.is_none_or(|first| first <= *cudnn)
@@ -53,9 +67,23 @@ fn support_tables(catalog: &Catalog) -> String {
             tables += &format!(
                 "| {} | {} | {} | {} | {branches} | {} |\n",
                 generation.name,
-                alike.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-                span(toolkits(alike[0]).map(|toolkit| toolkit.version.to_string()).collect()),
-                span(catalog.cudnn_versions().filter(runs).map(|cudnn| cudnn.truncated(3).to_string()).collect()),
+                alike
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+                span(
+                    toolkits(alike[0])
+                        .map(|toolkit| toolkit.version.to_string())
+                        .collect()
+                ),
+                span(
+                    catalog
+                        .cudnn_versions()
+                        .filter(runs)
+                        .map(|cudnn| cudnn.truncated(3).to_string())
+                        .collect()
+                ),
                 cuda_wizard::base::text::list(&generation.modules, "or"),
             );
         }
@@ -67,26 +95,47 @@ fn support_tables(catalog: &Catalog) -> String {
 fn the_support_tables_are_the_catalogs() {
     const MARK: &str = "<!-- generated from the catalog -->\n";
     let page = read("docs/versions.md");
-    let [before, _, after] = page.split(MARK).collect::<Vec<_>>()[..] else { panic!("the marks are gone") };
-    let current = [before, &support_tables(&Catalog::load(None).unwrap()), after].join(MARK);
+    let [before, _, after] = page.split(MARK).collect::<Vec<_>>()[..] else {
+        panic!("the marks are gone")
+    };
+    let current = [
+        before,
+        &support_tables(&Catalog::load(None).unwrap()),
+        after,
+    ]
+    .join(MARK);
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(project("docs/versions.md"), &current).unwrap();
     }
-    assert!(read("docs/versions.md") == current, "run `UPDATE_DOCS=1 cargo test docs`");
+    assert!(
+        read("docs/versions.md") == current,
+        "run `UPDATE_DOCS=1 cargo test docs`"
+    );
 }
 
 #[test]
 fn the_readmes_examples_run() {
-    let (readme, system) = (read("README.md"), System::ubuntu("24.04").gpu("2684").driver("580.95.05", true));
-    let examples: Vec<&str> =
-        readme.lines().filter_map(|line| line.strip_prefix("cuda-wizard ")?.split(['#', '>']).next()).collect();
+    let (readme, system) = (
+        read("README.md"),
+        System::ubuntu("24.04")
+            .gpu("2684")
+            .driver("580.95.05", true),
+    );
+    let examples: Vec<&str> = readme
+        .lines()
+        .filter_map(|line| line.strip_prefix("cuda-wizard ")?.split(['#', '>']).next())
+        .collect();
     assert!(examples.len() >= 8);
     for example in examples {
         // Those that would change the machine only print their plan.
-        let only_reads =
-            ["check", "matrix", "detect", "verify", "export", "env"].iter().any(|name| example.starts_with(name))
-                || example.trim() == "doctor";
-        let ran = system.run(&format!("{example} {}", if only_reads { "" } else { "--dry-run" }));
+        let only_reads = ["check", "matrix", "detect", "verify", "export", "env"]
+            .iter()
+            .any(|name| example.starts_with(name))
+            || example.trim() == "doctor";
+        let ran = system.run(&format!(
+            "{example} {}",
+            if only_reads { "" } else { "--dry-run" }
+        ));
         let expected = if example.starts_with("verify") { 4 } else { 0 };
         assert!(!ran.exits(expected).stdout.is_empty(), "{example}");
     }
@@ -94,10 +143,17 @@ fn the_readmes_examples_run() {
 
 #[test]
 fn every_listed_failure_has_its_test() {
-    let folders = ["tests/cli", "tests/lab"].into_iter().flat_map(|folder| fs::read_dir(project(folder)).unwrap());
-    let tests: String = folders.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok()).collect();
+    let folders = ["tests/cli", "tests/lab"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(project(folder)).unwrap());
+    let tests: String = folders
+        .filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok())
+        .collect();
     let page = read("docs/troubleshooting.md");
-    let named: Vec<&str> = page.lines().filter_map(|row| row.strip_suffix(" --> |")?.rsplit("<!-- ").next()).collect();
+    let named: Vec<&str> = page
+        .lines()
+        .filter_map(|row| row.strip_suffix(" --> |")?.rsplit("<!-- ").next())
+        .collect();
     assert_eq!(
         named.len(),
         page.lines()
@@ -107,6 +163,9 @@ fn every_listed_failure_has_its_test() {
     );
     assert!(named.len() >= 46);
     for name in named {
-        assert!(tests.contains(&format!(" {name}(")), "there is no test {name}");
+        assert!(
+            tests.contains(&format!(" {name}(")),
+            "there is no test {name}"
+        );
     }
 }

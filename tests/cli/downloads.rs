@@ -23,12 +23,18 @@ fn payload(size: usize) -> Vec<u8> {
 
 impl Install {
     fn of(entries: &[(&str, &[u8])], answers: &[Answer]) -> Self {
-        Self { server: Server::of(archive(entries), answers), folder: TempDir::new().unwrap() }
+        Self {
+            server: Server::of(archive(entries), answers),
+            folder: TempDir::new().unwrap(),
+        }
     }
 
     fn of_library(size: usize, answers: &[Answer]) -> Self {
         Self::of(
-            &[("top/lib/libcudart.so.12.6", &payload(size)), ("top/lib/libcudart.so.12", b"->libcudart.so.12.6")],
+            &[
+                ("top/lib/libcudart.so.12.6", &payload(size)),
+                ("top/lib/libcudart.so.12", b"->libcudart.so.12.6"),
+            ],
             answers,
         )
     }
@@ -40,7 +46,8 @@ impl Install {
     }
 
     fn installer(&self) -> Command {
-        let options = "--yes --json --no-verify --cuda 12.6 --cudnn none --gpu T4 --profile runtime";
+        let options =
+            "--yes --json --no-verify --cuda 12.6 --cudnn none --gpu T4 --profile runtime";
         self.command(&format!("{options} --mirror {}", self.server.url))
     }
 
@@ -79,12 +86,19 @@ fn a_misbehaving_server_costs_a_retry() {
 fn a_server_without_ranges_is_asked_once() {
     let install = Install::of_library(3 << 20, &[IgnoringRange]);
     install.run().exits(0);
-    assert!(install.library() == Some(payload(3 << 20)) && *install.server.starts.lock().unwrap() == [0]);
+    assert!(
+        install.library() == Some(payload(3 << 20))
+            && *install.server.starts.lock().unwrap() == [0]
+    );
 }
 
 #[test]
 fn a_server_that_stays_wrong_gives_an_error_and_no_install() {
-    for (answer, cause) in [(WrongBytes, "SHA-256"), (Status(404), "404"), (Redirect, "redirects in a circle")] {
+    for (answer, cause) in [
+        (WrongBytes, "SHA-256"),
+        (Status(404), "404"),
+        (Redirect, "redirects in a circle"),
+    ] {
         let install = Install::of_library(1000, &[answer]);
         install.run().exits(1).says(cause).says("hint:");
         assert!(!install.folder.path().join("prefix").exists());
@@ -97,27 +111,50 @@ fn a_stalled_range_is_retried_while_the_rest_arrives() {
     install.run().exits(0);
     assert!(install.library() == Some(payload(9 << 20)));
     let starts = install.server.starts.lock().unwrap();
-    assert!(starts.len() > 2 && starts.last() < starts.iter().max(), "{starts:?}");
+    assert!(
+        starts.len() > 2 && starts.last() < starts.iter().max(),
+        "{starts:?}"
+    );
 }
 
 #[test]
 #[ignore = "takes a minute"]
 fn a_server_that_never_answers_is_given_up_on() {
-    Install::of_library(1000, &[Silent]).run().exits(1).says("nothing has arrived").says("hint:");
+    Install::of_library(1000, &[Silent])
+        .run()
+        .exits(1)
+        .says("nothing has arrived")
+        .says("hint:");
 }
 
 #[test]
 fn ctrl_c_stops_a_download_and_the_next_run_resumes_it() {
     let install = Install::of_library(300_000, &[Stalled, Well]);
-    let mut child = install.installer().stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = install
+        .installer()
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let mut events = BufReader::new(child.stdout.take().unwrap())
         .lines()
         .map(|line| serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap());
-    events.find(|event| event["event"] == "download" && event["done"].as_u64() > Some(0)).unwrap();
-    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
-    assert_eq!((child.wait().unwrap().code(), install.library()), (Some(130), None));
+    events
+        .find(|event| event["event"] == "download" && event["done"].as_u64() > Some(0))
+        .unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&child),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
+    assert_eq!(
+        (child.wait().unwrap().code(), install.library()),
+        (Some(130), None)
+    );
     install.run().exits(0);
-    assert!(install.library() == Some(payload(300_000)) && install.server.starts.lock().unwrap()[1] > 0);
+    assert!(
+        install.library() == Some(payload(300_000)) && install.server.starts.lock().unwrap()[1] > 0
+    );
 }
 
 #[test]
@@ -126,13 +163,21 @@ fn no_entry_lands_outside_the_prefix() {
         &[("top/a/b/up", b"->../.."), ("top/out", b"=>top/a/b/up")],
         &[("top/../../../escaped", b"x")],
         &[("top/out", b"->../../.."), ("top/out/escaped", b"x")],
-        &[("top/a/here", b"->.."), ("top/out", b"->a/here/../../.."), ("top/out/escaped", b"x")],
+        &[
+            ("top/a/here", b"->.."),
+            ("top/out", b"->a/here/../../.."),
+            ("top/out/escaped", b"x"),
+        ],
         &[("top/passwd", b"->/etc/passwd")],
     ];
     for entries in hostile {
         let install = Install::of(entries, &[Well]);
         install.run().exits(3).says("outside the prefix");
-        assert!(["escaped", "prefix"].iter().all(|name| !install.folder.path().join(name).exists()));
+        assert!(
+            ["escaped", "prefix"]
+                .iter()
+                .all(|name| !install.folder.path().join(name).exists())
+        );
     }
 }
 
@@ -142,12 +187,16 @@ fn a_prefix_is_ours_alone_and_uninstall_keeps_what_is_not() {
     install.run().exits(0);
     install.run().exits(0).says("Nothing to do");
     assert_eq!(install.server.starts.lock().unwrap().len(), 1);
-    Ran::of(&mut install.command("env")).exits(0).says("export LD_LIBRARY_PATH=");
+    Ran::of(&mut install.command("env"))
+        .exits(0)
+        .says("export LD_LIBRARY_PATH=");
 
     let mine = install.folder.path().join("prefix/mine");
     fs::write(&mine, "").unwrap();
     install.run().exits(3).says("such as mine");
-    Ran::of(&mut install.command("uninstall --yes")).exits(0).says("Kept");
+    Ran::of(&mut install.command("uninstall --yes"))
+        .exits(0)
+        .says("Kept");
     assert_eq!(
         fs::read_dir(install.folder.path().join("prefix"))
             .unwrap()
@@ -162,16 +211,35 @@ fn the_proxy_is_used_and_its_password_is_never_shown() {
     let install = Install::of_library(1000, &[Status(403)]);
     let proxy = install.server.url.replace("//", "//me:hunter2@");
     // Nothing listens at the mirror's address, so only the proxy can have answered.
-    Ran::of(install.installer().args(["--mirror", "http://127.0.0.1:1"]).env("HTTP_PROXY", proxy))
-        .exits(1)
-        .says("403")
-        .omits("hunter2");
+    Ran::of(
+        install
+            .installer()
+            .args(["--mirror", "http://127.0.0.1:1"])
+            .env("HTTP_PROXY", proxy),
+    )
+    .exits(1)
+    .says("403")
+    .omits("hunter2");
 }
 
 #[test]
 fn no_proxy_names_hosts_and_networks() {
-    for (exceptions, code) in [("a.example, 127.0.0.1", 0), ("127.0.0.0/8", 0), ("*", 0), ("27.0.0.1,10.0.0.0/8", 1)] {
-        let (install, proxy) = (Install::of_library(1000, &[Well]), Server::of(Vec::new(), &[Status(403)]));
-        Ran::of(install.installer().env("http_proxy", &proxy.url).env("no_proxy", exceptions)).exits(code);
+    for (exceptions, code) in [
+        ("a.example, 127.0.0.1", 0),
+        ("127.0.0.0/8", 0),
+        ("*", 0),
+        ("27.0.0.1,10.0.0.0/8", 1),
+    ] {
+        let (install, proxy) = (
+            Install::of_library(1000, &[Well]),
+            Server::of(Vec::new(), &[Status(403)]),
+        );
+        Ran::of(
+            install
+                .installer()
+                .env("http_proxy", &proxy.url)
+                .env("no_proxy", exceptions),
+        )
+        .exits(code);
     }
 }

@@ -29,10 +29,15 @@ fn run_in(folder: &std::path::Path, line: &str) -> Ran {
 fn assert_holds(read: &Value, written: &Value, path: &str) {
     match written {
         Value::Object(fields) => {
-            fields.iter().for_each(|(key, value)| assert_holds(&read[key], value, &format!("{path}/{key}")));
+            fields
+                .iter()
+                .for_each(|(key, value)| assert_holds(&read[key], value, &format!("{path}/{key}")));
         }
         Value::Array(items) if !items.is_empty() => {
-            items.iter().enumerate().for_each(|(index, item)| assert_holds(&read[index], item, path));
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| assert_holds(&read[index], item, path));
         }
         _ => assert_eq!(read, written, "{path}"),
     }
@@ -40,42 +45,73 @@ fn assert_holds(read: &Value, written: &Value, path: &str) {
 
 #[test]
 fn a_released_journal_opens_whole() {
-    let system = System::ubuntu("22.04").file(JOURNAL, released("journal.json")).package("cuda-nvcc-12-6", "1-1");
+    let system = System::ubuntu("22.04")
+        .file(JOURNAL, released("journal.json"))
+        .package("cuda-nvcc-12-6", "1-1");
     let mut read = json!(Journal::load(&Host::mounted_at(system.path("/"))).unwrap());
     read["format"] = json!(1);
     assert_holds(&read, &released_json("journal.json"), "");
-    system.run("uninstall --dry-run").exits(0).says("cuda-nvcc-12-6");
+    system
+        .run("uninstall --dry-run")
+        .exits(0)
+        .says("cuda-nvcc-12-6");
 }
 
 #[test]
 fn a_released_bundle_manifest_opens_whole() {
     let folder = project("tests/formats/1").canonicalize().unwrap();
-    assert_holds(&json!(Manifest::read(folder.to_str().unwrap()).unwrap()), &released_json("bundle.json"), "");
-    run_in(&folder, "--dry-run --machine machine.json --from .").exits(0).says("cuda-toolkit-12-6");
+    assert_holds(
+        &json!(Manifest::read(folder.to_str().unwrap()).unwrap()),
+        &released_json("bundle.json"),
+        "",
+    );
+    run_in(&folder, "--dry-run --machine machine.json --from .")
+        .exits(0)
+        .says("cuda-toolkit-12-6");
 }
 
 #[test]
 fn a_released_prefix_record_opens_whole() {
     let folder = project("tests/formats/1/prefix");
-    let receipt = Receipt::read(&Host::default(), folder.to_str().unwrap()).unwrap().unwrap();
-    let read = json!({"format": receipt.format, "contents": receipt.contents, "files": receipt.unhashed});
+    let receipt = Receipt::read(&Host::default(), folder.to_str().unwrap())
+        .unwrap()
+        .unwrap();
+    let read =
+        json!({"format": receipt.format, "contents": receipt.contents, "files": receipt.unhashed});
     assert_holds(&read, &released_json("prefix/cuda-wizard.json"), "");
     run_in(&folder, "env --prefix .").exits(0).says("CUDA_HOME");
 }
 
 #[test]
 fn a_released_machine_file_opens_whole() {
-    let read = run_in(&project("tests/formats/1"), "detect --json --machine machine.json").exits(0).json();
-    assert_holds(&read["machine"], &released_json("machine.json")["machine"], "");
+    let read = run_in(
+        &project("tests/formats/1"),
+        "detect --json --machine machine.json",
+    )
+    .exits(0)
+    .json();
+    assert_holds(
+        &read["machine"],
+        &released_json("machine.json")["machine"],
+        "",
+    );
 }
 
 #[test]
 fn a_released_catalog_opens_and_gets_epels_pin() {
     let folder = project("tests/formats/1");
-    assert_eq!(run_in(&folder, "catalog --catalog catalog.toml").exits(0).stdout, released("catalog.toml"));
-    run_in(&folder, "--dry-run --os rhel-9 --gpu T4 --catalog catalog.toml")
-        .exits(0)
-        .says("FF8AD1344597106ECE813B918A3872BF3228467C");
+    assert_eq!(
+        run_in(&folder, "catalog --catalog catalog.toml")
+            .exits(0)
+            .stdout,
+        released("catalog.toml")
+    );
+    run_in(
+        &folder,
+        "--dry-run --os rhel-9 --gpu T4 --catalog catalog.toml",
+    )
+    .exits(0)
+    .says("FF8AD1344597106ECE813B918A3872BF3228467C");
 }
 
 #[test]
@@ -89,11 +125,19 @@ fn a_newer_file_says_so_whatever_its_shape() {
         ("/p/cuda-wizard.json", json, "verify --prefix p", 3),
         ("/b/bundle.json", json, "--dry-run --from b", 2),
         ("/m.json", json, "--dry-run --machine m.json", 2),
-        ("/c.toml", "novelty = 1\ntoolkits = 7\nformat = 99\n", "--dry-run --catalog c.toml", 2),
+        (
+            "/c.toml",
+            "novelty = 1\ntoolkits = 7\nformat = 99\n",
+            "--dry-run --catalog c.toml",
+            2,
+        ),
     ];
     for (path, contents, line, code) in cases {
         let system = System::ubuntu("24.04").file(path, contents);
-        run_in(system.root.path(), line).exits(code).says("written by a newer cuda-wizard").omits("not valid");
+        run_in(system.root.path(), line)
+            .exits(code)
+            .says("written by a newer cuda-wizard")
+            .omits("not valid");
         assert_eq!(fs::read_to_string(system.path(path)).unwrap(), contents);
     }
 }

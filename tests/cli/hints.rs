@@ -5,8 +5,17 @@ use fastrand::Rng;
 use crate::support::{Ran, System};
 
 /// From a GT 710 to an RTX 5090.
-const GPUS: [&str; 10] = ["128b", "1187", "102d", "17c8", "1b06", "1db1", "1eb8", "2684", "2330", "2b85"];
-const DRIVERS: [&str; 6] = ["470.256.02", "535.183.01", "550.163.01", "570.133.07", "580.95.05", "595.71.05"];
+const GPUS: [&str; 10] = [
+    "128b", "1187", "102d", "17c8", "1b06", "1db1", "1eb8", "2684", "2330", "2b85",
+];
+const DRIVERS: [&str; 6] = [
+    "470.256.02",
+    "535.183.01",
+    "550.163.01",
+    "570.133.07",
+    "580.95.05",
+    "595.71.05",
+];
 const REQUESTS: [&str; 14] = [
     "",
     "",
@@ -26,7 +35,10 @@ const REQUESTS: [&str; 14] = [
 
 fn any_machine(rng: &mut Rng) -> System {
     let mut system = match rng.u8(..8) {
-        0..4 => System::ubuntu(rng.choice(["20.04", "22.04", "24.04", "25.10", "26.04"]).unwrap()),
+        0..4 => System::ubuntu(
+            rng.choice(["20.04", "22.04", "24.04", "25.10", "26.04"])
+                .unwrap(),
+        ),
         4..6 => System::debian(rng.u32(12..=13)),
         _ => System::enterprise("rocky", rng.u32(8..=10)),
     };
@@ -36,13 +48,19 @@ fn any_machine(rng: &mut Rng) -> System {
     if rng.u8(..4) == 0 {
         system = system.secure_boot();
     }
-    if rng.bool() { system.driver(rng.choice(DRIVERS).unwrap(), false) } else { system }
+    if rng.bool() {
+        system.driver(rng.choice(DRIVERS).unwrap(), false)
+    } else {
+        system
+    }
 }
 
 /// The options that the hint says to add, where adding them is all that it asks for.
 fn options_to_add(refusal: &Ran) -> Option<String> {
     let (_, hint) = refusal.stderr.split_once("hint: ")?;
-    let options = hint.lines().find_map(|line| line.trim().strip_prefix("add `")?.split('`').next())?;
+    let options = hint
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("add `")?.split('`').next())?;
     Some(options.replace("DIR", "/opt/cuda-by-hint"))
 }
 
@@ -68,7 +86,11 @@ fn the_command_in_a_refusal_is_not_refused() {
         let lines = options_to_add(&refusal).map(|options| format!("{request} {options}"));
         for line in lines.into_iter().chain(install_commands(&refusal.stderr)) {
             let second = system.run(&format!("--dry-run {line}"));
-            assert_eq!(second.code, 0, "`{request}` gave:\n{}\nand `{line}` gave:\n{}", refusal.stderr, second.stderr);
+            assert_eq!(
+                second.code, 0,
+                "`{request}` gave:\n{}\nand `{line}` gave:\n{}",
+                refusal.stderr, second.stderr
+            );
             followed += 1;
         }
     }
@@ -80,11 +102,22 @@ fn the_commands_that_doctor_and_check_name_are_not_refused() {
     let (mut rng, mut followed) = (Rng::with_seed(10), 0);
     for _ in 0..60 {
         let system = any_machine(&mut rng);
-        let question = rng.choice(["doctor", "check --for torch==2.4", "check --cuda 12.4", "use 12.4"]).unwrap();
+        let question = rng
+            .choice([
+                "doctor",
+                "check --for torch==2.4",
+                "check --cuda 12.4",
+                "use 12.4",
+            ])
+            .unwrap();
         let answer = system.run(question);
         for line in install_commands(&(answer.stdout.clone() + &answer.stderr)) {
             let second = system.run(&format!("--dry-run {line}"));
-            assert_eq!(second.code, 0, "`{question}` gave:\n{answer:#?}\nand `{line}` gave:\n{}", second.stderr);
+            assert_eq!(
+                second.code, 0,
+                "`{question}` gave:\n{answer:#?}\nand `{line}` gave:\n{}",
+                second.stderr
+            );
             followed += 1;
         }
     }
@@ -93,18 +126,37 @@ fn the_commands_that_doctor_and_check_name_are_not_refused() {
 
 #[test]
 fn debians_own_driver_leads_to_debians_own_toolkit() {
-    let system = System::debian(13).gpu("1b06").driver_files("550.163.01", false).loaded("550.163.01", false);
-    let system = system.package_by("pkg-nvidia-devel@alioth-lists.debian.net", "nvidia-kernel-dkms", "550.163.01-2");
-    system.run("--dry-run").exits(3).says("apt-get install nvidia-cuda-toolkit");
+    let system = System::debian(13)
+        .gpu("1b06")
+        .driver_files("550.163.01", false)
+        .loaded("550.163.01", false);
+    let system = system.package_by(
+        "pkg-nvidia-devel@alioth-lists.debian.net",
+        "nvidia-kernel-dkms",
+        "550.163.01-2",
+    );
+    system
+        .run("--dry-run")
+        .exits(3)
+        .says("apt-get install nvidia-cuda-toolkit");
 }
 
 #[test]
 fn an_old_gpu_beside_a_new_one_leads_to_the_new_one() {
     let system = System::ubuntu("24.04").gpu("128b").gpu("2684");
-    system.run("--dry-run").exits(3).says("add `--gpu 10de:2684`").omits("branch 470 or older");
+    system
+        .run("--dry-run")
+        .exits(3)
+        .says("add `--gpu 10de:2684`")
+        .omits("branch 470 or older");
 }
 
 #[test]
 fn a_gpu_that_no_toolkit_supports_is_not_sent_to_another_driver() {
-    System::ubuntu("22.04").gpu("1187").driver("470.256.02", false).run("--dry-run").exits(3).omits("--driver upgrade");
+    System::ubuntu("22.04")
+        .gpu("1187")
+        .driver("470.256.02", false)
+        .run("--dry-run")
+        .exits(3)
+        .omits("--driver upgrade");
 }

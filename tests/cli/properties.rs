@@ -3,11 +3,12 @@
 use cuda_wizard::base::host::Host;
 use cuda_wizard::base::{openpgp, text};
 use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
-use cuda_wizard::choose::{DriverAction, DriverWish, Request, WantedFramework};
 use cuda_wizard::detect;
 use cuda_wizard::machine::{Description, Machine};
+use cuda_wizard::machine::{DriverAction, DriverWish, Request, WantedFramework};
+use cuda_wizard::packages::source_syntax as parse;
 use cuda_wizard::plan::Inputs;
-use cuda_wizard::sources::{apply_edits, disabling, parse};
+use cuda_wizard::steps::{apply_edits, disabling};
 use fastrand::Rng;
 
 use crate::support::{REPOSITORY, System, armoured, key_packets};
@@ -15,69 +16,134 @@ use crate::support::{REPOSITORY, System, armoured, key_packets};
 #[test]
 fn no_selection_breaks_a_catalog_limit() {
     let (catalog, mut rng, mut chosen) = (Catalog::load(None).unwrap(), Rng::with_seed(1), 0);
-    let capabilities: Vec<_> = catalog.generations.iter().flat_map(|generation| &generation.capabilities).collect();
+    let capabilities: Vec<_> = catalog
+        .generations
+        .iter()
+        .flat_map(|generation| &generation.capabilities)
+        .collect();
     for _ in 0..1500 {
         let repository = rng.choice(&catalog.repositories).unwrap();
         let description = Description {
-            gpus: (0..rng.usize(1..3)).map(|_| rng.choice(&capabilities).unwrap().to_string()).collect(),
+            gpus: (0..rng.usize(1..3))
+                .map(|_| rng.choice(&capabilities).unwrap().to_string())
+                .collect(),
             os: Some(repository.directory.clone()),
             driver_version: rng.bool().then(|| {
-                rng.choice(["470.256.02", "535.183.01", "570.133.07", "580.95.05", "620.70.06"]).unwrap().into()
+                rng.choice([
+                    "470.256.02",
+                    "535.183.01",
+                    "570.133.07",
+                    "580.95.05",
+                    "620.70.06",
+                ])
+                .unwrap()
+                .into()
             }),
             arch: None,
         };
         let request = Request {
-            cuda: (rng.u8(..3) == 0)
-                .then(|| rng.choice(&catalog.toolkits).unwrap().version.to_string().parse().unwrap()),
-            cudnn: (rng.u8(..4) == 0).then(|| rng.choice(catalog.cudnn_versions().collect::<Vec<_>>()).unwrap()),
+            cuda: (rng.u8(..3) == 0).then(|| {
+                rng.choice(&catalog.toolkits)
+                    .unwrap()
+                    .version
+                    .to_string()
+                    .parse()
+                    .unwrap()
+            }),
+            cudnn: (rng.u8(..4) == 0).then(|| {
+                rng.choice(catalog.cudnn_versions().collect::<Vec<_>>())
+                    .unwrap()
+            }),
             latest: rng.u8(..3) == 0,
             with_static: rng.u8(..4) == 0,
             driver: (rng.u8(..4) == 0).then_some(DriverWish::Upgrade),
             ..Request::default()
         };
         let machine = description.apply(&catalog, Machine::default()).unwrap();
-        let Ok((selection, _)) =
-            (Inputs { catalog: &catalog, machine: &machine, request: &request, in_prefix: None }).plan(None)
-        else {
+        let Ok((selection, _)) = (Inputs {
+            catalog: &catalog,
+            machine: &machine,
+            request: &request,
+            in_prefix: None,
+        })
+        .plan(None) else {
             continue;
         };
         chosen += 1;
 
         let case = format!("{description:?} {request:?} gave {selection}");
-        let (cuda, cudnn, branch) =
-            (selection.cuda.unwrap(), selection.cudnn.unwrap(), selection.driver.branch.unwrap());
-        let (toolkit, series) = (catalog.toolkit(cuda).unwrap(), catalog.cudnn_series(cudnn).unwrap());
+        let (cuda, cudnn, branch) = (
+            selection.cuda.unwrap(),
+            selection.cudnn.unwrap(),
+            selection.driver.branch.unwrap(),
+        );
+        let (toolkit, series) = (
+            catalog.toolkit(cuda).unwrap(),
+            catalog.cudnn_series(cudnn).unwrap(),
+        );
         assert!(
             request.cuda.is_none_or(|named| cuda.agrees_with(named))
                 && request.cudnn.is_none_or(|named| named == cudnn),
             "{case}"
         );
         assert!(
-            repository.toolkits.contains(cuda) && toolkit.glibc_below.is_none_or(|limit| repository.glibc < limit),
+            repository.toolkits.contains(cuda)
+                && toolkit
+                    .glibc_below
+                    .is_none_or(|limit| repository.glibc < limit),
             "{case}"
         );
-        assert!(series.cuda.contains(&cuda.major) && (series.packaged || request.cudnn.is_some()), "{case}");
-        assert!(!request.with_static || (cuda.major, cuda.minor) >= (11, 8), "{case}");
-        assert!(branch >= catalog.cuda_major(cuda).unwrap().driver.major(), "{case}");
-        assert!(selection.driver.action == DriverAction::Keep || repository.branches.contains(branch), "{case}");
-        assert!(selection.driver.action != DriverAction::Replace || request.driver.is_some(), "{case}");
         assert!(
-            selection.driver.modules != Some(Modules::Proprietary) || !catalog.branch(branch).unwrap().open_only,
+            series.cuda.contains(&cuda.major) && (series.packaged || request.cudnn.is_some()),
+            "{case}"
+        );
+        assert!(
+            !request.with_static || (cuda.major, cuda.minor) >= (11, 8),
+            "{case}"
+        );
+        assert!(
+            branch >= catalog.cuda_major(cuda).unwrap().driver.major(),
+            "{case}"
+        );
+        assert!(
+            selection.driver.action == DriverAction::Keep || repository.branches.contains(branch),
+            "{case}"
+        );
+        assert!(
+            selection.driver.action != DriverAction::Replace || request.driver.is_some(),
+            "{case}"
+        );
+        assert!(
+            selection.driver.modules != Some(Modules::Proprietary)
+                || !catalog.branch(branch).unwrap().open_only,
             "{case}"
         );
         for gpu in machine.capabilities() {
             let generation = catalog.generation(gpu).unwrap();
             assert!(
-                toolkit.capabilities.contains(gpu) && generation.min_cuda.is_none_or(|first| first <= cuda),
+                toolkit.capabilities.contains(gpu)
+                    && generation.min_cuda.is_none_or(|first| first <= cuda),
                 "{case}"
             );
-            assert!(series.min_capability <= gpu && generation.min_cudnn.is_none_or(|first| first <= cudnn), "{case}");
+            assert!(
+                series.min_capability <= gpu
+                    && generation.min_cudnn.is_none_or(|first| first <= cudnn),
+                "{case}"
+            );
             assert!(
                 generation.last_branch.is_none_or(|last| branch <= last)
-                    && generation.min_driver.is_none_or(|first| first.major() <= branch),
+                    && generation
+                        .min_driver
+                        .is_none_or(|first| first.major() <= branch),
                 "{case}"
             );
-            assert!(selection.driver.modules.is_none_or(|modules| generation.modules.contains(&modules)), "{case}");
+            assert!(
+                selection
+                    .driver
+                    .modules
+                    .is_none_or(|modules| generation.modules.contains(&modules)),
+                "{case}"
+            );
         }
     }
     assert!(chosen > 200, "only {chosen} cases gave a selection");
@@ -90,8 +156,15 @@ fn garble(rng: &mut Rng, text: &str) -> String {
         match rng.u8(..4) {
             0 => characters.truncate(at),
             1 if at < characters.len() => drop(characters.drain(at..=at)),
-            _ => characters
-                .insert(at, rng.choice("\n\r\t \"'[]=:#/@.-+9é\u{feff}\0".chars().collect::<Vec<_>>()).unwrap()),
+            _ => characters.insert(
+                at,
+                rng.choice(
+                    "\n\r\t \"'[]=:#/@.-+9é\u{feff}\0"
+                        .chars()
+                        .collect::<Vec<_>>(),
+                )
+                .unwrap(),
+            ),
         }
     }
     characters.into_iter().collect()
@@ -102,8 +175,14 @@ fn parsers_never_panic() {
     let (catalog, mut rng) = (Catalog::load(None).unwrap(), Rng::with_seed(2));
     let url = format!("{REPOSITORY}/ubuntu2404/x86_64");
     let files = [
-        ("/etc/os-release", "ID=\"ubuntu\"\nVERSION_ID=\"24.04\"\nUBUNTU_CODENAME=noble\nNAME=\"U\"\n".to_owned()),
-        ("/etc/apt/sources.list", format!("deb [signed-by=/k.gpg] https://u:p@h/ a b\ndeb {url} /\n")),
+        (
+            "/etc/os-release",
+            "ID=\"ubuntu\"\nVERSION_ID=\"24.04\"\nUBUNTU_CODENAME=noble\nNAME=\"U\"\n".to_owned(),
+        ),
+        (
+            "/etc/apt/sources.list",
+            format!("deb [signed-by=/k.gpg] https://u:p@h/ a b\ndeb {url} /\n"),
+        ),
         (
             "/etc/apt/sources.list.d/a.sources",
             format!(
@@ -111,27 +190,68 @@ fn parsers_never_panic() {
                 armoured(&key_packets(1)).replace('\n', "\n ")
             ),
         ),
-        ("/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  525.60.13  Wed\n".into()),
-        ("/proc/version", "Linux version 6.8.0 (gcc-12 (Ubuntu 12.3.0) 12.3.0)".into()),
+        (
+            "/proc/driver/nvidia/version",
+            "NVRM version: NVIDIA UNIX x86_64 Kernel Module  525.60.13  Wed\n".into(),
+        ),
+        (
+            "/proc/version",
+            "Linux version 6.8.0 (gcc-12 (Ubuntu 12.3.0) 12.3.0)".into(),
+        ),
         ("/proc/sys/kernel/osrelease", "6.8.0-45-generic\n".into()),
-        ("/etc/nv_tegra_release", "# R36 (release), REVISION: 4.3, GCID: 1".into()),
+        (
+            "/etc/nv_tegra_release",
+            "# R36 (release), REVISION: 4.3, GCID: 1".into(),
+        ),
         (
             "/var/lib/dpkg/status",
-            "Package: libcudnn8\nStatus: install ok installed\nVersion: 8.9.7.29-1+cuda12.2\n\n".into(),
+            "Package: libcudnn8\nStatus: install ok installed\nVersion: 8.9.7.29-1+cuda12.2\n\n"
+                .into(),
         ),
-        ("/usr/local/cuda/version.json", r#"{"cuda": {"version": "11.8.20220929"}}"#.into()),
+        (
+            "/usr/local/cuda/version.json",
+            r#"{"cuda": {"version": "11.8.20220929"}}"#.into(),
+        ),
     ];
-    let mut system = System::ubuntu("24.04").gpu("2684").file("/usr/local/cuda/lib64/libcudart.so", "");
+    let mut system = System::ubuntu("24.04")
+        .gpu("2684")
+        .file("/usr/local/cuda/lib64/libcudart.so", "");
     for round in 0..400 {
         for (index, (path, text)) in files.iter().enumerate() {
-            system = system.file(path, if index == 0 && round % 4 > 0 { text.clone() } else { garble(&mut rng, text) });
+            system = system.file(
+                path,
+                if index == 0 && round % 4 > 0 {
+                    text.clone()
+                } else {
+                    garble(&mut rng, text)
+                },
+            );
         }
         let machine = detect::detect(&Host::mounted_at(system.root.path().into()), &catalog);
-        assert!(machine.facts(&catalog).iter().all(|(_, fact)| !fact.contains(char::is_control)));
+        assert!(
+            machine
+                .facts(&catalog)
+                .iter()
+                .all(|(_, fact)| !fact.contains(char::is_control))
+        );
 
-        let repo = garble(&mut rng, &format!("[cuda]\nbaseurl={url}\n  {url}\nexclude=a\n"));
-        parse::ini_sections(&repo).iter().for_each(|section| drop(section.as_cuda_source(str::to_owned)));
-        let typed = garble(&mut rng, ["ubuntu-24.04", "RTX 4090", "12.6.3-1", "sm_89", "torch==2.7"][round % 5]);
+        let repo = garble(
+            &mut rng,
+            &format!("[cuda]\nbaseurl={url}\n  {url}\nexclude=a\n"),
+        );
+        parse::ini_sections(&repo)
+            .iter()
+            .for_each(|section| drop(section.as_cuda_source(str::to_owned)));
+        let typed = garble(
+            &mut rng,
+            [
+                "ubuntu-24.04",
+                "RTX 4090",
+                "12.6.3-1",
+                "sm_89",
+                "torch==2.7",
+            ][round % 5],
+        );
         let _ = (
             Version::typed(&typed),
             Version::leading(&typed),
@@ -139,11 +259,19 @@ fn parsers_never_panic() {
             WantedFramework::typed(&catalog, &typed),
             text::mask_credentials(&repo),
         );
-        let _ = Description { os: Some(typed), ..Description::default() }.apply(&catalog, Machine::default());
+        let _ = Description {
+            os: Some(typed),
+            ..Description::default()
+        }
+        .apply(&catalog, Machine::default());
         assert!(
-            openpgp::fingerprints(&(0..rng.usize(..40)).map(|_| rng.u8(..)).collect::<Vec<u8>>())
-                .iter()
-                .all(|fingerprint| fingerprint.len() == 40)
+            openpgp::fingerprints(
+                &(0..rng.usize(..40))
+                    .map(|_| rng.u8(..))
+                    .collect::<Vec<u8>>()
+            )
+            .iter()
+            .all(|fingerprint| fingerprint.len() == 40)
         );
     }
 }
@@ -155,17 +283,33 @@ fn editing_a_source_keeps_every_other_line() {
     let formats = [
         (
             "a.list",
-            vec![format!("deb {url} /"), format!("\tdeb  [arch=amd64 Signed-By=/k]  {url}/  ./ # old")],
-            vec!["deb http://a/ b c".into(), format!("#deb {url} /"), "# caf\u{fffd}".into()],
+            vec![
+                format!("deb {url} /"),
+                format!("\tdeb  [arch=amd64 Signed-By=/k]  {url}/  ./ # old"),
+            ],
+            vec![
+                "deb http://a/ b c".into(),
+                format!("#deb {url} /"),
+                "# caf\u{fffd}".into(),
+            ],
         ),
         (
             "a.sources",
-            vec![format!("Types: deb\nURIs: {url}\nSuites: /"), format!("uris:\n  {url}/\ntypes: deb\nsuites: /")],
-            vec!["Types: deb\nURIs: http://a/\nSuites: b".into(), "# note".into()],
+            vec![
+                format!("Types: deb\nURIs: {url}\nSuites: /"),
+                format!("uris:\n  {url}/\ntypes: deb\nsuites: /"),
+            ],
+            vec![
+                "Types: deb\nURIs: http://a/\nSuites: b".into(),
+                "# note".into(),
+            ],
         ),
         (
             "a.repo",
-            vec![format!("[cuda]\nbaseurl={url}"), format!("[x]\nname=x\nBASEURL = {url}/")],
+            vec![
+                format!("[cuda]\nbaseurl={url}"),
+                format!("[x]\nname=x\nBASEURL = {url}/"),
+            ],
             vec!["[base]\nbaseurl=http://a/".into(), "; note".into()],
         ),
     ];
@@ -174,7 +318,11 @@ fn editing_a_source_keeps_every_other_line() {
         let ending = rng.choice(["\n", "\r\n"]).unwrap();
         let (mut original, mut expected) = (String::new(), String::new());
         for is_offending in (0..rng.usize(1..7)).map(|_| rng.bool()).collect::<Vec<_>>() {
-            for line in rng.choice(if is_offending { offending } else { innocent }).unwrap().lines() {
+            for line in rng
+                .choice(if is_offending { offending } else { innocent })
+                .unwrap()
+                .lines()
+            {
                 original.extend([line, ending]);
                 expected.extend([if is_offending { "# " } else { "" }, line, ending]);
             }
@@ -192,13 +340,20 @@ fn editing_a_source_keeps_every_other_line() {
         };
         let text = String::from_utf8_lossy(&bytes(&original)).into_owned();
         let found: Vec<_> = match *name {
-            "a.repo" => {
-                parse::ini_sections(&text).iter().filter_map(|section| section.as_cuda_source(str::to_owned)).collect()
-            }
-            _ => parse::apt_entries(name, &text).iter().filter_map(parse::AptEntry::as_cuda_source).collect(),
+            "a.repo" => parse::ini_sections(&text)
+                .iter()
+                .filter_map(|section| section.as_cuda_source(str::to_owned))
+                .collect(),
+            _ => parse::apt_entries(name, &text)
+                .iter()
+                .filter_map(parse::AptEntry::as_cuda_source)
+                .collect(),
         };
         assert_eq!(
-            apply_edits(&bytes(&original), &disabling(&found.iter().collect::<Vec<_>>())),
+            apply_edits(
+                &bytes(&original),
+                &disabling(&found.iter().collect::<Vec<_>>())
+            ),
             bytes(&expected),
             "{original}"
         );
@@ -208,11 +363,23 @@ fn editing_a_source_keeps_every_other_line() {
 #[test]
 fn a_pin_accepts_only_its_own_key() {
     let (ours, other) = (armoured(&key_packets(1)), armoured(&key_packets(2)));
-    let pin = openpgp::Pin { sha256: None, ..openpgp::Pin::of(&ours).unwrap() };
-    assert!(pin.accepts(&ours.replace("-----\n\n", "-----\nVersion: any\n\n").replace('\n', "\r\n")));
-    for impostor in
-        [other.clone(), ours + &other, armoured(&[key_packets(1), key_packets(2)].concat()), "<html>".into()]
-    {
+    let pin = openpgp::Pin {
+        sha256: None,
+        ..openpgp::Pin::of(&ours).unwrap()
+    };
+    assert!(
+        pin.accepts(
+            &ours
+                .replace("-----\n\n", "-----\nVersion: any\n\n")
+                .replace('\n', "\r\n")
+        )
+    );
+    for impostor in [
+        other.clone(),
+        ours + &other,
+        armoured(&[key_packets(1), key_packets(2)].concat()),
+        "<html>".into(),
+    ] {
         assert!(!pin.accepts(&impostor), "{impostor}");
     }
 }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use crossterm::event::KeyCode::{self, Down, Enter, Esc, Right};
 use cuda_wizard::app::Context;
-use cuda_wizard::apply::Event;
+use cuda_wizard::app::Outcome;
 use cuda_wizard::base::error::Error;
 use cuda_wizard::base::host::Host;
 use cuda_wizard::catalog::Catalog;
-use cuda_wizard::check::Outcome;
-use cuda_wizard::check::doctor::Diagnosis;
-use cuda_wizard::choose::Request;
+use cuda_wizard::doctor::Diagnosis;
 use cuda_wizard::machine::Description;
-use cuda_wizard::wizard::{Effect, Message, Wizard, draw};
+use cuda_wizard::machine::Request;
+use cuda_wizard::session::Event;
+use cuda_wizard::ui::wizard::{Effect, Message, Wizard, draw};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -22,8 +22,12 @@ use crate::support::{System, project};
 
 fn wizard_on(system: &System) -> Wizard {
     let path = format!("{}:/usr/bin:/bin", project("tests/cli/bin").display());
-    let variables = [("PATH", path.as_str()), ("container", ""), ("LD_LIBRARY_PATH", "")]
-        .map(|(name, value)| (name.into(), value.into()));
+    let variables = [
+        ("PATH", path.as_str()),
+        ("container", ""),
+        ("LD_LIBRARY_PATH", ""),
+    ]
+    .map(|(name, value)| (name.into(), value.into()));
     let host = Host::mounted_at(system.root.path().into()).with_variables(variables.into());
     let context = Context {
         host,
@@ -33,7 +37,8 @@ fn wizard_on(system: &System) -> Wizard {
         lock_timeout_seconds: 0,
     };
     let mut machine = context.machine().unwrap();
-    (machine.is_elsewhere, machine.free_bytes) = (false, [("/usr/local".into(), 80_000_000_000)].into());
+    (machine.is_elsewhere, machine.free_bytes) =
+        (false, [("/usr/local".into(), 80_000_000_000)].into());
     let diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
     let mut wizard = Wizard::new(Arc::new(context), Request::default(), true, false);
     wizard.update(Message::Detected(Ok(Box::new((machine, diagnosis)))));
@@ -41,7 +46,8 @@ fn wizard_on(system: &System) -> Wizard {
 }
 
 fn press(wizard: &mut Wizard, keys: &[KeyCode]) -> Option<Effect> {
-    keys.iter().fold(None, |_, key| wizard.update(Message::Key((*key).into())))
+    keys.iter()
+        .fold(None, |_, key| wizard.update(Message::Key((*key).into())))
 }
 
 fn screen_at(wizard: &Wizard, width: u16, height: u16) -> String {
@@ -49,11 +55,17 @@ fn screen_at(wizard: &Wizard, width: u16, height: u16) -> String {
     terminal.draw(|frame| draw(frame, wizard)).unwrap();
     let cells = &terminal.backend().buffer().content;
     assert!(
-        cells.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)),
+        cells
+            .iter()
+            .all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)),
         "colour was used although it is off"
     );
     let row = |row: &[ratatui::buffer::Cell]| {
-        row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().replace(['⠙', '⠸', '⠴', '⠦', '⠇'], "⠋")
+        row.iter()
+            .map(|cell| cell.symbol())
+            .collect::<String>()
+            .trim_end()
+            .replace(['⠙', '⠸', '⠴', '⠦', '⠇'], "⠋")
             + "\n"
     };
     cells.chunks(width.max(1).into()).map(row).collect()
@@ -80,15 +92,35 @@ fn from_the_first_screen_to_the_result() {
 
     let events = [
         Event::StepFinished { index: 4 },
-        Event::StepStarted { index: 5, title: String::new() },
-        Event::Download { done: 300_000_000, total: 400_000_000 },
-        Event::Packages { done: 3, total: 12, message: "Unpacking nvidia-dkms-580-open".into() },
-        Event::Output { line: "Selecting previously unselected package \u{1b}[2J".into() },
+        Event::StepStarted {
+            index: 5,
+            title: String::new(),
+        },
+        Event::Download {
+            done: 300_000_000,
+            total: 400_000_000,
+        },
+        Event::Packages {
+            done: 3,
+            total: 12,
+            message: "Unpacking nvidia-dkms-580-open".into(),
+        },
+        Event::Output {
+            line: "Selecting previously unselected package \u{1b}[2J".into(),
+        },
     ];
-    events.into_iter().for_each(|event| drop(wizard.update(Message::Run(event))));
+    events
+        .into_iter()
+        .for_each(|event| drop(wizard.update(Message::Run(event))));
     assert_snapshot!("progress", screen(&wizard));
-    assert!(matches!(wizard.update(Message::Run(Event::Finished)), Some(Effect::Conclude { .. })));
-    wizard.update(Message::Concluded(Ok(Outcome::done("Installed.", vec!["Reboot to load the driver.".into()]))));
+    assert!(matches!(
+        wizard.update(Message::Run(Event::Finished)),
+        Some(Effect::Conclude { .. })
+    ));
+    wizard.update(Message::Concluded(Ok(Outcome::done(
+        "Installed.",
+        vec!["Reboot to load the driver.".into()],
+    ))));
     assert_snapshot!("result", screen(&wizard));
 }
 
@@ -110,10 +142,20 @@ fn findings_come_first_and_lead_to_a_plan() {
 
 #[test]
 fn options_and_frameworks_change_the_plan() {
-    let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684").driver("580.95.05", true));
-    press(&mut wizard, &[Enter, Enter, Down, Right, Right, KeyCode::Up, Enter]);
+    let mut wizard = wizard_on(
+        &System::ubuntu("24.04")
+            .gpu("2684")
+            .driver("580.95.05", true),
+    );
+    press(
+        &mut wizard,
+        &[Enter, Enter, Down, Right, Right, KeyCode::Up, Enter],
+    );
     assert!(screen(&wizard).contains("Installs  cuda-libraries-12-6 libcudnn9-cuda-12=9.5.0.50-1"));
-    press(&mut wizard, &[Esc, Esc, Down, Down, Enter, Down, Enter, KeyCode::PageDown]);
+    press(
+        &mut wizard,
+        &[Esc, Esc, Down, Down, Enter, Down, Enter, KeyCode::PageDown],
+    );
     assert_snapshot!("frameworks", screen(&wizard));
     press(&mut wizard, &[Enter]);
     assert!(screen(&wizard).contains("For TensorFlow 2.22"));
@@ -136,20 +178,33 @@ fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
         Error::refused("the repository does not have CUDA 12.6").hint("it has 12.8"),
     )));
     let screen = screen(&wizard);
-    assert!(screen.contains("Choose CUDA and cuDNN") && screen.contains("It has 12.8"), "{screen}");
+    assert!(
+        screen.contains("Choose CUDA and cuDNN") && screen.contains("It has 12.8"),
+        "{screen}"
+    );
 }
 
 #[test]
 fn quitting_a_run_waits_for_it_to_stop() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
     press(&mut wizard, &[Enter; 4]);
-    assert!(matches!(press(&mut wizard, &[KeyCode::Char('q')]), Some(Effect::Cancel)));
-    assert!(matches!(wizard.update(Message::Run(Event::Failed(Error::cancelled()))), Some(Effect::Quit)));
+    assert!(matches!(
+        press(&mut wizard, &[KeyCode::Char('q')]),
+        Some(Effect::Cancel)
+    ));
+    assert!(matches!(
+        wizard.update(Message::Run(Event::Failed(Error::cancelled()))),
+        Some(Effect::Quit)
+    ));
 }
 
 #[test]
 fn the_options_offer_other_cudnn_releases_and_none() {
-    let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684").driver("580.95.05", true));
+    let mut wizard = wizard_on(
+        &System::ubuntu("24.04")
+            .gpu("2684")
+            .driver("580.95.05", true),
+    );
     press(&mut wizard, &[Enter, Enter, Down, Down, Right]);
     assert!(screen(&wizard).contains("CUDA 12.6 with cuDNN 9.5.1"));
     press(&mut wizard, &[KeyCode::Left; 4]);
@@ -161,6 +216,12 @@ fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
     press(&mut wizard, &[Enter; 4]);
     wizard.update(Message::Run(Event::Failed(Error::failed("dpkg failed"))));
-    assert!(matches!(press(&mut wizard, &[Right, Enter]), Some(Effect::Detect)));
-    assert!(screen(&wizard).contains("This machine") && screen_at(&wizard, 39, 11).contains("Enlarge the window"));
+    assert!(matches!(
+        press(&mut wizard, &[Right, Enter]),
+        Some(Effect::Detect)
+    ));
+    assert!(
+        screen(&wizard).contains("This machine")
+            && screen_at(&wizard, 39, 11).contains("Enlarge the window")
+    );
 }

@@ -20,13 +20,21 @@ pub fn project(path: &str) -> PathBuf {
 
 /// Splits at spaces; `~` stands for a space inside an argument.
 fn arguments(line: &str) -> Vec<String> {
-    line.split_whitespace().map(|word| word.replace('~', " ")).collect()
+    line.split_whitespace()
+        .map(|word| word.replace('~', " "))
+        .collect()
 }
 
 pub fn command(line: &str) -> Command {
     let mut command = Command::new(BINARY);
-    command.args(arguments(line)).env_clear().stdin(Stdio::null());
-    command.env("PATH", format!("{}:/usr/bin:/bin", project("tests/cli/bin").display()));
+    command
+        .args(arguments(line))
+        .env_clear()
+        .stdin(Stdio::null());
+    command.env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", project("tests/cli/bin").display()),
+    );
     command
 }
 
@@ -45,7 +53,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -56,25 +68,38 @@ impl Ran {
 
     /// Ignores how lines were wrapped or continued.
     fn flat(&self) -> String {
-        let text = format!("{}\n{}", self.stdout, self.stderr).replace("\\\n", "").replace("\n# ", " ");
+        let text = format!("{}\n{}", self.stdout, self.stderr)
+            .replace("\\\n", "")
+            .replace("\n# ", " ");
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     #[track_caller]
     pub fn says(self, phrase: &str) -> Self {
-        assert!(self.flat().contains(phrase), "no `{phrase}` in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.flat().contains(phrase),
+            "no `{phrase}` in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn omits(self, phrase: &str) -> Self {
-        assert!(!self.flat().contains(phrase), "`{phrase}` is in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            !self.flat().contains(phrase),
+            "`{phrase}` is in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// Such as `12.6 9.5.0.50 install 580 open`.
@@ -83,9 +108,18 @@ impl Ran {
         let selection = &self.json()["selection"];
         let driver = &selection["driver"];
         let is_new = driver["action"] == "install" || driver["action"] == "replace";
-        let parts = [&selection["cuda"], &selection["cudnn"], &driver["action"], &driver["branch"], &driver["modules"]];
-        let words: Vec<String> =
-            parts.iter().take(if is_new { 5 } else { 3 }).map(|part| part.to_string().replace('"', "")).collect();
+        let parts = [
+            &selection["cuda"],
+            &selection["cudnn"],
+            &driver["action"],
+            &driver["branch"],
+            &driver["modules"],
+        ];
+        let words: Vec<String> = parts
+            .iter()
+            .take(if is_new { 5 } else { 3 })
+            .map(|part| part.to_string().replace('"', ""))
+            .collect();
         words.join(" ")
     }
 }
@@ -109,7 +143,10 @@ pub struct System {
 
 impl System {
     pub fn with_os_release(text: &str) -> Self {
-        let system = Self { root: TempDir::new().unwrap(), variables: Vec::new() };
+        let system = Self {
+            root: TempDir::new().unwrap(),
+            variables: Vec::new(),
+        };
         system
             .file("/etc/os-release", text)
             .file("/proc/sys/kernel/arch", "x86_64\n")
@@ -118,13 +155,17 @@ impl System {
     }
 
     pub fn ubuntu(release: &str) -> Self {
-        Self::with_os_release(&format!("PRETTY_NAME=\"Ubuntu {release}\"\nID=ubuntu\nVERSION_ID=\"{release}\"\n"))
-            .kernel(KERNEL)
+        Self::with_os_release(&format!(
+            "PRETTY_NAME=\"Ubuntu {release}\"\nID=ubuntu\nVERSION_ID=\"{release}\"\n"
+        ))
+        .kernel(KERNEL)
     }
 
     pub fn debian(release: u32) -> Self {
-        Self::with_os_release(&format!("PRETTY_NAME=\"Debian {release}\"\nID=debian\nVERSION_ID=\"{release}\"\n"))
-            .kernel("6.1.0-26-amd64")
+        Self::with_os_release(&format!(
+            "PRETTY_NAME=\"Debian {release}\"\nID=debian\nVERSION_ID=\"{release}\"\n"
+        ))
+        .kernel("6.1.0-26-amd64")
     }
 
     pub fn enterprise(id: &str, major: u32) -> Self {
@@ -175,19 +216,30 @@ impl System {
     }
 
     pub fn running_kernel(&self) -> String {
-        fs::read_to_string(self.path("/proc/sys/kernel/osrelease")).unwrap().trim().into()
+        fs::read_to_string(self.path("/proc/sys/kernel/osrelease"))
+            .unwrap()
+            .trim()
+            .into()
     }
 
     pub fn device(self, id: &str, class: &str, subsystem: &str, driver: Option<&str>) -> Self {
         let count = fs::read_dir(self.path("/sys/bus/pci/devices")).map_or(0, Iterator::count);
         let folder = format!("/sys/bus/pci/devices/{count:04x}:00:00.0");
-        let fields = [("vendor", "10de"), ("device", id), ("class", class), ("subsystem_device", subsystem)];
-        let system = fields
-            .iter()
-            .fold(self, |system, (name, value)| system.file(&format!("{folder}/{name}"), format!("0x{value}\n")));
-        driver
-            .into_iter()
-            .fold(system, |system, driver| system.link(&format!("{folder}/driver"), &format!("../../drivers/{driver}")))
+        let fields = [
+            ("vendor", "10de"),
+            ("device", id),
+            ("class", class),
+            ("subsystem_device", subsystem),
+        ];
+        let system = fields.iter().fold(self, |system, (name, value)| {
+            system.file(&format!("{folder}/{name}"), format!("0x{value}\n"))
+        });
+        driver.into_iter().fold(system, |system, driver| {
+            system.link(
+                &format!("{folder}/driver"),
+                &format!("../../drivers/{driver}"),
+            )
+        })
     }
 
     pub fn gpu(self, id: &str) -> Self {
@@ -203,15 +255,21 @@ impl System {
             "/var/lib/dpkg/status",
             &format!("Package: {name}\n{fields}\nArchitecture: amd64\nVersion: {version}\n\n"),
         )
-        .append("/var/lib/rpm/listing", &format!("{name}\t{version}\t(none)\t\t\n"))
+        .append(
+            "/var/lib/rpm/listing",
+            &format!("{name}\t{version}\t(none)\t\t\n"),
+        )
     }
 
     /// With its maintainer for dpkg, and its vendor for rpm.
     pub fn package_by(self, vendor: &str, name: &str, version: &str) -> Self {
-        let stanza =
-            format!("Package: {name}\nStatus: install ok installed\nMaintainer: {vendor}\nVersion: {version}\n\n");
-        self.append("/var/lib/dpkg/status", &stanza)
-            .append("/var/lib/rpm/listing", &format!("{name}\t{version}\t{vendor}\t\t\n"))
+        let stanza = format!(
+            "Package: {name}\nStatus: install ok installed\nMaintainer: {vendor}\nVersion: {version}\n\n"
+        );
+        self.append("/var/lib/dpkg/status", &stanza).append(
+            "/var/lib/rpm/listing",
+            &format!("{name}\t{version}\t{vendor}\t\t\n"),
+        )
     }
 
     pub fn program(self, path: &str, script: &str) -> Self {
@@ -225,7 +283,11 @@ impl System {
     }
 
     pub fn loaded(self, version: &str, is_open: bool) -> Self {
-        let kind = if is_open { "Open Kernel Module for x86_64" } else { "x86_64 Kernel Module" };
+        let kind = if is_open {
+            "Open Kernel Module for x86_64"
+        } else {
+            "x86_64 Kernel Module"
+        };
         self.file(
             "/proc/driver/nvidia/version",
             format!("NVRM version: NVIDIA UNIX {kind}  {version}  Release Build\nGCC version:  gcc version 12.3.0\n"),
@@ -235,13 +297,19 @@ impl System {
     pub fn module(self, kernel: &str, version: &str, is_open: bool) -> Self {
         self.file(
             &format!("/lib/modules/{kernel}/nvidia.modinfo"),
-            format!("version:        {version}\nlicense:        {}\n", if is_open { "Dual MIT/GPL" } else { "NVIDIA" }),
+            format!(
+                "version:        {version}\nlicense:        {}\n",
+                if is_open { "Dual MIT/GPL" } else { "NVIDIA" }
+            ),
         )
     }
 
     pub fn library(self, version: &str) -> Self {
         self.file(&format!("/usr/lib64/libnvidia-ml.so.{version}"), "")
-            .link("/usr/lib64/libnvidia-ml.so.1", &format!("libnvidia-ml.so.{version}"))
+            .link(
+                "/usr/lib64/libnvidia-ml.so.1",
+                &format!("libnvidia-ml.so.{version}"),
+            )
     }
 
     /// On disk, with no packages and not loaded.
@@ -257,36 +325,54 @@ impl System {
             .driver_files(version, is_open)
             .package("dkms", "3.0-1")
             .package(&format!("libnvidia-compute-{branch}"), &revision);
-        system.package(&format!("nvidia-dkms-{branch}{}", if is_open { "-open" } else { "" }), &revision)
+        system.package(
+            &format!("nvidia-dkms-{branch}{}", if is_open { "-open" } else { "" }),
+            &revision,
+        )
     }
 
     pub fn driver(self, version: &str, is_open: bool) -> Self {
-        self.driver_on_disk(version, is_open).loaded(version, is_open)
+        self.driver_on_disk(version, is_open)
+            .loaded(version, is_open)
     }
 
     /// The active toolkit, with no package to own it.
     pub fn toolkit_files(self, version: &str) -> Self {
         let home = format!("/usr/local/cuda-{version}");
-        self.file(&format!("{home}/bin/nvcc"), "").link("/usr/local/cuda", &format!("cuda-{version}"))
+        self.file(&format!("{home}/bin/nvcc"), "")
+            .link("/usr/local/cuda", &format!("cuda-{version}"))
     }
 
     /// From packages, active and on PATH.
     pub fn toolkit(self, version: &str) -> Self {
-        let system = self
-            .toolkit_files(version)
-            .package(&format!("cuda-toolkit-{}", version.replace('.', "-")), &format!("{version}.0-1"));
+        let system = self.toolkit_files(version).package(
+            &format!("cuda-toolkit-{}", version.replace('.', "-")),
+            &format!("{version}.0-1"),
+        );
         system
-            .append("/var/lib/dpkg/alternatives/cuda", &format!("/usr/local/cuda-{version}\n"))
+            .append(
+                "/var/lib/dpkg/alternatives/cuda",
+                &format!("/usr/local/cuda-{version}\n"),
+            )
             .file("/etc/profile.d/cuda.sh", "PATH=/usr/local/cuda/bin:$PATH\n")
     }
 
     pub fn cudnn(self, version: &str, cuda_major: u32) -> Self {
-        self.package(&format!("libcudnn9-cuda-{cuda_major}"), &format!("{version}-1"))
-            .package(&format!("libcudnn9-dev-cuda-{cuda_major}"), &format!("{version}-1"))
+        self.package(
+            &format!("libcudnn9-cuda-{cuda_major}"),
+            &format!("{version}-1"),
+        )
+        .package(
+            &format!("libcudnn9-dev-cuda-{cuda_major}"),
+            &format!("{version}-1"),
+        )
     }
 
     pub fn secure_boot(self) -> Self {
-        self.file("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", [6, 0, 0, 0, 1])
+        self.file(
+            "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c",
+            [6, 0, 0, 0, 1],
+        )
     }
 
     /// What cuda-keyring leaves, with a key that this system's runs then take for NVIDIA's.
@@ -296,13 +382,22 @@ impl System {
             .unwrap()
             .replace("EB693B3035CD5710E231E123A4B469963BF863CC", &fingerprint);
         let entry = format!("deb [signed-by={KEYRING}] {REPOSITORY}/{directory}/x86_64/ /\n");
-        let system = self.file("/catalog.toml", catalog).file(KEYRING, key_packets(1)).package("cuda-keyring", "1.1-1");
-        system.file(&format!("/etc/apt/sources.list.d/cuda-{directory}-x86_64.list"), entry)
+        let system = self
+            .file("/catalog.toml", catalog)
+            .file(KEYRING, key_packets(1))
+            .package("cuda-keyring", "1.1-1");
+        system.file(
+            &format!("/etc/apt/sources.list.d/cuda-{directory}-x86_64.list"),
+            entry,
+        )
     }
 
     pub fn run(&self, line: &str) -> Ran {
         let mut command = command(line);
-        command.arg("--sysroot").arg(self.root.path()).envs(self.variables.clone());
+        command
+            .arg("--sysroot")
+            .arg(self.root.path())
+            .envs(self.variables.clone());
         if self.path("/catalog.toml").exists() {
             command.arg("--catalog").arg(self.path("/catalog.toml"));
         }
@@ -323,8 +418,12 @@ impl System {
     #[track_caller]
     pub fn finds(&self, ids: &[&str]) -> Ran {
         let json = self.run("doctor --json").json();
-        let found: Vec<&str> =
-            json["findings"].as_array().unwrap().iter().map(|finding| finding["id"].as_str().unwrap()).collect();
+        let found: Vec<&str> = json["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["id"].as_str().unwrap())
+            .collect();
         assert_eq!(found, ids, "{json:#}");
         self.run("doctor").exits(if ids.is_empty() { 0 } else { 4 })
     }

@@ -17,8 +17,17 @@ struct Session {
     screen: vt100::Parser,
 }
 
-fn spawn(system: &System, arguments: &[&str]) -> (Box<dyn Child + Send + Sync>, Box<dyn MasterPty + Send>) {
-    let pair = portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+fn spawn(
+    system: &System,
+    arguments: &[&str],
+) -> (Box<dyn Child + Send + Sync>, Box<dyn MasterPty + Send>) {
+    let pair = portable_pty::native_pty_system()
+        .openpty(PtySize {
+            rows: 24,
+            cols: 80,
+            ..PtySize::default()
+        })
+        .unwrap();
     let mut command = CommandBuilder::new(BINARY);
     command.args(["--sysroot", "."].iter().chain(arguments));
     command.cwd(system.root.path());
@@ -41,7 +50,13 @@ impl Session {
                 let _ = sender.send(block[..length].to_vec());
             }
         });
-        Self { child, keys: terminal.take_writer().unwrap(), terminal, output, screen: vt100::Parser::default() }
+        Self {
+            child,
+            keys: terminal.take_writer().unwrap(),
+            terminal,
+            output,
+            screen: vt100::Parser::default(),
+        }
     }
 
     #[track_caller]
@@ -65,13 +80,16 @@ impl Session {
         self.sees(summary);
         assert_eq!(self.child.wait().unwrap().exit_code(), code);
         assert!(!self.screen.screen().alternate_screen() && !self.screen.screen().hide_cursor());
-        assert!(format!("{:?}", self.terminal.get_termios().unwrap().local_flags).contains("ICANON"));
+        assert!(
+            format!("{:?}", self.terminal.get_termios().unwrap().local_flags).contains("ICANON")
+        );
     }
 }
 
 #[test]
 fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
-    let system = System::with_os_release("ID=arch\nPRETTY_NAME=\"Arch Linux\"\n").file("/install-cuda.sh", "mine");
+    let system = System::with_os_release("ID=arch\nPRETTY_NAME=\"Arch Linux\"\n")
+        .file("/install-cuda.sh", "mine");
     let mut session = Session::on(&system);
     session
         .sees("Arch Linux")
@@ -91,7 +109,10 @@ fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
         .sees("Saved the script")
         .types("q");
     session.ends_with("has not been run", 0);
-    assert_eq!(std::fs::read_to_string(system.path("/install-cuda.sh")).unwrap(), "mine");
+    assert_eq!(
+        std::fs::read_to_string(system.path("/install-cuda.sh")).unwrap(),
+        "mine"
+    );
     assert_eq!(
         std::fs::read_to_string(system.path("/install-cuda-2.sh")).unwrap(),
         crate::support::run("--dry-run --os ubuntu-22.04 --gpu rtx4090").stdout
@@ -102,7 +123,10 @@ fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
 fn every_way_out_restores_the_terminal() {
     let system = System::ubuntu("24.04").gpu("2684");
     for keys in ["q", "\x03"] {
-        Session::on(&system).sees("GeForce RTX 4090").types(keys).ends_with("nothing was changed", 130);
+        Session::on(&system)
+            .sees("GeForce RTX 4090")
+            .types(keys)
+            .ends_with("nothing was changed", 130);
     }
     for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
         let mut session = Session::on(&system);
@@ -116,8 +140,18 @@ fn every_way_out_restores_the_terminal() {
 fn a_tiny_window_does_not_crash_it() {
     let system = System::ubuntu("24.04").gpu("2684");
     let mut session = Session::on(&system);
-    session.sees("GeForce RTX 4090").terminal.resize(PtySize { rows: 2, cols: 5, ..PtySize::default() }).unwrap();
-    session.types("\r\r\rq").ends_with("nothing was changed", 130);
+    session
+        .sees("GeForce RTX 4090")
+        .terminal
+        .resize(PtySize {
+            rows: 2,
+            cols: 5,
+            ..PtySize::default()
+        })
+        .unwrap();
+    session
+        .types("\r\r\rq")
+        .ends_with("nothing was changed", 130);
 }
 
 #[test]
@@ -134,7 +168,9 @@ fn a_terminal_that_goes_away_ends_it() {
     drop((reader, terminal));
     let (sender, ended) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait().unwrap().exit_code()));
-    let code = ended.recv_timeout(Duration::from_secs(60)).inspect_err(|_| kill_process(pid, Signal::KILL).unwrap());
+    let code = ended
+        .recv_timeout(Duration::from_secs(60))
+        .inspect_err(|_| kill_process(pid, Signal::KILL).unwrap());
     assert_eq!(code, Ok(130));
 }
 
@@ -143,5 +179,7 @@ fn long_lines_break_between_words_and_commands_stay_whole() {
     let system = System::ubuntu("24.04").gpu("2684");
     let mut session = Session::with(&system, &["--dry-run", "--cuda", "11.8"]);
     let screen = session.sees("into a folder").screen.screen();
-    assert!(screen.contents().contains("`--prefix DIR`") && (0..24).all(|row| !screen.row_wrapped(row)));
+    assert!(
+        screen.contents().contains("`--prefix DIR`") && (0..24).all(|row| !screen.row_wrapped(row))
+    );
 }

@@ -6,7 +6,12 @@ use crate::support::{System, project};
 
 #[test]
 fn each_outcome_is_named() {
-    let hopper = || System::ubuntu("24.04").gpu("2330").gpu("2330").driver("580.95.05", true);
+    let hopper = || {
+        System::ubuntu("24.04")
+            .gpu("2330")
+            .gpu("2330")
+            .driver("580.95.05", true)
+    };
     let built = hopper().file("/lib/placeholder", "");
     let library = built.path("/lib/libcudart.so.12");
     assert!(
@@ -20,11 +25,19 @@ fn each_outcome_is_named() {
     );
     std::fs::copy(&library, built.path("/lib/libcudnn.so.9")).unwrap();
     let verify = |system: System, fault: &str| {
-        let system = system.file("/usr/local/cuda-12.6/lib64/libcudart.so.12", "").cudnn("9.5.0.50", 12);
-        system.variable("LD_LIBRARY_PATH", built.path("/lib").to_str().unwrap()).variable("FAKE", fault).run("verify")
+        let system = system
+            .file("/usr/local/cuda-12.6/lib64/libcudart.so.12", "")
+            .cudnn("9.5.0.50", 12);
+        system
+            .variable("LD_LIBRARY_PATH", built.path("/lib").to_str().unwrap())
+            .variable("FAKE", fault)
+            .run("verify")
     };
 
-    verify(hopper(), "").exits(0).says("passed cuDNN convolution on GPU 1 (H100 80GB HBM3)").says("The GPU works.");
+    verify(hopper(), "")
+        .exits(0)
+        .says("passed cuDNN convolution on GPU 1 (H100 80GB HBM3)")
+        .says("The GPU works.");
     let failures = [
         ("wrong", "differs from the CPU's"),
         ("too-new", "has no code for this GPU"),
@@ -43,9 +56,15 @@ fn each_outcome_is_named() {
         ("flavour", "built for CUDA 11"),
     ];
     for (fault, cause) in failures {
-        verify(hopper(), fault).exits(4).says(cause).says("next:").omits("The GPU works");
+        verify(hopper(), fault)
+            .exits(4)
+            .says(cause)
+            .says("next:")
+            .omits("The GPU works");
     }
-    verify(hopper().loaded("570.26", true), "").exits(4).says("FAILED Driver");
+    verify(hopper().loaded("570.26", true), "")
+        .exits(4)
+        .says("FAILED Driver");
     verify(System::ubuntu("24.04"), "no-driver")
         .exits(4)
         .says("skipped cuDNN convolution")

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::apply::download::Remote;
-use crate::apply::http::{Client, unreachable};
-use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::host::sha256;
 use crate::base::text;
-use crate::plan::{Archives, Manifest};
+use crate::download::Remote;
+use crate::download::http::{Client, unreachable};
+use crate::session::Session;
+use crate::steps::{Archives, Manifest};
 
 pub struct Component {
     pub name: String,
@@ -16,14 +16,24 @@ pub struct Component {
     pub file: Remote,
 }
 
-pub fn components(session: &Session, client: &Client, archives: &Archives) -> Result<Vec<Component>> {
+pub fn components(
+    session: &Session,
+    client: &Client,
+    archives: &Archives,
+) -> Result<Vec<Component>> {
     let mut components = Vec::new();
     for manifest in archives.manifests() {
         let listed = listed_in(session, client, &manifest, archives)?;
         if listed.is_empty() {
-            let (url, platform, major) = (manifest.url(), &archives.platform, archives.contents.cuda.major);
-            return Err(Error::refused(format!("{url} is missing, or lists nothing for {platform} and CUDA {major}"))
-                .hint("name another release with `--cuda` or `--cudnn`, or check `--mirror`"));
+            let (url, platform, major) = (
+                manifest.url(),
+                &archives.platform,
+                archives.contents.cuda.major,
+            );
+            return Err(Error::refused(format!(
+                "{url} is missing, or lists nothing for {platform} and CUDA {major}"
+            ))
+            .hint("name another release with `--cuda` or `--cudnn`, or check `--mirror`"));
         }
         components.extend(listed);
     }
@@ -40,44 +50,79 @@ pub fn is_unlisted(session: &Session, client: &Client, archives: &Archives) -> R
     Ok(false)
 }
 
-fn listed_in(session: &Session, client: &Client, manifest: &Manifest, archives: &Archives) -> Result<Vec<Component>> {
+fn listed_in(
+    session: &Session,
+    client: &Client,
+    manifest: &Manifest,
+    archives: &Archives,
+) -> Result<Vec<Component>> {
     let url = manifest.url();
-    let Some(bytes) = fetch(session, client, manifest)? else { return Ok(Vec::new()) };
-    let json: Value =
-        serde_json::from_slice(&bytes).map_err(|error| unreachable(&url, &format!("it is not a manifest: {error}")))?;
+    let Some(bytes) = fetch(session, client, manifest)? else {
+        return Ok(Vec::new());
+    };
+    let json: Value = serde_json::from_slice(&bytes)
+        .map_err(|error| unreachable(&url, &format!("it is not a manifest: {error}")))?;
     let listed: Vec<Component> = manifest
         .components
         .iter()
         .filter_map(|name| component(&json, name.clone(), &manifest.folder, archives))
         .collect();
-    if let Some(vague) = listed.iter().find(|component| !component.file.is_fetchable()) {
-        return Err(unreachable(&url, &format!("it gives no size and SHA-256 for {}", vague.name)));
+    if let Some(vague) = listed
+        .iter()
+        .find(|component| !component.file.is_fetchable())
+    {
+        return Err(unreachable(
+            &url,
+            &format!("it gives no size and SHA-256 for {}", vague.name),
+        ));
     }
     Ok(listed)
 }
 
 fn fetch(session: &Session, client: &Client, manifest: &Manifest) -> Result<Option<Vec<u8>>> {
     let url = manifest.url();
-    let Some(pin) = &manifest.sha256 else { return client.protected_file(session, &url) };
+    let Some(pin) = &manifest.sha256 else {
+        return client.protected_file(session, &url);
+    };
     let bytes = client.small_file(session, &url)?;
-    if bytes.as_ref().is_some_and(|bytes| !sha256(bytes).eq_ignore_ascii_case(pin)) {
-        return Err(Error::refused(format!("{url} does not have the SHA-256 that the catalog pins"))
-            .hint("do not use this server, or correct the pin if the manifest was meant to change"));
+    if bytes
+        .as_ref()
+        .is_some_and(|bytes| !sha256(bytes).eq_ignore_ascii_case(pin))
+    {
+        return Err(Error::refused(format!(
+            "{url} does not have the SHA-256 that the catalog pins"
+        ))
+        .hint("do not use this server, or correct the pin if the manifest was meant to change"));
     }
     Ok(bytes)
 }
 
 /// `None` for one that this release does not have.
-fn component(manifest: &Value, name: String, folder: &str, archives: &Archives) -> Option<Component> {
+fn component(
+    manifest: &Value,
+    name: String,
+    folder: &str,
+    archives: &Archives,
+) -> Option<Component> {
     let platform = &manifest[&name][&archives.platform];
     // cuDNN has a build for each CUDA major.
-    let build = platform.get(format!("cuda{}", archives.contents.cuda.major)).unwrap_or(platform);
+    let build = platform
+        .get(format!("cuda{}", archives.contents.cuda.major))
+        .unwrap_or(platform);
     let file = Remote {
         url: format!("{folder}/{}", build["relative_path"].as_str()?),
-        size: build["size"].as_str().and_then(|size| size.parse().ok()).or(build["size"].as_u64()).unwrap_or(0),
+        size: build["size"]
+            .as_str()
+            .and_then(|size| size.parse().ok())
+            .or(build["size"].as_u64())
+            .unwrap_or(0),
         sha256: build["sha256"].as_str().unwrap_or_default().into(),
         ..Remote::default()
     };
     let version = text::printable(manifest[&name]["version"].as_str().unwrap_or_default());
-    Some(Component { name, version, file })
+    Some(Component {
+        name,
+        version,
+        file,
+    })
 }

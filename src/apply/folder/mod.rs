@@ -6,12 +6,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
-
 pub use swap::{Change, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::tree;
-use crate::stored::claims::{self, LIST_FORMAT, LIST_PREFIX, List, WORK_FOLDER, WORK_PARTS};
+use crate::stored::claims::{
+    LIST_FORMAT, LIST_PREFIX, List, WORK_FOLDER, WORK_PARTS, {self},
+};
 use crate::stored::listing::Listing;
 
 /// It has a fixed name, so that a second run resumes the downloads.
@@ -30,7 +31,11 @@ impl WorkFolder {
     pub fn open(target: &Path) -> Result<Self> {
         let mut locks = lock(target)?;
         let beside = claims::work_folder_beside(target);
-        let path = if target.exists() { target.join(WORK_FOLDER) } else { beside.clone() };
+        let path = if target.exists() {
+            target.join(WORK_FOLDER)
+        } else {
+            beside.clone()
+        };
         let is_new = path.symlink_metadata().is_err();
         if !is_new && !claims::is_work_folder(&path) {
             return Err(Error::refused(format!(
@@ -40,7 +45,9 @@ impl WorkFolder {
             .hint("move it away, or name another folder"));
         }
         tree::own_folder(&path, 0o700).map_err(|error| {
-            let hint = error.hint.unwrap_or("name a folder that you can write to".into());
+            let hint = error
+                .hint
+                .unwrap_or("name a folder that you can write to".into());
             Error::refused(error.message).hint(hint)
         })?;
         if is_new && path == beside {
@@ -50,7 +57,14 @@ impl WorkFolder {
         remove_if_present(&tree)?;
         remove_if_present(&old)?;
         fs_err::create_dir(&tree)?;
-        Ok(Self { target: target.into(), path, downloads, tree, old, _locks: locks })
+        Ok(Self {
+            target: target.into(),
+            path,
+            downloads,
+            tree,
+            old,
+            _locks: locks,
+        })
     }
 
     /// Whether the target has yet to be made.
@@ -74,8 +88,13 @@ impl WorkFolder {
     }
 
     fn write_list(&self, files: Listing) -> Result<()> {
-        let mut file = tempfile::Builder::new().prefix(LIST_PREFIX).tempfile_in(&self.path)?;
-        file.write_all(&serde_json::to_vec(&List { format: LIST_FORMAT.newest, files })?)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(LIST_PREFIX)
+            .tempfile_in(&self.path)?;
+        file.write_all(&serde_json::to_vec(&List {
+            format: LIST_FORMAT.newest,
+            files,
+        })?)?;
         file.as_file().sync_all()?;
         let whole = file.path().with_extension("json");
         file.persist(whole).map_err(|failure| failure.error)?;
@@ -99,15 +118,22 @@ pub fn lock(target: &Path) -> Result<Vec<fs_err::File>> {
 fn lock_one(folder: &Path, target: &Path) -> Result<fs_err::File> {
     let file = fs_err::File::open(folder)?;
     // Any other error means a filesystem without locks, which clusters do have.
-    if flock(file.file(), FlockOperation::NonBlockingLockExclusive) == Err(rustix::io::Errno::WOULDBLOCK) {
-        return Err(Error::failed(format!("another cuda-wizard is already working in {}", target.display()))
-            .hint("let it finish"));
+    if flock(file.file(), FlockOperation::NonBlockingLockExclusive)
+        == Err(rustix::io::Errno::WOULDBLOCK)
+    {
+        return Err(Error::failed(format!(
+            "another cuda-wizard is already working in {}",
+            target.display()
+        ))
+        .hint("let it finish"));
     }
     Ok(file)
 }
 
 pub fn remove_leftovers(target: &Path) -> Result<()> {
-    claims::leftovers(target).iter().try_for_each(|folder| remove_if_present(folder))
+    claims::leftovers(target)
+        .iter()
+        .try_for_each(|folder| remove_if_present(folder))
 }
 
 fn remove_if_present(folder: &Path) -> Result<()> {

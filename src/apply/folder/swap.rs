@@ -1,7 +1,9 @@
 //! Moving new files into a folder one by one, so that it and its subfolders keep their owner, mode and mount.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,7 +11,9 @@ use super::WorkFolder;
 use crate::base::error::{Error, Result};
 use crate::base::tree::{sha256_of, sha256_of_stream};
 use crate::stored::claims::{Claims, Scrutiny};
-use crate::stored::listing::{self, Entry, Listing, Name};
+use crate::stored::listing::{
+    Entry, Listing, Name, {self},
+};
 
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -39,7 +43,8 @@ impl<'a> Change<'a> {
         let mut kept_edits = BTreeSet::new();
         for name in survey.edited {
             let entry = wanted.get(&name);
-            if entry.is_some() && is_contained_in(&work.target.join(&name), &work.tree.join(&name))? {
+            if entry.is_some() && is_contained_in(&work.target.join(&name), &work.tree.join(&name))?
+            {
                 replaceable.insert(name);
             } else if entry.is_some_and(|entry| claims.has_only(&name, entry)) {
                 kept_edits.insert(name);
@@ -47,7 +52,14 @@ impl<'a> Change<'a> {
                 return Err(Self::would_lose(&work.target, &name));
             }
         }
-        Ok(Self { work, claims, wanted, replaceable, kept_edits, folders: survey.folders })
+        Ok(Self {
+            work,
+            claims,
+            wanted,
+            replaceable,
+            kept_edits,
+            folders: survey.folders,
+        })
     }
 
     pub fn would_lose(folder: &Path, name: &Name) -> Error {
@@ -62,24 +74,37 @@ impl<'a> Change<'a> {
     pub fn apply(&self, record: &[u8]) -> Result<()> {
         let WorkFolder { target, tree, .. } = self.work;
         // Otherwise a power cut could leave a record of files that never reached the disk.
-        for (name, _) in self.wanted.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })) {
+        for (name, _) in self
+            .wanted
+            .iter()
+            .filter(|(_, entry)| matches!(entry, Entry::File { .. }))
+        {
             fs_err::File::open(tree.join(name))?.sync_all()?;
         }
         if self.work.is_beside() {
             self.write_record(record)?;
             return Ok(fs_err::rename(tree, target)?);
         }
-        let unhashed = self.replaceable.intersection(&self.claims.unhashed).cloned();
+        let unhashed = self
+            .replaceable
+            .intersection(&self.claims.unhashed)
+            .cloned();
         self.work.write_list(listing::of_files(target, unhashed)?)?;
         self.work.write_list(self.wanted.clone())?;
 
         let mut moves = Vec::new();
         let result = self.move_files(&mut moves).and_then(|()| {
             self.write_record(record)?;
-            move_file(&tree.join(self.claims.record), &target.join(self.claims.record))
+            move_file(
+                &tree.join(self.claims.record),
+                &target.join(self.claims.record),
+            )
         });
         if result.is_err() {
-            moves.iter().rev().for_each(|moved| drop(self.take_back(moved)));
+            moves
+                .iter()
+                .rev()
+                .for_each(|moved| drop(self.take_back(moved)));
         }
         Ok(result?)
     }
@@ -87,15 +112,28 @@ impl<'a> Change<'a> {
     /// New names come first and old ones go last, so that the old install works for as long as it can.
     fn move_files<'m>(&'m self, moves: &mut Vec<Moved<'m>>) -> io::Result<()> {
         let WorkFolder { target, tree, .. } = self.work;
-        let needed_folders: BTreeSet<&Path> = self.wanted.keys().flat_map(|name| name.0.ancestors().skip(1)).collect();
-        let is_under_new_file = |path: &Path| path.ancestors().any(|part| self.wanted.contains_key(&Name(part.into())));
+        let needed_folders: BTreeSet<&Path> = self
+            .wanted
+            .keys()
+            .flat_map(|name| name.0.ancestors().skip(1))
+            .collect();
+        let is_under_new_file = |path: &Path| {
+            path.ancestors()
+                .any(|part| self.wanted.contains_key(&Name(part.into())))
+        };
         let (in_the_way, obsolete): (Vec<&Name>, Vec<&Name>) = self
             .replaceable
             .iter()
             .filter(|name| !self.wanted.contains_key(name))
-            .partition(|name| needed_folders.contains(name.0.as_path()) || is_under_new_file(&name.0));
-        let unneeded_folders: Vec<PathBuf> =
-            self.folders.iter().filter(|folder| !needed_folders.contains(folder.as_path())).cloned().collect();
+            .partition(|name| {
+                needed_folders.contains(name.0.as_path()) || is_under_new_file(&name.0)
+            });
+        let unneeded_folders: Vec<PathBuf> = self
+            .folders
+            .iter()
+            .filter(|folder| !needed_folders.contains(folder.as_path()))
+            .cloned()
+            .collect();
         let (replaced, added): (Vec<&Name>, Vec<&Name>) = self
             .wanted
             .keys()
@@ -143,7 +181,9 @@ impl<'a> Change<'a> {
     fn take_back(&self, moved: &Moved) -> io::Result<()> {
         match moved {
             Moved::Added(name) => fs_err::remove_file(self.work.target.join(name)),
-            Moved::SetAside(name) => move_file(&self.work.old.join(name), &self.work.target.join(name)),
+            Moved::SetAside(name) => {
+                move_file(&self.work.old.join(name), &self.work.target.join(name))
+            }
         }
     }
 }

@@ -1,31 +1,35 @@
 //! apt, on the machine's own lists or on private ones.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::NamedTempFile;
+use wildmatch::WildMatch;
 
 use super::apt_refresh::Refresh;
 use super::{Incoming, Resolution, Workspace, retry_while_out_of_step};
-use crate::apply::download::Remote;
-use crate::apply::process::{Ran, STATUS_DESCRIPTOR};
-use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::choose::Index;
+use crate::download::Remote;
+use crate::machine::Index;
 use crate::packages::apt::database;
 use crate::packages::apt::pins::SWITCH_PRIORITY;
 use crate::packages::installed::Relations;
-use crate::plan::Package;
-use crate::plan::Transaction;
+use crate::session::Session;
+use crate::session::process::{Ran, STATUS_DESCRIPTOR};
+use crate::steps::{Package, Transaction};
 use crate::words;
-use std::io::Write;
-use std::sync::Arc;
-use tempfile::NamedTempFile;
-use wildmatch::WildMatch;
 
 const LISTS: &str = "/var/lib/apt/lists";
 const PREFERENCES: &str = "/etc/apt/preferences";
 /// `confold` answers dpkg's one question.
-const UNATTENDED: [&str; 4] =
-    ["Dpkg::Use-Pty=0", "Dpkg::Options::=--force-confdef", "Dpkg::Options::=--force-confold", "DPkg::Lock::Timeout=60"];
+const UNATTENDED: [&str; 4] = [
+    "Dpkg::Use-Pty=0",
+    "Dpkg::Options::=--force-confdef",
+    "Dpkg::Options::=--force-confold",
+    "DPkg::Lock::Timeout=60",
+];
 /// The owner's settings that would make apt do more or less than the plan says, or print it another way.
 const OVERRIDES: [&str; 12] = [
     "APT::Get::AutomaticRemove=false",
@@ -58,11 +62,16 @@ impl Apt {
 
     /// So that only changes are fetched. NVIDIA's are left out: those have to pass the pinned key.
     pub fn copy_lists(host: &Host, folder: &Path) -> Result<()> {
-        let is_needed =
-            |name: &String| (name.contains("Release") || name.contains("_Packages")) && !name.contains("compute_cuda");
+        let is_needed = |name: &String| {
+            (name.contains("Release") || name.contains("_Packages"))
+                && !name.contains("compute_cuda")
+        };
         for name in host.list(LISTS).into_iter().filter(is_needed) {
             let (list, copy) = (format!("{LISTS}/{name}"), folder.join("lists").join(&name));
-            if let Some(modified) = host.modified(&list).filter(|_| std::fs::copy(host.path(&list), &copy).is_ok()) {
+            if let Some(modified) = host
+                .modified(&list)
+                .filter(|_| std::fs::copy(host.path(&list), &copy).is_ok())
+            {
                 fs_err::File::open(copy)?.file().set_modified(modified)?;
             }
         }
@@ -74,29 +83,55 @@ impl Apt {
         for part in ["lists/partial", "cache/archives/partial", "sources"] {
             fs_err::create_dir_all(folder.join(part))?;
         }
-        let hooks =
-            ["Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"].map(|hook| format!("#clear APT::Update::{hook};\n"));
-        let extras = ["CNF", "DEP-11", "DEP-11-icons", "DEP-11-icons-small", "DEP-11-icons-hidpi", "Contents-deb"]
-            .map(|target| format!("#clear Acquire::IndexTargets::deb::{target};\n"));
+        let hooks = ["Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"]
+            .map(|hook| format!("#clear APT::Update::{hook};\n"));
+        let extras = [
+            "CNF",
+            "DEP-11",
+            "DEP-11-icons",
+            "DEP-11-icons-small",
+            "DEP-11-icons-hidpi",
+            "Contents-deb",
+        ]
+        .map(|target| format!("#clear Acquire::IndexTargets::deb::{target};\n"));
         let at = folder.display();
         let settings = format!(
             "Dir::State::Lists \"{at}/lists\";\nDir::Cache \"{at}/cache\";\nDir::Cache::pkgcache \"pkgcache.bin\";\nDir::Cache::srcpkgcache \"\";\n\
              Dir::Etc::SourceList \"/dev/null\";\nDir::Etc::SourceParts \"{at}/sources\";\nDir::Log::Planner \"\";\nAcquire::Languages \"none\";\nAcquire::GzipIndexes \"false\";\n"
         );
-        fs_err::write(folder.join("apt.conf"), [hooks.concat(), extras.concat(), settings].concat())?;
+        fs_err::write(
+            folder.join("apt.conf"),
+            [hooks.concat(), extras.concat(), settings].concat(),
+        )?;
         Ok(Self::default().with(words!["-c", folder.join("apt.conf").display()]))
     }
 
     pub fn command(&self, program: &str, arguments: Vec<String>) -> Vec<String> {
-        let overrides = OVERRIDES.iter().flat_map(|setting| words!["-o", setting]).collect();
-        let pin =
-            self.pin.iter().flat_map(|file| words!["-o", format!("Dir::Etc::Preferences={}", file.path().display())]);
-        [words![program], overrides, self.options.clone(), pin.collect(), arguments].concat()
+        let overrides = OVERRIDES
+            .iter()
+            .flat_map(|setting| words!["-o", setting])
+            .collect();
+        let pin = self.pin.iter().flat_map(|file| {
+            words![
+                "-o",
+                format!("Dir::Etc::Preferences={}", file.path().display())
+            ]
+        });
+        [
+            words![program],
+            overrides,
+            self.options.clone(),
+            pin.collect(),
+            arguments,
+        ]
+        .concat()
     }
 
     /// Refreshes the lists. Only the source at `ours` has to answer; the others that fail are returned.
     pub fn update(&self, session: &Session, ours: Option<&str>) -> Result<Vec<String>> {
-        let lists = self.folder(&session.host, "Dir::State::Lists").unwrap_or(LISTS.into());
+        let lists = self
+            .folder(&session.host, "Dir::State::Lists")
+            .unwrap_or(LISTS.into());
         retry_while_out_of_step(session, || {
             let ran = session.download(&self.command("apt-get", words!["update"]), &lists)?;
             let refresh = Refresh {
@@ -110,55 +145,126 @@ impl Apt {
     }
 
     fn source_addresses(&self, session: &Session, options: &[&str]) -> Result<Vec<String>> {
-        let mut question = words!["indextargets", "--format", "$(REPO_URI)", "Created-By: Packages"];
+        let mut question = words![
+            "indextargets",
+            "--format",
+            "$(REPO_URI)",
+            "Created-By: Packages"
+        ];
         question.extend(options.iter().map(ToString::to_string));
         let ran = session.ask(&self.command("apt-get", question))?;
-        Ok(ran.lines.into_iter().filter(|line| line.contains(":/") && !line.contains(' ')).collect())
+        Ok(ran
+            .lines
+            .into_iter()
+            .filter(|line| line.contains(":/") && !line.contains(' '))
+            .collect())
     }
 
     /// The source file, and apt's words about it, that stop it from reading any source at all.
-    pub fn unreadable_source(&self, session: &Session, workspace: &Workspace) -> Result<Option<(PathBuf, String)>> {
+    pub fn unreadable_source(
+        &self,
+        session: &Session,
+        workspace: &Workspace,
+    ) -> Result<Option<(PathBuf, String)>> {
         let ran = session.ask(&self.command("apt-get", words!["--print-uris", "update"]))?;
         let folder = workspace.sources().to_string_lossy().into_owned();
         let culprit = |line: &String| {
-            let named = line.split(' ').find(|word| word.starts_with(&folder)).map(PathBuf::from);
-            let file =
-                named.or_else(|| last_file_with(&session.host, &folder, line.split("regarding source ").nth(1)?))?;
+            let named = line
+                .split(' ')
+                .find(|word| word.starts_with(&folder))
+                .map(PathBuf::from);
+            let file = named.or_else(|| {
+                last_file_with(
+                    &session.host,
+                    &folder,
+                    line.split("regarding source ").nth(1)?,
+                )
+            })?;
             Some((file, line.replace(&format!("{folder}/"), "")))
         };
-        Ok(ran.lines.iter().filter(|line| !ran.succeeded && line.starts_with("E: ")).find_map(culprit))
+        Ok(ran
+            .lines
+            .iter()
+            .filter(|line| !ran.succeeded && line.starts_with("E: "))
+            .find_map(culprit))
     }
 
     /// Every name, and the versions of those that match one of `patterns`.
     pub fn index(&self, session: &Session, patterns: &[String]) -> Result<Index> {
-        let names = session.ask(&self.command("apt-cache", words!["pkgnames"]))?.or_fail()?.lines;
-        let patterns: Vec<WildMatch> = patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
-        let versioned =
-            names.iter().filter(|name| patterns.iter().any(|pattern| pattern.matches(name))).cloned().collect();
-        let mut index = Index { names: names.into_iter().collect(), ..Index::default() };
-        for line in session.ask(&self.command("apt-cache", [words!["madison"], versioned].concat()))?.lines {
+        let names = session
+            .ask(&self.command("apt-cache", words!["pkgnames"]))?
+            .or_fail()?
+            .lines;
+        let patterns: Vec<WildMatch> = patterns
+            .iter()
+            .map(|pattern| WildMatch::new(pattern))
+            .collect();
+        let versioned = names
+            .iter()
+            .filter(|name| patterns.iter().any(|pattern| pattern.matches(name)))
+            .cloned()
+            .collect();
+        let mut index = Index {
+            names: names.into_iter().collect(),
+            ..Index::default()
+        };
+        for line in session
+            .ask(&self.command("apt-cache", [words!["madison"], versioned].concat()))?
+            .lines
+        {
             if let [name, version, _] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] {
-                index.versions.entry(name.into()).or_default().push(version.into());
+                index
+                    .versions
+                    .entry(name.into())
+                    .or_default()
+                    .push(version.into());
             }
         }
         Ok(index)
     }
 
     /// Puts the transaction's own pin in force, and settles which of the packages to replace have a successor.
-    pub fn prepare(&self, session: &Session, transaction: &Transaction) -> Result<(Self, Transaction)> {
+    pub fn prepare(
+        &self,
+        session: &Session,
+        transaction: &Transaction,
+    ) -> Result<(Self, Transaction)> {
         let mut transaction = transaction.clone();
-        let Some(pin) = transaction.pin.take() else { return Ok((self.clone(), transaction)) };
+        let Some(pin) = transaction.pin.take() else {
+            return Ok((self.clone(), transaction));
+        };
         let mut file = tempfile::Builder::new().prefix("cuda-wizard-").tempfile()?;
-        write!(file, "{pin}\n{}", session.host.read(PREFERENCES).unwrap_or_default())?;
-        let apt = Self { pin: Some(file.into()), ..self.clone() };
+        write!(
+            file,
+            "{pin}\n{}",
+            session.host.read(PREFERENCES).unwrap_or_default()
+        )?;
+        let apt = Self {
+            pin: Some(file.into()),
+            ..self.clone()
+        };
 
         let replaced = std::mem::take(&mut transaction.replace);
         if !replaced.is_empty() {
-            let question = [configuration_of(&transaction), words!["policy"], replaced.clone()].concat();
-            let successors = with_switch_priority(&session.ask(&apt.command("apt-cache", question))?.or_fail()?.lines);
-            let (moving, leaving): (Vec<_>, Vec<_>) = replaced.into_iter().partition(|name| successors.contains(name));
+            let question = [
+                configuration_of(&transaction),
+                words!["policy"],
+                replaced.clone(),
+            ]
+            .concat();
+            let successors = with_switch_priority(
+                &session
+                    .ask(&apt.command("apt-cache", question))?
+                    .or_fail()?
+                    .lines,
+            );
+            let (moving, leaving): (Vec<_>, Vec<_>) = replaced
+                .into_iter()
+                .partition(|name| successors.contains(name));
             transaction.may_remove.extend(moving.iter().cloned());
-            transaction.install.extend(moving.into_iter().map(Package::named));
+            transaction
+                .install
+                .extend(moving.into_iter().map(Package::named));
             transaction.remove.extend(leaving);
         }
         Ok((apt, transaction))
@@ -176,14 +282,21 @@ impl Apt {
             if !resolution.incoming.is_empty() {
                 self.add_sizes(session, &mut resolution, transaction)?;
             }
-            resolution.files = files.join().map_err(|_| Error::failed("asking apt crashed"))??;
+            resolution.files = files
+                .join()
+                .map_err(|_| Error::failed("asking apt crashed"))??;
             Ok(resolution)
         })
     }
 
     fn unresolvable(&self, session: &Session, transaction: &Transaction, simulated: &Ran) -> Error {
-        let refusal = Error::refused(format!("apt cannot resolve the packages:{}", simulated.complaint()));
-        let held = self.holds_in_the_way(session, transaction).unwrap_or_default();
+        let refusal = Error::refused(format!(
+            "apt cannot resolve the packages:{}",
+            simulated.complaint()
+        ));
+        let held = self
+            .holds_in_the_way(session, transaction)
+            .unwrap_or_default();
         if held.is_empty() {
             return refusal
                 .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
@@ -195,36 +308,82 @@ impl Apt {
     }
 
     /// The held packages that would change, if the transaction resolves once they may.
-    fn holds_in_the_way(&self, session: &Session, transaction: &Transaction) -> Result<Vec<String>> {
-        let question = words!["--simulate", "--ignore-hold", "--allow-change-held-packages"];
+    fn holds_in_the_way(
+        &self,
+        session: &Session,
+        transaction: &Transaction,
+    ) -> Result<Vec<String>> {
+        let question = words![
+            "--simulate",
+            "--ignore-hold",
+            "--allow-change-held-packages"
+        ];
         // The toolkit has a pin only to match the held packages.
-        let apt = Self { pin: self.pin.clone().filter(|_| !transaction.is_main), ..self.clone() };
+        let apt = Self {
+            pin: self.pin.clone().filter(|_| !transaction.is_main),
+            ..self.clone()
+        };
         let changes = changes(&apt.ask_about(session, transaction, question)?.lines);
         let is_changed = |name: &String| {
-            changes.removals.contains(name) || changes.incoming.iter().any(|package| package.name == *name)
+            changes.removals.contains(name)
+                || changes.incoming.iter().any(|package| package.name == *name)
         };
         let packages = database::read(&session.host, Relations::Skip)?.into_iter();
-        Ok(packages.filter(|package| package.is_held).map(|package| package.name).filter(is_changed).collect())
+        Ok(packages
+            .filter(|package| package.is_held)
+            .map(|package| package.name)
+            .filter(is_changed)
+            .collect())
     }
 
     /// What it would download; nothing if it cannot be resolved.
     fn files(&self, session: &Session, transaction: &Transaction) -> Result<Vec<Remote>> {
-        let listed =
-            self.ask_about(session, transaction, words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"])?;
-        Ok(listed.lines.iter().filter_map(|line| remote(line)).collect())
+        let listed = self.ask_about(
+            session,
+            transaction,
+            words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"],
+        )?;
+        Ok(listed
+            .lines
+            .iter()
+            .filter_map(|line| remote(line))
+            .collect())
     }
 
-    fn ask_about(&self, session: &Session, transaction: &Transaction, mut question: Vec<String>) -> Result<Ran> {
+    fn ask_about(
+        &self,
+        session: &Session,
+        transaction: &Transaction,
+        mut question: Vec<String>,
+    ) -> Result<Ran> {
         // Without `--no-remove`, so that a removal is named and not just refused.
-        question.extend(transaction.apt_command().into_iter().skip(1).filter(|word| word != "--no-remove"));
+        question.extend(
+            transaction
+                .apt_command()
+                .into_iter()
+                .skip(1)
+                .filter(|word| word != "--no-remove"),
+        );
         session.ask(&self.command("apt-get", question))
     }
 
-    fn add_sizes(&self, session: &Session, resolution: &mut Resolution, transaction: &Transaction) -> Result<()> {
+    fn add_sizes(
+        &self,
+        session: &Session,
+        resolution: &mut Resolution,
+        transaction: &Transaction,
+    ) -> Result<()> {
         let config = configuration_of(transaction);
-        let specs = resolution.incoming.iter().map(|package| format!("{}={}", package.name, package.version)).collect();
+        let specs = resolution
+            .incoming
+            .iter()
+            .map(|package| format!("{}={}", package.name, package.version))
+            .collect();
         let mut name = String::new();
-        for line in session.ask(&self.command("apt-cache", [config, words!["show"], specs].concat()))?.lines {
+        for line in session
+            .ask(&self.command("apt-cache", [config, words!["show"], specs].concat()))?
+            .lines
+        {
             match line.split_once(": ") {
                 Some(("Package", value)) => name = value.into(),
                 Some(("Installed-Size", kibibytes)) => {
@@ -242,23 +401,46 @@ impl Apt {
     }
 
     pub fn archives(host: &Host) -> PathBuf {
-        Self::default().folder(host, "Dir::Cache::archives").unwrap_or("/var/cache/apt/archives".into())
+        Self::default()
+            .folder(host, "Dir::Cache::archives")
+            .unwrap_or("/var/cache/apt/archives".into())
     }
 
     fn folder(&self, host: &Host, setting: &str) -> Option<PathBuf> {
-        let question = [self.options.clone(), words!["shell", "FOLDER", format!("{setting}/d")]].concat();
-        let answer = host.output("apt-config", &question.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let question = [
+            self.options.clone(),
+            words!["shell", "FOLDER", format!("{setting}/d")],
+        ]
+        .concat();
+        let answer = host.output(
+            "apt-config",
+            &question.iter().map(String::as_str).collect::<Vec<_>>(),
+        )?;
         answer.split('\'').nth(1).map(PathBuf::from)
     }
 
     pub fn with(&self, options: Vec<String>) -> Self {
-        Self { options: [self.options.clone(), options].concat(), pin: self.pin.clone() }
+        Self {
+            options: [self.options.clone(), options].concat(),
+            pin: self.pin.clone(),
+        }
     }
 
     pub fn unattended(&self, transaction: &Transaction) -> Vec<String> {
         let status = format!("APT::Status-Fd={STATUS_DESCRIPTOR}");
-        let settings = UNATTENDED.into_iter().chain([status.as_str()]).flat_map(|setting| words!["-o", setting]);
-        self.command("apt-get", transaction.apt_command().into_iter().skip(1).chain(settings).collect())
+        let settings = UNATTENDED
+            .into_iter()
+            .chain([status.as_str()])
+            .flat_map(|setting| words!["-o", setting]);
+        self.command(
+            "apt-get",
+            transaction
+                .apt_command()
+                .into_iter()
+                .skip(1)
+                .chain(settings)
+                .collect(),
+        )
     }
 }
 
@@ -277,7 +459,10 @@ fn changes(simulation: &[String]) -> Resolution {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["Remv" | "Purg", name, ..] => resolution.removals.push(name.into()),
             ["Inst", name, next, ..] => {
-                let version = line.split_once('(').and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default();
+                let version = line
+                    .split_once('(')
+                    .and_then(|(_, rest)| rest.split(' ').next())
+                    .unwrap_or_default();
                 let is_new = next.starts_with('(');
                 resolution.incoming.push(Incoming {
                     name: name.into(),
@@ -295,9 +480,15 @@ fn changes(simulation: &[String]) -> Resolution {
 /// `'https://host/./a_1.0_amd64.deb' a_1%3a1.0_amd64.deb 20672 SHA256:f349...`
 fn remote(line: &str) -> Option<Remote> {
     let mut words = line.strip_prefix('\'')?.split(' ');
-    let (url, name, size) =
-        (words.next()?.trim_end_matches('\''), words.next().filter(|name| !name.contains('/'))?, words.next()?);
-    let sha256 = words.next().and_then(|hash| hash.strip_prefix("SHA256:")).unwrap_or_default();
+    let (url, name, size) = (
+        words.next()?.trim_end_matches('\''),
+        words.next().filter(|name| !name.contains('/'))?,
+        words.next()?,
+    );
+    let sha256 = words
+        .next()
+        .and_then(|hash| hash.strip_prefix("SHA256:"))
+        .unwrap_or_default();
     Some(Remote {
         url: url.into(),
         size: size.parse().ok()?,
@@ -309,7 +500,13 @@ fn remote(line: &str) -> Option<Remote> {
 
 /// The options that point apt at a bundle, which `apt-cache` needs too.
 fn configuration_of(transaction: &Transaction) -> Vec<String> {
-    transaction.options.iter().skip_while(|option| *option != "-c").take(2).cloned().collect()
+    transaction
+        .options
+        .iter()
+        .skip_while(|option| *option != "-c")
+        .take(2)
+        .cloned()
+        .collect()
 }
 
 /// From `apt-cache policy`, which gives `name:` and then a line such as `     580.95.05-1 1001` for each version.

@@ -1,8 +1,8 @@
 //! Which sources failed in an `apt-get update`. Its exit status does not tell: it is 0 when a server is down.
 
-use crate::apply::process::Ran;
-use crate::apply::stall;
 use crate::base::error::Result;
+use crate::session::process::Ran;
+use crate::session::stall;
 
 pub struct Refresh {
     pub ran: Ran,
@@ -27,9 +27,17 @@ impl Refresh {
         if let Some(complaint) = ours.and_then(|ours| self.complaint_about(ours, &failures)) {
             return Ok(Err(complaint));
         }
-        let mut others: Vec<String> = failures.iter().map(|failure| failure.address.into()).collect();
+        let mut others: Vec<String> = failures
+            .iter()
+            .map(|failure| failure.address.into())
+            .collect();
         if self.ran.has_stalled {
-            others.extend(self.configured.iter().filter(|address| self.was_waited_for(address)).cloned());
+            others.extend(
+                self.configured
+                    .iter()
+                    .filter(|address| self.was_waited_for(address))
+                    .cloned(),
+            );
         } else if !self.ran.succeeded && others.is_empty() && ours.is_none() {
             return Err(self.ran.failure());
         }
@@ -47,20 +55,42 @@ impl Refresh {
         if self.ran.has_stalled {
             return Some(format!("\n  {ours}: {}", stall::CAUSE));
         }
-        let is_configured = |failure: &&Failure| self.configured.iter().any(|own| place(own) == place(failure.address));
-        Some(match failures.iter().find(|failure| !is_configured(failure)) {
-            Some(redirected) => format!("\n  {ours} redirects to another address{}", redirected.words),
-            None => format!("\n  {ours}{}", self.ran.complaint()),
-        })
+        let is_configured = |failure: &&Failure| {
+            self.configured
+                .iter()
+                .any(|own| place(own) == place(failure.address))
+        };
+        Some(
+            match failures.iter().find(|failure| !is_configured(failure)) {
+                Some(redirected) => format!(
+                    "\n  {ours} redirects to another address{}",
+                    redirected.words
+                ),
+                None => format!("\n  {ours}{}", self.ran.complaint()),
+            },
+        )
     }
 
     /// `Err:3 https://host/path InRelease`, with the cause indented on the next line.
     fn failures(&self) -> Vec<Failure<'_>> {
         let mut failures = Vec::new();
         for (index, line) in self.ran.lines.iter().enumerate() {
-            let Some(address) = line.strip_prefix("Err:").and_then(|rest| rest.split(' ').nth(1)) else { continue };
-            let cause = self.ran.lines.get(index + 1).filter(|next| next.starts_with(' '));
-            let words = [line].into_iter().chain(cause).map(|line| format!("\n  {}", line.trim())).collect();
+            let Some(address) = line
+                .strip_prefix("Err:")
+                .and_then(|rest| rest.split(' ').nth(1))
+            else {
+                continue;
+            };
+            let cause = self
+                .ran
+                .lines
+                .get(index + 1)
+                .filter(|next| next.starts_with(' '));
+            let words = [line]
+                .into_iter()
+                .chain(cause)
+                .map(|line| format!("\n  {}", line.trim()))
+                .collect();
             failures.push(Failure { address, words });
         }
         failures
@@ -69,12 +99,20 @@ impl Refresh {
     fn was_waited_for(&self, address: &str) -> bool {
         let file_prefix = place(address).replace('/', "_");
         let has_answered = self.ran.mentions(&[&place(address)]);
-        !has_answered || self.unfinished.iter().any(|name| name.starts_with(&file_prefix))
+        !has_answered
+            || self
+                .unfinished
+                .iter()
+                .any(|name| name.starts_with(&file_prefix))
     }
 }
 
 /// Without the scheme, the login and the final slash, each of which apt prints in some places only.
 fn place(address: &str) -> String {
     let rest = address.split_once(":/").map_or(address, |(_, rest)| rest);
-    rest.rsplit('@').next().unwrap_or(rest).trim_matches('/').to_owned()
+    rest.rsplit('@')
+        .next()
+        .unwrap_or(rest)
+        .trim_matches('/')
+        .to_owned()
 }

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Resolution, retry_while_out_of_step};
-use crate::apply::session::Session;
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
-use crate::choose::Index;
-use crate::plan::{Action, Goal, Plan, Transaction};
+use crate::machine::Index;
+use crate::session::Session;
+use crate::steps::{Action, Goal, Plan, Transaction};
 use crate::words;
 
 const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
@@ -65,7 +65,11 @@ impl Query {
         // Removals are simulated with what depends on them, so that those can be named.
         self.erase = !transaction.removes_nothing();
         self.upgrade = transaction.goal == Goal::UpgradeSystem;
-        if let Some(folders) = transaction.options.iter().find_map(|option| option.strip_prefix("--setopt=reposdir=")) {
+        if let Some(folders) = transaction
+            .options
+            .iter()
+            .find_map(|option| option.strip_prefix("--setopt=reposdir="))
+        {
             self.reposdir = folders.split(',').map(PathBuf::from).collect();
         }
         self
@@ -73,7 +77,9 @@ impl Query {
 
     /// As if the steps that `plan` takes to make the driver's packages available had run.
     pub fn after(self, catalog: &Catalog, plan: &Plan) -> Self {
-        let mut packages = plan.transactions().flat_map(|transaction| &transaction.install);
+        let mut packages = plan
+            .transactions()
+            .flat_map(|transaction| &transaction.install);
         let switched_on = plan.steps.iter().filter_map(|step| match &step.action {
             Action::SwitchRepository { id, .. } => Some(id.clone()),
             _ => None,
@@ -84,7 +90,9 @@ impl Query {
                 .map(|package| package.name.clone()),
             enable: switched_on.collect(),
             stream: plan.stream(),
-            branch: plan.transactions().find_map(|transaction| transaction.driver_branch),
+            branch: plan
+                .transactions()
+                .find_map(|transaction| transaction.driver_branch),
             driver_patterns: catalog.driver_packages.rpm.clone(),
             ..self
         }
@@ -92,32 +100,54 @@ impl Query {
 
     pub fn ask(&self, session: &Session) -> Result<Answer> {
         // RHEL 8 keeps dnf's Python off PATH.
-        let launcher = session.host.read(&session.host.follow("/usr/bin/dnf")).unwrap_or_default();
-        let python = launcher.strip_prefix("#!").and_then(|rest| rest.split_whitespace().next()).ok_or_else(|| {
-            Error::refused("dnf 4 is not installed").hint("on a minimal image, install it with `microdnf install dnf`")
-        })?;
+        let launcher = session
+            .host
+            .read(&session.host.follow("/usr/bin/dnf"))
+            .unwrap_or_default();
+        let python = launcher
+            .strip_prefix("#!")
+            .and_then(|rest| rest.split_whitespace().next())
+            .ok_or_else(|| {
+                Error::refused("dnf 4 is not installed")
+                    .hint("on a minimal image, install it with `microdnf install dnf`")
+            })?;
         let command = words![python, "-I", "-c", SCRIPT, serde_json::to_string(self)?];
         retry_while_out_of_step(session, || {
             let ran = session.ask(&command)?.or_fail()?;
-            let answer: Answer =
-                serde_json::from_str(ran.lines.iter().rfind(|line| line.starts_with('{')).map_or("", String::as_str))?;
-            Ok(answer.unreachable.clone().map_or(Ok(answer), |cause| Err(format!("\n  {cause}"))))
+            let answer: Answer = serde_json::from_str(
+                ran.lines
+                    .iter()
+                    .rfind(|line| line.starts_with('{'))
+                    .map_or("", String::as_str),
+            )?;
+            Ok(answer
+                .unreachable
+                .clone()
+                .map_or(Ok(answer), |cause| Err(format!("\n  {cause}"))))
         })
     }
 }
 
 impl Answer {
     pub fn resolution(&self) -> Result<Resolution> {
-        let Some(cause) = &self.unresolvable else { return Ok(self.resolution.clone()) };
+        let Some(cause) = &self.unresolvable else {
+            return Ok(self.resolution.clone());
+        };
         let hint = match cause.contains("cccl") {
             true => {
                 "this toolkit's cccl package replaces that of CUDA 12, so dnf cannot keep both; install one of them with `--prefix DIR`"
             }
-            false => "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause",
+            false => {
+                "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause"
+            }
         };
         Err(Error::refused(format!(
             "dnf cannot resolve the packages:{}",
-            cause.lines().take(8).map(|line| format!("\n  {}", line.trim())).collect::<String>()
+            cause
+                .lines()
+                .take(8)
+                .map(|line| format!("\n  {}", line.trim()))
+                .collect::<String>()
         ))
         .hint(hint))
     }
@@ -126,9 +156,23 @@ impl Answer {
 /// From `  Installing       : name-1.0-1.x86_64      3/12`: the count, the total and the words.
 pub fn progress(line: &str) -> Option<(usize, usize, String)> {
     let (verb, rest) = line.trim().split_once(':').filter(|(verb, _)| {
-        ["Installing", "Upgrading", "Downgrading", "Erasing", "Cleanup", "Obsoleting"].contains(&verb.trim())
+        [
+            "Installing",
+            "Upgrading",
+            "Downgrading",
+            "Erasing",
+            "Cleanup",
+            "Obsoleting",
+        ]
+        .contains(&verb.trim())
     })?;
-    let [package, count] = rest.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    let [package, count] = rest.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let (done, total) = count.split_once('/')?;
-    Some((done.parse().ok()?, total.parse().ok()?, format!("{} {package}", verb.trim())))
+    Some((
+        done.parse().ok()?,
+        total.parse().ok()?,
+        format!("{} {package}", verb.trim()),
+    ))
 }

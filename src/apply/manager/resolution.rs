@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::apply::download::Remote;
-use crate::apply::event::DiskNeed;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::catalog::{Catalog, Manager, Version};
+use crate::download::Remote;
 use crate::packages::installed::is_kernel;
-use crate::plan::{Goal, Transaction};
+use crate::session::DiskNeed;
+use crate::steps::{Goal, Transaction};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Resolution {
@@ -29,10 +29,17 @@ pub struct Incoming {
 }
 
 impl Resolution {
-    pub fn check(&self, catalog: &Catalog, manager: Manager, transaction: &Transaction) -> Result<()> {
+    pub fn check(
+        &self,
+        catalog: &Catalog,
+        manager: Manager,
+        transaction: &Transaction,
+    ) -> Result<()> {
         // dnf retires the oldest kernel whenever it installs a new one.
         let is_old_kernel = |name: &&String| {
-            transaction.goal == Goal::UpgradeSystem && manager == Manager::Dnf && name.starts_with("kernel")
+            transaction.goal == Goal::UpgradeSystem
+                && manager == Manager::Dnf
+                && name.starts_with("kernel")
         };
         let unannounced: Vec<&String> = self
             .removals
@@ -47,7 +54,12 @@ impl Resolution {
             .hint("if that is what you want, remove them yourself and run this again"));
         }
         let is_new_kernel = |package: &&Incoming| package.is_new && is_kernel(&package.name);
-        if let Some(kernel) = self.incoming.iter().find(is_new_kernel).filter(|_| !transaction.may_add_kernel) {
+        if let Some(kernel) = self
+            .incoming
+            .iter()
+            .find(is_new_kernel)
+            .filter(|_| !transaction.may_add_kernel)
+        {
             return Err(Error::refused(format!(
                 "going on would install the kernel {} {}, which the plan did not announce",
                 kernel.name, kernel.version
@@ -55,9 +67,15 @@ impl Resolution {
             .hint("add `--upgrade-system` if you agree to that"));
         }
         let branch = |package: &Incoming| {
-            catalog.driver_packages.core_version(manager, &package.name, &package.version).map(Version::major)
+            catalog
+                .driver_packages
+                .core_version(manager, &package.name, &package.version)
+                .map(Version::major)
         };
-        let mut branches = self.incoming.iter().filter_map(|package| Some((package, branch(package)?)));
+        let mut branches = self
+            .incoming
+            .iter()
+            .filter_map(|package| Some((package, branch(package)?)));
         match transaction.driver_branch {
             Some(wanted) => branches.find(|(_, branch)| *branch != wanted).map_or(Ok(()), |(package, _)| {
                 Err(Error::refused(format!("{} resolves to {}, not to branch {wanted}", package.name, package.version))
@@ -93,7 +111,11 @@ impl Resolution {
     /// Adds what `other` brings and this does not.
     pub fn absorb(&mut self, other: &Self) {
         for package in &other.incoming {
-            if self.incoming.iter().all(|known| known.name != package.name || known.version != package.version) {
+            if self
+                .incoming
+                .iter()
+                .all(|known| known.name != package.name || known.version != package.version)
+            {
                 self.incoming.push(package.clone());
             }
         }
@@ -113,12 +135,26 @@ impl Resolution {
     pub fn disk_needs(&self, host: &Host) -> Vec<DiskNeed> {
         let folder = |name: &str| match name {
             _ if name.starts_with("nsight") => "/opt",
-            _ if name.rsplit('-').take(2).all(|part| part.parse::<u8>().is_ok()) => "/usr/local",
+            _ if name
+                .rsplit('-')
+                .take(2)
+                .all(|part| part.parse::<u8>().is_ok()) =>
+            {
+                "/usr/local"
+            }
             _ => "/usr",
         };
-        let is_on_disk =
-            |file: &&Remote| file.target.exists() || file.cached_in(crate::base::paths::DOWNLOADS.as_ref()).exists();
-        let downloads = self.files.iter().filter(|file| !is_on_disk(file)).map(|file| ("/var/cache", file.size));
+        let is_on_disk = |file: &&Remote| {
+            file.target.exists()
+                || file
+                    .cached_in(crate::base::paths::DOWNLOADS.as_ref())
+                    .exists()
+        };
+        let downloads = self
+            .files
+            .iter()
+            .filter(|file| !is_on_disk(file))
+            .map(|file| ("/var/cache", file.size));
         disk_needs(
             host,
             self.incoming
@@ -131,13 +167,23 @@ impl Resolution {
 }
 
 /// Sums what goes into each folder by the filesystem that it is on.
-pub fn disk_needs<'a>(host: &Host, uses: impl IntoIterator<Item = (&'a str, u64)>) -> Vec<DiskNeed> {
+pub fn disk_needs<'a>(
+    host: &Host,
+    uses: impl IntoIterator<Item = (&'a str, u64)>,
+) -> Vec<DiskNeed> {
     let mut by_folder: BTreeMap<&str, u64> = BTreeMap::new();
-    uses.into_iter().for_each(|(folder, bytes)| *by_folder.entry(folder).or_default() += bytes);
+    uses.into_iter()
+        .for_each(|(folder, bytes)| *by_folder.entry(folder).or_default() += bytes);
     let mut by_device: BTreeMap<u64, DiskNeed> = BTreeMap::new();
     for (folder, bytes) in by_folder {
-        let Some((device, free)) = host.filesystem(folder) else { continue };
-        let need = by_device.entry(device).or_insert(DiskNeed { folders: Vec::new(), needed: 0, free });
+        let Some((device, free)) = host.filesystem(folder) else {
+            continue;
+        };
+        let need = by_device.entry(device).or_insert(DiskNeed {
+            folders: Vec::new(),
+            needed: 0,
+            free,
+        });
         need.folders.push(folder.into());
         need.needed += bytes;
     }
@@ -145,15 +191,18 @@ pub fn disk_needs<'a>(host: &Host, uses: impl IntoIterator<Item = (&'a str, u64)
 }
 
 pub fn require_space(needs: &[DiskNeed]) -> Result<()> {
-    needs.iter().find(|need| need.needed > need.free).map_or(Ok(()), |need| {
-        Err(Error::refused(format!(
-            "not enough disk space: {} is needed under {}, and {} is free",
-            text::bytes(need.needed),
-            text::list(&need.folders, "and"),
-            text::bytes(need.free)
-        ))
-        .hint("free some, or take less with `--profile develop` or `--profile runtime`"))
-    })
+    needs
+        .iter()
+        .find(|need| need.needed > need.free)
+        .map_or(Ok(()), |need| {
+            Err(Error::refused(format!(
+                "not enough disk space: {} is needed under {}, and {} is free",
+                text::bytes(need.needed),
+                text::list(&need.folders, "and"),
+                text::bytes(need.free)
+            ))
+            .hint("free some, or take less with `--profile develop` or `--profile runtime`"))
+        })
 }
 
 #[cfg(test)]
@@ -163,14 +212,28 @@ mod tests {
     #[test]
     fn only_the_packages_that_carry_the_drivers_version_are_held_to_its_branch() {
         let check = |name: &str, version: &str| {
-            let incoming =
-                vec![Incoming { name: name.into(), version: version.into(), installed_bytes: 0, is_new: true }];
-            let transaction = Transaction { driver_branch: Some(580), ..Transaction::default() };
-            Resolution { incoming, ..Resolution::default() }
-                .check(&Catalog::load(None).unwrap(), Manager::Apt, &transaction)
-                .is_ok()
+            let incoming = vec![Incoming {
+                name: name.into(),
+                version: version.into(),
+                installed_bytes: 0,
+                is_new: true,
+            }];
+            let transaction = Transaction {
+                driver_branch: Some(580),
+                ..Transaction::default()
+            };
+            Resolution {
+                incoming,
+                ..Resolution::default()
+            }
+            .check(&Catalog::load(None).unwrap(), Manager::Apt, &transaction)
+            .is_ok()
         };
-        assert!(check("nvidia-settings", "510.47.03-0ubuntu4") && check("nvidia-support", "20240109+1"));
-        assert!(check("nvidia-dkms-580", "580.95.05-1") && !check("nvidia-dkms-580", "595.91.07-1"));
+        assert!(
+            check("nvidia-settings", "510.47.03-0ubuntu4") && check("nvidia-support", "20240109+1")
+        );
+        assert!(
+            check("nvidia-dkms-580", "580.95.05-1") && !check("nvidia-dkms-580", "595.91.07-1")
+        );
     }
 }

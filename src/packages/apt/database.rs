@@ -13,20 +13,32 @@ const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";
 
 pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
     let unreadable = |cause: &str| {
-        Error::failed(format!("dpkg's database {STATUS} cannot be read: {cause}"))
-            .hint(format!("restore it from {STATUS}-old or /var/backups, then run the same command again"))
+        Error::failed(format!("dpkg's database {STATUS} cannot be read: {cause}")).hint(format!(
+            "restore it from {STATUS}-old or /var/backups, then run the same command again"
+        ))
     };
-    let bytes = host.bytes(STATUS).map_err(|error| unreadable(&error.to_string()))?;
+    let bytes = host
+        .bytes(STATUS)
+        .map_err(|error| unreadable(&error.to_string()))?;
     let status = String::from_utf8_lossy(&bytes);
     let mut packages = Vec::new();
-    for stanza in status.split("\n\n").filter(|stanza| !stanza.trim().is_empty()) {
-        let (package, has_files) = parse(stanza, relations).ok_or_else(|| unreadable("an entry is damaged"))?;
+    for stanza in status
+        .split("\n\n")
+        .filter(|stanza| !stanza.trim().is_empty())
+    {
+        let (package, has_files) =
+            parse(stanza, relations).ok_or_else(|| unreadable("an entry is damaged"))?;
         if has_files {
             packages.push(package);
         }
     }
-    for change in pending_changes(host).iter().filter_map(|path| host.read(path)) {
-        let Some((package, has_files)) = parse(&change, relations) else { continue };
+    for change in pending_changes(host)
+        .iter()
+        .filter_map(|path| host.read(path))
+    {
+        let Some((package, has_files)) = parse(&change, relations) else {
+            continue;
+        };
         packages.retain(|known| known.name != package.name);
         if has_files {
             packages.push(package);
@@ -37,8 +49,13 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
 
 /// `dpkg --audit` and `apt-get -s` both exit 0 while there are any.
 pub fn pending_changes(host: &Host) -> Vec<String> {
-    let numbered = host.list(PENDING_CHANGES).into_iter().filter(|name| name.parse::<u32>().is_ok());
-    numbered.map(|name| format!("{PENDING_CHANGES}/{name}")).collect()
+    let numbered = host
+        .list(PENDING_CHANGES)
+        .into_iter()
+        .filter(|name| name.parse::<u32>().is_ok());
+    numbered
+        .map(|name| format!("{PENDING_CHANGES}/{name}"))
+        .collect()
 }
 
 #[derive(Default)]
@@ -61,9 +78,18 @@ fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
     // A 32-bit library needs the libraries of its own kind.
     let is_foreign = FOREIGN_ARCHITECTURES.contains(&fields.architecture);
     let qualified = |name: &str| qualified_name(name, fields.architecture);
-    let mut needs: Vec<Vec<String>> = fields.needs.iter().flat_map(|field| alternatives(field)).collect();
+    let mut needs: Vec<Vec<String>> = fields
+        .needs
+        .iter()
+        .flat_map(|field| alternatives(field))
+        .collect();
     if is_foreign {
-        needs.extend(needs.clone().iter().map(|need| need.iter().map(|name| qualified(name)).collect()));
+        needs.extend(
+            needs
+                .clone()
+                .iter()
+                .map(|need| need.iter().map(|name| qualified(name)).collect()),
+        );
     }
     let package = Package {
         name: qualified(fields.name),
@@ -74,7 +100,10 @@ fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
         needs,
         provides: alternatives(fields.provides).concat(),
     };
-    Some((package, !fields.status.ends_with("config-files") && !fields.status.ends_with("not-installed")))
+    Some((
+        package,
+        !fields.status.ends_with("config-files") && !fields.status.ends_with("not-installed"),
+    ))
 }
 
 fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
@@ -86,7 +115,9 @@ fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
             Some(("Maintainer", value)) => fields.maintainer = value,
             Some(("Architecture", value)) => fields.architecture = value,
             Some(("Version", value)) => fields.version = value,
-            Some(("Depends" | "Pre-Depends", value)) if relations == Relations::Read => fields.needs.push(value),
+            Some(("Depends" | "Pre-Depends", value)) if relations == Relations::Read => {
+                fields.needs.push(value)
+            }
             Some(("Provides", value)) if relations == Relations::Read => fields.provides = value,
             _ => {}
         }
@@ -101,7 +132,10 @@ fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
 /// `a (>= 1) | b:any, c` is `[[a, b], [c]]`.
 fn alternatives(field: &str) -> Vec<Vec<String>> {
     let name = |one: &str| one.trim().split([' ', ':']).next().map(String::from);
-    field.split_terminator(',').map(|need| need.split('|').filter_map(name).collect()).collect()
+    field
+        .split_terminator(',')
+        .map(|need| need.split('|').filter_map(name).collect())
+        .collect()
 }
 
 pub fn owner_of(host: &Host, path: &str) -> Option<String> {
@@ -112,19 +146,37 @@ pub fn owner_of(host: &Host, path: &str) -> Option<String> {
 }
 
 /// The conffiles of `wanted` packages that no longer have the MD5 that dpkg noted, each with its package.
-pub fn edited_configuration(host: &Host, wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
-    let files: Vec<String> =
-        [STATUS.into()].into_iter().chain(pending_changes(host)).filter_map(|path| host.read(&path)).collect();
+pub fn edited_configuration(
+    host: &Host,
+    wanted: impl Fn(&str) -> bool,
+) -> BTreeMap<String, String> {
+    let files: Vec<String> = [STATUS.into()]
+        .into_iter()
+        .chain(pending_changes(host))
+        .filter_map(|path| host.read(&path))
+        .collect();
     let stanzas = files.iter().flat_map(|file| file.split("\n\n"));
-    let listing_of =
-        |stanza: &str| stanza.split_once("\nConffiles:\n").map(|(_, listing)| listing.to_owned()).unwrap_or_default();
+    let listing_of = |stanza: &str| {
+        stanza
+            .split_once("\nConffiles:\n")
+            .map(|(_, listing)| listing.to_owned())
+            .unwrap_or_default()
+    };
     // A later entry for a package replaces an earlier one.
     let packages: BTreeMap<&str, String> = stanzas
-        .filter_map(|stanza| Some((stanza.lines().next()?.strip_prefix("Package: ")?, listing_of(stanza))))
+        .filter_map(|stanza| {
+            Some((
+                stanza.lines().next()?.strip_prefix("Package: ")?,
+                listing_of(stanza),
+            ))
+        })
         .collect();
     let mut edited = BTreeMap::new();
     for (name, listing) in packages.into_iter().filter(|(name, _)| wanted(name)) {
-        for (path, noted) in listing.lines().map_while(|line| line.strip_prefix(' ')?.split_once(' ')) {
+        for (path, noted) in listing
+            .lines()
+            .map_while(|line| line.strip_prefix(' ')?.split_once(' '))
+        {
             let found = host.output("md5sum", &[&host.path(path).to_string_lossy()]);
             if found.is_some_and(|found| found.get(..32) != noted.get(..32)) {
                 edited.insert(path.to_owned(), name.to_owned());
@@ -136,16 +188,27 @@ pub fn edited_configuration(host: &Host, wanted: impl Fn(&str) -> bool) -> BTree
 
 /// The packages that apt has marked as installed only for another's sake.
 pub fn automatic(host: &Host) -> BTreeSet<String> {
-    let marks = host.read("/var/lib/apt/extended_states").unwrap_or_default();
-    let marked = marks.split("\n\n").filter(|stanza| stanza.contains("Auto-Installed: 1"));
+    let marks = host
+        .read("/var/lib/apt/extended_states")
+        .unwrap_or_default();
+    let marked = marks
+        .split("\n\n")
+        .filter(|stanza| stanza.contains("Auto-Installed: 1"));
     let name = |stanza: &str| {
         let field = |key: &str| stanza.lines().find_map(|line| line.strip_prefix(key));
-        Some(qualified_name(field("Package: ")?, field("Architecture: ").unwrap_or_default()))
+        Some(qualified_name(
+            field("Package: ")?,
+            field("Architecture: ").unwrap_or_default(),
+        ))
     };
     marked.filter_map(name).collect()
 }
 
 /// apt calls a 32-bit library `name:i386`.
 fn qualified_name(name: &str, architecture: &str) -> String {
-    if FOREIGN_ARCHITECTURES.contains(&architecture) { format!("{name}:{architecture}") } else { name.into() }
+    if FOREIGN_ARCHITECTURES.contains(&architecture) {
+        format!("{name}:{architecture}")
+    } else {
+        name.into()
+    }
 }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::Version;
-use crate::catalog::{DriverPackages, Repository};
+use crate::catalog::{DriverPackages, Repository, Version};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
 pub const SWITCH_PRIORITY: i32 = 1001;
@@ -27,37 +26,61 @@ pub struct Pins<'a> {
 impl Pins<'_> {
     /// For a machine with no driver packages: its owner may still install NVIDIA's by hand.
     pub fn offering_nvidias_driver(&self, has_dkms: bool) -> String {
-        let mut stanzas = vec![self.exceptions(), stanza(&self.driver.deb, NVIDIA, ORDINARY)];
-        stanzas.push(if has_dkms { dkms(LAST_RESORT) } else { self.dkms_for_nvidias_driver() });
+        let mut stanzas = vec![
+            self.exceptions(),
+            stanza(&self.driver.deb, NVIDIA, ORDINARY),
+        ];
+        stanzas.push(if has_dkms {
+            dkms(LAST_RESORT)
+        } else {
+            self.dkms_for_nvidias_driver()
+        });
         with_everything_else(stanzas)
     }
 
     pub fn hiding_nvidias_driver(&self) -> String {
-        with_everything_else(vec![self.exceptions(), stanza(&self.driver.deb, NVIDIA, HIDDEN), dkms(LAST_RESORT)])
+        with_everything_else(vec![
+            self.exceptions(),
+            stanza(&self.driver.deb, NVIDIA, HIDDEN),
+            dkms(LAST_RESORT),
+        ])
     }
 
     /// With no `branch`, NVIDIA's pinning package holds it.
     pub fn holding_nvidias_driver(&self, branch: Option<u32>) -> String {
         let mut stanzas = self.others_driver_last();
-        stanzas.extend(branch.map(|branch| stanza(&self.driver.deb, &format!("version {branch}.*"), PREFERRED)));
+        stanzas.extend(
+            branch
+                .map(|branch| stanza(&self.driver.deb, &format!("version {branch}.*"), PREFERRED)),
+        );
         stanzas.push(self.dkms_for_nvidias_driver());
         with_everything_else(stanzas)
     }
 
     /// For the time of a switch: whichever packages a power cut leaves, no upgrade mixes others in.
     pub fn freezing_the_driver(&self) -> String {
-        with_everything_else(vec![stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED), dkms(LAST_RESORT)])
+        with_everything_else(vec![
+            stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED),
+            dkms(LAST_RESORT),
+        ])
     }
 
     /// `foreign` are installed packages from elsewhere. Their versions may be on `branch` too, and in no index any more.
     pub fn switching_to_nvidias(&self, branch: u32, foreign: &[(&String, &String)]) -> String {
         let mut stanzas = self.others_driver_last();
         stanzas.extend(self.onto_branch(branch, foreign));
-        stanzas.extend([stanza(&self.driver.deb, NVIDIA, LAST_RESORT), self.dkms_for_nvidias_driver()]);
+        stanzas.extend([
+            stanza(&self.driver.deb, NVIDIA, LAST_RESORT),
+            self.dkms_for_nvidias_driver(),
+        ]);
         stanzas.join("\n")
     }
 
-    pub fn switching_to_the_distributions(&self, branch: u32, foreign: &[(&String, &String)]) -> String {
+    pub fn switching_to_the_distributions(
+        &self,
+        branch: u32,
+        foreign: &[(&String, &String)],
+    ) -> String {
         let mut stanzas = vec![stanza(&self.driver.deb, NVIDIA, HIDDEN), dkms(LAST_RESORT)];
         stanzas.push(stanza(&self.driver.deb, LAUNCHPAD_PPAS, LAST_RESORT));
         stanzas.extend(self.onto_branch(branch, foreign));
@@ -66,20 +89,32 @@ impl Pins<'_> {
 
     fn onto_branch(&self, branch: u32, foreign: &[(&String, &String)]) -> Vec<String> {
         let mut names_by_version: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (name, version) in foreign.iter().filter(|(_, version)| version.starts_with(&format!("{branch}."))) {
-            names_by_version.entry(version).or_default().push(name.to_string());
+        for (name, version) in foreign
+            .iter()
+            .filter(|(_, version)| version.starts_with(&format!("{branch}.")))
+        {
+            names_by_version
+                .entry(version)
+                .or_default()
+                .push(name.to_string());
         }
         let mut stanzas: Vec<String> = names_by_version
             .iter()
             .map(|(version, names)| stanza(names, &format!("version {version}"), LAST_RESORT))
             .collect();
-        stanzas.push(stanza(&self.driver.deb, &format!("version {branch}.*"), SWITCH_PRIORITY));
+        stanzas.push(stanza(
+            &self.driver.deb,
+            &format!("version {branch}.*"),
+            SWITCH_PRIORITY,
+        ));
         stanzas
     }
 
     fn others_driver_last(&self) -> Vec<String> {
         let distribution = format!("release o={}*", self.repository.family.title());
-        [&distribution, LAUNCHPAD_PPAS].map(|origin| stanza(&self.driver.deb, origin, LAST_RESORT)).into()
+        [&distribution, LAUNCHPAD_PPAS]
+            .map(|origin| stanza(&self.driver.deb, origin, LAST_RESORT))
+            .into()
     }
 
     /// They match the driver's patterns, but are no part of it.
@@ -88,7 +123,11 @@ impl Pins<'_> {
     }
 
     fn dkms_for_nvidias_driver(&self) -> String {
-        dkms(if self.repository.own_dkms_suffices { LAST_RESORT } else { PREFERRED })
+        dkms(if self.repository.own_dkms_suffices {
+            LAST_RESORT
+        } else {
+            PREFERRED
+        })
     }
 }
 
@@ -104,9 +143,13 @@ pub fn holding_cudnn(cudnn: Version) -> String {
 
 /// Prefers one version of each pattern for one transaction.
 pub fn preferring(versions: &[(String, String)]) -> String {
-    let stanzas = versions
-        .iter()
-        .map(|(pattern, version)| stanza(std::slice::from_ref(pattern), &format!("version {version}"), PREFERRED));
+    let stanzas = versions.iter().map(|(pattern, version)| {
+        stanza(
+            std::slice::from_ref(pattern),
+            &format!("version {version}"),
+            PREFERRED,
+        )
+    });
     stanzas.collect::<Vec<_>>().join("\n")
 }
 
@@ -117,13 +160,25 @@ fn dkms(priority: i32) -> String {
 
 fn with_everything_else(mut stanzas: Vec<String>) -> String {
     // Ubuntu 26.04 has older packages of these names, and every toolkit of NVIDIA's depends on them.
-    stanzas.push(stanza(&["cuda-toolkit-*config-common".into()], NVIDIA, ORDINARY));
-    stanzas.push(format!("Package: *\nPin: {NVIDIA}\nPin-Priority: {LAST_RESORT}\n"));
+    stanzas.push(stanza(
+        &["cuda-toolkit-*config-common".into()],
+        NVIDIA,
+        ORDINARY,
+    ));
+    stanzas.push(format!(
+        "Package: *\nPin: {NVIDIA}\nPin-Priority: {LAST_RESORT}\n"
+    ));
     stanzas.join("\n")
 }
 
 fn stanza(patterns: &[String], pin: &str, priority: i32) -> String {
     // Without `:any`, the 32-bit libraries would slip through.
-    let patterns: Vec<String> = patterns.iter().map(|pattern| format!("{pattern}:any")).collect();
-    format!("Package: {}\nPin: {pin}\nPin-Priority: {priority}\n", patterns.join(" "))
+    let patterns: Vec<String> = patterns
+        .iter()
+        .map(|pattern| format!("{pattern}:any"))
+        .collect();
+    format!(
+        "Package: {}\nPin: {pin}\nPin-Priority: {priority}\n",
+        patterns.join(" ")
+    )
 }

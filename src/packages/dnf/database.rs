@@ -14,7 +14,11 @@ pub fn exists(host: &Host) -> bool {
 }
 
 pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
-    let relations = if relations == Relations::Read { "[%{REQUIRENAME};]\t[%{PROVIDENAME};]" } else { "\t" };
+    let relations = if relations == Relations::Read {
+        "[%{REQUIRENAME};]\t[%{PROVIDENAME};]"
+    } else {
+        "\t"
+    };
     let format = format!("%{{NAME}}\t%{{VERSION}}-%{{RELEASE}}\t%{{VENDOR}}\t{relations}\n");
     let listing = query(host, &format, &["--all"]).ok_or_else(|| {
         Error::failed(format!("{NAME} cannot be read"))
@@ -24,10 +28,15 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
 }
 
 fn parse(line: &str) -> Option<Package> {
-    let [name, version, vendor, needs, provides] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+    let [name, version, vendor, needs, provides] =
+        line.split('\t').collect::<Vec<_>>().try_into().ok()?;
     Some(Package {
         // Every imported key has this one name.
-        name: if name == "gpg-pubkey" { format!("{name}-{version}") } else { name.into() },
+        name: if name == "gpg-pubkey" {
+            format!("{name}-{version}")
+        } else {
+            name.into()
+        },
         version: version.into(),
         vendor: vendor.into(),
         is_configured: true,
@@ -39,15 +48,26 @@ fn parse(line: &str) -> Option<Package> {
 
 /// `(a or b)` is met by either; of `(a if b)` only the first part is needed.
 fn alternatives(need: &str) -> Vec<String> {
-    let Some(rich) = need.strip_prefix('(').and_then(|need| need.strip_suffix(')')) else { return vec![need.into()] };
-    rich.split(" or ").filter_map(|one| one.trim_start_matches('(').split(' ').next()).map(String::from).collect()
+    let Some(rich) = need
+        .strip_prefix('(')
+        .and_then(|need| need.strip_suffix(')'))
+    else {
+        return vec![need.into()];
+    };
+    rich.split(" or ")
+        .filter_map(|one| one.trim_start_matches('(').split(' ').next())
+        .map(String::from)
+        .collect()
 }
 
 /// rpms also require files, such as /usr/bin/gcc, so the programs of `names` count among what they provide.
 pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [Package]) {
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let files = query(host, "[%{=NAME}\t%{FILENAMES}\n]", &names).unwrap_or_default();
-    for (name, file) in files.lines().filter_map(|line| line.split_once('\t')).filter(|(_, file)| file.contains("bin/"))
+    for (name, file) in files
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+        .filter(|(_, file)| file.contains("bin/"))
     {
         for package in packages.iter_mut().filter(|package| package.name == name) {
             package.provides.push(file.into());
@@ -57,8 +77,15 @@ pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [Packa
 
 pub fn installed_by_user(host: &Host) -> Result<BTreeSet<String>> {
     let root = format!("--installroot={}", host.path("/").display());
-    let question =
-        ["repoquery", "--quiet", "--noplugins", "--disablerepo=*", "--userinstalled", "--queryformat=%{name}", &root];
+    let question = [
+        "repoquery",
+        "--quiet",
+        "--noplugins",
+        "--disablerepo=*",
+        "--userinstalled",
+        "--queryformat=%{name}",
+        &root,
+    ];
     let names = host.output("dnf", &question).ok_or_else(|| {
         Error::failed("dnf could not say which packages were installed on purpose")
             .hint("`dnf repoquery --userinstalled` shows why")
@@ -67,11 +94,22 @@ pub fn installed_by_user(host: &Host) -> Result<BTreeSet<String>> {
 }
 
 pub fn owner_of(host: &Host, path: &str) -> Option<String> {
-    query(host, "%{NAME}\n", &["--file", path])?.lines().next().map(String::from)
+    query(host, "%{NAME}\n", &["--file", path])?
+        .lines()
+        .next()
+        .map(String::from)
 }
 
 fn query(host: &Host, format: &str, which: &[&str]) -> Option<String> {
-    let root = host.sysroot().map_or(Vec::new(), |root| vec!["--root", root]);
-    let options = ["--query", "--nodigest", "--nosignature", "--queryformat", format];
+    let root = host
+        .sysroot()
+        .map_or(Vec::new(), |root| vec!["--root", root]);
+    let options = [
+        "--query",
+        "--nodigest",
+        "--nosignature",
+        "--queryformat",
+        format,
+    ];
     host.output("rpm", &[&root[..], &options, which].concat())
 }

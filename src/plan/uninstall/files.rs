@@ -2,18 +2,28 @@
 
 use super::Uninstall;
 use crate::base::paths;
-use crate::plan::{Action, Plan, Scope};
+use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
 use crate::words;
 
 impl Uninstall<'_> {
     pub(super) fn is_edited(self, path: &str) -> bool {
-        self.journal.is_edited(path, |path| self.present.files.get(path).cloned())
+        self.journal
+            .is_edited(path, |path| self.present.files.get(path).cloned())
     }
 
-    pub(super) fn undo_files(self, plan: &mut Plan, left: &mut Journal, goes: impl Fn(&str, Scope) -> bool) {
-        let mut files: Vec<_> =
-            left.files.clone().into_iter().filter(|(path, entry)| goes(path, entry.scope)).collect();
+    pub(super) fn undo_files(
+        self,
+        plan: &mut Plan,
+        left: &mut Journal,
+        goes: impl Fn(&str, Scope) -> bool,
+    ) {
+        let mut files: Vec<_> = left
+            .files
+            .clone()
+            .into_iter()
+            .filter(|(path, entry)| goes(path, entry.scope))
+            .collect();
         left.files.retain(|path, entry| !goes(path, entry.scope));
         files.retain(|(path, _)| self.present.files.contains_key(path));
         // A source goes before its key and its guard, so that stopping half-way leaves neither missing.
@@ -21,14 +31,20 @@ impl Uninstall<'_> {
         for (path, entry) in files {
             let (title, action) = match entry.backup {
                 _ if self.is_edited(&path) => {
-                    plan.notes.push(format!("Kept {path}: it was edited since."));
+                    plan.notes
+                        .push(format!("Kept {path}: it was edited since."));
                     continue;
                 }
                 Some(backup) if !self.present.files.contains_key(&backup) => {
-                    plan.notes.push(format!("Kept {path}: the backup of what was there before is gone."));
+                    plan.notes.push(format!(
+                        "Kept {path}: the backup of what was there before is gone."
+                    ));
                     continue;
                 }
-                Some(backup) => (format!("Restore {path}"), Action::RestoreFile { path, backup }),
+                Some(backup) => (
+                    format!("Restore {path}"),
+                    Action::RestoreFile { path, backup },
+                ),
                 None => (format!("Remove {path}"), Action::RemoveFile { path }),
             };
             let follow_up = action.incurs();
@@ -41,28 +57,66 @@ impl Uninstall<'_> {
 
     pub(super) fn restore_links(self, plan: &mut Plan) {
         for (link, target) in &self.journal.links_before {
-            if self.present.links.get(link).is_none_or(|home| self.is_our_choice(home)) {
+            if self
+                .present
+                .links
+                .get(link)
+                .is_none_or(|home| self.is_our_choice(home))
+            {
                 let action = Action::run(words!["ln", "-sfnT", "--", target, link]);
-                plan.push(Scope::Undo, format!("Point {link} at {target} again"), "", action);
-                plan.push_follow_up(Scope::Undo, crate::machine::FollowUp::RefreshLoaderCache, "");
+                plan.push(
+                    Scope::Undo,
+                    format!("Point {link} at {target} again"),
+                    "",
+                    action,
+                );
+                plan.push_follow_up(
+                    Scope::Undo,
+                    crate::machine::FollowUp::RefreshLoaderCache,
+                    "",
+                );
             }
         }
-        let Some((home, is_registered)) = self.journal.active_before.clone() else { return };
+        let Some((home, is_registered)) = self.journal.active_before.clone() else {
+            return;
+        };
         let active = self.machine.active_toolkit().map(|toolkit| &toolkit.home);
-        let is_displaced = active.is_none_or(|active| *active != home && self.is_our_choice(active));
+        let is_displaced =
+            active.is_none_or(|active| *active != home && self.is_our_choice(active));
         if is_displaced
             && self.present.has_earlier_toolkit
-            && !self.journal.links_before.contains_key(paths::ACTIVE_TOOLKIT)
+            && !self
+                .journal
+                .links_before
+                .contains_key(paths::ACTIVE_TOOLKIT)
         {
             let title = format!("Make {home} the active toolkit again");
-            plan.push(Scope::Undo, title, "", Action::Activate { home, is_registered });
+            plan.push(
+                Scope::Undo,
+                title,
+                "",
+                Action::Activate {
+                    home,
+                    is_registered,
+                },
+            );
         }
     }
 
     /// A link that the user has since pointed at a toolkit of their own stays as it is.
     fn is_our_choice(self, home: &str) -> bool {
-        let toolkit = self.machine.toolkits.iter().find(|toolkit| toolkit.home == home);
-        let is_ours = toolkit.is_some_and(|toolkit| !self.packages_of_toolkit(toolkit.version).is_empty());
-        is_ours || self.journal.activated.as_ref().is_none_or(|activated| activated == home)
+        let toolkit = self
+            .machine
+            .toolkits
+            .iter()
+            .find(|toolkit| toolkit.home == home);
+        let is_ours =
+            toolkit.is_some_and(|toolkit| !self.packages_of_toolkit(toolkit.version).is_empty());
+        is_ours
+            || self
+                .journal
+                .activated
+                .as_ref()
+                .is_none_or(|activated| activated == home)
     }
 }

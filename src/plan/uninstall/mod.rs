@@ -7,11 +7,11 @@ mod staying;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Plan, Scope};
 use crate::base::error::Result;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Version};
 use crate::machine::{Machine, Present};
+use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
 use crate::words;
 
@@ -41,7 +41,10 @@ impl Uninstall<'_> {
     }
 
     fn empty_plan(self) -> Plan {
-        Plan { manager: self.machine.manager(self.catalog), ..Plan::default() }
+        Plan {
+            manager: self.machine.manager(self.catalog),
+            ..Plan::default()
+        }
     }
 
     fn plan_for_all(self) -> (Plan, Journal) {
@@ -59,17 +62,34 @@ impl Uninstall<'_> {
         plan.push_owed(Scope::Undo, &self.machine.setup.owed);
         plan.notes.extend(self.notes_on_what_stays());
 
-        left.repositories.retain(|_, (scope, _)| !going.contains(scope));
+        left.repositories
+            .retain(|_, (scope, _)| !going.contains(scope));
         left.services.retain(|_, scope| !going.contains(scope));
         left.displaced.retain(|_| !going.contains(&Scope::Driver));
-        left.nvidias_before.retain(|_| !going.contains(&Scope::Source));
+        left.nvidias_before
+            .retain(|_| !going.contains(&Scope::Source));
         left.links_before.clear();
-        (plan, Journal { active_before: None, activated: None, ..left })
+        (
+            plan,
+            Journal {
+                active_before: None,
+                activated: None,
+                ..left
+            },
+        )
     }
 
     fn stop_services(self, plan: &mut Plan, going: &[Scope]) {
-        for (name, _) in self.journal.services.iter().filter(|(_, scope)| going.contains(scope)) {
-            let action = Action::Run { command: words!["systemctl", "disable", "--now", name], may_fail: true };
+        for (name, _) in self
+            .journal
+            .services
+            .iter()
+            .filter(|(_, scope)| going.contains(scope))
+        {
+            let action = Action::Run {
+                command: words!["systemctl", "disable", "--now", name],
+                may_fail: true,
+            };
             plan.push(Scope::Undo, format!("Stop {name}"), "", action);
         }
     }
@@ -77,7 +97,11 @@ impl Uninstall<'_> {
     fn disable_repositories(self, plan: &mut Plan, going: &[Scope]) {
         for (id, &(scope, by_subscription)) in &self.journal.repositories {
             if going.contains(&scope) && self.machine.setup.repositories.get(id) == Some(&true) {
-                let action = Action::SwitchRepository { id: id.clone(), enable: false, by_subscription };
+                let action = Action::SwitchRepository {
+                    id: id.clone(),
+                    enable: false,
+                    by_subscription,
+                };
                 plan.push(Scope::Undo, format!("Disable {id}"), "", action);
             }
         }
@@ -89,10 +113,19 @@ impl Uninstall<'_> {
         left: &mut Journal,
         goes: impl Fn(&crate::stored::journal::LineEntry) -> bool,
     ) {
-        let going = left.lines.extract_if(.., |entry| goes(entry)).map(|entry| entry.line);
-        let remove: Vec<String> = going.filter(|line| self.machine.setup.version_locks.contains(line)).collect();
+        let going = left
+            .lines
+            .extract_if(.., |entry| goes(entry))
+            .map(|entry| entry.line);
+        let remove: Vec<String> = going
+            .filter(|line| self.machine.setup.version_locks.contains(line))
+            .collect();
         if !remove.is_empty() {
-            let action = Action::SetLines { path: paths::VERSION_LOCKS.into(), add: Vec::new(), remove };
+            let action = Action::SetLines {
+                path: paths::VERSION_LOCKS.into(),
+                add: Vec::new(),
+                remove,
+            };
             plan.push(Scope::Undo, "Remove the version locks", "", action);
         }
     }
@@ -100,23 +133,42 @@ impl Uninstall<'_> {
     fn remove_folders(self, plan: &mut Plan, left: &mut Journal) {
         left.folders.clear();
         for folder in &self.present.folders {
-            plan.push(Scope::Undo, format!("Remove {folder}"), "", Action::RemoveUnpacked { folder: folder.clone() });
+            plan.push(
+                Scope::Undo,
+                format!("Remove {folder}"),
+                "",
+                Action::RemoveUnpacked {
+                    folder: folder.clone(),
+                },
+            );
         }
     }
 
     fn notes_on_what_stays(self) -> Vec<String> {
         let mut notes = Vec::new();
-        let displaced: Vec<&String> = self.journal.displaced.iter().filter(|name| !self.present.has(name)).collect();
+        let displaced: Vec<&String> = self
+            .journal
+            .displaced
+            .iter()
+            .filter(|name| !self.present.has(name))
+            .collect();
         if !displaced.is_empty() {
             let names = text::list(displaced, "and");
-            notes.push(format!("These were replaced at your request, and are not put back: {names}."));
+            notes.push(format!(
+                "These were replaced at your request, and are not put back: {names}."
+            ));
         }
         if self.journal.upgraded_driver {
-            notes.push("Kept the driver, with its source and pin: it was there before, on another branch.".into());
+            notes.push(
+                "Kept the driver, with its source and pin: it was there before, on another branch."
+                    .into(),
+            );
         } else if self.driver_stays() {
             notes.push("Kept the driver, with its source, key, pin and headers. `cuda-wizard uninstall --driver` removes it too.".into());
         } else if let Some(reason) = self.use_of_source() {
-            notes.push(format!("Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."));
+            notes.push(format!(
+                "Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."
+            ));
         }
         if *self.journal == Journal::default() {
             notes.push("cuda-wizard has added nothing here. `cuda-wizard doctor` lists other CUDA installs, and how to remove each.".into());

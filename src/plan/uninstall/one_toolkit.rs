@@ -7,39 +7,71 @@ use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Cuda, Version};
 use crate::machine::{InstalledCudnn, InstalledToolkit};
-use crate::plan::{Plan, Scope, switch_to};
+use crate::plan::switch_to;
+use crate::steps::{Plan, Scope};
 use crate::stored::journal::Journal;
 
 impl Uninstall<'_> {
     pub(super) fn plan_for_one_toolkit(self, typed: Version) -> Result<(Plan, Journal)> {
         let Some(cuda) = self.named_toolkit(typed)? else {
-            let plan = Plan { notes: vec![format!("CUDA {typed} is not installed.")], ..self.empty_plan() };
+            let plan = Plan {
+                notes: vec![format!("CUDA {typed} is not installed.")],
+                ..self.empty_plan()
+            };
             return Ok((plan, self.journal.clone()));
         };
-        let others: Vec<&InstalledToolkit> =
-            self.machine.toolkits.iter().filter(|toolkit| toolkit.home != cuda.home()).collect();
+        let others: Vec<&InstalledToolkit> = self
+            .machine
+            .toolkits
+            .iter()
+            .filter(|toolkit| toolkit.home != cuda.home())
+            .collect();
         let Some(successor) = self.successor(&others) else {
-            return Self { removal: Removal::AllButTheDriver, ..self }.plan();
+            return Self {
+                removal: Removal::AllButTheDriver,
+                ..self
+            }
+            .plan();
         };
         let mut plan = self.empty_plan();
         let mut left = self.journal.clone();
-        if self.machine.active_toolkit().is_none_or(|active| active.home == cuda.home()) {
+        if self
+            .machine
+            .active_toolkit()
+            .is_none_or(|active| active.home == cuda.home())
+        {
             plan = switch_to(self.catalog, self.machine, successor.version.into())?;
         }
         let serves_another = |cudnn: &&InstalledCudnn| {
-            cudnn.cuda_major != Some(cuda.major) || others.iter().any(|other| other.version.major == cuda.major)
+            cudnn.cuda_major != Some(cuda.major)
+                || others.iter().any(|other| other.version.major == cuda.major)
         };
         let is_ours = |cudnn: &&InstalledCudnn| {
-            self.journal.packages.contains_key(&cudnn.source) || self.present.folders.contains(&cudnn.source)
+            self.journal.packages.contains_key(&cudnn.source)
+                || self.present.folders.contains(&cudnn.source)
         };
-        let cudnns: Vec<&InstalledCudnn> =
-            self.machine.cudnn.iter().filter(is_ours).filter(|cudnn| !serves_another(cudnn)).collect();
-        let is_of_its_cudnn =
-            |name: &str| cudnns.iter().any(|cudnn| name.contains(&format!("cudnn{}", cudnn.version.major())));
+        let cudnns: Vec<&InstalledCudnn> = self
+            .machine
+            .cudnn
+            .iter()
+            .filter(is_ours)
+            .filter(|cudnn| !serves_another(cudnn))
+            .collect();
+        let is_of_its_cudnn = |name: &str| {
+            cudnns
+                .iter()
+                .any(|cudnn| name.contains(&format!("cudnn{}", cudnn.version.major())))
+        };
         let has_archive = cudnns.iter().any(|cudnn| !cudnn.is_packaged);
 
         let mut packages = self.packages_of_toolkit(cuda);
-        packages.extend(self.journal.packages.keys().filter(|name| is_of_its_cudnn(name)).cloned());
+        packages.extend(
+            self.journal
+                .packages
+                .keys()
+                .filter(|name| is_of_its_cudnn(name))
+                .cloned(),
+        );
         packages.extend(self.profilers_of_only(&packages));
         self.remove_locks(&mut plan, &mut left, |entry| {
             is_of_its_cudnn(&entry.line) || entry.line.contains(&cuda.package(""))
@@ -59,42 +91,85 @@ impl Uninstall<'_> {
     fn named_toolkit(self, typed: Version) -> Result<Option<Cuda>> {
         let known = self.catalog.toolkits.iter().map(|toolkit| toolkit.version);
         let installed = self.machine.toolkits.iter().map(|toolkit| toolkit.version);
-        let named: BTreeSet<Cuda> = known.chain(installed).filter(|cuda| cuda.agrees_with(typed)).collect();
-        let ours: Vec<Cuda> = named.into_iter().filter(|cuda| !self.packages_of_toolkit(*cuda).is_empty()).collect();
+        let named: BTreeSet<Cuda> = known
+            .chain(installed)
+            .filter(|cuda| cuda.agrees_with(typed))
+            .collect();
+        let ours: Vec<Cuda> = named
+            .into_iter()
+            .filter(|cuda| !self.packages_of_toolkit(*cuda).is_empty())
+            .collect();
         match ours[..] {
             [cuda] => Ok(Some(cuda)),
-            [] if self.machine.toolkits.iter().any(|toolkit| toolkit.version.agrees_with(typed)) => {
-                Err(Error::refused(format!("cuda-wizard did not install CUDA {typed}, so it does not remove it"))
-                    .hint("`cuda-wizard doctor` lists every CUDA install, and how to remove each"))
+            [] if self
+                .machine
+                .toolkits
+                .iter()
+                .any(|toolkit| toolkit.version.agrees_with(typed)) =>
+            {
+                Err(Error::refused(format!(
+                    "cuda-wizard did not install CUDA {typed}, so it does not remove it"
+                ))
+                .hint("`cuda-wizard doctor` lists every CUDA install, and how to remove each"))
             }
             [] => Ok(None),
-            _ => Err(Error::usage(format!("CUDA {typed} could mean {}", text::list(&ours, "or")))
-                .hint(format!("name one, as in `cuda-wizard uninstall {}`", ours[0]))),
+            _ => Err(Error::usage(format!(
+                "CUDA {typed} could mean {}",
+                text::list(&ours, "or")
+            ))
+            .hint(format!(
+                "name one, as in `cuda-wizard uninstall {}`",
+                ours[0]
+            ))),
         }
     }
 
     /// Those that the wizard added, and that are still there.
     pub(super) fn packages_of_toolkit(self, cuda: Cuda) -> BTreeSet<String> {
         let suffix = cuda.package("");
-        let is_part = |name: &&String| name.ends_with(&suffix) || name.contains(&format!("{suffix}-"));
-        self.journal.packages.keys().filter(is_part).filter(|name| self.present.has(name)).cloned().collect()
+        let is_part =
+            |name: &&String| name.ends_with(&suffix) || name.contains(&format!("{suffix}-"));
+        self.journal
+            .packages
+            .keys()
+            .filter(is_part)
+            .filter(|name| self.present.has(name))
+            .cloned()
+            .collect()
     }
 
     /// Nsight's packages carry a year in place of the toolkit's number.
     fn profilers_of_only(self, going: &BTreeSet<String>) -> Vec<String> {
         let is_needed_by = |name: &String, is_going: bool| {
-            let mut packages = self.present.packages.iter().filter(|package| going.contains(&package.name) == is_going);
+            let mut packages = self
+                .present
+                .packages
+                .iter()
+                .filter(|package| going.contains(&package.name) == is_going);
             packages.any(|package| package.needs.iter().flatten().any(|need| need == name))
         };
-        let profilers = self.journal.packages.keys().filter(|name| name.starts_with("nsight"));
-        profilers.filter(|name| is_needed_by(name, true) && !is_needed_by(name, false)).cloned().collect()
+        let profilers = self
+            .journal
+            .packages
+            .keys()
+            .filter(|name| name.starts_with("nsight"));
+        profilers
+            .filter(|name| is_needed_by(name, true) && !is_needed_by(name, false))
+            .cloned()
+            .collect()
     }
 
     /// The toolkit that is active once this one has gone.
     fn successor<'t>(self, others: &[&'t InstalledToolkit]) -> Option<&'t InstalledToolkit> {
         let was_active = |toolkit: &InstalledToolkit| {
-            self.journal.active_before.as_ref().is_some_and(|(home, _)| *home == toolkit.home)
+            self.journal
+                .active_before
+                .as_ref()
+                .is_some_and(|(home, _)| *home == toolkit.home)
         };
-        others.iter().copied().max_by_key(|toolkit| (toolkit.is_active, was_active(toolkit), toolkit.version))
+        others
+            .iter()
+            .copied()
+            .max_by_key(|toolkit| (toolkit.is_active, was_active(toolkit), toolkit.version))
     }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::Uninstall;
 use crate::base::text;
 use crate::packages::installed::{is_kernel, still_needed};
+use crate::plan::TakeBack;
 use crate::plan::unfinished::push_forced_removal;
-use crate::plan::{Action, Plan, Scope, TakeBack, Transaction};
+use crate::steps::{Action, Plan, Scope, Transaction};
 use crate::stored::journal::Journal;
 use crate::words;
 
@@ -16,8 +17,12 @@ const IMPORTED_KEY: &str = "gpg-pubkey";
 
 impl Uninstall<'_> {
     pub(super) fn packages_of(self, going: &[Scope]) -> BTreeSet<String> {
-        let goes_too =
-            |lock: &String| self.journal.lines.iter().any(|entry| entry.line == *lock && going.contains(&entry.scope));
+        let goes_too = |lock: &String| {
+            self.journal
+                .lines
+                .iter()
+                .any(|entry| entry.line == *lock && going.contains(&entry.scope))
+        };
         let keeps_locks = !self.machine.setup.version_locks.iter().all(goes_too);
         let stays = |name: &str| {
             // A kernel that came along with a driver may be the running one by now.
@@ -26,39 +31,80 @@ impl Uninstall<'_> {
                 || (keeps_locks && name.ends_with("versionlock"))
                 || (name.starts_with(IMPORTED_KEY) && !going.contains(&Scope::Source))
         };
-        let packages = self.journal.packages.iter().filter(|(name, scope)| going.contains(scope) && !stays(name));
+        let packages = self
+            .journal
+            .packages
+            .iter()
+            .filter(|(name, scope)| going.contains(scope) && !stays(name));
         packages.map(|(name, _)| name.clone()).collect()
     }
 
-    pub(super) fn remove_packages(self, plan: &mut Plan, left: &mut Journal, candidates: BTreeSet<String>) {
-        let mut going: BTreeSet<String> = candidates.iter().filter(|name| self.present.has(name)).cloned().collect();
+    pub(super) fn remove_packages(
+        self,
+        plan: &mut Plan,
+        left: &mut Journal,
+        candidates: BTreeSet<String>,
+    ) {
+        let mut going: BTreeSet<String> = candidates
+            .iter()
+            .filter(|name| self.present.has(name))
+            .cloned()
+            .collect();
         if let Some(change) = &self.journal.unfinished {
             let edited_configuration = &self.present.edited_configuration;
-            let take_back = TakeBack { machine: self.machine, change, edited_configuration, index: None };
+            let take_back = TakeBack {
+                machine: self.machine,
+                change,
+                edited_configuration,
+                index: None,
+            };
             take_back.push_steps(plan, |name| !candidates.contains(name));
             going.retain(|name| change.added().all(|added| added != name));
         }
-        for name in self.present.asked_for.iter().filter(|name| going.remove(*name)) {
-            plan.notes.push(format!("Kept {name}: you have since asked for it yourself."));
+        for name in self
+            .present
+            .asked_for
+            .iter()
+            .filter(|name| going.remove(*name))
+        {
+            plan.notes.push(format!(
+                "Kept {name}: you have since asked for it yourself."
+            ));
             left.packages.remove(name);
         }
-        let taken_back = self.journal.unfinished.iter().flat_map(|change| change.added());
-        let needed = still_needed(&self.present.packages, &going.iter().chain(taken_back).cloned().collect());
+        let taken_back = self
+            .journal
+            .unfinished
+            .iter()
+            .flat_map(|change| change.added());
+        let needed = still_needed(
+            &self.present.packages,
+            &going.iter().chain(taken_back).cloned().collect(),
+        );
         for (name, by) in needed.iter().filter(|(name, _)| going.remove(*name)) {
             plan.notes.push(format!("Kept {name}: {by} needs it."));
         }
-        let edited = self.present.edited_configuration.iter().filter(|(_, package)| going.contains(*package));
-        plan.notes.extend(edited.map(|(path, _)| format!("Kept {path}: it was edited since.")));
+        let edited = self
+            .present
+            .edited_configuration
+            .iter()
+            .filter(|(_, package)| going.contains(*package));
+        plan.notes
+            .extend(edited.map(|(path, _)| format!("Kept {path}: it was edited since.")));
 
-        let (keys, packages): (Vec<String>, Vec<String>) =
-            going.into_iter().partition(|name| name.starts_with(IMPORTED_KEY));
+        let (keys, packages): (Vec<String>, Vec<String>) = going
+            .into_iter()
+            .partition(|name| name.starts_with(IMPORTED_KEY));
         if !packages.is_empty() && self.machine.setup.dpkg_is_interrupted {
             push_forced_removal(plan, packages, &self.present.edited_configuration);
         } else if !packages.is_empty() {
             self.push_removal(plan, packages);
         }
         if self.machine.setup.dpkg_is_interrupted && !plan.steps.is_empty() {
-            let action = Action::Run { command: words!["dpkg", "--configure", "-a"], may_fail: true };
+            let action = Action::Run {
+                command: words!["dpkg", "--configure", "-a"],
+                may_fail: true,
+            };
             plan.push(Scope::Undo, "Finish the packages that stay", "", action);
         }
         if !keys.is_empty() {
@@ -68,13 +114,33 @@ impl Uninstall<'_> {
     }
 
     fn push_removal(self, plan: &mut Plan, remove: Vec<String>) {
-        let is_held = remove.iter().any(|name| self.machine.setup.held_packages.contains(name));
-        let options = if is_held { words!["--allow-change-held-packages"] } else { Vec::new() };
-        let is_edited = |name: &&String| self.present.edited_configuration.values().any(|package| package == *name);
-        let unedited: Vec<String> = remove.iter().filter(|name| !is_edited(name)).cloned().collect();
+        let is_held = remove
+            .iter()
+            .any(|name| self.machine.setup.held_packages.contains(name));
+        let options = if is_held {
+            words!["--allow-change-held-packages"]
+        } else {
+            Vec::new()
+        };
+        let is_edited = |name: &&String| {
+            self.present
+                .edited_configuration
+                .values()
+                .any(|package| package == *name)
+        };
+        let unedited: Vec<String> = remove
+            .iter()
+            .filter(|name| !is_edited(name))
+            .cloned()
+            .collect();
         let keeps_configuration = unedited.len() < remove.len();
         let title = format!("Remove {}", text::count(remove.len(), "package"));
-        let transaction = Transaction { remove, options, keeps_configuration, ..Transaction::default() };
+        let transaction = Transaction {
+            remove,
+            options,
+            keeps_configuration,
+            ..Transaction::default()
+        };
         plan.push(
             Scope::Undo,
             title,
@@ -83,7 +149,12 @@ impl Uninstall<'_> {
         );
         if keeps_configuration && !unedited.is_empty() {
             let action = Action::run([words!["dpkg", "--purge"], unedited].concat());
-            plan.push(Scope::Undo, "Remove their configuration, where it was not edited", "", action);
+            plan.push(
+                Scope::Undo,
+                "Remove their configuration, where it was not edited",
+                "",
+                action,
+            );
         }
     }
 }

@@ -1,0 +1,34 @@
+//! Whether the driver's kernel module was built, and if not, why.
+
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths;
+use crate::detect::dkms::{
+    BuildError, {self},
+};
+use crate::detect::module;
+
+pub fn confirm(host: &Host, branch: u32, kernel: &str) -> Result<()> {
+    match module::find(host, kernel, None) {
+        Some(module) if module.version.major() == branch => Ok(()),
+        _ => Err(not_built(host, kernel, dkms::build_error(host, kernel))),
+    }
+}
+
+pub fn not_built(host: &Host, kernel: &str, cause: Option<BuildError>) -> Error {
+    let no_log = "DKMS left no log, which usually means that it found no headers for this kernel";
+    let words = cause.as_ref().map_or(no_log.into(), ToString::to_string);
+    let copy = cause.and_then(|cause| keep_log(host, kernel, &cause.log));
+    Error::failed(format!(
+        "the driver's module was not built for the kernel {kernel}, so a reboot will not help:\n  {words}"
+    ))
+    .hint("fix that and run the same command again, or name another branch with `--driver`")
+    .with_hints(copy.map(|copy| format!("a copy of that log is {copy}")))
+}
+
+/// DKMS deletes its own along with the package.
+fn keep_log(host: &Host, kernel: &str, log: &str) -> Option<String> {
+    let copy = format!("{}/{kernel}/make.log", paths::LOGS);
+    host.write(&copy, &host.bytes(log).ok()?).ok()?;
+    Some(copy)
+}

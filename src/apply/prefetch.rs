@@ -1,0 +1,115 @@
+//! Fetching the files of later transactions in the background, while earlier steps run.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use crate::base::error::Result;
+use crate::base::paths;
+use crate::catalog::Manager;
+use crate::download::Remote;
+use crate::download::http::Client;
+use crate::session::Session;
+use crate::words;
+
+/// SHA-256 sums.
+type Sums = BTreeSet<String>;
+
+#[derive(Default)]
+pub struct Prefetch {
+    /// A batch for each transaction, until they start.
+    queued: Vec<(Vec<Remote>, mpsc::Sender<Sums>)>,
+    /// Each batch that nobody has waited for, and where it reports the files that apt has checked.
+    expected: Vec<(Sums, mpsc::Receiver<Sums>)>,
+    checked_by_apt: Sums,
+}
+
+impl Prefetch {
+    /// Batches are fetched in the order that they were queued, and no file is in two.
+    pub fn queue(&mut self, mut files: Vec<Remote>) {
+        let is_expected = |file: &Remote| {
+            self.expected
+                .iter()
+                .any(|(sums, _)| sums.contains(&file.sha256))
+        };
+        files.retain(|file| file.is_fetchable() && !is_expected(file));
+        let (sender, report) = mpsc::channel();
+        self.expected.push((
+            files.iter().map(|file| file.sha256.clone()).collect(),
+            report,
+        ));
+        self.queued.push((files, sender));
+    }
+
+    /// Whatever fails here is tried again in its own step.
+    pub fn start(&mut self, session: &Arc<Session>, client: &Client, manager: Manager) {
+        let (batches, session, client) = (
+            std::mem::take(&mut self.queued),
+            session.clone(),
+            client.clone(),
+        );
+        std::thread::spawn(move || {
+            std::thread::scope(|scope| {
+                for (files, report) in batches {
+                    let (sender, ready) = mpsc::channel();
+                    let session = &session;
+                    scope.spawn(move || report.send(check_as_they_come(session, manager, ready)));
+                    let _ = crate::download::fetch(
+                        session,
+                        &client,
+                        &files,
+                        paths::DOWNLOADS.as_ref(),
+                        |file| {
+                            let _ = sender.send(file.clone());
+                        },
+                    );
+                }
+            });
+        });
+    }
+
+    /// Waits for every running batch that holds one of `files`, so that no file is fetched twice at once.
+    pub fn wait_for(&mut self, session: &Session, files: &[Remote]) -> Result<()> {
+        let holds_one =
+            |(sums, _): &mut (Sums, _)| files.iter().any(|file| sums.contains(&file.sha256));
+        for (_, report) in self.expected.extract_if(.., holds_one) {
+            self.checked_by_apt.extend(session.receive(&report)?);
+        }
+        Ok(())
+    }
+
+    pub fn is_checked_by_apt(&self, file: &Remote) -> bool {
+        self.checked_by_apt.contains(&file.sha256)
+            && file.cached_in(paths::DOWNLOADS.as_ref()).exists()
+    }
+}
+
+/// Left until the install, apt's check of every file would add a tenth to its time.
+/// `apt-get download` is no way to do this: it, too, looks only at the size of a file that is there.
+fn check_as_they_come(session: &Session, manager: Manager, ready: mpsc::Receiver<Remote>) -> Sums {
+    let mut checked = Sums::new();
+    while let Ok(first) = ready.recv() {
+        let files: Vec<Remote> = [first].into_iter().chain(ready.try_iter()).collect();
+        if manager == Manager::Apt
+            && session
+                .ask(&check_command(&files))
+                .is_ok_and(|ran| ran.succeeded)
+        {
+            checked.extend(files.into_iter().map(|file| file.sha256));
+        }
+    }
+    checked
+}
+
+fn check_command(files: &[Remote]) -> Vec<String> {
+    let mut command = words!["/usr/lib/apt/apt-helper", "download-file"];
+    for file in files {
+        let path = file.cached_in(Path::new(paths::DOWNLOADS));
+        command.extend(words![
+            format!("file:{}", path.display()),
+            path.with_extension("checked").display(),
+            format!("SHA256:{}", file.sha256)
+        ]);
+    }
+    command
+}

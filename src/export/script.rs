@@ -1,0 +1,132 @@
+//! The plan as a bash script, and as cloud-init user data that runs that script.
+
+use serde_json::json;
+
+use super::commands::Bash;
+use super::{Document, comment};
+use crate::base::error::{Error, Result};
+use crate::catalog::Manager;
+use crate::steps::{Plan, Step};
+
+const PROXIES: &str = "http_proxy,https_proxy,no_proxy";
+const CLOUD_INIT_SCRIPT: &str = "/var/lib/cloud/install-cuda.sh";
+
+pub fn script(document: &Document) -> String {
+    let plan = document.plan;
+    let mut script = format!("#!/usr/bin/env bash\n{}", document.header());
+    if plan.steps.is_empty() {
+        return format!(
+            "{script}\n# Nothing to do: it is all in place.\n{}",
+            document.footer()
+        );
+    }
+    let body = steps(plan);
+    if body.contains("jq ") || body.contains("sed ") {
+        script.push_str(
+            "# shellcheck disable=SC2016 # the $ in jq and sed programs is not the shell's\n",
+        );
+    }
+    script.push_str("\n( # A subshell, so that an error ends the steps and not the shell that they were pasted into.\nset -euo pipefail\numask 022\n");
+    if plan.needs_root() {
+        let unattended = match plan.manager {
+            Manager::Apt => {
+                script.push_str("export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1\n");
+                ",DEBIAN_FRONTEND,NEEDRESTART_SUSPEND"
+            }
+            Manager::Dnf => "",
+        };
+        script.push_str(&sudo_function(unattended));
+    }
+    script.extend(bash(plan).tools(plan).map(|tools| format!("{tools}\n")));
+    format!("{script}\n{body})\n\n{}", document.footer())
+        .trim_end()
+        .to_owned()
+        + "\n"
+}
+
+/// sudo logs the variables that it is told to keep, so proxies with a password go through a private file.
+fn sudo_function(unattended: &str) -> String {
+    let names = format!("{PROXIES}{unattended}").replace(',', " ");
+    format!(
+        r#"sudo() (
+  ((EUID)) || exec "$@"
+  [[ ${{http_proxy-}}${{https_proxy-}} == *@* ]] || exec sudo --preserve-env={PROXIES}{unattended} "$@"
+  file=$(mktemp); trap 'rm "$file"' EXIT # sudo would log a proxy's password
+  for name in {names}; do declare -p "$name" 2>/dev/null || true; done >"$file"
+  command sudo bash -c ". \"\$0\"; exec \"\$@\"" "$file" "$@"
+)
+"#,
+    )
+}
+
+/// The numbered steps alone, as the wizard shows them for review.
+pub fn steps(plan: &Plan) -> String {
+    let step = |(number, step): (usize, &Step)| {
+        let statements: String = bash(plan)
+            .statements(&step.action)
+            .iter()
+            .map(|statement| format!("{}\n", fold(statement)))
+            .collect();
+        let reason = if step.reason.is_empty() {
+            String::new()
+        } else {
+            comment(&step.reason)
+        };
+        format!(
+            "{}{reason}{statements}",
+            comment(&format!("{number}. {}", step.title))
+        )
+    };
+    (1..)
+        .zip(&plan.steps)
+        .map(step)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn statements(plan: &Plan, step: &Step) -> Vec<String> {
+    bash(plan).statements(&step.action)
+}
+
+fn bash(plan: &Plan) -> Bash {
+    Bash {
+        manager: plan.manager,
+        sudo: if plan.needs_root() { "sudo " } else { "" },
+        is_multiline: true,
+    }
+}
+
+/// Continues a long list of packages on further lines.
+fn fold(statement: &str) -> String {
+    let names_packages = ["sudo apt-get", "sudo dnf", "sudo dpkg"]
+        .iter()
+        .any(|start| statement.starts_with(start));
+    if !names_packages || statement.contains('\n') {
+        return statement.into();
+    }
+    let unbroken = statement.replace(crate::base::shell::KERNEL, "$(uname\u{a0}-r)");
+    let mut lines = vec![String::new()];
+    for word in unbroken.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + word.len() < 74) {
+            Some(line) => line.extend([if line.is_empty() { "" } else { " " }, word]),
+            None => lines.push(word.into()),
+        }
+    }
+    // A quoted word with a space in it must stay whole.
+    if lines.iter().any(|line| line.matches('\'').count() % 2 == 1) {
+        statement.into()
+    } else {
+        lines.join(" \\\n  ").replace('\u{a0}', " ")
+    }
+}
+
+pub fn cloud_init(document: &Document) -> Result<String> {
+    let data = json!({
+        "write_files": [{"path": CLOUD_INIT_SCRIPT, "permissions": "0700", "content": script(document)}],
+        "runcmd": [["bash", CLOUD_INIT_SCRIPT]],
+    });
+    Ok(format!(
+        "#cloud-config\n{}",
+        serde_norway::to_string(&data).map_err(|error| Error::failed(error.to_string()))?
+    ))
+}

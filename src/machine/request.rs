@@ -1,0 +1,204 @@
+//! What the user asked for, read from the way people type it.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::base::error::{Error, Result};
+use crate::base::text::{
+    squash, {self},
+};
+use crate::catalog::{Catalog, Version};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Request {
+    /// As much of a version as was typed: `12` means any CUDA 12.
+    pub cuda: Option<Version>,
+    pub cudnn: Option<Version>,
+    pub without_cudnn: bool,
+    pub latest: bool,
+    pub frameworks: Vec<WantedFramework>,
+    pub profile: Profile,
+    pub with_static: bool,
+    pub with_samples: bool,
+    pub driver: Option<DriverWish>,
+    pub upgrade_system: bool,
+    pub accepts_key_enrolment: bool,
+    pub mirror: Option<String>,
+    /// A mirror's own signing key, armoured.
+    pub key: Option<String>,
+    /// Install from archives into this folder, not from packages.
+    pub prefix: Option<String>,
+    pub offline: Option<Offline>,
+    /// For a bundle that was made for a framework with its own CUDA.
+    pub only_driver: bool,
+    /// For a bundle or a Dockerfile, which cannot be made of archives.
+    pub needs_packages: bool,
+}
+
+impl Request {
+    /// Whether the user has said enough for a working install to be changed.
+    pub fn names_versions(&self) -> bool {
+        self.cuda.is_some() || self.cudnn.is_some() || self.latest || !self.frameworks.is_empty()
+    }
+
+    pub fn server<'a>(&'a self, catalog: &'a Catalog) -> &'a str {
+        self.mirror.as_deref().unwrap_or(&catalog.server)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    #[default]
+    Full,
+    Develop,
+    Runtime,
+}
+
+impl Profile {
+    pub fn has_compiler(self) -> bool {
+        self != Self::Runtime
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Full => "full",
+            Self::Develop => "develop",
+            Self::Runtime => "runtime",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DriverWish {
+    Auto,
+    None,
+    Upgrade,
+    Branch(u32),
+}
+
+impl DriverWish {
+    pub fn typed(typed: &str) -> Result<Self> {
+        match (squash(typed).as_str(), Version::typed(typed)) {
+            ("auto", _) => Ok(Self::Auto),
+            ("none", _) => Ok(Self::None),
+            ("upgrade", _) => Ok(Self::Upgrade),
+            (_, Some(version)) => Ok(Self::Branch(version.major())),
+            _ => Err(Error::usage(format!("`{typed}` is not a driver choice"))
+                .hint("use `auto`, `none`, `upgrade` or a branch such as `580`")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WantedFramework {
+    pub name: String,
+    pub version: Option<Version>,
+}
+
+impl WantedFramework {
+    /// Reads `pytorch` or `TensorFlow==2.14`.
+    pub fn typed(catalog: &Catalog, typed: &str) -> Result<Self> {
+        let (name, version) = typed
+            .split_once('=')
+            .map_or((typed, None), |(name, version)| {
+                (name, Some(version.trim_start_matches('=')))
+            });
+        let is_named = |framework: &&crate::catalog::Framework| {
+            framework
+                .aliases
+                .iter()
+                .chain([&framework.name])
+                .any(|known| squash(known) == squash(name))
+        };
+        let framework = catalog.frameworks.iter().find(is_named).ok_or_else(|| {
+            let known = text::list(
+                catalog
+                    .frameworks
+                    .iter()
+                    .map(|framework| format!("`{}`", framework.name)),
+                "or",
+            );
+            Error::usage(format!("`{}` is not a known framework", name.trim())).hint(format!(
+                "use {known}, with `==VERSION` if you need one release"
+            ))
+        })?;
+        let version = version
+            .map(|version| {
+                typed_version(
+                    version.trim().trim_end_matches(".*"),
+                    &framework.title,
+                    "2.14",
+                )
+            })
+            .transpose()?;
+        Ok(Self {
+            name: framework.name.clone(),
+            version,
+        })
+    }
+}
+
+pub fn typed_version(typed: &str, of: &str, example: &str) -> Result<Version> {
+    Version::typed(typed).ok_or_else(|| {
+        let or_latest = if ["latest", "newest"].contains(&squash(typed).as_str()) {
+            ", or use `--latest`"
+        } else {
+            ""
+        };
+        Error::usage(format!("`{typed}` is not a version of {of}"))
+            .hint(format!("write it like `{example}`{or_latest}"))
+    })
+}
+
+/// The address ends up in files that every user can read, and on lines where punctuation has meaning.
+pub fn typed_mirror(typed: &str) -> Result<String> {
+    let url = typed.trim().trim_end_matches('/');
+    let (scheme, rest) = url
+        .split_once("://")
+        .map(|(scheme, rest)| (scheme.to_lowercase(), rest))
+        .unwrap_or_default();
+    if url.contains('@') {
+        return Err(Error::usage(
+            "the mirror's address holds a login, which would be stored where every user can read it",
+        )
+        .hint("use a mirror or a proxy that needs no login in its address"));
+    }
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let is_plain = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c))
+    };
+    // The parser allows brackets only around an IPv6 address.
+    let has_host = !authority.is_empty()
+        && is_plain(&authority.replace(['[', ']'], ""))
+        && Url::parse(url).is_ok();
+    if !has_host || !is_plain(path) || !["http", "https"].contains(&scheme.as_str()) {
+        // It is not quoted, since a mistyped address may hold a password or a token anywhere.
+        return Err(Error::usage("the value of `--mirror` is not a mirror's address")
+            .hint("give the http or https address that has `compute/cuda` under it, such as `https://mirror.example.com/nvidia`"));
+    }
+    Ok(format!(
+        "{scheme}://{authority}{}",
+        above_nvidias_folders(path)
+    ))
+}
+
+/// People paste the address of a repository or an archive folder, which is somewhere below the mirror's own.
+fn above_nvidias_folders(path: &str) -> &str {
+    let whole = format!("{path}/");
+    let start = ["/compute/cuda/", "/compute/cudnn/"]
+        .iter()
+        .filter_map(|folder| whole.rfind(folder))
+        .max();
+    &path[..start.unwrap_or(path.len())]
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Offline {
+    /// One bundle's folder, or the installers' files.
+    pub paths: Vec<String>,
+    pub is_bundle: bool,
+    /// What they were made for, such as `ubuntu2404/x86_64`.
+    pub directory: String,
+}

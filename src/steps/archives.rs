@@ -1,0 +1,79 @@
+//! What to unpack from NVIDIA's redistributable archives.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::catalog::Version;
+use crate::machine::Contents;
+use crate::words;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Archives {
+    pub folder: String,
+    pub server: String,
+    /// Such as `linux-x86_64`.
+    pub platform: String,
+    pub components: Vec<String>,
+    pub contents: Contents,
+    /// The catalog's SHA-256 of manifests.
+    pub pins: BTreeMap<String, String>,
+}
+
+/// One of NVIDIA's lists of archives, and what is wanted from it.
+pub struct Manifest {
+    /// Its folder on the server.
+    pub folder: String,
+    pub name: String,
+    pub sha256: Option<String>,
+    pub components: Vec<String>,
+}
+
+impl Archives {
+    /// The toolkit's and cuDNN's.
+    pub fn manifests(&self) -> Vec<Manifest> {
+        let toolkit = self
+            .contents
+            .toolkit
+            .map(|release| self.manifest("cuda", release.truncated(3), self.components.clone()));
+        let cudnn = self.contents.cudnn.map(|release| {
+            // cuDNN 8's manifests are named by all four numbers.
+            let label = if release.major() < 9 {
+                release
+            } else {
+                release.truncated(3)
+            };
+            self.manifest("cudnn", label, words!["cudnn"])
+        });
+        toolkit.into_iter().chain(cudnn).collect()
+    }
+
+    fn manifest(&self, product: &str, label: Version, components: Vec<String>) -> Manifest {
+        let name = format!("redistrib_{label}.json");
+        let sha256 = self.pins.get(&format!("{product}/{name}")).cloned();
+        Manifest {
+            folder: format!("{}/compute/{product}/redist", self.server),
+            name,
+            sha256,
+            components,
+        }
+    }
+}
+
+impl Manifest {
+    pub fn url(&self) -> String {
+        format!("{}/{}", self.folder, self.name)
+    }
+}
+
+/// Whether nobody on the network can alter what comes from `url`.
+pub fn is_protected(url: &Url) -> bool {
+    let is_loopback = match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        Some(url::Host::Domain(name)) => name == "localhost",
+        None => false,
+    };
+    url.scheme() == "https" || is_loopback
+}

@@ -1,0 +1,11 @@
+//! A plan as a value. The script, the exports and the executor all read these same steps.
+
+mod archives;
+mod edit;
+mod step;
+mod transaction;
+
+pub use archives::{Archives, Manifest, is_protected};
+pub use edit::{Edit, apply_edits, disabling};
+pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
+pub use transaction::{Goal, Package, SignedPackage, Transaction};

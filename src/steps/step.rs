@@ -1,0 +1,371 @@
+//! A plan as a value. The script, the exports and the executor all read these same steps.
+
+use serde::{Deserialize, Serialize};
+
+use super::edit::Edit;
+use super::{Archives, SignedPackage, Transaction};
+use crate::base::openpgp::Pin;
+use crate::base::paths;
+use crate::catalog::Manager;
+use crate::machine::{FollowUp, Offline};
+use crate::words;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub manager: Manager,
+    pub steps: Vec<Step>,
+    /// To know before.
+    pub notes: Vec<String>,
+    /// To know afterwards.
+    pub advice: Vec<String>,
+    /// The repository that the steps install from.
+    pub endpoint: Option<Endpoint>,
+    /// The driver will load only once a key has been enrolled at the boot console.
+    pub needs_console: bool,
+}
+
+impl Plan {
+    pub fn push(
+        &mut self,
+        scope: Scope,
+        title: impl Into<String>,
+        reason: impl Into<String>,
+        action: Action,
+    ) {
+        self.steps.push(Step {
+            title: title.into(),
+            reason: reason.into(),
+            scope,
+            action,
+        });
+    }
+
+    pub fn transactions(&self) -> impl Iterator<Item = &Transaction> {
+        self.steps.iter().filter_map(|step| match &step.action {
+            Action::Transact(transaction) => Some(transaction),
+            _ => None,
+        })
+    }
+
+    /// The toolkit and cuDNN, which can be resolved before anything has changed.
+    pub fn main_transaction(&self) -> Option<&Transaction> {
+        self.transactions().find(|transaction| transaction.is_main)
+    }
+
+    pub fn archives(&self) -> Option<&Archives> {
+        self.steps.iter().find_map(|step| match &step.action {
+            Action::Unpack(archives) => Some(archives),
+            _ => None,
+        })
+    }
+
+    pub fn signed_package(&self) -> Option<&SignedPackage> {
+        self.transactions()
+            .find_map(|transaction| transaction.signed_package.as_deref())
+    }
+
+    /// What `--from` names, and the key to check it with.
+    pub fn stage(&self) -> Option<(&Offline, &SigningKey)> {
+        self.steps.iter().find_map(|step| match &step.action {
+            Action::Stage { offline, key } => Some((offline, key)),
+            _ => None,
+        })
+    }
+
+    pub fn uses_package_lists(&self) -> bool {
+        let adds = |action: &Action| {
+            matches!(
+                action,
+                Action::InstallKey { .. } | Action::SelectStream { .. } | Action::Refresh
+            )
+        };
+        // Whether a missing archive of cuDNN may be left out is settled with the index.
+        let unpacks_cudnn = self.needs_root() && self.archives().is_some();
+        unpacks_cudnn
+            || self.steps.iter().any(|step| adds(&step.action))
+            || self
+                .transactions()
+                .any(|transaction| !transaction.install.is_empty())
+    }
+
+    /// The stream of `nvidia-driver` that the plan selects.
+    pub fn stream(&self) -> Option<String> {
+        self.steps.iter().find_map(|step| match &step.action {
+            Action::SelectStream { stream, .. } => stream.clone(),
+            _ => None,
+        })
+    }
+
+    pub fn releases_locks(&self) -> bool {
+        self.steps.iter().any(
+            |step| matches!(&step.action, Action::SetLines { remove, .. } if !remove.is_empty()),
+        )
+    }
+
+    pub fn push_follow_up(&mut self, scope: Scope, follow_up: FollowUp, reason: &str) {
+        let title = match follow_up {
+            FollowUp::RebuildInitramfs => "Rebuild the initramfs",
+            FollowUp::RefreshLoaderCache => "Refresh the loader's cache",
+        };
+        self.push(
+            scope,
+            title,
+            reason,
+            Action::run(follow_up_command(follow_up, self.manager)),
+        );
+    }
+
+    /// Adds those of `owed` that no step sees to yet.
+    pub fn push_owed(&mut self, scope: Scope, owed: &[FollowUp]) {
+        for follow_up in owed {
+            if !self
+                .steps
+                .iter()
+                .any(|step| step.action.pays(*follow_up, self.manager))
+            {
+                self.push_follow_up(scope, *follow_up, "An earlier run did not get this done.");
+            }
+        }
+    }
+
+    pub fn needs_root(&self) -> bool {
+        self.steps.iter().any(|step| step.scope != Scope::Prefix)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub title: String,
+    pub reason: String,
+    pub scope: Scope,
+    pub action: Action,
+}
+
+/// What a change belongs to, which decides whether `uninstall` takes it back.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Stays for good.
+    Repair,
+    /// Stays while a driver that the wizard installed does.
+    Source,
+    /// Protects a driver from the source, so it stays while either does.
+    Guard,
+    Driver,
+    Toolkit,
+    /// Inside a folder of the user's, so without root or a journal.
+    Prefix,
+    /// Takes an earlier change back.
+    Undo,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    InstallKey {
+        key: SigningKey,
+        path: String,
+    },
+    WriteFile {
+        path: String,
+        contents: String,
+    },
+    /// `sha256` is of the file that the line numbers refer to.
+    EditSource {
+        path: String,
+        sha256: String,
+        edits: Vec<Edit>,
+    },
+    SetLines {
+        path: String,
+        add: Vec<String>,
+        remove: Vec<String>,
+    },
+    RemoveFile {
+        path: String,
+    },
+    RestoreFile {
+        path: String,
+        backup: String,
+    },
+    Refresh,
+    Transact(Transaction),
+    /// `None` hides the whole `nvidia-driver` module.
+    SelectStream {
+        stream: Option<String>,
+        resets: bool,
+        options: Vec<String>,
+    },
+    SwitchRepository {
+        id: String,
+        enable: bool,
+        by_subscription: bool,
+    },
+    Activate {
+        home: String,
+        is_registered: bool,
+    },
+    ConfirmModule {
+        branch: u32,
+        kernel: String,
+    },
+    StartService {
+        name: String,
+    },
+    Run {
+        command: Vec<String>,
+        may_fail: bool,
+    },
+    /// Makes repositories of what `--from` names.
+    Stage {
+        offline: Offline,
+        key: SigningKey,
+    },
+    Unpack(Archives),
+    RemoveUnpacked {
+        folder: String,
+    },
+}
+
+impl Action {
+    pub fn run(command: Vec<String>) -> Self {
+        Self::Run {
+            command,
+            may_fail: false,
+        }
+    }
+
+    /// The commands that root runs; none for the actions that work on files.
+    pub fn commands(&self, manager: Manager) -> Vec<Vec<String>> {
+        match self {
+            Self::Refresh => vec![words!["apt-get", "update"]],
+            Self::Transact(transaction) => vec![transaction.command(manager)],
+            Self::SelectStream {
+                stream,
+                resets,
+                options,
+            } => {
+                let select = match stream {
+                    Some(stream) => words![
+                        "dnf",
+                        "module",
+                        "enable",
+                        "-y",
+                        format!("nvidia-driver:{stream}")
+                    ],
+                    None => words!["dnf", "module", "disable", "-y", "nvidia-driver"],
+                };
+                let reset = resets.then(|| words!["dnf", "module", "reset", "-y", "nvidia-driver"]);
+                reset
+                    .into_iter()
+                    .chain([select])
+                    .map(|command| [command, options.clone()].concat())
+                    .collect()
+            }
+            Self::SwitchRepository {
+                id,
+                enable,
+                by_subscription: true,
+            } => {
+                vec![words![
+                    "subscription-manager",
+                    "repos",
+                    if *enable { "--enable" } else { "--disable" },
+                    id
+                ]]
+            }
+            Self::SwitchRepository { id, enable, .. } => {
+                vec![words![
+                    "dnf",
+                    "config-manager",
+                    if *enable {
+                        "--set-enabled"
+                    } else {
+                        "--set-disabled"
+                    },
+                    id
+                ]]
+            }
+            Self::Activate {
+                home,
+                is_registered,
+            } => {
+                let link = match is_registered {
+                    true => words!["update-alternatives", "--set", "cuda", home],
+                    false => words!["ln", "-sfnT", home, paths::ACTIVE_TOOLKIT],
+                };
+                // The loader's cache has paths that lead through the link.
+                vec![link, words!["ldconfig"]]
+            }
+            Self::StartService { name } => {
+                vec![
+                    words!["systemctl", "enable", name],
+                    words!["systemctl", "start", name],
+                ]
+            }
+            Self::Run { command, .. } => vec![command.clone()],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn pays(&self, follow_up: FollowUp, manager: Manager) -> bool {
+        self.commands(manager)
+            .contains(&follow_up_command(follow_up, manager))
+    }
+
+    /// What has to be run once this has been done.
+    pub fn incurs(&self) -> Option<FollowUp> {
+        match self {
+            Self::WriteFile { path, .. }
+            | Self::RemoveFile { path }
+            | Self::RestoreFile { path, .. } => match path.as_str() {
+                paths::BLACKLIST => Some(FollowUp::RebuildInitramfs),
+                paths::LOADER_CONFIG => Some(FollowUp::RefreshLoaderCache),
+                _ => None,
+            },
+            Self::Activate { .. } => Some(FollowUp::RefreshLoaderCache),
+            _ => None,
+        }
+    }
+
+    /// Whether the last command's failure only means that a reboot has to do its work.
+    pub fn may_fail(&self) -> bool {
+        matches!(
+            self,
+            Self::Transact(Transaction {
+                is_optional: true,
+                ..
+            }) | Self::Run { may_fail: true, .. }
+                | Self::StartService { .. }
+        )
+    }
+}
+
+fn follow_up_command(follow_up: FollowUp, manager: Manager) -> Vec<String> {
+    match (follow_up, manager) {
+        (FollowUp::RebuildInitramfs, Manager::Apt) => words!["update-initramfs", "-u", "-k", "all"],
+        (FollowUp::RebuildInitramfs, Manager::Dnf) => {
+            words!["dracut", "--force", "--regenerate-all"]
+        }
+        (FollowUp::RefreshLoaderCache, _) => words!["ldconfig"],
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub url: String,
+    /// dnf's name for it.
+    pub id: String,
+    /// `None` where the machine already has the key.
+    pub key: Option<SigningKey>,
+    /// The machine's own entry for it stays in use.
+    pub is_configured: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SigningKey {
+    pub url: String,
+    /// Set by `--key`, in place of the download.
+    pub armoured: Option<String>,
+    pub pin: Pin,
+}

@@ -1,0 +1,208 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::machine::Profile;
+
+/// What `--driver` stands for with no value. Its capitals tell it from a typed `auto`.
+pub const BARE_DRIVER: &str = "AUTO";
+const WHAT: &str = "What to install";
+const MACHINE: &str = "For which machine";
+const WHERE: &str = "From where, to where";
+const HOW: &str = "How";
+
+/// Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves that they work.
+///
+/// With no command it opens the guided wizard; `--dry-run` prints the commands and `--yes` runs them.
+#[derive(Debug, Parser)]
+#[command(
+    name = "cuda-wizard",
+    version,
+    max_term_width = 100,
+    args_override_self = true
+)]
+#[command(
+    after_long_help = "Exit codes: 0 done, 1 a step failed, 2 bad usage, 3 refused, 4 a problem was found, 5 reboot needed, 130 cancelled."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// CUDA release, such as 12.6
+    #[arg(long, global = true, value_name = "X.Y", help_heading = WHAT)]
+    pub cuda: Option<String>,
+    /// cuDNN release, such as 9.5.0, or `none`
+    #[arg(long, global = true, value_name = "VERSION", help_heading = WHAT)]
+    pub cudnn: Option<String>,
+    /// The newest pairing that fits, in place of the recommended one
+    #[arg(long, global = true, help_heading = WHAT)]
+    pub latest: bool,
+    /// What pytorch, tensorflow, jax, onnxruntime, ctranslate2 or faster-whisper needs; repeatable
+    #[arg(long = "for", global = true, value_name = "FRAMEWORK[==VERSION]", value_delimiter = ',', help_heading = WHAT)]
+    pub frameworks: Vec<String>,
+    /// `develop` leaves out the graphical profilers; `runtime` is libraries only
+    #[arg(long, global = true, value_enum, ignore_case = true, help_heading = WHAT)]
+    pub profile: Option<Profile>,
+    /// Add cuDNN's static libraries
+    #[arg(long = "static", global = true, help_heading = WHAT)]
+    pub with_static: bool,
+    /// Add cuDNN's samples; with `verify`, build and run mnistCUDNN
+    #[arg(long, global = true, help_heading = WHAT)]
+    pub samples: bool,
+    /// auto, none, upgrade or a branch such as 580; alone with `uninstall`, remove the driver too
+    #[arg(long, global = true, value_name = "CHOICE", num_args = 0..=1, default_missing_value = BARE_DRIVER, help_heading = WHAT)]
+    pub driver: Option<String>,
+    /// Upgrade every package first
+    #[arg(long, global = true, help_heading = WHAT)]
+    pub upgrade_system: bool,
+    /// With Secure Boot on, go on although a key must then be enrolled at the boot console
+    #[arg(long, global = true, alias = "accept-key-enrollment", help_heading = WHAT)]
+    pub accept_key_enrolment: bool,
+
+    /// A name, 10de:ID or compute capability, in place of the detected GPUs; repeatable
+    #[arg(long, global = true, value_name = "GPU", help_heading = MACHINE)]
+    pub gpu: Vec<String>,
+    /// Another, fresh machine, such as ubuntu-24.04 or rocky-9
+    #[arg(long, global = true, value_name = "SYSTEM", conflicts_with = "machine", help_heading = MACHINE)]
+    pub os: Option<String>,
+    /// x86_64, sbsa (Arm server) or jetson
+    #[arg(long, global = true, help_heading = MACHINE)]
+    pub arch: Option<String>,
+    /// The driver that the machine has
+    #[arg(long, global = true, value_name = "VERSION", help_heading = MACHINE)]
+    pub driver_version: Option<String>,
+    /// What `detect --json` wrote on another machine
+    #[arg(long, global = true, value_name = "FILE", help_heading = MACHINE)]
+    pub machine: Option<PathBuf>,
+    /// Read a system that is mounted at this folder
+    #[arg(long, global = true, value_name = "DIR", help_heading = MACHINE)]
+    pub sysroot: Option<PathBuf>,
+
+    /// Stands for https://developer.download.nvidia.com
+    #[arg(long, global = true, value_name = "URL", help_heading = WHERE)]
+    pub mirror: Option<String>,
+    /// A mirror's own signing key, armoured
+    #[arg(long, global = true, value_name = "FILE", help_heading = WHERE)]
+    pub key: Option<PathBuf>,
+    /// Install from a bundle, or from NVIDIA's local installers; repeatable
+    #[arg(long, global = true, value_name = "PATH", help_heading = WHERE)]
+    pub from: Vec<PathBuf>,
+    /// Install from NVIDIA's archives into this folder, without root
+    #[arg(long, global = true, value_name = "DIR", help_heading = WHERE)]
+    pub prefix: Option<PathBuf>,
+    /// Use this catalog in place of the built-in one
+    #[arg(long, global = true, value_name = "FILE", help_heading = WHERE)]
+    pub catalog: Option<PathBuf>,
+
+    /// Print the commands as a bash script, and change nothing
+    #[arg(long, short = 'n', global = true, help_heading = HOW)]
+    pub dry_run: bool,
+    /// With --dry-run, ask the live repository for versions, sizes and removals
+    #[arg(long, global = true, help_heading = HOW)]
+    pub resolve: bool,
+    /// Ask no questions
+    #[arg(long, short, global = true, help_heading = HOW)]
+    pub yes: bool,
+    /// Print JSON; with --yes, one event a line
+    #[arg(long, global = true, help_heading = HOW)]
+    pub json: bool,
+    /// Do not run `verify` after installing
+    #[arg(long, global = true, help_heading = HOW)]
+    pub no_verify: bool,
+    /// Show the output of apt and dnf
+    #[arg(long, short, global = true, help_heading = HOW)]
+    pub verbose: bool,
+    /// How long to wait for whatever holds the package manager
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 600, help_heading = HOW)]
+    pub lock_timeout: u64,
+    /// List every option
+    #[arg(long)]
+    pub help_all: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// The same as giving no command
+    #[command(hide = true)]
+    Install,
+    /// Show what this machine has, and where each fact came from
+    Detect,
+    /// List every pairing for this machine, with a verdict and a reason
+    Matrix,
+    /// Say whether the combination of --cuda, --cudnn and --static is supported, and why
+    Check,
+    /// Prove the install on the GPU
+    Verify,
+    /// Find what is wrong
+    Doctor {
+        /// Turn the safe remedies into a plan
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Make another installed toolkit the active one
+    Use {
+        /// An installed toolkit, such as 12.6
+        #[arg(value_name = "X.Y")]
+        version: String,
+    },
+    /// Print the shell lines for the active toolkit
+    Env {
+        /// The default follows $SHELL
+        #[arg(long, value_enum, ignore_case = true)]
+        shell: Option<Shell>,
+        #[arg(value_enum, ignore_case = true, value_name = "SHELL", hide = true)]
+        named: Option<Shell>,
+    },
+    /// Remove one toolkit, or all that the wizard added; the driver only with --driver
+    #[command(alias = "remove")]
+    Uninstall {
+        /// The one toolkit to remove, such as 11.8
+        #[arg(value_name = "X.Y")]
+        version: Option<String>,
+    },
+    /// Print the plan for another tool to run
+    Export {
+        /// What to print
+        #[arg(value_enum, ignore_case = true)]
+        format: Format,
+    },
+    /// Download everything for a machine with no network
+    Bundle {
+        /// A new or empty folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Copy and check what --from names; the script of such a dry run starts with it
+    #[command(hide = true)]
+    Stage,
+    /// Print the catalog, as a start for --catalog
+    Catalog,
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(hide = true)]
+    Man,
+    #[command(name = crate::apply::worker::WORKER_COMMAND, hide = true)]
+    Apply,
+    #[command(name = crate::verify::probe::COMMAND, hide = true)]
+    Probe {
+        cuda_major: u32,
+        cudnn_major: Option<u32>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Format {
+    Dockerfile,
+    Ansible,
+    CloudInit,
+}

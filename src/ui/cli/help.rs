@@ -1,0 +1,90 @@
+//! Help that fits a screen, and what to say when the command line cannot be read.
+
+use clap::CommandFactory;
+use clap::error::{ContextKind, ErrorKind};
+
+use super::args::Args;
+use super::options;
+use crate::base::error::Error;
+
+const SHORT_HELP: &str = "\
+Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves it.
+
+Usage: cuda-wizard              the guided wizard
+       cuda-wizard --dry-run    print the commands; no root, no change
+       cuda-wizard --yes        install with no questions
+
+  --latest                      the newest that fits, not the recommended
+  --cuda X.Y  --cudnn VERSION   these versions (`--cudnn none` leaves it out)
+  --for FRAMEWORK[==VERSION]    what pytorch, tensorflow, jax, ... needs
+  --profile develop|runtime     less than the whole toolkit
+  --driver none|upgrade|BRANCH  not the driver that it would keep or pick
+  --gpu NAME  --os NAME         plan for another machine
+  --prefix DIR  --from PATH     without root; without a network
+
+Commands:
+  detect, matrix, check         what is here, what fits, and why
+  verify, doctor [--fix]        prove it on the GPU; find and mend faults
+  use X.Y, env, uninstall [X.Y] switch toolkits; remove one, or everything
+  export FORMAT, bundle DIR     for Docker, Ansible, cloud-init; for offline use
+
+`--help-all` lists every option, and the commands `completions` and `catalog`.
+";
+/// The help or the version that the command line asked for.
+pub fn requested() -> String {
+    let mut wizard = Args::command().override_help(SHORT_HELP);
+    wizard.build();
+    let wizard = wizard.mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        if command.get_name() == "install" {
+            return command.override_help(SHORT_HELP);
+        }
+        command.mut_args(|option| {
+            let is_listed = option
+                .get_long()
+                .is_some_and(|long| options::is_used_by(&name, long));
+            if option.is_global_set() && !is_listed {
+                option.hide(true)
+            } else {
+                option
+            }
+        })
+    });
+    wizard
+        .try_get_matches()
+        .err()
+        .map(|help| help.render().to_string())
+        .unwrap_or_default()
+}
+
+/// clap's message, in the shape of ours.
+pub fn usage_error(error: &clap::Error) -> Error {
+    let rendered = error.render().to_string();
+    let message = rendered
+        .trim_start_matches("error: ")
+        .split("\n\n")
+        .next()
+        .unwrap_or_default();
+    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let (argument, word) = (
+        context(ContextKind::InvalidArg),
+        context(ContextKind::InvalidSubcommand),
+    );
+    let tip = rendered
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("tip: "));
+    let hint = match error.kind() {
+        ErrorKind::UnknownArgument if argument == "--fix" => "that is `cuda-wizard doctor --fix`",
+        ErrorKind::MissingRequiredArgument if argument.contains("FORMAT") => {
+            "use `dockerfile`, `ansible` or `cloud-init`"
+        }
+        ErrorKind::MissingRequiredArgument => "add `--help` to see what it takes",
+        ErrorKind::InvalidSubcommand if word.contains(|c: char| c.is_ascii_digit()) => {
+            "a value follows its option, in quotes if it has spaces: `--gpu 'RTX 4090'`"
+        }
+        _ => tip
+            .filter(|tip| !tip.contains("internal-"))
+            .unwrap_or("`cuda-wizard --help` shows the common options"),
+    };
+    Error::usage(message).hint(hint)
+}

@@ -1,0 +1,96 @@
+//! Which options each command has. They may stand anywhere on the line, but one that would be ignored is an error.
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory};
+
+use super::args::{Args, Command};
+use crate::base::error::{Error, Result};
+
+const PAIRING: &str = "cuda cudnn latest for profile static driver";
+const EXTRAS: &str = "samples upgrade-system accept-key-enrolment mirror key";
+const THIS_MACHINE: &str = "sysroot catalog";
+const DESCRIPTION: &str = "gpu os arch driver-version machine";
+const CHANGE: &str = "dry-run yes verbose lock-timeout";
+const ONLY_WITH_FIX: [&str; 2] = [CHANGE, "mirror key"];
+const NOT_WITH_PREFIX: &str = "key upgrade-system accept-key-enrolment";
+
+fn groups_of(command: &str) -> &'static [&'static str] {
+    match command {
+        "install" | "stage" => &[
+            PAIRING,
+            EXTRAS,
+            THIS_MACHINE,
+            DESCRIPTION,
+            CHANGE,
+            "from prefix resolve json no-verify",
+        ],
+        "detect" => &[THIS_MACHINE, DESCRIPTION, "json"],
+        "matrix" => &[
+            THIS_MACHINE,
+            DESCRIPTION,
+            "cuda cudnn for profile static driver prefix json",
+        ],
+        "check" => &[PAIRING, THIS_MACHINE, DESCRIPTION, "prefix json"],
+        "verify" => &[THIS_MACHINE, "samples prefix json"],
+        "doctor" => &[THIS_MACHINE, CHANGE, "gpu mirror key json"],
+        "use" => &[THIS_MACHINE, CHANGE, "machine json"],
+        "env" => &[THIS_MACHINE, "machine cuda prefix"],
+        "uninstall" => &[THIS_MACHINE, CHANGE, "cuda driver prefix json"],
+        "export" => &[PAIRING, EXTRAS, THIS_MACHINE, DESCRIPTION, "from prefix"],
+        "bundle" => &[
+            PAIRING,
+            THIS_MACHINE,
+            DESCRIPTION,
+            CHANGE,
+            "samples accept-key-enrolment mirror key json",
+        ],
+        "catalog" => &["catalog"],
+        _ => &[],
+    }
+}
+
+fn is_in(groups: &[&str], option: &str) -> bool {
+    groups
+        .iter()
+        .flat_map(|group| group.split(' '))
+        .any(|name| name == option)
+}
+
+pub fn is_used_by(command: &str, option: &str) -> bool {
+    is_in(groups_of(command), option)
+}
+
+pub fn check(args: &Args, matches: &ArgMatches) -> Result<()> {
+    let command = matches.subcommand_name().unwrap_or("install");
+    let definition = Args::command();
+    let is_given = |option: &&clap::Arg| {
+        matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    let given = definition
+        .get_arguments()
+        .filter(|option| option.is_global_set())
+        .filter(is_given);
+    for option in given.filter_map(clap::Arg::get_long) {
+        let user = if !is_used_by(command, option) {
+            command.to_owned()
+        } else if matches!(args.command, Some(Command::Doctor { fix: false }))
+            && is_in(&ONLY_WITH_FIX, option)
+        {
+            return Err(
+                Error::usage(format!("`doctor` uses `--{option}` only with `--fix`"))
+                    .hint("add `--fix`, or leave it out"),
+            );
+        } else if args.prefix.is_some() && is_in(&[NOT_WITH_PREFIX], option) {
+            "--prefix".to_owned()
+        } else {
+            continue;
+        };
+        return Err(Error::usage(format!(
+            "`{user}` has no use for `--{option}`, so nothing was done"
+        ))
+        .hint(format!(
+            "leave it out; `cuda-wizard {command} --help` lists the options"
+        )));
+    }
+    Ok(())
+}

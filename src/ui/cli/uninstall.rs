@@ -1,0 +1,55 @@
+//! `uninstall`
+
+use super::args::BARE_DRIVER;
+use super::{Invocation, change};
+use crate::base::error::{Error, Exit, Result};
+use crate::machine::request::typed_version;
+use crate::plan::uninstall::Removal;
+
+pub fn run(invocation: &Invocation, version: Option<&str>) -> Result<Exit> {
+    let Invocation {
+        context, request, ..
+    } = invocation;
+    let removal = removal(invocation, version)?;
+    let machine = change::machine(invocation)?;
+    let proposal = match &request.prefix {
+        Some(prefix) => context.uninstall_prefix(&machine, prefix)?,
+        None => context.uninstall(&machine, removal)?,
+    };
+    change::run(invocation, proposal)
+}
+
+fn removal(
+    Invocation { args, request, .. }: &Invocation,
+    version: Option<&str>,
+) -> Result<Removal> {
+    if let Some(value) = args.driver.as_ref().filter(|value| *value != BARE_DRIVER) {
+        return Err(Error::usage(format!("with `uninstall`, `--driver` takes no value such as `{value}`")).hint(
+            "`cuda-wizard uninstall --driver` removes the driver that the wizard installed, with everything else",
+        ));
+    }
+    let version = version
+        .map(|typed| typed_version(typed, "CUDA", "12.6"))
+        .transpose()?;
+    if version
+        .zip(request.cuda)
+        .is_some_and(|(one, other)| one != other)
+    {
+        return Err(
+            Error::usage("two toolkits are named").hint("`uninstall` removes one at a time")
+        );
+    }
+    match (
+        version.or(request.cuda),
+        args.driver.is_some(),
+        request.prefix.is_some(),
+    ) {
+        (Some(version), false, false) => Ok(Removal::Toolkit(version)),
+        (None, true, false) => Ok(Removal::Everything),
+        (None, false, _) => Ok(Removal::AllButTheDriver),
+        _ => Err(
+            Error::usage("a toolkit, `--driver` and `--prefix` each say what to remove")
+                .hint("give only one of them"),
+        ),
+    }
+}

@@ -1,0 +1,4 @@
+//! The two faces of the product, which share only `app`.
+
+pub mod cli;
+pub mod wizard;

@@ -1,0 +1,81 @@
+//! A run so far, as the progress screen shows it.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::session::Event;
+
+const LOG_LINES: usize = 5000;
+const SPEED_WINDOW: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Progress {
+    pub status: String,
+    pub current: Option<usize>,
+    pub finished: usize,
+    pub download: Option<(u64, u64)>,
+    pub packages: Option<(usize, usize, String)>,
+    pub log: VecDeque<String>,
+    pub log_path: Option<String>,
+    pub notes: Vec<String>,
+    pub is_running: bool,
+    pub is_cancelling: bool,
+    pub needs_consent_again: bool,
+    samples: VecDeque<(Instant, u64)>,
+}
+
+impl Progress {
+    pub fn starting(status: &str) -> Self {
+        Self {
+            status: status.into(),
+            is_running: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn take(&mut self, event: &Event) {
+        match event {
+            Event::Started { log } => self.log_path = log.clone(),
+            Event::Status { message } => self.status = message.clone(),
+            Event::StepStarted { index, .. } => {
+                (self.current, self.status, self.packages) = (Some(*index), String::new(), None)
+            }
+            Event::StepFinished { index } => self.finished = index + 1,
+            Event::Download { done, total } => {
+                if self
+                    .download
+                    .replace((*done, *total))
+                    .is_some_and(|(_, earlier)| earlier != *total)
+                {
+                    self.samples.clear();
+                }
+                self.samples
+                    .retain(|(time, _)| time.elapsed() < SPEED_WINDOW);
+                self.samples.push_back((Instant::now(), *done));
+            }
+            Event::Packages {
+                done,
+                total,
+                message,
+            } => self.packages = Some((*done, *total, message.clone())),
+            Event::Note { message } => self.notes.push(message.clone()),
+            Event::Finished | Event::Failed(_) => self.is_running = false,
+            Event::Changed => self.needs_consent_again = true,
+            Event::Planned { .. } | Event::Resolved(_) | Event::Output { .. } => {}
+        }
+        if let Event::Output { line: text } | Event::Note { message: text } = event {
+            self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
+            self.log.push_back(text.clone());
+        }
+    }
+
+    /// Bytes a second and the time left, while a download is moving.
+    pub fn speed(&self) -> Option<(u64, Duration)> {
+        let ((start, first), (end, last), (done, total)) =
+            (self.samples.front()?, self.samples.back()?, self.download?);
+        let speed =
+            (last.saturating_sub(*first) as f64 / (*end - *start).as_secs_f64().max(0.001)) as u64;
+        (speed > 0 && done < total)
+            .then(|| (speed, Duration::from_secs((total - done).div_ceil(speed))))
+    }
+}

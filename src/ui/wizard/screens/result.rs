@@ -1,0 +1,61 @@
+//! How it ended, and what to do next.
+
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use super::widgets::{ACCENT, Lines, Page, TROUBLE};
+use crate::app::Outcome;
+use crate::base::error::Exit;
+use crate::verify::Status;
+
+pub fn draw(page: &mut Page) {
+    page.buttons();
+    let lines = match &page.wizard.outcome {
+        Some(Ok(outcome)) => of_outcome(page, outcome),
+        Some(Err(error)) => {
+            page.heading("It did not finish", "");
+            page.error(error)
+        }
+        None => Vec::new(),
+    };
+    page.scrolled(lines);
+}
+
+fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
+    let mark = if outcome.exit == Exit::Problem {
+        "✗ ".fg(TROUBLE)
+    } else {
+        "✓ ".fg(ACCENT)
+    };
+    let mut lines: Lines = page
+        .marked(mark, &outcome.headline)
+        .into_iter()
+        .map(Stylize::bold)
+        .collect();
+    lines.extend((!outcome.checks.is_empty()).then(Line::default));
+    for check in &outcome.checks {
+        let word = format!("{:9}", check.status.word());
+        let mark = match check.status {
+            Status::Passed => word.fg(ACCENT),
+            Status::Failed => word.fg(TROUBLE).bold(),
+            Status::Skipped => word.dim(),
+        };
+        lines.extend(page.marked(mark, &format!("{}: {}", check.name, check.detail)));
+        lines.extend(
+            check
+                .next_step
+                .iter()
+                .flat_map(|step| page.marked("         → ".into(), step)),
+        );
+    }
+    if !outcome.next_steps.is_empty() {
+        lines.extend([Line::default(), "What next".bold().into()]);
+        lines.extend(
+            outcome
+                .next_steps
+                .iter()
+                .flat_map(|step| page.marked("→ ".fg(ACCENT), step)),
+        );
+    }
+    lines
+}
