@@ -7,4 +7,3 @@ pub mod openpgp;
 pub mod paths;
 pub mod shell;
 pub mod text;
-pub mod tree;

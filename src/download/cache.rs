@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crate::base::tree;
+use crate::base::host::Host;
 
 /// A file with the time of its last change, in seconds and nanoseconds.
 type Stamp = (PathBuf, i64, i64);
@@ -23,7 +23,7 @@ pub fn keep_if_sound(path: &Path, sha256: &str) -> io::Result<bool> {
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
         .contains(&stamp);
-    if is_known || tree::has_sha256(path, sha256) {
+    if is_known || Host::default().has_sha256(path, sha256) {
         mark_sound(path);
         return Ok(true);
     }

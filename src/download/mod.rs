@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::session::Session;
 use crate::base::error::Result;
-use crate::base::tree;
+use crate::base::host::Host;
 use crate::download::http::Client;
 use crate::session::stall::Stall;
 use crate::session::{Event, POLL, stall};
@@ -88,7 +88,7 @@ pub fn fetch(
         return Ok(Vec::new());
     }
     // It may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
-    tree::own_folder(&cache.canonicalize().unwrap_or(cache.into()), 0o755)?;
+    Host::default().own_folder(&cache.canonicalize().unwrap_or(cache.into()), 0o755)?;
     let mut left = Vec::new();
     for file in files {
         session.check_cancelled()?;

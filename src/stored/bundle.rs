@@ -10,8 +10,8 @@ use super::claims::Claims;
 use super::listing::Name;
 use crate::base::error::{Error, Exit, Result};
 use crate::base::format::Format;
+use crate::base::host::Host;
 use crate::base::text::is_word;
-use crate::base::tree::open_without_links;
 use crate::catalog::Version;
 use crate::machine::{DriverWish, Offline, Profile, Request};
 
@@ -92,7 +92,8 @@ fn manifest_bytes(path: &str) -> Result<Vec<u8>> {
         return Err(is_a_link(path));
     }
     let mut bytes = Vec::new();
-    open_without_links(path.as_ref())
+    Host::default()
+        .open_without_links(path)
         .and_then(|file| file.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes))
         .map_err(|error| {
             Error::usage(format!("could not read {path}: {error}")).hint("check its permissions")

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::listing::{Entry, Listing, Name};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::format::Format;
-use crate::base::tree::Tree;
+use crate::base::host::Host;
 
 /// Where a run works inside a folder that exists, since the parent may be read-only or on another filesystem.
 pub const WORK_FOLDER: &str = ".cuda-wizard-work";
@@ -143,13 +143,15 @@ impl Claims {
         if is_work_folder(&self.root.join(WORK_FOLDER)) {
             skipped.push(WORK_FOLDER);
         }
-        let tree = Tree::read(&self.root, &skipped).map_err(|error| {
-            Error::refused(format!(
-                "{} is not a folder that can be read: {error}",
-                self.root.display()
-            ))
-            .hint("check its permissions, or name a new or empty folder")
-        })?;
+        let tree = Host::default()
+            .tree(&self.root, &skipped)
+            .map_err(|error| {
+                Error::refused(format!(
+                    "{} is not a folder that can be read: {error}",
+                    self.root.display()
+                ))
+                .hint("check its permissions, or name a new or empty folder")
+            })?;
         let record = self.root.join(self.record).metadata().ok();
         for name in tree.files.into_iter().map(Name) {
             if !self.marks.contains_key(&name) && !self.unhashed.contains(&name) {

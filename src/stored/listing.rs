@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::tree::{Tree, sha256_of};
+use crate::base::host::Host;
 
 pub type Listing = BTreeMap<Name, Entry>;
 
@@ -32,14 +32,17 @@ impl Entry {
             return Ok(None);
         }
         Ok(Some(Self::File {
-            sha256: sha256_of(path)?,
+            sha256: Host::default().sha256_of(path)?,
             size: found.len(),
         }))
     }
 }
 
 pub fn of_folder(root: &Path) -> io::Result<Listing> {
-    of_files(root, Tree::read(root, &[])?.files.into_iter().map(Name))
+    of_files(
+        root,
+        Host::default().tree(root, &[])?.files.into_iter().map(Name),
+    )
 }
 
 pub fn of_files(root: &Path, names: impl IntoIterator<Item = Name>) -> io::Result<Listing> {

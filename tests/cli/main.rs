@@ -1,5 +1,9 @@
 //! The binary's behaviour, with no root, GPU or network. Real apt and dnf are in `tests/lab`.
-#![allow(clippy::unwrap_used)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::disallowed_methods,
+    clippy::disallowed_types
+)]
 
 mod answers;
 mod bad_input;

@@ -9,7 +9,7 @@ use rustix::fs::{FlockOperation, flock};
 pub use swap::{Change, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
-use crate::base::tree;
+use crate::base::host::Host;
 use crate::stored::claims::{
     LIST_FORMAT, LIST_PREFIX, List, WORK_FOLDER, WORK_PARTS, {self},
 };
@@ -44,7 +44,7 @@ impl WorkFolder {
             ))
             .hint("move it away, or name another folder"));
         }
-        tree::own_folder(&path, 0o700).map_err(|error| {
+        Host::default().own_folder(&path, 0o700).map_err(|error| {
             let hint = error
                 .hint
                 .unwrap_or("name a folder that you can write to".into());

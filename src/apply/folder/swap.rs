@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::WorkFolder;
 use crate::base::error::{Error, Result};
-use crate::base::tree::{sha256_of, sha256_of_stream};
+use crate::base::host::Host;
 use crate::stored::claims::{Claims, Scrutiny};
 use crate::stored::listing::{
     Entry, Listing, Name, {self},
@@ -207,5 +207,5 @@ fn is_contained_in(present: &Path, new: &Path) -> io::Result<bool> {
         return Ok(Entry::of(present)? == Entry::of(new)?);
     }
     let start = fs_err::File::open(new)?.take(found.len());
-    Ok(sha256_of_stream(start)? == sha256_of(present)?)
+    Ok(crate::base::host::sha256_of_stream(start)? == Host::default().sha256_of(present)?)
 }

@@ -137,7 +137,7 @@ impl Apt {
             let refresh = Refresh {
                 configured: self.source_addresses(session, &["--no-release-info"])?,
                 with_index: self.source_addresses(session, &[])?,
-                unfinished: session.host.list(&lists.join("partial").to_string_lossy()),
+                unfinished: session.host.list(lists.join("partial")),
                 ran,
             };
             refresh.outcome(ours)

@@ -13,7 +13,7 @@ use crate::apply::manager::apt::Apt;
 use crate::apply::manager::dnf::Query;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::base::error::{Error, Result};
-use crate::base::tree::has_sha256;
+use crate::base::host::Host;
 use crate::catalog::Manager;
 use crate::download::Remote;
 use crate::download::http::unreachable;
@@ -150,7 +150,7 @@ fn take_from_old_bundle(file: &Remote, folder: &Path, work: &WorkFolder) -> bool
         return false;
     };
     let old = folder.join(name);
-    has_sha256(&old, &file.sha256)
+    Host::default().has_sha256(&old, &file.sha256)
         && (std::fs::hard_link(&old, &file.target).is_ok()
             || std::fs::copy(&old, &file.target).is_ok())
 }

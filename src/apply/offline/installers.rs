@@ -8,9 +8,9 @@ use super::stage::{dnf_section, why_unreadable};
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
 use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::base::paths::STAGE;
 use crate::base::text::is_word;
-use crate::base::tree::{Tree, open_without_links};
 use crate::catalog::Manager;
 use crate::session::process::OnCancel;
 use crate::steps::Plan;
@@ -52,13 +52,15 @@ pub fn unpack(executor: &Executor, installers: &[String]) -> Result<()> {
                 .hint("download it again")
         };
         fs_err::create_dir_all(&root)?;
-        let file = open_without_links(installer.as_ref()).map_err(|error| {
-            Error::refused(format!(
-                "{installer} {}",
-                why_unreadable(installer.as_ref(), &error)
-            ))
-            .hint("name the installer's own file")
-        })?;
+        let file = Host::default()
+            .open_without_links(installer)
+            .map_err(|error| {
+                Error::refused(format!(
+                    "{installer} {}",
+                    why_unreadable(installer.as_ref(), &error)
+                ))
+                .hint("name the installer's own file")
+            })?;
         // The open file, since its name could be made a link in the meantime.
         let opened = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
         let command = match manager {
@@ -123,7 +125,8 @@ fn has_links(repository: &Path) -> Result<bool> {
     if repository.ancestors().take(2).any(Path::is_symlink) {
         return Ok(true);
     }
-    Ok(Tree::read(repository, &[])?
+    Ok(Host::default()
+        .tree(repository, &[])?
         .files
         .iter()
         .any(|name| repository.join(name).is_symlink()))

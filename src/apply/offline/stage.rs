@@ -10,10 +10,8 @@ use crate::apply::epel;
 use crate::apply::manager::apt::Apt;
 use crate::apply::manager::{disk_needs, require_space};
 use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::base::paths::STAGE;
-use crate::base::tree::{
-    open_without_links, sha256_of, {self},
-};
 use crate::base::{openpgp, text};
 use crate::catalog::Manager;
 use crate::machine::Offline;
@@ -35,7 +33,7 @@ pub fn stage(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Re
     executor.session.status("Copying and checking the files");
     let _ = std::fs::remove_dir_all(STAGE);
     // Copies of the machine's sources go there, and those can hold passwords.
-    tree::own_folder(&Path::new(STAGE).join("sources"), 0o700)?;
+    Host::default().own_folder(&Path::new(STAGE).join("sources"), 0o700)?;
     let staged = if offline.is_bundle {
         bundle(executor, &offline.paths[0], key)
     } else {
@@ -131,7 +129,7 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
         let copy = files.join(path);
         fs_err::create_dir_all(copy.parent().unwrap_or(files))?;
         let original = folder.join(path);
-        let mut file = match open_without_links(&original) {
+        let mut file = match Host::default().open_without_links(&original) {
             Ok(file) => file,
             Err(error) => {
                 faults.push(format!("\n  {path} {}", why_unreadable(&original, &error)));
@@ -140,7 +138,10 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
         };
         // A new file, so that it has root's owner and mode and not the original's.
         std::io::copy(&mut file, fs_err::File::create(&copy)?.file_mut())?;
-        faults.extend((sha256_of(&copy)? != *sha256).then(|| format!("\n  {path} was altered")));
+        faults.extend(
+            (Host::default().sha256_of(&copy)? != *sha256)
+                .then(|| format!("\n  {path} was altered")),
+        );
     }
     if faults.is_empty() {
         Ok(())
