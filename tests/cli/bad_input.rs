@@ -1,6 +1,6 @@
 //! Mistakes get a clear error with a hint, and outside text stays text.
 
-use crate::support::{System, armoured, key_packets, project, run};
+use crate::support::{System, armoured, catalog_text, key_packets, run};
 
 #[test]
 fn mistyped_values() {
@@ -40,7 +40,7 @@ fn mistyped_values() {
 
 #[test]
 fn broken_files() {
-    let catalog = std::fs::read_to_string(project("assets/catalog.toml")).unwrap();
+    let catalog = catalog_text();
     let machine = |fields: &str| {
         format!(r#"{{"schema": 1, "machine": {{"repository": "ubuntu2404", "gpus": []{fields}}}}}"#)
     };

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use base64::Engine;
 use serde_json::Value;
@@ -13,6 +14,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_cuda-wizard");
 pub const KERNEL: &str = "6.8.0-45-generic";
 pub const REPOSITORY: &str = "https://developer.download.nvidia.com/compute/cuda/repos";
 pub const KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
+const NVIDIAS_FINGERPRINT: &str = "EB693B3035CD5710E231E123A4B469963BF863CC";
+/// What `sha1sum` gives for `key_packets(1)`, which is its fingerprint by RFC 4880, section 12.2.
+pub const FIRST_KEYS_FINGERPRINT: &str = "2301FC6FFF4D2EE848273F4EB529E32C33F26C35";
 
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -40,6 +44,12 @@ pub fn command(line: &str) -> Command {
 
 pub fn run(line: &str) -> Ran {
     Ran::of(&mut command(line))
+}
+
+/// The built-in catalog, as a user gets it to edit.
+pub fn catalog_text() -> &'static str {
+    static TEXT: LazyLock<String> = LazyLock::new(|| run("catalog").exits(0).stdout);
+    &TEXT
 }
 
 #[derive(Debug)]
@@ -377,10 +387,7 @@ impl System {
 
     /// What cuda-keyring leaves, with a key that this system's runs then take for NVIDIA's.
     pub fn keyring(self, directory: &str) -> Self {
-        let fingerprint = cuda_wizard::base::openpgp::fingerprints(&key_packets(1)).remove(0);
-        let catalog = fs::read_to_string(project("assets/catalog.toml"))
-            .unwrap()
-            .replace("EB693B3035CD5710E231E123A4B469963BF863CC", &fingerprint);
+        let catalog = catalog_text().replace(NVIDIAS_FINGERPRINT, FIRST_KEYS_FINGERPRINT);
         let entry = format!("deb [signed-by={KEYRING}] {REPOSITORY}/{directory}/x86_64/ /\n");
         let system = self
             .file("/catalog.toml", catalog)

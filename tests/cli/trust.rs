@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::server::{Answer, Server, archive, manifest};
 use crate::support::{
-    KEYRING, REPOSITORY, Ran, System, armoured, command, key_packets, project, run,
+    KEYRING, REPOSITORY, Ran, System, armoured, catalog_text, command, key_packets, run,
 };
 
 const INSTALL: &str = "--no-verify --cuda 12.6 --cudnn none --gpu T4 --prefix prefix";
@@ -20,7 +20,7 @@ fn library() -> Vec<u8> {
 
 fn folder_with_pin(sha256: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
-    let catalog = fs::read_to_string(project("assets/catalog.toml")).unwrap();
+    let catalog = catalog_text();
     let pinned = format!("{catalog}\n[manifests]\n\"cuda/redistrib_12.6.3.json\" = \"{sha256}\"\n");
     fs::write(folder.path().join("pinned.toml"), pinned).unwrap();
     folder
@@ -63,10 +63,7 @@ fn a_manifest_comes_over_plain_http_only_from_loopback() {
     let script = install(&format!("--dry-run --mirror {}/to-http", server.url))
         .exits(0)
         .stdout;
-    assert_ne!(
-        run_with(&server, &folder, Command::new("bash").args(["-c", &script])).code,
-        0
-    );
+    run_with(&server, &folder, Command::new("bash").args(["-c", &script])).exits(1);
     assert!(!folder.path().join("prefix").exists());
     install(&format!("--yes --mirror {}/to-self", server.url)).exits(0);
 }

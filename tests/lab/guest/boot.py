@@ -189,6 +189,13 @@ def load_driver(system: System, version: str, gpus: list[Gpu], has_real_metadata
     write("/run/lab/nvml", f"{version} {DRIVER_CUDA[branch]}\n" + "".join(rows))
 
 
+def pinned_keys() -> list[dict[str, str]]:
+    done = subprocess.run(["/given/cuda-wizard", "catalog"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        die(f"cuda-wizard catalog\n{done.stderr}")
+    return list(tomllib.loads(done.stdout)["keys"].values())
+
+
 def install_product(real_pins: bool) -> None:
     binary = Path("/given/cuda-wizard").read_bytes()
     if not real_pins:
@@ -198,7 +205,7 @@ def install_product(real_pins: bool) -> None:
         for real in EPEL_FINGERPRINTS:
             binary = binary.replace(real.encode(), stand_in["epel"].encode())
             binary = binary.replace(real.lower().encode(), stand_in["epel"].lower().encode())
-        for key in tomllib.loads(Path("/given/catalog.toml").read_text())["keys"].values():
+        for key in pinned_keys():
             for kind in key.keys() & {"fingerprint", "sha256"}:
                 binary = binary.replace(key[kind].encode(), stand_in[kind].encode())
     write("/usr/local/bin/cuda-wizard", binary, 0o755)
