@@ -1,5 +1,6 @@
 //! The manual against the product.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use cuda_wizard::catalog::Catalog;
@@ -141,14 +142,35 @@ fn the_readmes_examples_run() {
     }
 }
 
+/// The functions that cargo or pytest runs, without the helpers beside them.
+fn test_names() -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for source in sources("tests/cli", "", ".rs") {
+        for test in source.split("#[test]\n").skip(1) {
+            let (_, function) = test.split_once("fn ").unwrap();
+            names.insert(function.split_once('(').unwrap().0.to_owned());
+        }
+    }
+    for source in sources("tests/lab", "test_", ".py") {
+        for test in source.split("\ndef test_").skip(1) {
+            names.insert(format!("test_{}", test.split_once('(').unwrap().0));
+        }
+    }
+    names
+}
+
+fn sources(folder: &str, start: &str, end: &str) -> Vec<String> {
+    fs::read_dir(project(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .filter(|name| name.starts_with(start) && name.ends_with(end))
+        .map(|name| read(&format!("{folder}/{name}")))
+        .collect()
+}
+
 #[test]
 fn every_listed_failure_has_its_test() {
-    let folders = ["tests/cli", "tests/lab"]
-        .into_iter()
-        .flat_map(|folder| fs::read_dir(project(folder)).unwrap());
-    let tests: String = folders
-        .filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok())
-        .collect();
+    let tests = test_names();
     let page = read("docs/troubleshooting.md");
     let named: Vec<&str> = page
         .lines()
@@ -163,9 +185,6 @@ fn every_listed_failure_has_its_test() {
     );
     assert!(named.len() >= 46);
     for name in named {
-        assert!(
-            tests.contains(&format!(" {name}(")),
-            "there is no test {name}"
-        );
+        assert!(tests.contains(name), "there is no test {name}");
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use insta::assert_snapshot;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{REPOSITORY, System, armoured, key_packets, project, run};
 
@@ -90,10 +90,9 @@ fn described_machines() {
 #[test]
 fn recorded_machines() {
     for (name, system) in special_machines() {
-        let (found, stored) = (
-            system.run("detect --json").json(),
-            run(&format!("detect --json {}", recorded(name))).json(),
-        );
+        let found = system.machine();
+        let file = std::fs::read(project(&format!("tests/machines/{name}.json"))).unwrap();
+        let stored: Value = serde_json::from_slice(&file).unwrap();
         for fact in [
             "/platform",
             "/repository",
@@ -103,7 +102,7 @@ fn recorded_machines() {
             "/system/glibc",
         ] {
             assert_eq!(
-                found["machine"].pointer(fact).unwrap(),
+                found.pointer(fact).unwrap(),
                 stored["machine"].pointer(fact).unwrap(),
                 "{name}: {fact}"
             );

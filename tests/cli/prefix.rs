@@ -282,13 +282,15 @@ fn an_edit_that_shortens_a_file_is_looked_into_once() {
 fn a_failed_change_leaves_the_old_files_and_the_next_run_no_leftovers() {
     for prefix in both() {
         let broken = Server::of(archive(NEW), &[Answer::Status(404)]);
-        assert_ne!(prefix.install_from(&broken, "--cuda 12.6").code, 0);
+        // A script ends with curl's own code.
+        let failed = if prefix.by == By::Run { 1 } else { 22 };
+        prefix.install_from(&broken, "--cuda 12.6").exits(failed);
         prefix.change("uninstall").exits(0);
         assert!(names(prefix.parent.path()).is_empty());
 
         prefix.install(OLD, "--cuda 12.4").exits(0);
         let before = names(&prefix.path(""));
-        assert_ne!(prefix.install_from(&broken, "--cuda 12.6").code, 0);
+        prefix.install_from(&broken, "--cuda 12.6").exits(failed);
         assert_eq!(prefix.read(LIBRARY), "the old library");
         prefix.install_from(&broken, "").exits(0);
         assert_eq!(names(&prefix.path("")), before);

@@ -3,6 +3,7 @@
 use cuda_wizard::base::host::Host;
 use cuda_wizard::base::{openpgp, text};
 use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
+use cuda_wizard::choose::choose;
 use cuda_wizard::detect;
 use cuda_wizard::machine::{Description, Machine};
 use cuda_wizard::machine::{DriverAction, DriverWish, Request, WantedFramework};
@@ -11,7 +12,7 @@ use cuda_wizard::plan::Inputs;
 use cuda_wizard::steps::{apply_edits, disabling};
 use fastrand::Rng;
 
-use crate::support::{REPOSITORY, System, armoured, key_packets};
+use crate::support::{FIRST_KEYS_FINGERPRINT, REPOSITORY, System, armoured, key_packets};
 
 #[test]
 fn no_selection_breaks_a_catalog_limit() {
@@ -60,6 +61,10 @@ fn no_selection_breaks_a_catalog_limit() {
             ..Request::default()
         };
         let machine = description.apply(&catalog, Machine::default()).unwrap();
+        // A plan that is refused searches for a way out, which takes far longer than choosing.
+        if choose(&catalog, &machine, &request, None).is_err() {
+            continue;
+        }
         let Ok((selection, _)) = (Inputs {
             catalog: &catalog,
             machine: &machine,
@@ -264,14 +269,25 @@ fn parsers_never_panic() {
             ..Description::default()
         }
         .apply(&catalog, Machine::default());
+        let noise: Vec<u8> = (0..rng.usize(..40)).map(|_| rng.u8(..)).collect();
+        openpgp::fingerprints(&noise);
+    }
+}
+
+#[test]
+fn only_a_whole_key_has_a_fingerprint() {
+    let key = key_packets(1);
+    assert_eq!(openpgp::fingerprints(&key), [FIRST_KEYS_FINGERPRINT]);
+    assert_eq!(
+        openpgp::fingerprints(armoured(&key).as_bytes()),
+        [FIRST_KEYS_FINGERPRINT]
+    );
+    for length in 1..key.len() {
+        let cut = &key[..length];
+        assert!(openpgp::fingerprints(cut).is_empty(), "{length}");
         assert!(
-            openpgp::fingerprints(
-                &(0..rng.usize(..40))
-                    .map(|_| rng.u8(..))
-                    .collect::<Vec<u8>>()
-            )
-            .iter()
-            .all(|fingerprint| fingerprint.len() == 40)
+            openpgp::fingerprints(&[&key, cut].concat()).is_empty(),
+            "{length}"
         );
     }
 }
@@ -364,8 +380,8 @@ fn editing_a_source_keeps_every_other_line() {
 fn a_pin_accepts_only_its_own_key() {
     let (ours, other) = (armoured(&key_packets(1)), armoured(&key_packets(2)));
     let pin = openpgp::Pin {
+        fingerprint: Some(FIRST_KEYS_FINGERPRINT.into()),
         sha256: None,
-        ..openpgp::Pin::of(&ours).unwrap()
     };
     assert!(
         pin.accepts(

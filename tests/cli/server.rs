@@ -132,10 +132,10 @@ fn answer(
     else {
         // A script's curl asks for the whole.
         let is_curl = head.iter().any(|line| line.starts_with("User-Agent: curl"));
-        return if is_curl && answers[0] == Answer::Well {
-            send("200 OK", String::new(), archive.len(), archive)
-        } else {
-            Ok(())
+        return match answers[0] {
+            Answer::Well if is_curl => send("200 OK", String::new(), archive.len(), archive),
+            Answer::Status(code) if is_curl => send(&format!("{code} No"), String::new(), 0, &[]),
+            _ => Ok(()),
         };
     };
     let (start, end): (usize, usize) = (start.parse().unwrap(), end.parse().unwrap());
