@@ -92,7 +92,7 @@ def test_someone_elses_files_are_never_replaced_or_removed(labs):
     lab.run(f"mkdir {PREFIX}; echo mine > {PREFIX}/thesis.tex", user=True)
     before = home(lab)
     assert PREFIX in lab.run(INTO_PREFIX, 3, user=True).err
-    lab.run(f"cuda-wizard uninstall --prefix {PREFIX} --yes", 0, 3, user=True)
+    lab.run(f"cuda-wizard uninstall --prefix {PREFIX} --yes", 3, user=True)
     assert home(lab) == before
 
     lab.run(f"mv {PREFIX}/thesis.tex .; {INTO_PREFIX}; mv thesis.tex {PREFIX}/lib", user=True)
@@ -113,5 +113,5 @@ def test_debian_13_takes_cudnn_from_its_archive(labs):
     system.forget_requests(lab)
     lab.run(INSTALL, 5, user=True)
     assert system.requests(lab) == []
-    lab.run("cuda-wizard uninstall --driver --yes", 0, 5, user=True)
+    lab.run("cuda-wizard uninstall --driver --yes", user=True)
     assert_same(state(lab, f"{system.SETTINGS} /etc/ld.so.conf.d /usr/local/cudnn"), before)

@@ -123,7 +123,7 @@ def test_epels_release_package_must_be_signed_with_its_pinned_key(labs, fault):
     for command in (INSTALL, BUNDLE):
         assert "EPEL's pinned" in lab.run(f"{command}", 3).err
     assert_same(state(lab), before)
-    lab.run(f"cuda-wizard --dry-run > s.sh; bash s.sh", 1)
+    lab.run("cuda-wizard --dry-run > s.sh; bash s.sh", 1)
     assert system.packages(lab) == before.packages
 
 

@@ -1,6 +1,7 @@
 """However a run is cut short, the same command leads to the same end."""
 
 import json
+import signal
 
 import pytest
 
@@ -11,6 +12,7 @@ from harness.system import H100, INSTALL, ONE_OF_EACH, assert_installed, assert_
 from harness.terminal import CTRL_C, Terminal
 
 on_both = pytest.mark.parametrize("name", ONE_OF_EACH)
+KILLED = -signal.SIGKILL
 
 
 def started_steps(output):
@@ -36,7 +38,7 @@ def test_kill_9_at_every_step(labs, name):
         lab.run(INSTALL, 5)
         assert_same(state(lab), undisturbed)
         assert any(tool in system.commands(lab) for tool in ("update-initramfs", "dracut"))
-    assert endings - {5}, "every run was over before the kill"
+    assert endings - {5} == {KILLED}, "every run was over before the kill, or one ended in another way"
 
 
 @on_both

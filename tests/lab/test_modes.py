@@ -70,7 +70,7 @@ def test_quitting_the_wizard_at_the_review_changes_and_fetches_nothing(labs):
     terminal.wait_for("Ubuntu 24.04")
     wizard.go_to_the_review(terminal)
     terminal.type("q")
-    terminal.finish(0, 130)
+    terminal.finish(130)
     assert_same(state(lab), before)
     assert system.requests(lab) == []
 
@@ -87,7 +87,7 @@ def test_yes_works_on_a_terminal_with_a_password(labs):
 def test_a_password_that_nobody_can_type_is_an_error_and_not_a_hang(labs):
     lab = with_driver(labs, "ubuntu-24.04", "--password")
     before = state(lab)
-    result = lab.run(INSTALL, 1, 2, 3, user=True)
+    result = lab.run(INSTALL, 3, user=True)
     assert "sudo" in result.err and "hint:" in result.err
     assert_same(state(lab), before)
 

@@ -45,7 +45,7 @@ def test_the_second_of_two_runs_says_so_and_stops(labs):
     gate = Gate(lab)
     first = lab.start(INSTALL)
     first.wait_until(gate.is_reached, "its transaction began")
-    assert re.search("another|already", lab.run(INSTALL, 1, 3, user=True).err.lower())
+    assert "another cuda-wizard" in lab.run(INSTALL, 1, user=True).text
     gate.open()
     first.finish(0)
     assert_installed(lab)

@@ -50,7 +50,7 @@ def test_only_the_offending_apt_entry_changes(labs, fault):
     system.follow_nvidias_guide(lab, UBUNTU)
     lab.run(f"cp /site/nvidia.asc {OLD_KEY}")
     lab.write(path, "".join(parts))
-    assert lab.run("apt-get update --error-on=any", 0, 100).err != ""
+    assert lab.run("apt-get update --error-on=any", 100).err != ""
     assert path in lab.run("cuda-wizard doctor", 4, user=True).out
     lab.run(INSTALL, user=True)
     assert_installed(lab)
@@ -149,7 +149,10 @@ def test_an_interrupted_dpkg_is_finished_first(labs):
 def test_an_unrelated_broken_source_is_named_and_left_alone(labs, name, path, entry):
     lab = with_driver(labs, name)
     lab.write(path, entry)
-    lab.run("dnf makecache" if lab.uses_dnf else "apt-get update", 1, 100)
+    if lab.uses_dnf:
+        lab.run("dnf makecache", 1)
+    else:
+        lab.run("apt-get update", 100)
     assert "long-gone" in lab.run(INSTALL, user=True).text
     assert_installed(lab)
     assert lab.read(path) == entry

@@ -35,7 +35,7 @@ def test_the_driver_goes_only_with_its_own_flag(labs, name):
     lab.run("grep -rx 'blacklist nouveau' /etc/modprobe.d")
     system.upgrade(lab)
     assert system.matching(lab, "nvidia", "dkms", "linux-headers", "kernel-devel") == driver
-    lab.run(f"{UNINSTALL} --driver", 0, 5)
+    lab.run(f"{UNINSTALL} --driver")
     assert_same(state(lab, SETTINGS), before)
 
 

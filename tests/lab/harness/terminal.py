@@ -67,12 +67,12 @@ class Terminal:
     def wait_for(self, text: str) -> None:
         self.wait_until(lambda: text in self.text, f"showing {text!r}")
 
-    def finish(self, *codes: int) -> None:
+    def finish(self, code: int) -> None:
         """Waits for the end, which must leave the terminal as it was found."""
         self.wait_until(lambda: self.process.poll() is not None, "the end")
         while self.read(0):
             pass
-        assert self.process.returncode in codes, self.text
+        assert self.process.returncode == code, self.text
         assert termios.tcgetattr(self.master) == self.first_mode
         assert self.received.rfind(b"\x1b[?1049h") <= self.received.rfind(b"\x1b[?1049l"), "left on the second screen"
         assert not self.screen.cursor.hidden
