@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 drafts a release with the packages. A manual run only builds them.
+# A tag such as v0.1.0 drafts a release with the packages, if the tests pass. A manual run only tests and builds.
 name: Release
 
 on:
@@ -10,6 +10,20 @@ permissions:
   contents: read
 
 jobs:
+  test:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
+      - name: Install shellcheck
+        run: sudo apt-get update && sudo apt-get install -y shellcheck
+      # The lab is not run here, because it needs a Debian host.
+      - name: Run the tests
+        run: cargo test --locked -- --include-ignored
+
   package:
     strategy:
       matrix:
@@ -38,7 +52,7 @@ jobs:
 
   release:
     if: github.ref_type == 'tag'
-    needs: package
+    needs: [test, package]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
