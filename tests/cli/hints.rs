@@ -76,25 +76,41 @@ fn install_commands(text: &str) -> Vec<String> {
 
 #[test]
 fn the_command_in_a_refusal_is_not_refused() {
-    let (mut rng, mut followed) = (Rng::with_seed(9), 0);
-    for _ in 0..200 {
-        let (system, request) = (any_machine(&mut rng), rng.choice(REQUESTS).unwrap());
-        let refusal = system.run(&format!("--dry-run {request}"));
-        if refusal.code != 3 {
-            continue;
-        }
-        let lines = options_to_add(&refusal).map(|options| format!("{request} {options}"));
-        for line in lines.into_iter().chain(install_commands(&refusal.stderr)) {
-            let second = system.run(&format!("--dry-run {line}"));
-            assert_eq!(
-                second.code, 0,
-                "`{request}` gave:\n{}\nand `{line}` gave:\n{}",
-                refusal.stderr, second.stderr
-            );
-            followed += 1;
-        }
-    }
+    let mut rng = Rng::with_seed(9);
+    let cases: Vec<_> = (0..200)
+        .map(|_| (any_machine(&mut rng), rng.choice(REQUESTS).unwrap()))
+        .collect();
+    // Each refusal plans many times to find its hint, so this is the longest test unless it uses every core.
+    let followed: usize = std::thread::scope(|scope| {
+        let threads: Vec<_> = cases
+            .chunks(50)
+            .map(|cases| scope.spawn(|| cases.iter().map(follow_hints).sum::<usize>()))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .sum()
+    });
     assert!(followed > 40, "only {followed} hints named a command");
+}
+
+/// Runs each command that the refusal names, and returns how many there were.
+fn follow_hints((system, request): &(System, &str)) -> usize {
+    let refusal = system.run(&format!("--dry-run {request}"));
+    if refusal.code != 3 {
+        return 0;
+    }
+    let mut lines = install_commands(&refusal.stderr);
+    lines.extend(options_to_add(&refusal).map(|options| format!("{request} {options}")));
+    for line in &lines {
+        let second = system.run(&format!("--dry-run {line}"));
+        assert_eq!(
+            second.code, 0,
+            "`{request}` gave:\n{}\nand `{line}` gave:\n{}",
+            refusal.stderr, second.stderr
+        );
+    }
+    lines.len()
 }
 
 #[test]

@@ -10,6 +10,14 @@ pytest.register_assert_rewrite("harness")
 
 from harness.machine import Labs  # noqa: E402
 
+# Parts of the names of the tests that boot many labs or compile, longest first.
+LONG_TESTS = ["test_kill_9_at_every_step", "test_real_dkms.py", "test_sweep.py", "test_real_parts.py", "install_the_same"]
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Starts the long tests first, so that the run does not end with one of them alone."""
+    items.sort(key=lambda item: [part not in item.nodeid for part in LONG_TESTS])
+
 
 @pytest.fixture
 def labs(tmp_path: Path) -> Iterator[Labs]:
