@@ -18,6 +18,8 @@ pub const CUDNN_ARCHIVE: &str = "/usr/local/cudnn";
 
 pub const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
+/// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.
+pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";
 pub const DOWNLOADS: &str = "/var/cache/cuda-wizard";
 /// Root's checked copy of what `--from` names.
 pub const STAGE: &str = "/var/cache/cuda-wizard/offline";

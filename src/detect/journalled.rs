@@ -20,7 +20,9 @@ pub fn read(host: &Host, packages: Option<&[Package]>, machine: &mut Machine) {
     setup.foreign_files.extend(edited.cloned());
     setup.owed = journal.owed.into_iter().collect();
     setup.unfinished_change = journal.unfinished.filter(|change| {
-        packages.is_some_and(|packages| change.progress(&installed::versions_of(packages)) == Progress::HalfWay)
+        packages.is_some_and(|packages| {
+            installed::progress_of(host, change, &installed::versions_of(packages)) == Progress::HalfWay
+        })
     });
 }
 
@@ -32,7 +34,7 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
     }
     let mut packages = installed::read(host, manager, Relations::Read)?;
     let versions = installed::versions_of(&packages);
-    journal.catch_up(&versions);
+    journal.catch_up(host, &versions);
     if manager == Manager::Dnf {
         let ours =
             journal.packages.keys().filter(|name| versions.contains_key(*name) && !name.starts_with("gpg-pubkey"));

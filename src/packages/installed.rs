@@ -6,6 +6,7 @@ use super::{apt, dnf};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Manager;
+use crate::machine::{PackageChange, Progress};
 
 #[derive(Clone, Debug, Default)]
 pub struct Package {
@@ -109,4 +110,12 @@ pub fn still_needed(packages: &[Package], candidates: &BTreeSet<String>) -> BTre
         }
     }
     needed
+}
+
+/// rpm lists every package before it has run the last of their scripts.
+pub fn progress_of(host: &Host, change: &PackageChange, installed: &Versions) -> Progress {
+    match change.progress(installed) {
+        Progress::Done if dnf::database::was_cut_off(host) => Progress::HalfWay,
+        progress => progress,
+    }
 }

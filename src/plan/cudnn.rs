@@ -83,10 +83,8 @@ impl Planner<'_> {
                 format!("sudo rm {}", paths::cudnn_pin(major))
             }
             Manager::Dnf => {
-                if self.has_cudnn_locks(cudnn) {
-                    let locks = self.cudnn_locks(cudnn, packages, transaction);
-                    self.set_locks(Scope::Toolkit, &title, PIN_REASON, locks, Vec::new());
-                }
+                let locks = self.cudnn_locks(cudnn, packages, transaction);
+                self.set_locks(Scope::Toolkit, &title, PIN_REASON, locks, Vec::new());
                 "sudo dnf versionlock delete '*cudnn*'".into()
             }
         };
@@ -102,16 +100,6 @@ impl Planner<'_> {
             return;
         }
         let locks = self.cudnn_locks(cudnn, packages, transaction);
-        if !self.has_cudnn_locks(cudnn) {
-            // The list belongs to dnf's plugin, which may only just have been installed.
-            return self.set_locks(
-                Scope::Toolkit,
-                &format!("Pin cuDNN {}", cudnn.truncated(3)),
-                PIN_REASON,
-                locks,
-                Vec::new(),
-            );
-        }
         let is_for_the_new_one = |line: &String| {
             line.contains(&cudnn.to_string())
                 && !transaction.remove.iter().any(|name| line.starts_with(&format!("{name}-0:")))
@@ -119,10 +107,6 @@ impl Planner<'_> {
         let is_stale = |line: &&String| is_part_of(cudnn, line) && !is_for_the_new_one(line) && !locks.contains(line);
         let stale = self.machine.setup.version_locks.iter().filter(is_stale).cloned().collect();
         self.set_locks(Scope::Toolkit, "Release the lock on the old cuDNN", "", Vec::new(), stale);
-    }
-
-    fn has_cudnn_locks(&self, cudnn: Version) -> bool {
-        self.machine.setup.version_locks.iter().any(|line| is_part_of(cudnn, line))
     }
 
     fn cudnn_locks(&self, cudnn: Version, packages: &[Package], transaction: &Transaction) -> Vec<String> {

@@ -28,10 +28,17 @@ impl Planner<'_> {
             .transactions()
             .any(|earlier| earlier.install.iter().any(|package| package.name.ends_with("versionlock")));
         if !has_plugin && (!cudnn_packages.is_empty() || !cccl_locks.is_empty()) {
-            transaction.install.extend(self.version_lock_plugin());
+            self.install_packages(
+                Scope::Toolkit,
+                "Install dnf's version lock plugin",
+                "",
+                Transaction::of(self.version_lock_plugin()),
+            );
         }
         let title =
             format!("Install {}", if cudnn_packages.is_empty() { Pairing { cuda, cudnn: None } } else { pairing });
+        let reason = "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
+        self.set_locks(Scope::Toolkit, "Keep the toolkit's CCCL headers", reason, cccl_locks, Vec::new());
         if let Some(cudnn) = cudnn {
             self.hold_cudnn_before(cudnn, &cudnn_packages, &transaction);
         }
@@ -42,8 +49,6 @@ impl Planner<'_> {
             transaction.clone(),
         );
 
-        let reason = "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
-        self.set_locks(Scope::Toolkit, "Keep the toolkit's CCCL headers", reason, cccl_locks, Vec::new());
         let mut has_archive = self.machine.has_cudnn_archive();
         if let Some(cudnn) = cudnn {
             self.hold_cudnn_after(cudnn, &cudnn_packages, &transaction);

@@ -95,8 +95,8 @@ impl Journal {
     }
 
     /// Closes the unfinished transaction, unless the machine shows it to be half-way.
-    pub fn catch_up(&mut self, installed: &BTreeMap<String, Option<String>>) {
-        match self.unfinished.as_ref().map(|change| change.progress(installed)) {
+    pub fn catch_up(&mut self, host: &Host, installed: &BTreeMap<String, Option<String>>) {
+        match self.unfinished.as_ref().map(|change| crate::packages::installed::progress_of(host, change, installed)) {
             Some(Progress::Done) => self.settle(),
             Some(Progress::NotBegun) => self.abandon(installed),
             Some(Progress::HalfWay) | None => {}

@@ -53,7 +53,7 @@ impl<'a> Executor<'a> {
         if job.needs_root() {
             journal = Journal::load(&session.host)?;
             // It also stops a run on a machine whose packages cannot be read, which would look like one with none.
-            journal.catch_up(&installed::versions(&session.host, manager)?);
+            journal.catch_up(&session.host, &installed::versions(&session.host, manager)?);
         }
         Ok(Self {
             session: session.clone(),
@@ -88,6 +88,9 @@ impl<'a> Executor<'a> {
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
+        if plan.needs_root() {
+            take_back::release_room();
+        }
         for index in 0..plan.steps.len() {
             if let Err(error) = self.run_step(plan, index) {
                 let error = match error.exit {
@@ -101,6 +104,9 @@ impl<'a> Executor<'a> {
                 };
                 return Err(self.recover_from(error));
             }
+        }
+        if self.has_installed {
+            take_back::release_room();
         }
         if plan.needs_root() && (self.has_installed || plan.archives().is_some()) {
             let _ = std::fs::remove_dir_all(paths::DOWNLOADS);

@@ -129,6 +129,12 @@ impl Executor<'_> {
         resolution: &Resolution,
         installed: &Versions,
     ) -> Result<()> {
+        if scope == Scope::Undo {
+            // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
+            self.journal.dependencies.retain(|name| !resolution.removals.contains(name));
+            // The removal may be what makes room for the journal.
+            let _ = self.journal.save(&self.session.host);
+        }
         if scope == Scope::Undo || transaction.goal == Goal::UpgradeSystem {
             return Ok(());
         }

@@ -76,6 +76,7 @@ impl Executor<'_> {
     }
 
     pub(super) fn recover_from(&mut self, error: Error) -> Error {
+        release_room();
         let provisional = std::mem::take(&mut self.provisional);
         let change = self.journal.unfinished.clone().filter(|_| provisional.has_packages);
         if change.is_none() && provisional.holds.is_empty() {
@@ -165,4 +166,15 @@ fn moved_hold(step: &Step) -> Option<(&str, Scope)> {
         Action::EditSource { path, .. } if step.scope == Scope::Guard => Some((path, Scope::Driver)),
         _ => None,
     }
+}
+
+/// On a disk that is too full for it, the transaction may still fit.
+pub fn reserve_room() {
+    if let Ok(file) = std::fs::File::create(paths::RESERVE) {
+        let _ = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, 32 << 20);
+    }
+}
+
+pub fn release_room() {
+    let _ = std::fs::remove_file(paths::RESERVE);
 }

@@ -58,6 +58,9 @@ impl Executor<'_> {
         let key_scope = if scope == Scope::Undo { scope } else { Scope::Source };
         self.record_nvidia_key(key_scope, &before)?;
         self.has_installed = true;
+        if scope != Scope::Undo {
+            super::take_back::reserve_room();
+        }
         let ran = self.run_with_progress(&command, &resolution);
         let installed = installed::versions(&session.host, self.manager)?;
         let is_new_key = |name: &&String| name.starts_with("gpg-pubkey") && !before.contains_key(*name);

@@ -46,7 +46,11 @@ impl Pins<'_> {
 
     /// For the time of a switch: whichever packages a power cut leaves, no upgrade mixes others in.
     pub fn freezing_the_driver(&self) -> String {
-        with_everything_else(vec![stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED), dkms(LAST_RESORT)])
+        with_everything_else(vec![
+            stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED),
+            stanza(&self.driver.deb, "version *", LAST_RESORT),
+            dkms(LAST_RESORT),
+        ])
     }
 
     /// `foreign` are installed packages from elsewhere. Their versions may be on `branch` too, and in no index any more.

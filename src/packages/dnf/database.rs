@@ -75,3 +75,8 @@ fn query(host: &Host, format: &str, which: &[&str]) -> Option<String> {
     let options = ["--query", "--nodigest", "--nosignature", "--queryformat", format];
     host.output("rpm", &[&root[..], &options, which].concat())
 }
+
+/// dnf removes this file at the end of every transaction.
+pub fn was_cut_off(host: &Host) -> bool {
+    host.exists("/var/lib/dnf/rpmdb_lock.pid")
+}
