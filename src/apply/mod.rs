@@ -3,12 +3,9 @@
 
 mod approval;
 mod archive;
-mod epel;
 mod executor;
 mod folder;
 mod job;
-mod lists;
-mod manager;
 mod offline;
 mod prefetch;
 mod preflight;

@@ -19,9 +19,9 @@ type Sums = BTreeSet<String>;
 pub struct Prefetch {
     /// A batch for each transaction, until they start.
     queued: Vec<(Vec<Remote>, mpsc::Sender<Sums>)>,
-    /// Each batch that nobody has waited for, and where it reports the files that apt has checked.
+    /// Each batch that nobody has waited for, and where it reports the files that the package manager has checked.
     expected: Vec<(Sums, mpsc::Receiver<Sums>)>,
-    checked_by_apt: Sums,
+    checked: Sums,
 }
 
 impl Prefetch {
@@ -42,12 +42,11 @@ impl Prefetch {
     }
 
     /// Whatever fails here is tried again in its own step.
-    pub fn start(&mut self, session: &Arc<Session>, client: &Client, manager: Manager) {
-        let (batches, session, client) = (
-            std::mem::take(&mut self.queued),
-            session.clone(),
-            client.clone(),
-        );
+    pub fn start(&mut self, site: &Site) {
+        let batches = std::mem::take(&mut self.queued);
+        let session = site.session.clone();
+        let client = site.client.clone();
+        let manager = site.manager();
         std::thread::spawn(move || {
             std::thread::scope(|scope| {
                 for (files, report) in batches {
@@ -73,43 +72,28 @@ impl Prefetch {
         let holds_one =
             |(sums, _): &mut (Sums, _)| files.iter().any(|file| sums.contains(&file.sha256));
         for (_, report) in self.expected.extract_if(.., holds_one) {
-            self.checked_by_apt.extend(session.receive(&report)?);
+            self.checked.extend(session.receive(&report)?);
         }
         Ok(())
     }
 
-    pub fn is_checked_by_apt(&self, file: &Remote) -> bool {
-        self.checked_by_apt.contains(&file.sha256)
-            && file.cached_in(paths::DOWNLOADS.as_ref()).exists()
+    pub fn is_checked(&self, host: &Host, file: &Remote) -> bool {
+        self.checked.contains(&file.sha256)
+            && host.exists(file.cached_in(paths::DOWNLOADS.as_ref()))
     }
 }
 
-/// Left until the install, apt's check of every file would add a tenth to its time.
-/// `apt-get download` is no way to do this: it, too, looks only at the size of a file that is there.
-fn check_as_they_come(session: &Session, manager: Manager, ready: mpsc::Receiver<Remote>) -> Sums {
+fn check_as_they_come(
+    session: &Session,
+    manager: &dyn PackageManager,
+    ready: mpsc::Receiver<Remote>,
+) -> Sums {
     let mut checked = Sums::new();
     while let Ok(first) = ready.recv() {
         let files: Vec<Remote> = [first].into_iter().chain(ready.try_iter()).collect();
-        if manager == Manager::Apt
-            && session
-                .ask(&check_command(&files))
-                .is_ok_and(|ran| ran.succeeded)
-        {
+        if manager.check_downloads(session, &files) {
             checked.extend(files.into_iter().map(|file| file.sha256));
         }
     }
     checked
-}
-
-fn check_command(files: &[Remote]) -> Vec<String> {
-    let mut command = words!["/usr/lib/apt/apt-helper", "download-file"];
-    for file in files {
-        let path = file.cached_in(Path::new(paths::DOWNLOADS));
-        command.extend(words![
-            format!("file:{}", path.display()),
-            path.with_extension("checked").display(),
-            format!("SHA256:{}", file.sha256)
-        ]);
-    }
-    command
 }

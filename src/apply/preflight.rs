@@ -1,131 +1,171 @@
 //! Before any change: check the key, ask the live index, plan again with its answer, and resolve every transaction.
 
-use super::executor::Executor;
-use super::lists::{
-    Lists, {self},
-};
-use super::manager::apt::Apt;
-use super::manager::{OwnSources, Resolution, Workspace, require_space};
-use super::{approval, archive, epel, offline};
-use crate::base::error::Result;
-use crate::catalog::Manager;
 use crate::download::Remote;
-use crate::machine::{Index, Selection};
-use crate::session::{Event, Resolved};
-use crate::steps::{Action, Goal, Plan, Transaction};
-
-/// A plan that the live index has agreed to, with what it takes to ask that index more.
-struct Preflight {
-    plan: Plan,
-    /// `None` where the machine cannot be asked.
-    lists: Option<Lists>,
-    /// The same with the driver's pins, stream and repositories; `None` also for `--from`.
-    driver_lists: Option<Lists>,
-    _workspace: Option<Workspace>,
-}
 
 /// Makes the plan again once the index is known.
 pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
 
 /// Reports, and changes nothing.
 pub fn resolve(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<()> {
-    Preflight::new(executor, replan, draft, false)?.resolve(executor)?;
+    Preflight::new(executor, replan, draft, Purpose::Ask)?.resolve(executor)?;
     Ok(())
 }
 
 /// Returns the plan to run, with its downloads under way.
 pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<Plan> {
-    let session = executor.session.clone();
-    let preflight = Preflight::new(executor, replan, draft, true)?;
+    let preflight = Preflight::new(executor, replan, draft, Purpose::Install)?;
     let (resolved, batches) = preflight.resolve(executor)?;
     require_space(&resolved.disk)?;
-
-    // dnf's targets are whole paths already, which `join` leaves as they are.
-    let plan = preflight.plan;
-    let folder = if plan.manager == Manager::Apt {
-        Apt::archives(&session.host).join("partial")
-    } else {
-        "/".into()
-    };
-    let is_missing = |file: &Remote| {
-        !Remote {
-            target: folder.join(&file.target),
-            ..file.clone()
-        }
-        .is_in_place()
-    };
+    let site = &executor.site;
     for batch in batches {
+        let mut placed = batch.clone();
+        site.manager()
+            .place_downloads(site.host(), &mut placed, &|_| false);
+        let missing = batch
+            .into_iter()
+            .zip(placed)
+            .filter(|(_, placed)| !placed.is_in_place());
         executor
             .prefetch
-            .queue(batch.into_iter().filter(is_missing).collect());
+            .queue(missing.map(|(file, _)| file).collect());
     }
-    executor.start_prefetch();
-    Ok(plan)
+    executor.prefetch.start(site);
+    Ok(preflight.plan)
+}
+
+/// A private copy of the sources as they will be. The key is fetched and checked first, if the plan installs one.
+pub fn workspace(
+    executor: &mut Executor,
+    plan: &Plan,
+    own_sources: OwnSources,
+) -> Result<Workspace> {
+    let wanted = plan
+        .endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.key.as_ref());
+    let key = wanted.map(|key| executor.checked_key(key)).transpose()?;
+    Workspace::new(executor.site.host(), plan, key.as_deref(), own_sources)
+}
+
+pub fn load_lists(
+    site: &mut Site,
+    plan: &Plan,
+    workspace: &Workspace,
+    purpose: Purpose,
+) -> Result<(Index, Box<dyn Lists>)> {
+    site.session
+        .status("Asking the repositories what they have");
+    let indexed = names_to_index(site, plan);
+    site.manager()
+        .load_lists(site, plan, workspace, indexed, purpose)
+}
+
+/// The packages whose versions the second plan may ask about.
+fn names_to_index(site: &Site, plan: &Plan) -> Vec<String> {
+    let planned = plan
+        .transactions()
+        .flat_map(|transaction| &transaction.install)
+        .map(|package| &package.name);
+    let of_driver = site
+        .machine
+        .driver_packages(site.catalog)
+        .into_iter()
+        .map(|(name, _)| name);
+    planned
+        .chain(of_driver)
+        .cloned()
+        .chain(Index::CHOSEN_BY_VERSION.map(String::from))
+        .collect()
+}
+
+/// A plan that the live index has agreed to, with what it takes to ask that index more.
+struct Preflight {
+    plan: Plan,
+    /// `None` where the machine cannot be asked.
+    lists: Option<Box<dyn Lists>>,
+    /// `None` also for `--from`, whose driver cannot be resolved ahead.
+    workspace: Option<Workspace>,
 }
 
 impl Preflight {
-    fn new(executor: &mut Executor, replan: Replan, draft: &Plan, installs: bool) -> Result<Self> {
-        let (session, machine) = (executor.session.clone(), executor.machine);
-        let has_manager = session
-            .host
-            .exists(&format!("/usr/bin/{}", draft.manager.program()));
-        let (mut loaded, mut workspace): (Option<(Index, Lists)>, _) = (None, None);
+    fn new(
+        executor: &mut Executor,
+        replan: Replan,
+        draft: &Plan,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let machine = executor.site.machine;
+        let manager = executor.site.manager();
+        let has_manager = executor.site.host().exists(format!(
+            "/usr/bin/{}",
+            executor.site.syntax().conventions().program
+        ));
         if has_manager {
-            epel::check(&session, &executor.client, draft)?;
+            manager.check_signed_packages(&executor.site, draft)?;
         }
+        let mut loaded = None;
+        let mut workspace = None;
         if let Some((files, key)) = draft.stage() {
-            offline::stage::stage(executor, files, key)?;
-            loaded = Some(lists::load_staged(executor, draft)?);
+            offline::copy::make(executor, files, key)?;
+            let indexed = names_to_index(&executor.site, draft);
+            loaded = Some(manager.load_offline_lists(&mut executor.site, draft, indexed)?);
         } else if draft.uses_package_lists() && has_manager {
             let own_sources = if machine.is_elsewhere {
                 OwnSources::None
             } else {
                 OwnSources::All
             };
-            let workspace = workspace.insert(lists::workspace(executor, draft, own_sources)?);
-            loaded = Some(lists::load(executor, draft, workspace, installs)?);
+            let workspace = workspace.insert(self::workspace(executor, draft, own_sources)?);
+            loaded = Some(load_lists(&mut executor.site, draft, workspace, purpose)?);
         }
-        let (mut index, lists) = loaded.unzip();
+
+        let site = &executor.site;
+        let (mut index, mut lists) = loaded.unzip();
         if let Some((index, archives)) = index.as_mut().zip(draft.archives()) {
-            index.lacks_cudnn_archive = archive::is_unlisted(&session, &executor.client, archives)?;
+            index.lacks_cudnn_archive =
+                archive::is_unlisted(&site.session, &site.client, archives)?;
         }
         let (selection, plan) = replan(index.as_ref())?;
-        approval::require(&session, executor.job, &selection, &plan)?;
-
-        let lists = lists.filter(|_| !machine.is_elsewhere && !machine.setup.is_interrupted());
-        let driver_lists = match lists.as_ref().zip(workspace.as_ref()) {
-            Some((lists, workspace)) => Some(lists.for_driver(executor, workspace, &plan)?),
-            None => None,
-        };
+        approval::require(&site.session, executor.job, &selection, &plan)?;
+        if machine.is_elsewhere || machine.setup.is_interrupted() {
+            lists = None;
+        }
+        if let Some((lists, workspace)) = lists.as_mut().zip(workspace.as_ref()) {
+            lists.assume_holds(site, workspace, &plan)?;
+        }
         Ok(Self {
             plan,
             lists,
-            driver_lists,
-            _workspace: workspace,
+            workspace,
         })
     }
 
     /// What the repositories say of every transaction, and the files to fetch ahead for each.
     fn resolve(&self, executor: &mut Executor) -> Result<(Resolved, Vec<Vec<Remote>>)> {
-        let session = executor.session.clone();
+        let site = &executor.site;
         let mut resolved = Resolved::default();
         let mut batches = Vec::new();
         let mut whole = Resolution::default();
         if let Some(archives) = self.plan.archives() {
-            archive::describe(&session, &executor.client, archives, &mut resolved)?;
+            archive::describe(&site.session, &site.client, archives, &mut resolved)?;
         }
-        for (title, transaction) in self.transactions() {
+        let questions = self.lists.as_ref().map_or_else(
+            || titled_transactions(&self.plan),
+            |lists| lists.questions(&self.plan),
+        );
+        for (title, transaction) in questions {
             let Some(lists) = self.lists_for(&transaction) else {
-                let when = match executor.machine.is_elsewhere {
-                    true => "that takes the machine itself",
-                    false => "that is done just before the step runs",
+                let when = if site.machine.is_elsewhere {
+                    "that takes the machine itself"
+                } else {
+                    "that is done just before the step runs"
                 };
                 resolved.unresolved.push(format!("{title}: {when}"));
                 continue;
             };
-            let mut resolution = lists.resolve(&session, &transaction)?;
-            resolution.drop_local_files()?;
-            resolution.check(executor.catalog, self.plan.manager, &transaction)?;
+            let mut resolution = lists.simulate(site, &transaction)?;
+            resolution.drop_local_files(site.host())?;
+            resolution.check(site.catalog, self.plan.manager, &transaction)?;
             batches.push(resolution.files.clone());
             whole.absorb(&resolution);
             if transaction.is_main {
@@ -140,49 +180,24 @@ impl Preflight {
         );
         resolved.packages.sort();
         resolved.download_bytes += whole.download_bytes();
-        resolved.disk.extend(whole.disk_needs(&session.host));
+        resolved.disk.extend(whole.disk_needs(site.host()));
         resolved.removals = whole.removals;
-        session.emit(Event::Resolved(resolved.clone()));
+        site.session.emit(Event::Resolved(resolved.clone()));
         Ok((resolved, batches))
     }
 
-    /// dnf is slow to ask, so there the steps that prepare the driver are resolved together with it.
-    fn transactions(&self) -> Vec<(&str, Transaction)> {
-        let mut transactions: Vec<(&str, Transaction)> = Vec::new();
-        for step in &self.plan.steps {
-            let Action::Transact(transaction) = &step.action else {
-                continue;
-            };
-            let mut transaction = transaction.clone();
-            if self.plan.manager == Manager::Dnf && transaction.driver_branch.is_some() {
-                let earlier =
-                    transactions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
-                transaction
-                    .install
-                    .extend(earlier.flat_map(|(_, earlier)| earlier.install));
-            }
-            transactions.push((&step.title, transaction));
-        }
-        transactions
-    }
-
     /// `None` for a transaction that is resolved only when its turn comes.
-    fn lists_for(&self, transaction: &Transaction) -> Option<&Lists> {
-        if transaction.is_main && self.plan.manager == Manager::Dnf {
-            return self.lists.as_ref();
-        }
-        if transaction.is_main {
-            return self.driver_lists.as_ref().or(self.lists.as_ref());
-        }
+    fn lists_for(&self, transaction: &Transaction) -> Option<&dyn Lists> {
         // An upgrade may be the very thing that makes the later steps possible.
         let is_upgrading = self
             .plan
             .transactions()
             .any(|other| other.goal == Goal::UpgradeSystem);
-        if is_upgrading || transaction.is_optional {
+        let has_to_wait = is_upgrading || transaction.is_optional || self.workspace.is_none();
+        if has_to_wait && !transaction.is_main {
             None
         } else {
-            self.driver_lists.as_ref()
+            self.lists.as_deref()
         }
     }
 }

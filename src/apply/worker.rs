@@ -84,15 +84,10 @@ fn open_log(session: &Session) -> Option<String> {
         .to_string()
         .replace(':', "");
     let path = format!("{}/{started}.log", paths::LOGS);
-    std::fs::create_dir_all(paths::LOGS).ok()?;
-    let file = std::fs::OpenOptions::new()
-        .create(true)
-        .append(true)
-        .open(&path)
-        .ok()?;
-    file.set_permissions(std::fs::Permissions::from_mode(0o644))
-        .ok()?;
-    session.log.set(file).ok()?;
+    session.host.create_dir_all(paths::LOGS).ok()?;
+    let file = session.host.open_to_append(&path).ok()?;
+    session.host.set_mode(&path, 0o644).ok()?;
+    session.log.set(file.into_parts().0).ok()?;
     Some(path)
 }
 
@@ -105,14 +100,14 @@ fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
         request: &job.request,
         in_prefix: job.in_prefix.as_ref(),
     };
-    let mut executor = Executor::new(session, catalog, machine, job)?;
+    let mut executor = Executor::new(Site::new(session, catalog, machine), job)?;
     match &job.work {
         Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
         Work::Install => install(&mut executor, &|index| inputs.plan(index)),
         Work::Fix(remedies) => install(&mut executor, &|index| {
             Ok((
                 Selection::default(),
-                mend(catalog, machine, &job.request, remedies, index)?,
+                repair(catalog, machine, &job.request, remedies, index)?,
             ))
         }),
         Work::Bundle(folder) => {
@@ -144,9 +139,11 @@ fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
 }
 
 fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
-    let (session, catalog, machine) =
-        (executor.session.clone(), executor.catalog, executor.machine);
-    let (journal, present) = journal_and_present(&session.host, executor.manager)?;
+    let session = executor.site.session.clone();
+    let Site {
+        catalog, machine, ..
+    } = executor.site;
+    let (journal, present) = journal_and_present(&session.host, machine.manager(catalog))?;
     let (plan, left) = Uninstall {
         catalog,
         machine,
@@ -157,7 +154,7 @@ fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
     .plan()?;
     approval::require(&session, executor.job, &Selection::default(), &plan)?;
     // On a full disk, this is the room that dpkg needs to work in.
-    let _ = std::fs::remove_dir_all(paths::DOWNLOADS);
+    let _ = session.host.remove_dir_all(paths::DOWNLOADS);
     executor.run(&plan)?;
     executor.reduce_journal_to(&left)
 }

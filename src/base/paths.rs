@@ -3,6 +3,7 @@
 /// The same file as NVIDIA's `cuda-keyring` package: a second key path for one source stops all of apt.
 pub const APT_KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
 pub const RPM_KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-nvidia-cuda";
+pub const RPM_KEY_ADDRESS: &str = "file:///etc/pki/rpm-gpg/RPM-GPG-KEY-nvidia-cuda";
 pub const PINS: &str = "/etc/apt/preferences.d";
 pub const DRIVER_PIN: &str = "/etc/apt/preferences.d/cuda-wizard-driver";
 pub const VERSION_LOCKS: &str = "/etc/dnf/plugins/versionlock.list";
@@ -18,6 +19,8 @@ pub const CUDNN_ARCHIVE: &str = "/usr/local/cudnn";
 
 pub const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
+/// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.
+pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";
 pub const DOWNLOADS: &str = "/var/cache/cuda-wizard";
 /// Root's checked copy of what `--from` names.
 pub const STAGE: &str = "/var/cache/cuda-wizard/offline";
@@ -28,10 +31,6 @@ pub fn cudnn_pin(major: u32) -> String {
     format!("/etc/apt/preferences.d/cuda-wizard-cudnn{major}")
 }
 
-pub fn apt_source(directory: &str, arch: &str) -> String {
-    format!("/etc/apt/sources.list.d/cuda-{directory}-{arch}.list")
-}
-
-pub fn dnf_source(directory: &str) -> String {
-    format!("/etc/yum.repos.d/cuda-{directory}.repo")
+pub fn is_source(path: &str) -> bool {
+    path.ends_with(".list") || path.ends_with(".repo")
 }

@@ -30,3 +30,33 @@ pub fn join(words: &[impl AsRef<str>]) -> String {
 macro_rules! words {
     ($($word:expr),* $(,)?) => { vec![$($word.to_string()),*] };
 }
+
+/// How statements are written for one kind of script.
+#[derive(Clone, Copy)]
+pub struct Bash {
+    /// `sudo `, or nothing where the shell is root's.
+    pub sudo: &'static str,
+    /// A Dockerfile's `RUN` is one line, with no here-documents.
+    pub is_multiline: bool,
+}
+
+impl Bash {
+    pub fn as_root(self, command: &[String]) -> String {
+        format!("{}{}", self.sudo, join(command))
+    }
+
+    pub fn in_loop(self, head: &str, body: &[String], tail: &str) -> String {
+        match self.is_multiline {
+            true => format!("{head}; do\n  {}\ndone{tail}", body.join("\n  ")),
+            false => format!("{head}; do {}; done{tail}", body.join("; ")),
+        }
+    }
+
+    pub fn write(self, contents: &str, writer: &str) -> String {
+        let lines: Vec<&str> = contents.lines().collect();
+        match self.is_multiline && !lines.contains(&"EOF") {
+            true => format!("{writer} <<'EOF'\n{}\nEOF", lines.join("\n")),
+            false => format!("printf '%s\\n' {} | {writer}", join(&lines)),
+        }
+    }
+}

@@ -1,5 +1,7 @@
-//! What is known about NVIDIA's releases: `assets/catalog.toml` and the GPU tables, typed.
+//! What is known about NVIDIA's releases: `assets/catalog/` and the GPU tables, typed.
 
+mod component;
+mod distribution;
 mod framework;
 pub mod gpus;
 mod reference;
@@ -10,12 +12,14 @@ mod version;
 
 use std::collections::BTreeMap;
 
+pub use component::{Component, Condition, Role, fill};
+pub use distribution::{Distribution, KnownSystem, SignedDriver};
 pub use framework::{Build, Framework};
 pub use reference::{FirstRelease, JetPack, Jetson, Reference};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
 };
-pub use repository::{DriverPackages, Family, Manager, Repository};
+pub use repository::{DriverPackages, Manager, Repository};
 use serde::Deserialize;
 pub use version::{Capability, Cuda, Span, Version};
 
@@ -23,7 +27,32 @@ use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::openpgp::Pin;
 
-const BUILT_IN: &str = include_str!("../../assets/catalog.toml");
+/// One TOML document, so the files with keys outside any table come first.
+const BUILT_IN: &str = concat!(
+    include_str!("../../assets/catalog/toolkits.toml"),
+    "\n",
+    include_str!("../../assets/catalog/gpus.toml"),
+    "\n",
+    include_str!("../../assets/catalog/drivers.toml"),
+    "\n",
+    include_str!("../../assets/catalog/archives.toml"),
+    "\n",
+    include_str!("../../assets/catalog/cudnn.toml"),
+    "\n",
+    include_str!("../../assets/catalog/keys.toml"),
+    "\n",
+    include_str!("../../assets/catalog/repositories.toml"),
+    "\n",
+    include_str!("../../assets/catalog/distributions.toml"),
+    "\n",
+    include_str!("../../assets/catalog/components.toml"),
+    "\n",
+    include_str!("../../assets/catalog/jetson.toml"),
+    "\n",
+    include_str!("../../assets/catalog/reference.toml"),
+    "\n",
+    include_str!("../../assets/catalog/frameworks.toml")
+);
 const NAME: &str = "the catalog";
 const FORMAT: Format = Format {
     key: "format",
@@ -53,6 +82,10 @@ pub struct Catalog {
     #[serde(default)]
     pub manifests: BTreeMap<String, String>,
     pub repositories: Vec<Repository>,
+    #[serde(default)]
+    pub distributions: Vec<Distribution>,
+    #[serde(default)]
+    pub components: Vec<Component>,
     pub jetson: Jetson,
     pub reference: Reference,
     pub frameworks: Vec<Framework>,
@@ -81,6 +114,8 @@ impl Catalog {
             });
             broken(format!("line {line}: {}", error.message()))
         })?;
+        catalog.complete_from_built_in()?;
+        catalog.link_repositories().map_err(broken)?;
         validate::check(&catalog).map_err(broken)?;
         catalog.toolkits.sort_by_key(|toolkit| toolkit.version);
         catalog.branches.sort_by_key(|branch| branch.number);
@@ -93,6 +128,59 @@ impl Catalog {
             .sort_by_key(|series| series.versions.first().copied());
         catalog.custom_text = custom_text;
         Ok(catalog)
+    }
+
+    /// A catalog that release 0.1.0 printed has neither distributions nor components.
+    fn complete_from_built_in(&mut self) -> Result<()> {
+        if !self.distributions.is_empty() && !self.components.is_empty() {
+            return Ok(());
+        }
+        let built_in = Self::load(None)?;
+        if self.distributions.is_empty() {
+            self.distributions = built_in.distributions;
+        }
+        if self.components.is_empty() {
+            self.components = built_in.components;
+        }
+        Ok(())
+    }
+
+    fn link_repositories(&mut self) -> Result<(), String> {
+        for repository in &mut self.repositories {
+            let family = &repository.family;
+            let distribution = self
+                .distributions
+                .iter()
+                .find(|distribution| distribution.family == *family);
+            repository.distribution = distribution
+                .cloned()
+                .ok_or_else(|| format!("`distributions` has no family `{family}`"))?;
+        }
+        Ok(())
+    }
+
+    pub fn known_system(&self, id: &str) -> Option<&KnownSystem> {
+        self.distributions
+            .iter()
+            .flat_map(|distribution| &distribution.systems)
+            .find(|system| system.id == id)
+    }
+
+    pub fn repository_of(
+        &self,
+        distribution: &Distribution,
+        release: Version,
+    ) -> Option<&Repository> {
+        self.repositories.iter().find(|repository| {
+            repository.family == distribution.family && repository.release.agrees_with(release)
+        })
+    }
+
+    pub fn component(&self, role: Role) -> &Component {
+        self.components
+            .iter()
+            .find(|component| component.role() == Some(role))
+            .unwrap_or(&component::EMPTY)
     }
 
     pub fn text(&self) -> &str {

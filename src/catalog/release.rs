@@ -134,6 +134,15 @@ pub struct FabricManager {
     pub own_version: bool,
 }
 
+impl FabricManager {
+    pub fn packages(&self, manager: Manager) -> &[String] {
+        match manager {
+            Manager::Apt => &self.deb,
+            Manager::Dnf => &self.rpm,
+        }
+    }
+}
+
 impl Default for FabricManager {
     fn default() -> Self {
         let names = crate::words!["nvidia-fabricmanager", "libnvidia-nscq"];

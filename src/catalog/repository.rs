@@ -11,7 +11,10 @@ use super::{Cuda, Span, Version};
 #[serde(deny_unknown_fields)]
 pub struct Repository {
     pub directory: String,
-    pub family: Family,
+    pub family: String,
+    /// The entry for `family`, filled in once the catalog is read.
+    #[serde(skip)]
+    pub distribution: Distribution,
     pub release: Version,
     pub codename: Option<String>,
     #[serde(default)]
@@ -45,32 +48,11 @@ pub struct Repository {
 
 impl Repository {
     pub fn manager(&self) -> Manager {
-        match self.family {
-            Family::Ubuntu | Family::Debian => Manager::Apt,
-            Family::Rhel => Manager::Dnf,
-        }
+        self.distribution.manager
     }
 
     pub fn system(&self) -> String {
-        format!("{} {}", self.family.title(), self.release)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Family {
-    Ubuntu,
-    Debian,
-    Rhel,
-}
-
-impl Family {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Ubuntu => "Ubuntu",
-            Self::Debian => "Debian",
-            Self::Rhel => "RHEL",
-        }
+        format!("{} {}", self.distribution.title, self.release)
     }
 }
 
@@ -80,23 +62,6 @@ pub enum Manager {
     #[default]
     Apt,
     Dnf,
-}
-
-impl Manager {
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Apt => "apt-get",
-            Self::Dnf => "dnf",
-        }
-    }
-
-    /// What the names of packages with headers end in.
-    pub fn develop(self) -> &'static str {
-        match self {
-            Self::Apt => "dev",
-            Self::Dnf => "devel",
-        }
-    }
 }
 
 #[derive(Debug, Deserialize)]

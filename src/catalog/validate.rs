@@ -107,7 +107,10 @@ fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
         .iter()
         .chain(&components.develop)
         .chain(&components.full);
+    let templates = catalog.distributions.iter().flat_map(Distribution::names);
+    let templates = templates.chain(catalog.components.iter().flat_map(Component::names));
     match patterns
+        .chain(templates.map(|template| template.replace(['{', '}', '*'], "x")))
         .chain(images)
         .chain(directories.chain(packages).chain(components).cloned())
         .find(|name| !is_word(name))

@@ -19,7 +19,11 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     }
     let release = parse(&found.map(|(_, text)| text).unwrap_or_default());
     // An image-based system has a package manager that cannot change it.
-    let repository = repository(catalog, &release).filter(|_| !host.exists("/run/ostree-booted"));
+    let repository = if host.exists("/run/ostree-booted") {
+        None
+    } else {
+        repository(catalog, &release)
+    };
     let name = [&release.pretty_name, &release.name, &release.id]
         .into_iter()
         .find(|name| !name.is_empty());
@@ -63,27 +67,31 @@ fn repository<'a>(catalog: &'a Catalog, release: &OsRelease) -> Option<&'a Repos
             .iter()
             .find(|repository| repository.codename.as_deref() == Some(codename))
     };
-    let by_release = |family: Family, version: &str| {
-        let version: Version = version.parse().ok()?;
-        catalog.repositories.iter().find(|repository| {
-            repository.family == family && repository.release.agrees_with(version)
-        })
+    let by_release = |distribution: &Distribution, version: &str| {
+        catalog.repository_of(distribution, version.parse().ok()?)
     };
     if let Some(platform) = extra("PLATFORM_ID") {
-        return by_release(Family::Rhel, platform.strip_prefix("platform:el")?);
+        return catalog.distributions.iter().find_map(|distribution| {
+            by_release(
+                distribution,
+                platform.strip_prefix(distribution.platform.as_ref()?)?,
+            )
+        });
     }
-    match (
-        release.id.to_lowercase().as_str(),
-        extra("UBUNTU_CODENAME").or(extra("DEBIAN_CODENAME")),
-    ) {
-        ("ubuntu", _) => by_release(Family::Ubuntu, &release.version_id),
-        // Testing and unstable have a codename but no number.
-        ("debian", _) => by_release(Family::Debian, &release.version_id),
-        ("rhel" | "rocky" | "almalinux" | "ol" | "centos", _) => {
-            by_release(Family::Rhel, &release.version_id)
-        }
-        (_, Some(codename)) => by_codename(codename),
-        _ => by_codename(&release.version_codename),
+    let id = release.id.to_lowercase();
+    let is_numbered_alike = |system: &KnownSystem| system.id == id && !system.by_codename;
+    // Debian's testing and unstable have a codename but no number, and so get no repository.
+    match catalog
+        .distributions
+        .iter()
+        .find(|distribution| distribution.systems.iter().any(is_numbered_alike))
+    {
+        Some(distribution) => by_release(distribution, &release.version_id),
+        None => by_codename(
+            extra("UBUNTU_CODENAME")
+                .or(extra("DEBIAN_CODENAME"))
+                .unwrap_or(&release.version_codename),
+        ),
     }
 }
 

@@ -18,7 +18,7 @@ const TRUSTED_SIGNERS: [&str; 3] = ["Canonical", "NVIDIA", "AlmaLinux"];
 /// What the other parts of detection have found.
 pub struct Clues<'a> {
     /// `None` where no database could be read.
-    pub packages: Option<&'a [Package]>,
+    pub packages: Option<&'a [InstalledPackage]>,
     pub libraries: &'a Libraries,
     pub rival: Option<String>,
     /// The version that NVML gave.
@@ -46,16 +46,13 @@ pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine)
         ..Driver::default()
     };
 
-    let manager = machine.manager(catalog);
-    let is_part = catalog.driver_packages.matcher(manager);
+    let is_part = catalog.driver_packages.matcher(machine.manager(catalog));
+    let manager = crate::packages::manager(machine.manager(catalog));
     let all = clues.packages.unwrap_or_default().iter();
-    let packages: Vec<&Package> = all
-        .filter(|package| {
-            is_part(&package.name)
-                || (manager == Manager::Dnf && is_of_another_rpm_driver(&package.name))
-        })
+    let packages: Vec<&InstalledPackage> = all
+        .filter(|package| is_part(&package.name) || manager.is_of_another_driver(&package.name))
         .collect();
-    driver.packages_from_nvidia = built_by_nvidia(host, manager, &packages);
+    driver.packages_from_nvidia = manager.nvidias_driver_packages(host, &packages);
 
     if matches!(machine.platform, Platform::Native | Platform::VgpuGuest) {
         read_disk(host, machine, &clues, &packages, &mut driver);
@@ -85,7 +82,7 @@ fn read_disk(
     host: &Host,
     machine: &Machine,
     clues: &Clues,
-    packages: &[&Package],
+    packages: &[&InstalledPackage],
     driver: &mut Driver,
 ) {
     let module_package = packages
@@ -172,14 +169,14 @@ fn read_modules(host: &Host, kernel: &Kernel, depth: Depth, driver: &mut Driver)
 
 fn origin(
     host: &Host,
-    manager: Manager,
+    manager: &dyn PackageManager,
     clues: &Clues,
-    packages: &[&Package],
+    packages: &[&InstalledPackage],
     driver: &Driver,
 ) -> Origin {
     let has_uninstaller = host.exists(RUNFILE_UNINSTALLER);
     let is_this_version =
-        |package: &&&Package| Version::leading(&package.version) == driver.version;
+        |package: &&&InstalledPackage| Version::leading(&package.version) == driver.version;
     let module_packages = || {
         packages
             .iter()
@@ -198,37 +195,15 @@ fn origin(
         return Origin::Unknown;
     };
     let owner = || {
-        let name = installed::owner_of(host, manager, clues.libraries.file.as_deref()?)?;
+        let name = manager.owner_of(host, clues.libraries.file.as_deref()?)?;
         all.iter().find(|package| package.name == name)
     };
-    match (package.copied().or_else(owner), manager) {
-        (None, _) => Origin::Runfile,
-        (Some(package), Manager::Apt) => {
-            apt::origin::Evidence::new(host, packages).origin_of(package)
-        }
-        (Some(package), Manager::Dnf) => dnf::origin::origin_of(package, packages),
-    }
-}
-
-fn built_by_nvidia(host: &Host, manager: Manager, packages: &[&Package]) -> Vec<String> {
-    let debs = apt::origin::Evidence::new(host, packages);
-    let is_nvidias = |package: &&&Package| match manager {
-        Manager::Apt => debs.is_nvidias(package),
-        Manager::Dnf => dnf::origin::origin_of(package, packages) == Origin::Nvidia,
-    };
-    packages
-        .iter()
-        .filter(is_nvidias)
-        .map(|package| package.name.clone())
-        .collect()
-}
-
-/// RPM Fusion's, ELRepo's, negativo17's and SUSE's, which NVIDIA's repository has no names for.
-fn is_of_another_rpm_driver(name: &str) -> bool {
-    name.contains("nvidia")
-        && ["mod-", "drv", "dkms-", "-kmp-"]
-            .iter()
-            .any(|part| name.contains(part))
+    package
+        .copied()
+        .or_else(owner)
+        .map_or(Origin::Runfile, |package| {
+            manager.origin_of(host, package, packages)
+        })
 }
 
 /// The first dotted number on the first line, wherever the flavour's wording puts it.

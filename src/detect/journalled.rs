@@ -15,10 +15,11 @@ use crate::stored::journal::Journal;
 use crate::stored::receipt;
 
 /// A journal that cannot be read stops whatever would change the machine, so here it is passed over.
-pub fn read(host: &Host, packages: Option<&[Package]>, machine: &mut Machine) {
+pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Machine) {
     let Ok(journal) = Journal::load(host) else {
         return;
     };
+    let manager = crate::packages::manager(machine.system.package_manager.unwrap_or_default());
     let setup = &mut machine.setup;
     let edited = setup
         .files
@@ -28,7 +29,7 @@ pub fn read(host: &Host, packages: Option<&[Package]>, machine: &mut Machine) {
     setup.owed = journal.owed.into_iter().collect();
     setup.unfinished_change = journal.unfinished.filter(|change| {
         packages.is_some_and(|packages| {
-            change.progress(&installed::versions_of(packages)) == Progress::HalfWay
+            manager.progress_of(host, change, &versions_of(packages)) == Progress::HalfWay
         })
     });
 }
@@ -39,16 +40,15 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
     if journal == Journal::default() {
         return Ok((journal, Present::default()));
     }
-    let mut packages = installed::read(host, manager, Relations::Read)?;
-    let versions = installed::versions_of(&packages);
-    journal.catch_up(&versions);
-    if manager == Manager::Dnf {
-        let ours = journal
-            .packages
-            .keys()
-            .filter(|name| versions.contains_key(*name) && !name.starts_with("gpg-pubkey"));
-        dnf::database::add_programs(host, &ours.cloned().collect(), &mut packages);
-    }
+    let manager = crate::packages::manager(manager);
+    let mut packages = manager.installed(host, Relations::Read)?;
+    let versions = versions_of(&packages);
+    manager.catch_up(host, &mut journal, &versions);
+    let ours = journal
+        .packages
+        .keys()
+        .filter(|name| versions.contains_key(*name) && !name.starts_with("gpg-pubkey"));
+    manager.add_provided_files(host, &ours.cloned().collect(), &mut packages);
     let dependencies: BTreeSet<String> = journal
         .dependencies
         .iter()
@@ -73,12 +73,11 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
         files: files
             .filter_map(|path| Some((path.clone(), hash_of(path)?)))
             .collect(),
-        asked_for: installed::asked_for(host, manager, &dependencies)?,
-        from_nvidia: installed::from_nvidia(host, manager, &packages),
+        asked_for: manager.asked_for(host, &dependencies)?,
+        from_nvidia: manager.nvidias_packages(host, &packages),
         folders,
-        edited_configuration: apt::database::edited_configuration(host, |name| {
-            journal.packages.contains_key(name)
-        }),
+        edited_configuration: manager
+            .edited_configuration(host, &|name| journal.packages.contains_key(name)),
         links: links
             .map(|link| (link.clone(), host.follow(link)))
             .collect(),

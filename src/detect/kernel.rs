@@ -37,7 +37,7 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
 }
 
 fn describe(host: &Host, catalog: &Catalog, machine: &Machine, release: String) -> Kernel {
-    let manager = machine.manager(catalog);
+    let conventions = crate::packages::syntax(machine.manager(catalog)).conventions();
     let images = host.list("/boot");
     let mut installed: Vec<&str> = images
         .iter()
@@ -46,7 +46,7 @@ fn describe(host: &Host, catalog: &Catalog, machine: &Machine, release: String) 
         .collect();
     installed.sort_by_key(|release| numbers(release));
     let next_release = chosen_to_boot(host, &installed)
-        .or_else(|| newest_in_line(host, manager, &installed, &release))
+        .or_else(|| newest_in_line(host, conventions, &installed, &release))
         .filter(|next| *next != release);
     let has_headers =
         |release: &str| host.exists(&host.follow(&format!("/lib/modules/{release}/build")));
@@ -58,7 +58,7 @@ fn describe(host: &Host, catalog: &Catalog, machine: &Machine, release: String) 
             .filter(|other| **other != release)
             .map(ToString::to_string)
             .collect(),
-        flavour: if manager == Manager::Apt {
+        flavour: if conventions.has_kernel_flavours {
             flavour(machine, &release)
         } else {
             None
@@ -106,14 +106,14 @@ fn chosen_to_boot<'a>(host: &Host, installed: &[&'a str]) -> Option<&'a str> {
 /// but one that was there at the last boot and was not started will not be started next time.
 fn newest_in_line<'a>(
     host: &Host,
-    manager: Manager,
+    conventions: &Conventions,
     installed: &[&'a str],
     running: &str,
 ) -> Option<&'a str> {
     let is_new =
         |release: &str| host.changed(&format!("/boot/vmlinuz-{release}")) > boot_time(host);
     let is_in_line = |release: &str| {
-        kind(release) == kind(running) || (manager == Manager::Apt && is_new(release))
+        kind(release) == kind(running) || (conventions.has_kernel_flavours && is_new(release))
     };
     installed
         .iter()

@@ -10,27 +10,30 @@ use crate::packages::installed::{
 use crate::packages::{apt, dnf};
 
 /// `None` where there is no database that could be read.
-pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) -> Option<Vec<Package>> {
+pub fn read(
+    host: &Host,
+    catalog: &Catalog,
+    machine: &mut Machine,
+) -> Option<Vec<InstalledPackage>> {
     let of_repository = machine
         .known_repository(catalog)
         .map(|repository| repository.manager());
-    let manager = of_repository.or_else(|| manager_with_a_database(host))?;
-    machine.system.package_manager = Some(manager);
-    let source = match manager {
-        Manager::Apt => apt::database::STATUS,
-        Manager::Dnf => dnf::database::NAME,
-    };
+    let kind = of_repository.or_else(|| crate::packages::manager_with_a_database(host))?;
+    machine.system.package_manager = Some(kind);
+    let manager = crate::packages::manager(kind);
+    let source = manager.database();
     machine.evidence.insert("Packages".into(), source.into());
-    let Ok(packages) = installed::read(host, manager, Relations::Skip) else {
+    let Ok(packages) = manager.installed(host, Relations::Skip) else {
         machine.unreadable.push(source.into());
         return None;
     };
     let plain = packages
         .iter()
         .filter(|package| is_word(&package.name) && is_word(&package.version));
-    let (configured, unfinished): (Vec<&Package>, Vec<&Package>) =
+    let (configured, unfinished): (Vec<&InstalledPackage>, Vec<&InstalledPackage>) =
         plain.partition(|package| package.is_configured);
-    let name_and_version = |package: &Package| (package.name.clone(), package.version.clone());
+    let name_and_version =
+        |package: &InstalledPackage| (package.name.clone(), package.version.clone());
     machine.packages = configured
         .into_iter()
         .filter(|package| !package.name.contains(':'))
@@ -43,18 +46,6 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) -> Option<Vec
         .filter(|package| package.is_held)
         .map(|package| package.name.clone())
         .collect();
-    setup.dpkg_is_interrupted = !setup.unfinished_packages.is_empty()
-        || (manager == Manager::Apt && !apt::database::pending_changes(host).is_empty());
+    setup.dpkg_is_interrupted = !setup.unfinished_packages.is_empty() || manager.is_blocked(host);
     Some(packages)
-}
-
-fn manager_with_a_database(host: &Host) -> Option<Manager> {
-    if host
-        .size(apt::database::STATUS)
-        .is_some_and(|size| size > 0)
-    {
-        Some(Manager::Apt)
-    } else {
-        dnf::database::exists(host).then_some(Manager::Dnf)
-    }
 }

@@ -18,11 +18,13 @@ macro_rules! map {
 
 pub fn ansible(document: &Document) -> Result<String> {
     let plan = document.plan;
-    let bash = Bash {
-        manager: plan.manager,
-        sudo: "",
-        is_multiline: true,
-    };
+    let bash = Statements::new(
+        plan,
+        Bash {
+            sudo: "",
+            is_multiline: true,
+        },
+    );
     let mut tasks = Vec::new();
     if let Some(tools) = bash.tools(plan) {
         tasks.push(probed_shell(
@@ -60,20 +62,14 @@ pub fn ansible(document: &Document) -> Result<String> {
 }
 
 /// `earlier_changed` is the condition that a task before this one changed something.
-fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
+fn step_tasks(bash: Statements, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
     let task = |module: &str, arguments: Mapping| map! {"name" => literal(&step.title), format!("ansible.builtin.{module}") => arguments};
-    let probed = |probe: String| {
-        vec![probed_shell(
-            &step.title,
-            &probe,
-            &bash.statements(&step.action),
-        )]
-    };
+    let probed = |probe: String| vec![probed_shell(&step.title, &probe, &bash.of(&step.action))];
     let with = |mut task: Mapping, more: Mapping| {
         task.extend(more);
         vec![task]
     };
-    let shell = || task("shell", shell_arguments(&bash.statements(&step.action)));
+    let shell = || task("shell", shell_arguments(&bash.of(&step.action)));
     match &step.action {
         Action::WriteFile { path, contents } => {
             vec![task(
@@ -105,28 +101,20 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
                 || !transaction.options.is_empty()
                 || !transaction.remove.is_empty() =>
         {
-            probed(
-                if bash.manager == Manager::Apt {
-                    "dpkg-query --show"
-                } else {
-                    "rpm --query --all | sort"
-                }
-                .into(),
-            )
+            probed(bash.syntax.conventions().list_installed.into())
         }
         Action::Transact(transaction) => {
-            let install = task(
-                bash.manager.program().trim_end_matches("-get"),
-                package_arguments(bash.manager, transaction),
-            );
-            with(
-                install,
-                if transaction.is_optional {
-                    map! {"failed_when" => false}
-                } else {
-                    Mapping::new()
-                },
-            )
+            let module = bash.syntax.ansible_module(transaction);
+            let arguments = module
+                .arguments
+                .into_iter()
+                .map(|(name, value)| (name.into(), argument(value)));
+            let tolerance = if transaction.is_optional {
+                map! {"failed_when" => false}
+            } else {
+                Mapping::new()
+            };
+            with(task(module.name, arguments.collect()), tolerance)
         }
         Action::StartService { name } => {
             vec![task(
@@ -151,37 +139,20 @@ fn step_tasks(bash: Bash, step: &Step, earlier_changed: &str) -> Vec<Mapping> {
     }
 }
 
-fn package_arguments(manager: Manager, transaction: &Transaction) -> Mapping {
-    let name = |spec: &String| match spec.contains(KERNEL) {
-        true => Value::from(spec.replace(KERNEL, "{{ ansible_facts.kernel }}")),
-        false => literal(spec),
-    };
-    let mut install = match (transaction.goal, manager) {
-        (Goal::UpgradeSystem, Manager::Apt) => map! {"upgrade" => "dist"},
-        (Goal::UpgradeSystem, Manager::Dnf) => map! {"name" => "*", "state" => "latest"},
-        (Goal::FixBroken, _) => map! {"state" => "fixed"},
-        (Goal::Packages, _) => {
-            map! {"name" => transaction.specs(manager).iter().map(name).collect::<Vec<_>>(), "state" => "present"}
-        }
-    };
-    let flags = [
-        ("allow_downgrade", transaction.may_downgrade),
-        (
-            "fail_on_autoremove",
-            manager == Manager::Apt && transaction.removes_nothing(),
-        ),
-        (
-            "allowerasing",
-            manager == Manager::Dnf && !transaction.may_remove.is_empty(),
-        ),
-    ];
-    install.extend(
-        flags
-            .into_iter()
-            .filter(|(_, is_set)| *is_set)
-            .map(|(flag, _)| (flag.into(), true.into())),
-    );
-    install
+fn argument(value: AnsibleValue) -> Value {
+    match value {
+        AnsibleValue::Text(text) => text.into(),
+        AnsibleValue::Packages(specs) => specs.iter().map(|spec| package(spec)).collect(),
+        AnsibleValue::Yes => true.into(),
+    }
+}
+
+fn package(spec: &str) -> Value {
+    if spec.contains(KERNEL) {
+        spec.replace(KERNEL, "{{ ansible_facts.kernel }}").into()
+    } else {
+        literal(spec)
+    }
 }
 
 /// A shell task that counts as a change if `probe` prints something else afterwards.

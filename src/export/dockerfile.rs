@@ -7,11 +7,13 @@ use crate::plan::environment::Environment;
 
 pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -> String {
     let plan = document.plan;
-    let bash = Bash {
-        manager: plan.manager,
-        sudo: "",
-        is_multiline: false,
-    };
+    let bash = Statements::new(
+        plan,
+        Bash {
+            sudo: "",
+            is_multiline: false,
+        },
+    );
     let continued = |statements: Vec<String>| {
         statements
             .iter()
@@ -25,15 +27,15 @@ pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -
                 .lines()
                 .map(|line| format!("    {line}\n")),
         );
-        run.push_str(&continued(bash.statements(&step.action)));
+        run.push_str(&continued(bash.of(&step.action)));
     }
-    let (unattended, clean) = match plan.manager {
-        Manager::Apt => (
-            " export DEBIAN_FRONTEND=noninteractive;",
-            "apt-get clean; rm -rf /var/lib/apt/lists/*",
-        ),
-        Manager::Dnf => ("", "dnf clean all"),
-    };
+    let conventions = bash.syntax.conventions();
+    let clean = conventions.clean;
+    let unattended = conventions
+        .unattended
+        .first()
+        .map(|variable| format!(" export {variable};"))
+        .unwrap_or_default();
     // A container's command runs in no login shell, so the profile file is not read.
     let prepend = environment.prepend.iter().map(|(name, folder)| {
         format!(

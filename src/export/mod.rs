@@ -3,6 +3,7 @@
 mod ansible;
 mod commands;
 mod dockerfile;
+mod edits;
 mod prefix;
 mod script;
 

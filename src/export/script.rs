@@ -28,13 +28,12 @@ pub fn script(document: &Document) -> String {
     }
     script.push_str("\n( # A subshell, so that an error ends the steps and not the shell that they were pasted into.\nset -euo pipefail\numask 022\n");
     if plan.needs_root() {
-        let unattended = match plan.manager {
-            Manager::Apt => {
-                script.push_str("export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1\n");
-                ",DEBIAN_FRONTEND,NEEDRESTART_SUSPEND"
-            }
-            Manager::Dnf => "",
-        };
+        let unattended = crate::packages::syntax(plan.manager)
+            .conventions()
+            .unattended;
+        if !unattended.is_empty() {
+            script.push_str(&format!("export {}\n", unattended.join(" ")));
+        }
         script.push_str(&sudo_function(unattended));
     }
     script.extend(bash(plan).tools(plan).map(|tools| format!("{tools}\n")));
@@ -45,12 +44,20 @@ pub fn script(document: &Document) -> String {
 }
 
 /// sudo logs the variables that it is told to keep, so proxies with a password go through a private file.
-fn sudo_function(unattended: &str) -> String {
-    let names = format!("{PROXIES}{unattended}").replace(',', " ");
+fn sudo_function(unattended: &[&str]) -> String {
+    let own_names = unattended
+        .iter()
+        .filter_map(|variable| variable.split('=').next());
+    let kept = [PROXIES]
+        .into_iter()
+        .chain(own_names)
+        .collect::<Vec<_>>()
+        .join(",");
+    let names = kept.replace(',', " ");
     format!(
         r#"sudo() (
   ((EUID)) || exec "$@"
-  [[ ${{http_proxy-}}${{https_proxy-}} == *@* ]] || exec sudo --preserve-env={PROXIES}{unattended} "$@"
+  [[ ${{http_proxy-}}${{https_proxy-}} == *@* ]] || exec sudo --preserve-env={kept} "$@"
   file=$(mktemp); trap 'rm "$file"' EXIT # sudo would log a proxy's password
   for name in {names}; do declare -p "$name" 2>/dev/null || true; done >"$file"
   command sudo bash -c ". \"\$0\"; exec \"\$@\"" "$file" "$@"
@@ -63,7 +70,7 @@ fn sudo_function(unattended: &str) -> String {
 pub fn steps(plan: &Plan) -> String {
     let step = |(number, step): (usize, &Step)| {
         let statements: String = bash(plan)
-            .statements(&step.action)
+            .of(&step.action)
             .iter()
             .map(|statement| format!("{}\n", fold(statement)))
             .collect();
@@ -85,15 +92,18 @@ pub fn steps(plan: &Plan) -> String {
 }
 
 pub fn statements(plan: &Plan, step: &Step) -> Vec<String> {
-    bash(plan).statements(&step.action)
+    bash(plan).of(&step.action)
 }
 
-fn bash(plan: &Plan) -> Bash {
-    Bash {
-        manager: plan.manager,
-        sudo: if plan.needs_root() { "sudo " } else { "" },
-        is_multiline: true,
-    }
+fn bash(plan: &Plan) -> Statements {
+    let sudo = if plan.needs_root() { "sudo " } else { "" };
+    Statements::new(
+        plan,
+        Bash {
+            sudo,
+            is_multiline: true,
+        },
+    )
 }
 
 /// Continues a long list of packages on further lines.

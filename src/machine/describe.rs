@@ -5,52 +5,6 @@ use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Family, Repository, Version, gpus};
 
-/// What people call a system, its id in os-release, its title and its family.
-const SYSTEMS: [(&[&str], &str, &str, Family); 8] = [
-    (
-        &["ubuntu", "kubuntu", "xubuntu"],
-        "ubuntu",
-        "Ubuntu",
-        Family::Ubuntu,
-    ),
-    (&["pop", "popos"], "pop", "Pop!_OS", Family::Ubuntu),
-    (
-        &["debian", "debiangnulinux"],
-        "debian",
-        "Debian",
-        Family::Debian,
-    ),
-    (
-        &["rhel", "el", "redhat", "redhatenterpriselinux"],
-        "rhel",
-        "RHEL",
-        Family::Rhel,
-    ),
-    (
-        &["rocky", "rockylinux"],
-        "rocky",
-        "Rocky Linux",
-        Family::Rhel,
-    ),
-    (
-        &["alma", "almalinux"],
-        "almalinux",
-        "AlmaLinux",
-        Family::Rhel,
-    ),
-    (
-        &["ol", "oracle", "oraclelinux", "oraclelinuxserver"],
-        "ol",
-        "Oracle Linux",
-        Family::Rhel,
-    ),
-    (
-        &["centos", "centosstream"],
-        "centos",
-        "CentOS Stream",
-        Family::Rhel,
-    ),
-];
 /// Real systems with no repository here: refused, rather than called a typing mistake.
 const OTHER_SYSTEMS: [&str; 19] = [
     "fedora",
@@ -247,7 +201,7 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
         return Some((
             named(
                 repository.system(),
-                &repository.family.title().to_lowercase(),
+                &repository.family,
                 Some(repository.release),
             ),
             Some(repository),
@@ -259,9 +213,13 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
             .unwrap_or(typed.len()),
     );
     let name = squash(name);
-    let Some((_, id, title, family)) = SYSTEMS
-        .iter()
-        .find(|(spellings, ..)| spellings.contains(&name.as_str()))
+    let mut known = catalog.distributions.iter().flat_map(|distribution| {
+        distribution
+            .systems
+            .iter()
+            .map(move |system| (distribution, system))
+    });
+    let Some((distribution, system)) = known.find(|(_, system)| system.spellings.contains(&name))
     else {
         let is_real = OTHER_SYSTEMS.iter().any(|other| name.starts_with(other));
         return is_real.then(|| {
@@ -272,19 +230,20 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
         });
     };
     let mut release = release.split_whitespace().next()?.to_owned();
-    if *family == Family::Ubuntu
+    // `2404` is 24.04.
+    let has_two_numbers = |repository: &Repository| {
+        repository.family == distribution.family && repository.release.parts() > 1
+    };
+    if catalog.repositories.iter().any(has_two_numbers)
         && release.len() == 4
         && release.bytes().all(|byte| byte.is_ascii_digit())
     {
         release.insert(2, '.');
     }
     let version = Version::typed(&release)?;
-    let repository = catalog
-        .repositories
-        .iter()
-        .find(|repository| repository.family == *family && repository.release.agrees_with(version));
+    let name = format!("{} {version}", system.title);
     Some((
-        named(format!("{title} {version}"), id, Some(version)),
-        repository,
+        named(name, &system.id, Some(version)),
+        catalog.repository_of(distribution, version),
     ))
 }

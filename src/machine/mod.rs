@@ -6,6 +6,7 @@ mod driver;
 mod facts;
 mod index;
 mod installed;
+mod package;
 mod present;
 pub mod request;
 mod selection;
@@ -19,6 +20,7 @@ pub use describe::Description;
 pub use driver::{Driver, DriverState, Origin};
 pub use index::Index;
 pub use installed::{Contents, InstalledCudnn, InstalledToolkit, Setup, Unpacked};
+pub use package::{InstalledPackage, Versions, is_kernel, still_needed, versions_of};
 pub use present::Present;
 pub use request::{DriverWish, Offline, Profile, Request, WantedFramework};
 pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
@@ -182,19 +184,22 @@ impl Machine {
             .hint("x86_64 and 64-bit Arm are supported"));
         }
         self.known_repository(catalog).ok_or_else(|| {
-            let releases = |family: Family| {
+            let releases = |distribution: &Distribution| {
                 let releases = catalog
                     .repositories
                     .iter()
-                    .filter(|repository| repository.family == family);
+                    .filter(|repository| repository.family == distribution.family);
                 format!(
                     "{} {}",
-                    family.title(),
+                    distribution.title,
                     text::list(releases.map(|repository| repository.release), "and")
                 )
             };
-            let supported = [Family::Ubuntu, Family::Debian, Family::Rhel]
+            let supported = catalog
+                .distributions
+                .iter()
                 .map(releases)
+                .collect::<Vec<_>>()
                 .join("; ");
             Error::refused(format!(
                 "{name} is not a system that cuda-wizard can install packages on"
@@ -229,14 +234,18 @@ impl Machine {
     }
 
     /// The key that DKMS signs modules with.
-    pub fn module_signing_key(&self, catalog: &Catalog) -> &'static str {
-        match self
+    pub fn module_signing_key<'a>(&self, catalog: &'a Catalog) -> &'a str {
+        let own = self
             .known_repository(catalog)
-            .map(|repository| repository.family)
-        {
-            Some(Family::Ubuntu) => "/var/lib/shim-signed/mok/MOK.der",
-            _ => "/var/lib/dkms/mok.pub",
-        }
+            .and_then(|repository| repository.distribution.module_signing_key.as_deref());
+        own.unwrap_or("/var/lib/dkms/mok.pub")
+    }
+
+    /// The system has driver packages that conflict with NVIDIA's.
+    pub fn has_own_driver_packages(&self, catalog: &Catalog) -> bool {
+        catalog
+            .known_system(&self.system.id)
+            .is_some_and(|system| system.has_own_driver)
     }
 
     pub fn secure_boot_rejects_driver(&self) -> bool {

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::packages::installed::Package;
+use crate::packages::installed::InstalledPackage;
 
 #[derive(Default)]
 pub struct Present {
     /// SHA-256 by path, of the journal's files and their backups that exist.
     pub files: BTreeMap<String, String>,
     /// Every package with files on the machine, with what it needs.
-    pub packages: Vec<Package>,
+    pub packages: Vec<InstalledPackage>,
     /// Those that came as a dependency, and that the user has since asked for by name.
     pub asked_for: BTreeSet<String>,
     /// Those that came from NVIDIA's repository.

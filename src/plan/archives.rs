@@ -69,8 +69,8 @@ pub fn into_prefix(
             action,
         );
     }
-    if let Some(compiler) =
-        host_compiler(catalog, machine, pairing.cuda).filter(|_| request.profile.has_compiler())
+    if let Some(compiler) = host_compiler(catalog, machine, pairing.cuda)
+        && request.profile.has_compiler()
     {
         plan.notes.push(format!("The default compiler is too new for this nvcc, so it is told to use {compiler}. Installing that needs root."));
     }
@@ -132,80 +132,95 @@ fn describe(contents: &Contents) -> String {
     )
 }
 
-impl Planner<'_> {
-    /// Returns whether the archive is, or will be, the machine's cuDNN.
-    pub(super) fn cudnn_archive(&mut self, cuda: Cuda, cudnn: Version) -> bool {
-        let installed = self.machine.cudnn.iter().find(|installed| {
-            installed.version == cudnn
-                && installed.cuda_major.is_none_or(|major| major == cuda.major)
-        });
-        if installed.is_some_and(|installed| installed.source != paths::CUDNN_ARCHIVE) {
-            return false;
-        }
-        let old = self
-            .machine
-            .cudnn
-            .iter()
-            .find(|old| old.source == paths::CUDNN_ARCHIVE);
-        let unpacked = old.and_then(|old| old.unpacked);
-        if installed.is_none() || unpacked.is_some_and(|unpacked| unpacked.needs_repair) {
-            let contents = Contents {
-                cuda,
-                toolkit: None,
-                cudnn: Some(cudnn),
-                profile: self.request.profile,
-                with_static: self.request.with_static
-                    || unpacked.is_some_and(|unpacked| unpacked.with_static),
-            };
-            let action = Action::Unpack(archives(
-                self.catalog,
-                self.machine,
-                self.request,
-                paths::CUDNN_ARCHIVE,
-                contents,
-            ));
-            let reason = format!(
-                "NVIDIA's repository for {} has no cuDNN, so it comes from NVIDIA's archive.",
-                self.repository.system()
-            );
-            self.plan.notes.push(reason.clone());
-            if let Some(old) = old {
-                let outcome = if installed.is_some() {
-                    "repaired"
-                } else {
-                    "replaced"
-                };
-                self.plan.notes.push(format!(
-                    "{} holds cuDNN {}, which is {outcome}.",
-                    old.source,
-                    old.version.truncated(3)
-                ));
-            }
-            self.plan.push(
-                Scope::Toolkit,
-                format!("Unpack cuDNN {}", cudnn.truncated(3)),
-                reason,
-                action,
-            );
-        }
-        let contents = format!("{HEADER}\n{}/lib\n", paths::CUDNN_ARCHIVE);
-        if self.write_file(
-            Scope::Toolkit,
-            "Tell the loader where cuDNN is",
-            "",
-            paths::LOADER_CONFIG,
-            contents,
-        ) || !self.plan.steps.is_empty()
-        {
-            self.plan.push(
-                Scope::Toolkit,
-                "Refresh the loader's cache",
-                "",
-                Action::run(words!["ldconfig"]),
-            );
-        }
-        true
+/// For a repository with no cuDNN. `None` if the machine has this cuDNN from elsewhere. `earlier` is the plan so far.
+pub fn cudnn_from_archive(
+    target: &Target,
+    cuda: Cuda,
+    cudnn: Version,
+    earlier: &[&Plan],
+) -> Option<Plan> {
+    let installed = cudnn::installed(target.machine, cuda, cudnn);
+    if installed.is_some_and(|installed| installed.source != paths::CUDNN_ARCHIVE) {
+        return None;
     }
+    let needs_repair = installed
+        .and_then(|installed| installed.unpacked)
+        .is_some_and(|unpacked| unpacked.needs_repair);
+    let mut plan = if installed.is_none() || needs_repair {
+        unpack_cudnn(target, cuda, cudnn)
+    } else {
+        Plan::default()
+    };
+    let contents = format!("{HEADER}\n{}/lib\n", paths::CUDNN_ARCHIVE);
+    plan.append(target.write_file(
+        Scope::Toolkit,
+        "Tell the loader where cuDNN is",
+        "",
+        paths::LOADER_CONFIG,
+        contents,
+    ));
+    if !plan.steps.is_empty() || earlier.iter().any(|plan| !plan.steps.is_empty()) {
+        plan.append(super::syntax(target).follow_up(
+            Scope::Toolkit,
+            FollowUp::RefreshLoaderCache,
+            "",
+        ));
+    }
+    Some(plan)
+}
+
+fn unpack_cudnn(target: &Target, cuda: Cuda, cudnn: Version) -> Plan {
+    let Target {
+        catalog,
+        machine,
+        request,
+        ..
+    } = *target;
+    let old = machine
+        .cudnn
+        .iter()
+        .find(|old| old.source == paths::CUDNN_ARCHIVE);
+    let had_static = old
+        .and_then(|old| old.unpacked)
+        .is_some_and(|unpacked| unpacked.with_static);
+    let contents = Contents {
+        cuda,
+        toolkit: None,
+        cudnn: Some(cudnn),
+        profile: request.profile,
+        with_static: request.with_static || had_static,
+    };
+    let reason = format!(
+        "NVIDIA's repository for {} has no cuDNN, so it comes from NVIDIA's archive.",
+        target.repository.system()
+    );
+    let mut plan = Plan::of_note(&reason);
+    if let Some(old) = old {
+        let outcome = if cudnn::installed(machine, cuda, cudnn).is_some() {
+            "repaired"
+        } else {
+            "replaced"
+        };
+        plan.notes.push(format!(
+            "{} holds cuDNN {}, which is {outcome}.",
+            old.source,
+            old.version.truncated(3)
+        ));
+    }
+    let action = Action::Unpack(archives(
+        catalog,
+        machine,
+        request,
+        paths::CUDNN_ARCHIVE,
+        contents,
+    ));
+    plan.push(
+        Scope::Toolkit,
+        format!("Unpack cuDNN {}", cudnn.truncated(3)),
+        reason,
+        action,
+    );
+    plan
 }
 
 fn archives(

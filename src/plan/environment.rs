@@ -80,12 +80,24 @@ impl Environment {
 
 /// The compiler to hand to nvcc where the default is too new for it. The default itself must stay: DKMS uses it.
 pub fn host_compiler(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<String> {
-    let (newest, repository) = (
-        catalog.toolkit(cuda)?.max_gcc,
-        machine.known_repository(catalog)?,
-    );
-    (machine.system.gcc.unwrap_or(repository.gcc) > newest).then(|| match repository.manager() {
-        Manager::Apt => format!("g++-{}", newest.min(repository.gcc)),
-        Manager::Dnf => "g++".into(),
-    })
+    newest_accepted_gcc(catalog, machine, cuda)?;
+    Some(older_compiler_package(catalog, machine, cuda).unwrap_or("g++".into()))
+}
+
+/// Its package, on the distributions that have older compilers beside the default.
+pub fn older_compiler_package(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<String> {
+    let gcc = newest_accepted_gcc(catalog, machine, cuda)?;
+    let template = machine
+        .known_repository(catalog)?
+        .distribution
+        .versioned_compiler
+        .as_ref()?;
+    Some(fill(template, &[("gcc", gcc.to_string())]))
+}
+
+/// `None` if nvcc accepts the default compiler.
+fn newest_accepted_gcc(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<u32> {
+    let newest = catalog.toolkit(cuda)?.max_gcc;
+    let own = machine.known_repository(catalog)?.gcc;
+    (machine.system.gcc.unwrap_or(own) > newest).then_some(newest.min(own))
 }

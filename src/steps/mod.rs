@@ -2,10 +2,14 @@
 
 mod archives;
 mod edit;
+pub mod hold;
 mod step;
+mod target;
 mod transaction;
 
 pub use archives::{Archives, Manifest, is_protected};
 pub use edit::{Edit, apply_edits, disabling};
+pub use hold::{Around, DriverHold, DriverHolds, Moment, VersionHold};
 pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
+pub use target::{HEADER, Target};
 pub use transaction::{Goal, Package, SignedPackage, Transaction};

@@ -102,30 +102,35 @@ impl Plan {
         )
     }
 
-    pub fn push_follow_up(&mut self, scope: Scope, follow_up: FollowUp, reason: &str) {
-        let title = match follow_up {
-            FollowUp::RebuildInitramfs => "Rebuild the initramfs",
-            FollowUp::RefreshLoaderCache => "Refresh the loader's cache",
-        };
-        self.push(
-            scope,
-            title,
-            reason,
-            Action::run(follow_up_command(follow_up, self.manager)),
-        );
+    /// Adds the steps, notes and advice of a later phase.
+    pub fn append(&mut self, later: Self) {
+        self.steps.extend(later.steps);
+        self.notes.extend(later.notes);
+        self.advice.extend(later.advice);
+        self.needs_console |= later.needs_console;
+        self.endpoint = self.endpoint.take().or(later.endpoint);
     }
 
-    /// Adds those of `owed` that no step sees to yet.
-    pub fn push_owed(&mut self, scope: Scope, owed: &[FollowUp]) {
-        for follow_up in owed {
-            if !self
-                .steps
-                .iter()
-                .any(|step| step.action.pays(*follow_up, self.manager))
-            {
-                self.push_follow_up(scope, *follow_up, "An earlier run did not get this done.");
-            }
+    pub fn of_step(
+        scope: Scope,
+        title: impl Into<String>,
+        reason: impl Into<String>,
+        action: Action,
+    ) -> Self {
+        let mut plan = Self::default();
+        plan.push(scope, title, reason, action);
+        plan
+    }
+
+    pub fn of_note(note: impl Into<String>) -> Self {
+        Self {
+            notes: vec![note.into()],
+            ..Self::default()
         }
+    }
+
+    pub fn has_transactions(&self) -> bool {
+        self.transactions().next().is_some()
     }
 
     pub fn needs_root(&self) -> bool {
@@ -235,82 +240,12 @@ impl Action {
         }
     }
 
-    /// The commands that root runs; none for the actions that work on files.
-    pub fn commands(&self, manager: Manager) -> Vec<Vec<String>> {
-        match self {
-            Self::Refresh => vec![words!["apt-get", "update"]],
-            Self::Transact(transaction) => vec![transaction.command(manager)],
-            Self::SelectStream {
-                stream,
-                resets,
-                options,
-            } => {
-                let select = match stream {
-                    Some(stream) => words![
-                        "dnf",
-                        "module",
-                        "enable",
-                        "-y",
-                        format!("nvidia-driver:{stream}")
-                    ],
-                    None => words!["dnf", "module", "disable", "-y", "nvidia-driver"],
-                };
-                let reset = resets.then(|| words!["dnf", "module", "reset", "-y", "nvidia-driver"]);
-                reset
-                    .into_iter()
-                    .chain([select])
-                    .map(|command| [command, options.clone()].concat())
-                    .collect()
-            }
-            Self::SwitchRepository {
-                id,
-                enable,
-                by_subscription: true,
-            } => {
-                vec![words![
-                    "subscription-manager",
-                    "repos",
-                    if *enable { "--enable" } else { "--disable" },
-                    id
-                ]]
-            }
-            Self::SwitchRepository { id, enable, .. } => {
-                vec![words![
-                    "dnf",
-                    "config-manager",
-                    if *enable {
-                        "--set-enabled"
-                    } else {
-                        "--set-disabled"
-                    },
-                    id
-                ]]
-            }
-            Self::Activate {
-                home,
-                is_registered,
-            } => {
-                let link = match is_registered {
-                    true => words!["update-alternatives", "--set", "cuda", home],
-                    false => words!["ln", "-sfnT", home, paths::ACTIVE_TOOLKIT],
-                };
-                // The loader's cache has paths that lead through the link.
-                vec![link, words!["ldconfig"]]
-            }
-            Self::StartService { name } => {
-                vec![
-                    words!["systemctl", "enable", name],
-                    words!["systemctl", "start", name],
-                ]
-            }
-            Self::Run { command, .. } => vec![command.clone()],
-            _ => Vec::new(),
+    /// A command whose failure is not the end of the run.
+    pub fn try_to_run(command: Vec<String>) -> Self {
+        Self::Run {
+            command,
+            may_fail: true,
         }
-    }
-
-    pub fn pays(&self, follow_up: FollowUp, manager: Manager) -> bool {
-        self.commands(manager)
-            .contains(&follow_up_command(follow_up, manager))
     }
 
     /// What has to be run once this has been done.
@@ -338,16 +273,6 @@ impl Action {
             }) | Self::Run { may_fail: true, .. }
                 | Self::StartService { .. }
         )
-    }
-}
-
-fn follow_up_command(follow_up: FollowUp, manager: Manager) -> Vec<String> {
-    match (follow_up, manager) {
-        (FollowUp::RebuildInitramfs, Manager::Apt) => words!["update-initramfs", "-u", "-k", "all"],
-        (FollowUp::RebuildInitramfs, Manager::Dnf) => {
-            words!["dracut", "--force", "--regenerate-all"]
-        }
-        (FollowUp::RefreshLoaderCache, _) => words!["ldconfig"],
     }
 }
 

@@ -69,14 +69,6 @@ impl Package {
             version: Some(version.into()),
         }
     }
-
-    pub fn spec(&self, manager: Manager) -> String {
-        match (&self.version, manager) {
-            (None, _) => self.name.clone(),
-            (Some(version), Manager::Apt) => format!("{}={version}", self.name),
-            (Some(version), Manager::Dnf) => format!("{}-{version}", self.name),
-        }
-    }
 }
 
 impl Transaction {
@@ -103,13 +95,6 @@ impl Transaction {
         transaction
     }
 
-    pub fn specs(&self, manager: Manager) -> Vec<String> {
-        self.install
-            .iter()
-            .map(|package| package.spec(manager))
-            .collect()
-    }
-
     pub fn announces_removal_of(&self, name: &str) -> bool {
         // A package's 32-bit twin goes with it.
         self.remove
@@ -128,91 +113,11 @@ impl Transaction {
         self.remove.is_empty() && self.may_remove.is_empty() && self.replace.is_empty()
     }
 
-    pub fn command(&self, manager: Manager) -> Vec<String> {
-        match manager {
-            Manager::Apt => self.apt_command(),
-            Manager::Dnf => self.dnf_command(),
-        }
+    pub fn is_empty(&self) -> bool {
+        self.install.is_empty() && self.remove.is_empty()
     }
 
-    pub fn apt_command(&self) -> Vec<String> {
-        let only_removes = self.install.is_empty() && !self.remove.is_empty();
-        let mut command = match self.goal {
-            Goal::Packages if only_removes => {
-                return [
-                    words![
-                        "apt-get",
-                        if self.keeps_configuration {
-                            "remove"
-                        } else {
-                            "purge"
-                        },
-                        "-y",
-                        "--no-auto-remove"
-                    ],
-                    self.options.clone(),
-                    self.remove.clone(),
-                ]
-                .concat();
-            }
-            Goal::Packages => words!["apt-get", "install", "-y"],
-            Goal::UpgradeSystem => words![
-                "apt-get",
-                "dist-upgrade",
-                "-y",
-                "-o",
-                "Dpkg::Options::=--force-confold"
-            ],
-            Goal::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
-        };
-        command.push(
-            if self.removes_nothing() {
-                "--no-remove"
-            } else {
-                "--no-auto-remove"
-            }
-            .into(),
-        );
-        command.extend(self.may_downgrade.then(|| "--allow-downgrades".into()));
-        [
-            command,
-            self.options.clone(),
-            self.specs(Manager::Apt),
-            self.remove.iter().map(|name| format!("{name}-")).collect(),
-        ]
-        .concat()
-    }
-
-    /// What `dnf shell` is to read. It is dnf's only way to remove and install in one transaction.
-    pub fn dnf_script(&self) -> Option<String> {
-        let (remove, install) = (self.remove.join(" "), self.specs(Manager::Dnf).join(" "));
-        (!remove.is_empty() && !install.is_empty())
-            .then(|| format!("remove {remove}\ninstall {install}\nrun\n"))
-    }
-
-    pub fn dnf_download_command(&self) -> Vec<String> {
-        let download = words!["dnf", "install", "-y", "--downloadonly", "--allowerasing"];
-        [download, self.options.clone(), self.specs(Manager::Dnf)].concat()
-    }
-
-    pub fn dnf_command(&self) -> Vec<String> {
-        let (verb, names) = if self.goal == Goal::UpgradeSystem {
-            (words!["upgrade", "-y"], Vec::new())
-        } else if self.dnf_script().is_some() {
-            (words!["shell", "-y", "--noautoremove"], Vec::new())
-        } else if self.install.is_empty() {
-            (
-                words!["remove", "-y", "--noautoremove"],
-                self.remove.clone(),
-            )
-        } else if self.may_remove.is_empty() {
-            (words!["install", "-y"], self.specs(Manager::Dnf))
-        } else {
-            (
-                words!["install", "-y", "--allowerasing"],
-                self.specs(Manager::Dnf),
-            )
-        };
-        [words!["dnf"], verb, self.options.clone(), names].concat()
+    pub fn only_removes(&self) -> bool {
+        self.install.is_empty() && !self.remove.is_empty()
     }
 }

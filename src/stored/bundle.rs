@@ -296,3 +296,33 @@ fn installer(path: &str) -> Option<Installer> {
         version,
     })
 }
+
+/// Where a path from an address goes under `root`: decoded, unable to climb, and with its folder made.
+pub fn place(host: &Host, root: &Path, path: &str) -> Result<PathBuf> {
+    let decoded = url::Url::parse(&format!("file:///{}", path.trim_start_matches('/')))
+        .ok()
+        .and_then(|url| url.to_file_path().ok());
+    let decoded = decoded.filter(|path| {
+        path.components()
+            .all(|part| part != std::path::Component::ParentDir)
+    });
+    let target = root.join(
+        decoded
+            .as_ref()
+            .and_then(|path| path.strip_prefix("/").ok())
+            .ok_or_else(|| Error::refused(format!("the index has a strange path: {path}")))?,
+    );
+    host.create_dir_all(target.parent().unwrap_or(root))?;
+    Ok(target)
+}
+
+pub const COPY_AGAIN: &str = "copy the bundle again, or make a new one";
+
+impl Manifest {
+    /// The path and SHA-256 of each package.
+    pub fn packages(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.files.iter().filter(|(path, _)| {
+            path.starts_with("packages/") && (path.ends_with(".deb") || path.ends_with(".rpm"))
+        })
+    }
+}

@@ -101,15 +101,11 @@ impl Journal {
     }
 
     /// Closes the unfinished transaction, unless the machine shows it to be half-way.
-    pub fn catch_up(&mut self, installed: &BTreeMap<String, Option<String>>) {
-        match self
-            .unfinished
-            .as_ref()
-            .map(|change| change.progress(installed))
-        {
-            Some(Progress::Done) => self.settle(),
-            Some(Progress::NotBegun) => self.abandon(installed),
-            Some(Progress::HalfWay) | None => {}
+    pub fn catch_up(&mut self, progress: Progress, installed: &Versions) {
+        match progress {
+            Progress::Done => self.settle(),
+            Progress::NotBegun => self.abandon(installed),
+            Progress::HalfWay => {}
         }
     }
 

@@ -47,6 +47,11 @@ CHANGES = {
     "dnf-swap-cudnn": Change("rocky-9", SWAP, NVIDIAS_580, SMALL),
     "dnf-uninstall": Change("rocky-9", f"{UNINSTALL} --driver", None, SMALL),
 }
+CUDNNS = {
+    "12.6": {"libcudnn9-cuda-12": "9.5.0.50-1"},
+    "13.0": {"libcudnn9-cuda-13": "9.13.0.50-1"},
+    "13.5": {"libcudnn9-cuda-13": "9.13.0.50-1"},
+}
 INTO_PREFIX = f"{INSTALL} --prefix {PREFIX}"
 PREFIX_CHANGES = {
     "install": Change("ubuntu-24.04", INTO_PREFIX),
@@ -72,13 +77,19 @@ def cases(name, part, lab, command):
 def sweep(name, part, prepare, check):
     change = CHANGES.get(name) or PREFIX_CHANGES[name]
     lab, start = prepare(change)
+    failures = []
     for number, (fault, next_move) in enumerate(cases(name, part, lab, change.command)):
         if number:
             lab, start = prepare(change)
         print(f"=== {name}: {fault}, then {next_move}")
         faults.run_with(lab, change.command, fault)
         record(f"{name} {fault.kind} {fault.step} {fault.depth} {next_move} struck={faults.has_struck(lab)}")
-        check(lab, change, start, next_move)
+        try:
+            check(lab, change, start, next_move)
+        except (AssertionError, pytest.fail.Exception) as error:
+            failures.append(f"{fault}, then {next_move}: {error}")
+            record(f"FAILED {name} {failures[-1]}")
+    assert not failures, "\n".join(failures)
 
 
 def record(line):
@@ -107,32 +118,31 @@ def test_packages(labs, name, part):
 def check_packages(lab, change, start, next_move):
     is_uninstalling = "uninstall" in change.command
     old_driver = change.driver or (NVIDIAS_580 if change.before else None)
+    old_cuda = "13.0" if change.system == "rocky-10" else "12.6"
+    new_cuda = "13.5" if change.command == SWAP else old_cuda
     if next_move == "upgrade":
         finish_what_dpkg_asks_for(lab, is_uninstalling)
         system.upgrade(lab)
         if change.before and not is_uninstalling:
             assert_driver_is_one_of(lab, old_driver, change.new_driver)
-            assert system.active_nvcc(lab) in ("12.6", "13.5")
-            assert system.matching(lab, "libcudnn9-cuda") in CUDNNS
+            assert system.active_nvcc(lab) in (old_cuda, new_cuda)
+            assert system.matching(lab, "libcudnn9-cuda") in (CUDNNS[old_cuda], CUDNNS[new_cuda])
     elif next_move == "again" and not is_uninstalling:
         lab.run(change.command, 0, 5)
         assert_one_whole_driver(lab, *(change.new_driver or old_driver))
-        assert system.matching(lab, "libcudnn9-cuda") == CUDNNS[change.command == SWAP]
-        assert system.active_nvcc(lab) == ("13.5" if change.command == SWAP else "12.6")
+        assert system.matching(lab, "libcudnn9-cuda") == CUDNNS[new_cuda]
+        assert system.active_nvcc(lab) == new_cuda
     elif is_uninstalling or not change.before:
         lab.run(f"{UNINSTALL} --driver")
         assert_same(state(lab, SETTINGS), start)
     else:
         lab.run(UNINSTALL)
         assert_driver_is_one_of(lab, old_driver, change.new_driver)
-        assert system.matching(lab, "cudnn", "-12-6", "-13-5") == {}
+        assert system.matching(lab, "cudnn", "-12-6", "-13-0", "-13-5") == {}
     assert_healthy(lab)
     assert all(lab.read(path) == "# mine\n" for path in USERS_FILES)
     if lab.uses_dnf and change.before and not is_uninstalling:
         assert USERS_LOCK in lab.read("/etc/dnf/plugins/versionlock.list")
-
-
-CUDNNS = [{"libcudnn9-cuda-12": "9.5.0.50-1"}, {"libcudnn9-cuda-13": "9.28.1.4-1"}]
 
 
 def finish_what_dpkg_asks_for(lab, is_uninstalling):

@@ -14,10 +14,11 @@ impl Executor<'_> {
         if let Some(armoured) = key.armoured.clone().or(self.key.clone()) {
             return Ok(armoured);
         }
-        self.session.status("Checking NVIDIA's signing key");
+        self.site.session.status("Checking NVIDIA's signing key");
         let armoured = self
+            .site
             .client
-            .document(&self.session, &key.url)?
+            .document(&self.site.session, &key.url)?
             .ok_or_else(|| unreachable(&key.url, "404 Not Found"))?;
         if !key.pin.accepts(&armoured) {
             let found = openpgp::fingerprints(armoured.as_bytes()).join(" and ");
@@ -37,17 +38,17 @@ impl Executor<'_> {
 
     pub(super) fn install_key(&mut self, scope: Scope, key: &SigningKey, path: &str) -> Result<()> {
         let armoured = self.checked_key(key)?;
-        let contents = match self.manager {
-            Manager::Apt => openpgp::dearmor(&armoured)
-                .ok_or_else(|| Error::refused("the signing key cannot be decoded"))?,
-            Manager::Dnf => openpgp::unversioned(&armoured).into_bytes(),
-        };
+        let contents = self
+            .site
+            .syntax()
+            .key_file(&armoured)
+            .ok_or_else(|| Error::refused("the signing key cannot be decoded"))?;
         self.write_file(scope, path, &contents)
     }
 
     pub(super) fn write_file(&mut self, scope: Scope, path: &str, contents: &[u8]) -> Result<()> {
         self.record_file(scope, path, Some(contents))?;
-        Ok(self.session.host.write(path, contents)?)
+        Ok(self.site.session.host.write(path, contents)?)
     }
 
     pub(super) fn edit_source(
@@ -57,7 +58,7 @@ impl Executor<'_> {
         expected: &str,
         edits: &[Edit],
     ) -> Result<()> {
-        let original = self.session.host.bytes(path)?;
+        let original = self.site.session.host.bytes(path)?;
         if sha256(&original) != expected {
             return Err(
                 Error::failed(format!("{path} has changed since the plan was made"))
@@ -74,7 +75,7 @@ impl Executor<'_> {
         add: &[String],
         remove: &[String],
     ) -> Result<()> {
-        let host = self.session.host.clone();
+        let host = self.site.session.host.clone();
         let original = if host.exists(path) {
             host.bytes(path)?
         } else {

@@ -26,74 +26,41 @@ use crate::steps::{Action, Plan, Step};
 use crate::stored::journal::Journal;
 
 pub struct Executor<'a> {
-    pub session: Arc<Session>,
-    pub client: Client,
-    pub catalog: &'a Catalog,
-    pub machine: &'a Machine,
+    pub site: Site<'a>,
     pub job: &'a Job,
-    pub manager: Manager,
-    pub is_staged: bool,
+    pub has_offline_copy: bool,
     /// The signing key, once it has been checked.
     pub key: Option<String>,
     /// The toolkit's transaction as it was resolved before any change.
     pub main: Option<Resolution>,
     pub prefetch: Prefetch,
-    /// Source files that would stop apt from reading any source.
-    pub unreadable_sources: Vec<OsString>,
-    /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
-    broken_sources: Vec<String>,
     journal: Journal,
     provisional: Provisional,
     has_installed: bool,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(
-        session: &Arc<Session>,
-        catalog: &'a Catalog,
-        machine: &'a Machine,
-        job: &'a Job,
-    ) -> Result<Self> {
-        let manager = machine.manager(catalog);
+    pub fn new(site: Site<'a>, job: &'a Job) -> Result<Self> {
         let mut journal = Journal::default();
         if job.needs_root() {
-            journal = Journal::load(&session.host)?;
-            // It also stops a run on a machine whose packages cannot be read, which would look like one with none.
-            journal.catch_up(&installed::versions(&session.host, manager)?);
+            take_back::release_room(site.host());
+            journal = Journal::load(site.host())?;
+            // This also stops a run on a machine whose packages cannot be read, which would look like one with none.
+            let installed = site.manager().installed_versions(site.host())?;
+            site.manager()
+                .catch_up(site.host(), &mut journal, &installed);
         }
         Ok(Self {
-            session: session.clone(),
-            client: Client::new(&session.host, manager),
-            catalog,
-            machine,
-            manager,
-            is_staged: false,
+            site,
+            job,
+            has_offline_copy: false,
             key: None,
             main: None,
             prefetch: Prefetch::default(),
-            unreadable_sources: Vec::new(),
-            broken_sources: Vec::new(),
-            job,
             journal,
             provisional: Provisional::default(),
             has_installed: false,
         })
-    }
-
-    pub fn note_broken(&mut self, sources: Vec<String>) {
-        for source in sources {
-            if !self.broken_sources.contains(&source) {
-                self.session.note(format!(
-                    "The unrelated source {source} is broken, and is passed over."
-                ));
-                self.broken_sources.push(source);
-            }
-        }
-    }
-
-    pub fn start_prefetch(&mut self) {
-        self.prefetch
-            .start(&self.session, &self.client, self.manager);
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
@@ -117,8 +84,11 @@ impl<'a> Executor<'a> {
                 return Err(self.recover_from(error));
             }
         }
+        if self.has_installed {
+            take_back::release_room(self.site.host());
+        }
         if plan.needs_root() && (self.has_installed || plan.archives().is_some()) {
-            let _ = std::fs::remove_dir_all(paths::DOWNLOADS);
+            let _ = self.site.host().remove_dir_all(paths::DOWNLOADS);
         }
         Ok(())
     }
@@ -127,16 +97,16 @@ impl<'a> Executor<'a> {
         let step = &plan.steps[index];
         // A driver whose packages are in is seen through to its module.
         if !self.provisional.has_packages {
-            self.session.check_cancelled()?;
+            self.site.session.check_cancelled()?;
         }
-        self.session.emit(Event::StepStarted {
+        self.site.session.emit(Event::StepStarted {
             index,
             title: step.title.clone(),
         });
         self.remember_hold(plan, index);
         self.step(plan, step)?;
         self.settle(plan, index)?;
-        self.session.emit(Event::StepFinished { index });
+        self.site.session.emit(Event::StepFinished { index });
         Ok(())
     }
 
@@ -147,7 +117,7 @@ impl<'a> Executor<'a> {
     }
 
     fn act(&mut self, plan: &Plan, step: &Step) -> Result<()> {
-        let (scope, host) = (step.scope, self.session.host.clone());
+        let (scope, host) = (step.scope, self.site.session.host.clone());
         match &step.action {
             Action::InstallKey { key, path } => self.install_key(scope, key, path),
             Action::WriteFile { path, contents } => {
@@ -160,27 +130,22 @@ impl<'a> Executor<'a> {
             } => self.edit_source(scope, path, sha256, edits),
             Action::SetLines { path, add, remove } => self.set_lines(scope, path, add, remove),
             Action::RemoveFile { path } if host.exists(path) => {
-                Ok(fs_err::remove_file(host.follow(path))?)
+                Ok(host.remove_file(host.follow(path))?)
             }
             Action::RemoveFile { .. } => Ok(()),
             Action::RestoreFile { path, backup } => Ok(host.write(path, &host.bytes(backup)?)?),
             Action::Refresh => {
-                locks::wait(&self.session)?;
-                let (apt, _workspace) = self.apt()?;
-                let broken = apt.update(
-                    &self.session,
-                    plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str()),
-                )?;
-                self.note_broken(broken);
-                Ok(())
+                locks::wait(&self.site.session)?;
+                let ours = plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str());
+                self.site.manager().refresh(&mut self.site, ours)
             }
             Action::Transact(transaction) => match self.transact(scope, transaction) {
                 Err(error) if transaction.is_optional && error.exit == Exit::Refused => {
                     error
                         .message
                         .lines()
-                        .for_each(|line| self.session.output(line));
-                    self.session.note(format!(
+                        .for_each(|line| self.site.session.output(line));
+                    self.site.session.note(format!(
                         "Passed over: {}. {}",
                         step.title.to_lowercase(),
                         step.reason
@@ -190,9 +155,11 @@ impl<'a> Executor<'a> {
                 result => result,
             },
             Action::ConfirmModule { branch, kernel } => module::confirm(&host, *branch, kernel),
-            Action::Stage { offline, key } => offline::stage::stage(self, offline, key),
-            Action::Unpack(archives) => archive::install(&self.session, &self.client, archives),
-            Action::RemoveUnpacked { folder } => archive::remove(&self.session, folder),
+            Action::Stage { offline, key } => offline::copy::make(self, offline, key),
+            Action::Unpack(archives) => {
+                archive::install(&self.site.session, &self.site.client, archives)
+            }
+            Action::RemoveUnpacked { folder } => archive::remove(&self.site.session, folder),
             Action::SelectStream { .. } => {
                 self.run_commands(&step.action)?;
                 self.record_file(
@@ -216,13 +183,13 @@ impl<'a> Executor<'a> {
     }
 
     fn run_commands(&mut self, action: &Action) -> Result<()> {
-        let commands = action.commands(self.manager);
+        let commands = self.site.syntax().commands(action);
         for (index, command) in commands.iter().enumerate() {
-            if ["dpkg", "apt-mark", "dnf", "rpm"].contains(&command[0].as_str()) {
-                locks::wait(&self.session)?;
+            if locks::PROGRAMS.contains(&command[0].as_str()) {
+                locks::wait(&self.site.session)?;
             }
-            let ran = self.session.run(
-                &self.sparing_broken(command.clone()),
+            let ran = self.site.session.run(
+                &self.site.manager().adapt(&self.site, command.clone()),
                 OnCancel::Finish,
                 |_| false,
             )?;

@@ -25,9 +25,14 @@ impl Executor<'_> {
             self.record_active_toolkit();
         }
         if *scope == Scope::Source && !self.journal.has_scope(Scope::Source) {
-            let packages = installed::read(&self.session.host, self.manager, Relations::Skip)?;
-            self.journal.nvidias_before =
-                installed::from_nvidia(&self.session.host, self.manager, &packages);
+            let packages = self
+                .site
+                .manager()
+                .installed(&self.site.session.host, Relations::Skip)?;
+            self.journal.nvidias_before = self
+                .site
+                .manager()
+                .nvidias_packages(&self.site.session.host, &packages);
         }
         match action {
             _ if !is_journalled(*scope) => {}
@@ -63,7 +68,7 @@ impl Executor<'_> {
         if self.journal == before {
             Ok(())
         } else {
-            self.journal.save(&self.session.host)
+            self.journal.save(&self.site.session.host)
         }
     }
 
@@ -72,12 +77,14 @@ impl Executor<'_> {
         if self.journal.active_before.is_some() || self.journal.activated.is_some() {
             return;
         }
-        let host = &self.session.host;
+        let host = &self.site.session.host;
         self.journal.active_before = self
+            .site
             .machine
             .active_toolkit()
             .map(|toolkit| (toolkit.home.clone(), toolkit.is_registered));
         let major_links = self
+            .site
             .catalog
             .toolkits
             .iter()
@@ -96,20 +103,23 @@ impl Executor<'_> {
         let owed = self.journal.owed.len();
         self.journal
             .owed
-            .retain(|follow_up| !action.pays(*follow_up, self.manager));
+            .retain(|follow_up| !self.site.syntax().performs(action, *follow_up));
         if self.journal.owed.len() == owed {
             Ok(())
         } else {
-            self.journal.save(&self.session.host)
+            self.journal.save(&self.site.session.host)
         }
     }
 
     pub fn reduce_journal_to(&mut self, left: &Journal) -> Result<()> {
         self.journal.reduce_to(
             left,
-            &installed::versions(&self.session.host, self.manager)?,
+            &self
+                .site
+                .manager()
+                .installed_versions(&self.site.session.host)?,
         );
-        self.journal.save(&self.session.host)
+        self.journal.save(&self.site.session.host)
     }
 
     /// Keeps a backup of what is there, and notes what is about to be. `contents` is `None` while dnf has yet to write it.
@@ -119,7 +129,7 @@ impl Executor<'_> {
         path: &str,
         contents: Option<&[u8]>,
     ) -> Result<()> {
-        let host = &self.session.host;
+        let host = &self.site.session.host;
         let present = host
             .bytes(path)
             .ok()
@@ -136,7 +146,8 @@ impl Executor<'_> {
                 path.trim_start_matches('/').replace('/', "_"),
                 &sha256(&bytes)[..8]
             );
-            self.session
+            self.site
+                .session
                 .output(&format!("A backup of {path} is at {backup}"));
             host.write_like(&backup, &bytes, path).map(|()| backup)
         });
@@ -182,6 +193,14 @@ impl Executor<'_> {
         resolution: &Resolution,
         installed: &Versions,
     ) -> Result<()> {
+        if scope == Scope::Undo {
+            // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
+            self.journal
+                .dependencies
+                .retain(|name| !resolution.removals.contains(name));
+            // The removal may be what makes room for the journal.
+            let _ = self.journal.save(&self.site.session.host);
+        }
         if scope == Scope::Undo || transaction.goal == Goal::UpgradeSystem {
             return Ok(());
         }
@@ -214,7 +233,7 @@ impl Executor<'_> {
                 .entry(package.name.clone())
                 .or_insert(scope);
         }
-        self.journal.save(&self.session.host)
+        self.journal.save(&self.site.session.host)
     }
 
     fn change_of(
@@ -223,8 +242,9 @@ impl Executor<'_> {
         resolution: &Resolution,
         installed: &Versions,
     ) -> PackageChange {
-        let drivers = &self.catalog.driver_packages;
-        let is_of_driver = drivers.matcher(self.manager);
+        let drivers = &self.site.catalog.driver_packages;
+        let manager = self.site.machine.manager(self.site.catalog);
+        let is_of_driver = drivers.matcher(manager);
         // An update of something else, such as the C library, is never taken back.
         let belongs = |package: &&Incoming| {
             package.is_new
@@ -254,10 +274,10 @@ impl Executor<'_> {
         PackageChange {
             moves: moves.collect(),
             driver_branch: transaction.driver_branch,
-            upgrades_driver: self.machine.driver.is_installed()
+            upgrades_driver: self.site.machine.driver.is_installed()
                 && upgraded.any(|package| {
                     drivers
-                        .core_version(self.manager, &package.name, &package.version)
+                        .core_version(manager, &package.name, &package.version)
                         .is_some()
                 }),
         }
@@ -269,13 +289,10 @@ impl Executor<'_> {
         transaction: &Transaction,
         resolution: &Resolution,
     ) {
-        // A package may also be named by its address.
-        let is_named = |name: &String| {
-            transaction
-                .install
-                .iter()
-                .any(|package| package.name == *name || package.name.contains(&format!("/{name}")))
-        };
+        let asked_for =
+            self.site
+                .manager()
+                .marked_as_asked_for(self.site.host(), transaction, resolution);
         let new = resolution
             .incoming
             .iter()
@@ -286,21 +303,7 @@ impl Executor<'_> {
             new.filter(|name| self.journal.packages.contains_key(*name))
                 .cloned(),
         );
-        match self.manager {
-            Manager::Apt => {
-                let automatic = apt::database::automatic(&self.session.host);
-                let is_incoming = |name: &String| {
-                    resolution
-                        .incoming
-                        .iter()
-                        .any(|package| package.name == *name)
-                };
-                dependencies.retain(|name| {
-                    automatic.contains(name) || !(is_incoming(name) || is_named(name))
-                });
-            }
-            Manager::Dnf => dependencies.retain(|name| !is_named(name)),
-        }
+        dependencies.retain(|name| !asked_for.contains(name));
     }
 
     pub(super) fn record_packages(&mut self, scope: Scope, names: Vec<String>) -> Result<()> {
@@ -310,7 +313,7 @@ impl Executor<'_> {
         for name in names {
             self.journal.packages.entry(name).or_insert(scope);
         }
-        self.journal.save(&self.session.host)
+        self.journal.save(&self.site.session.host)
     }
 }
 

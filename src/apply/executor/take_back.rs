@@ -42,7 +42,7 @@ impl Executor<'_> {
         let is_awaited = plan.steps[index..]
             .iter()
             .any(|step| step.scope == scope && is_guarded(step));
-        let contents = self.session.host.bytes(path).ok();
+        let contents = self.site.session.host.bytes(path).ok();
         // A repository that this run has added is never left without its guard.
         let adds_source = plan
             .endpoint
@@ -50,7 +50,7 @@ impl Executor<'_> {
             .is_some_and(|endpoint| !endpoint.is_configured);
         let is_first_guard = adds_source
             && scope == Scope::Driver
-            && (contents.is_none() || self.manager == Manager::Dnf);
+            && (contents.is_none() || !path.starts_with(paths::PINS));
         if is_awaited && !is_first_guard {
             let entry = self.journal.files.get(path).cloned();
             self.provisional.holds.push(EarlierHold {
@@ -79,12 +79,15 @@ impl Executor<'_> {
         }
         if std::mem::take(&mut self.provisional.has_packages) {
             self.journal.settle();
-            self.journal.save(&self.session.host)?;
+            self.journal.save(&self.site.session.host)?;
         }
         Ok(())
     }
 
     pub(super) fn recover_from(&mut self, error: Error) -> Error {
+        if self.has_installed {
+            release_room(self.site.host());
+        }
         let provisional = std::mem::take(&mut self.provisional);
         let change = self
             .journal
@@ -94,8 +97,9 @@ impl Executor<'_> {
         if change.is_none() && provisional.holds.is_empty() {
             return error;
         }
-        self.session.cancelled.store(false, Ordering::Relaxed);
-        self.session
+        self.site.session.cancelled.store(false, Ordering::Relaxed);
+        self.site
+            .session
             .status("Taking back the change that did not go through");
         // The holds go first, since dnf does not offer the old packages without them.
         let holds = self.restore_holds(&provisional.holds);
@@ -106,7 +110,7 @@ impl Executor<'_> {
         let holds = holds.or_else(|_| self.restore_holds(&provisional.holds));
         match packages
             .and(holds)
-            .and_then(|()| self.journal.save(&self.session.host))
+            .and_then(|()| self.journal.save(&self.site.session.host))
         {
             Ok(()) if provisional.has_packages => {
                 error.with_hints(["the packages are back as they were before this step".into()])
@@ -121,12 +125,12 @@ impl Executor<'_> {
     }
 
     fn restore_holds(&mut self, holds: &[EarlierHold]) -> Result<()> {
-        let host = &self.session.host;
+        let host = &self.site.session.host;
         for hold in holds.iter().rev() {
             match &hold.contents {
                 Some(contents) if host.bytes(&hold.path).ok().as_ref() == Some(contents) => {}
                 Some(contents) => host.write(&hold.path, contents)?,
-                None if host.exists(&hold.path) => fs_err::remove_file(&hold.path)?,
+                None if host.exists(&hold.path) => host.remove_file(&hold.path)?,
                 None => {}
             }
             match hold.entry.clone() {
@@ -139,25 +143,29 @@ impl Executor<'_> {
     }
 
     fn restore_packages(&mut self, change: &PackageChange, options: &[String]) -> Result<()> {
-        let host = self.session.host.clone();
-        let installed = installed::versions(&host, self.manager)?;
+        let host = self.site.session.host.clone();
+        let installed = self.site.manager().installed_versions(&host)?;
         if change.progress(&installed) == Progress::NotBegun {
             self.journal.abandon(&installed);
             return Ok(());
         }
-        let mut plan = Plan {
-            manager: self.manager,
-            ..Plan::default()
-        };
-        let take_back = TakeBack {
-            machine: &detect(&host, self.catalog),
+        let earlier: Vec<String> = change
+            .earlier_versions()
+            .map(|(name, _)| name.clone())
+            .collect();
+        let manager = self.site.manager();
+        let state = TakeBack {
+            machine: &detect(&host, self.site.catalog),
             change,
-            edited_configuration: &apt::database::edited_configuration(&host, |name| {
-                change.moves.contains_key(name)
+            edited_configuration: &manager
+                .edited_configuration(&host, &|name| change.moves.contains_key(name)),
+            index: Some(&if earlier.is_empty() {
+                Index::default()
+            } else {
+                manager.versions(&self.site, earlier)?
             }),
-            index: Some(&self.index_of_earlier_packages(change)?),
         };
-        take_back.push_steps(&mut plan, |_| true);
+        let plan = crate::plan::take_back(self.site.syntax(), &state, |_| true);
         for mut step in plan.steps.clone() {
             if let Action::Transact(transaction) = &mut step.action {
                 transaction.options.splice(..0, options.iter().cloned());
@@ -165,28 +173,25 @@ impl Executor<'_> {
             self.step(&plan, &step)?;
         }
         self.journal
-            .abandon(&installed::versions(&host, self.manager)?);
+            .abandon(&self.site.manager().installed_versions(&host)?);
         Ok(())
     }
+}
 
-    fn index_of_earlier_packages(&self, change: &PackageChange) -> Result<Index> {
-        let indexed: Vec<String> = change
-            .earlier_versions()
-            .map(|(name, _)| name.clone())
-            .collect();
-        match self.manager {
-            _ if indexed.is_empty() => Ok(Index::default()),
-            Manager::Apt => self.apt()?.0.index(&self.session, &indexed),
-            Manager::Dnf => {
-                let query = Query {
-                    indexed,
-                    disable: self.broken_sources.clone(),
-                    ..Query::default()
-                };
-                Ok(query.ask(&self.session)?.index)
-            }
-        }
+/// On a disk that is too full for it, the transaction may still fit.
+pub fn reserve_room(host: &Host) {
+    if let Ok(file) = host.create(paths::RESERVE) {
+        let _ = rustix::fs::fallocate(
+            file.file(),
+            rustix::fs::FallocateFlags::empty(),
+            0,
+            32 << 20,
+        );
     }
+}
+
+pub fn release_room(host: &Host) {
+    let _ = host.remove_file(paths::RESERVE);
 }
 
 /// The file that the step changes, if that is a hold, and the scope of the packages that it guards.

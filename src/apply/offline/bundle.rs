@@ -67,9 +67,10 @@ fn gather(
     folder: &Path,
     work: &WorkFolder,
 ) -> Result<Manifest> {
-    let session = executor.session.clone();
-    let workspace = lists::workspace(executor, draft, OwnSources::WithoutNvidias)?;
-    let (mut index, lists) = lists::load(executor, draft, &workspace, false)?;
+    let session = executor.site.session.clone();
+    let workspace = preflight::workspace(executor, draft, OwnSources::WithoutNvidias)?;
+    let (mut index, lists) =
+        preflight::load_lists(&mut executor.site, draft, &workspace, Purpose::Ask)?;
     index.lacks_cudnn_archive = true;
     let (selection, plan) = inputs.plan(Some(&index))?;
     session.emit(Event::Planned {
@@ -82,17 +83,9 @@ fn gather(
             .flat_map(|transaction| transaction.install.clone())
             .collect(),
     );
-    if let Some(package) = plan.signed_package() {
-        epel::fetch(&session, &executor.client, package, &work.tree)?;
-    }
-
     session.status("Working out every dependency");
-    let (repositories, files) = match lists {
-        Lists::Apt(apt) => {
-            collect_for_apt(executor, apt, &workspace, &plan, &everything, &work.tree)?
-        }
-        Lists::Dnf(query, _) => collect_for_dnf(executor, *query, &plan, &everything, &work.tree)?,
-    };
+    let (repositories, files) =
+        lists.collect(&executor.site, &workspace, &plan, &everything, &work.tree)?;
     let wanted: Vec<Remote> = files
         .into_iter()
         .filter(|file| !take_from_old_bundle(file, folder, work))
@@ -110,8 +103,14 @@ fn gather(
             .map(|file| (folder.to_str().unwrap_or("."), file.size)),
     ))?;
     session.status("Downloading");
-    if let Some((url, cause)) =
-        download::fetch(&session, &executor.client, &wanted, &work.downloads, |_| {})?.first()
+    if let Some((url, cause)) = download::fetch(
+        &session,
+        &executor.site.client,
+        &wanted,
+        &work.downloads,
+        |_| {},
+    )?
+    .first()
     {
         return Err(unreachable(url, cause));
     }
@@ -119,7 +118,7 @@ fn gather(
         .iter()
         .try_for_each(|file| file.deliver(&work.downloads))?;
     let request = inputs.request;
-    fs_err::write(
+    session.host.write_in_place(
         work.tree.join(bundle::KEY),
         request
             .key
@@ -153,210 +152,4 @@ fn take_from_old_bundle(file: &Remote, folder: &Path, work: &WorkFolder) -> bool
     Host::default().has_sha256(&old, &file.sha256)
         && (std::fs::hard_link(&old, &file.target).is_ok()
             || std::fs::copy(&old, &file.target).is_ok())
-}
-
-/// The machine's own lists may be kept compressed.
-fn write_plain_index(executor: &Executor, list: &str, index: &Path) -> Result<()> {
-    let mut command = executor.session.host.command("/usr/lib/apt/apt-helper");
-    let output = command
-        .args(["cat-file", list])
-        .stdout(fs_err::File::create(index)?.into_parts().0)
-        .output()?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    Err(Error::failed(format!(
-        "apt-helper could not copy the index {list}: {}",
-        complaint.trim()
-    ))
-    .hint("check the free disk space, then run the same command again"))
-}
-
-fn collect_for_apt(
-    executor: &Executor,
-    mut apt: Apt,
-    workspace: &Workspace,
-    plan: &Plan,
-    everything: &Transaction,
-    folder: &Path,
-) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
-    let session = &executor.session;
-    apt.options
-        .extend(bare_machine(executor, &apt, workspace, plan)?);
-    let mut files = apt.simulate(session, everything)?.files;
-    let format = "$(REPO_URI)|$(URI)|$(METAKEY)|$(FILENAME)|$(RELEASE) $(COMPONENT)";
-    let targets = session
-        .ask(&apt.command(
-            "apt-get",
-            words!["indextargets", "--format", format, "Created-By: Packages"],
-        ))?
-        .or_fail()?
-        .lines;
-    let (mut roots, mut repositories) = (Vec::<&str>::new(), Vec::new());
-    for line in &targets {
-        let [root, url, key, list, suite] = line.split('|').collect::<Vec<_>>()[..] else {
-            continue;
-        };
-        let is_nvidias = root.contains("/compute/cuda/repos/");
-        if key.contains("i386")
-            || !(is_nvidias || files.iter().any(|file| file.url.starts_with(root)))
-        {
-            continue;
-        }
-        roots.extend((!roots.contains(&root)).then_some(root));
-        let name = format!(
-            "packages/{}",
-            roots.iter().position(|known| *known == root).unwrap_or(0)
-        );
-        let release = url
-            .strip_prefix(root)
-            .and_then(|path| path.strip_suffix(key))
-            .unwrap_or_default();
-        let index = place(&folder.join(&name), &format!("{release}{key}"))?;
-        write_plain_index(executor, list, &index)?;
-        let prefix = list
-            .rsplit_once(&key.replace('/', "_"))
-            .map_or(list, |(prefix, _)| prefix);
-        for signed in ["InRelease", "Release", "Release.gpg"]
-            .into_iter()
-            .filter(|signed| session.host.exists(&format!("{prefix}{signed}")))
-        {
-            fs_err::copy(
-                format!("{prefix}{signed}"),
-                place(&folder.join(&name), &format!("{release}{signed}"))?,
-            )?;
-        }
-        let suite = if release.starts_with("dists/") {
-            suite.into()
-        } else {
-            format!("{}/", release.trim_matches(['.', '/']))
-        };
-        let repository = BundledRepository {
-            folder: name,
-            is_nvidias,
-            suite,
-            keys: Vec::new(),
-        };
-        repositories.extend((!repositories.contains(&repository)).then_some(repository));
-    }
-    for file in &mut files {
-        let (number, path) = roots
-            .iter()
-            .enumerate()
-            .find_map(|(number, root)| Some((number, file.url.strip_prefix(root)?)))
-            .ok_or_else(|| unreachable(&file.url, "no index lists it"))?;
-        file.target = place(&folder.join(format!("packages/{number}")), path)?;
-    }
-    Ok((repositories, files))
-}
-
-/// apt's options for a machine that has only what no repository offers, and the plan's pins.
-fn bare_machine(
-    executor: &Executor,
-    apt: &Apt,
-    workspace: &Workspace,
-    plan: &Plan,
-) -> Result<Vec<String>> {
-    let (session, status) = (&executor.session, workspace.path("status"));
-    let pins = workspace.pins(&session.host, executor.catalog, plan, false)?;
-    let options = [
-        words!["-o", format!("Dir::State::status={}", status.display())],
-        pins,
-    ]
-    .concat();
-    fs_err::write(&status, "")?;
-    let offered: BTreeSet<String> = session
-        .ask(&apt.command("apt-cache", [options.clone(), words!["pkgnames"]].concat()))?
-        .or_fail()?
-        .lines
-        .into_iter()
-        .collect();
-    let local = installed::versions(&session.host, Manager::Apt)?
-        .into_iter()
-        .filter(|(name, _)| {
-            !offered.contains(name) && !name.contains("cud") && !name.contains("nvidia")
-        });
-    let stanza = |(name, version): (String, Option<String>)| {
-        Some(format!(
-            "Package: {name}\nStatus: install ok installed\nArchitecture: all\nMulti-Arch: foreign\nVersion: {}\n\n",
-            version?
-        ))
-    };
-    fs_err::write(&status, local.filter_map(stanza).collect::<String>())?;
-    Ok(options)
-}
-
-fn collect_for_dnf(
-    executor: &Executor,
-    query: Query,
-    plan: &Plan,
-    everything: &Transaction,
-    folder: &Path,
-) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
-    let query = Query {
-        with_closure: true,
-        ignores_locks: true,
-        ..query.after(executor.catalog, plan).of(everything)
-    };
-    let answer = query.ask(&executor.session)?;
-    let (mut files, mut repositories) = (answer.resolution()?.files, Vec::new());
-    for (id, cached) in &answer.repositories {
-        let (name, is_nvidias) = (
-            format!("packages/{}", repositories.len()),
-            *id == query.required,
-        );
-        if !is_nvidias && files.iter().all(|file| file.repository != *id) {
-            continue;
-        }
-        for entry in fs_err::read_dir(cached.cache.join("repodata"))? {
-            let entry = entry?;
-            fs_err::copy(
-                entry.path(),
-                place(
-                    &folder.join(&name),
-                    &format!("repodata/{}", entry.file_name().display()),
-                )?,
-            )?;
-        }
-        for file in files.iter_mut().filter(|file| file.repository == *id) {
-            file.target = place(&folder.join(&name), &file.location)?;
-        }
-        // An address may hold a login, and only the machine's own key files are ever used.
-        let key_files = cached
-            .keys
-            .iter()
-            .filter(|key| key.starts_with("file:///"))
-            .cloned();
-        repositories.push(BundledRepository {
-            folder: name,
-            is_nvidias,
-            suite: String::new(),
-            keys: if is_nvidias {
-                Vec::new()
-            } else {
-                key_files.collect()
-            },
-        });
-    }
-    Ok((repositories, files))
-}
-
-/// Where a path from an address goes under `root`: decoded, unable to climb, and with its folder made.
-fn place(root: &Path, path: &str) -> Result<PathBuf> {
-    let decoded = url::Url::parse(&format!("file:///{}", path.trim_start_matches('/')))
-        .ok()
-        .and_then(|url| url.to_file_path().ok());
-    let decoded = decoded.filter(|path| {
-        path.components()
-            .all(|part| part != std::path::Component::ParentDir)
-    });
-    let target = root.join(
-        decoded
-            .as_ref()
-            .and_then(|path| path.strip_prefix("/").ok())
-            .ok_or_else(|| Error::refused(format!("the index has a strange path: {path}")))?,
-    );
-    fs_err::create_dir_all(target.parent().unwrap_or(root))?;
-    Ok(target)
 }

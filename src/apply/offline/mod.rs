@@ -1,5 +1,5 @@
 //! Making a bundle, and opening one or NVIDIA's local installers as repositories on disk.
 
 pub mod bundle;
+pub mod copy;
 mod installers;
-pub mod stage;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::packages::installed::{Package, Relations};
+use crate::packages::installed::{InstalledPackage, Relations};
 
 const FOREIGN_ARCHITECTURES: [&str; 2] = ["i386", "armhf"];
 pub const STATUS: &str = "/var/lib/dpkg/status";
 /// dpkg notes each change here, and merges them into the status file only when it ends well.
 const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";
 
-pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
+pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> {
     let unreadable = |cause: &str| {
         Error::failed(format!("dpkg's database {STATUS} cannot be read: {cause}")).hint(format!(
             "restore it from {STATUS}-old or /var/backups, then run the same command again"
@@ -70,7 +70,7 @@ struct Fields<'a> {
 }
 
 /// The package, and whether any of its files other than its configuration are on the machine.
-fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
+fn parse(stanza: &str, relations: Relations) -> Option<(InstalledPackage, bool)> {
     let fields = fields(stanza, relations);
     if fields.name.is_empty() || fields.status.is_empty() {
         return None;
@@ -91,7 +91,7 @@ fn parse(stanza: &str, relations: Relations) -> Option<(Package, bool)> {
                 .map(|need| need.iter().map(|name| qualified(name)).collect()),
         );
     }
-    let package = Package {
+    let package = InstalledPackage {
         name: qualified(fields.name),
         version: fields.version.into(),
         vendor: fields.maintainer.into(),

@@ -1,5 +1,18 @@
 //! apt and dpkg.
 
-pub mod database;
-pub mod origin;
-pub mod pins;
+mod bundle;
+mod database;
+mod driver;
+mod holds;
+mod manager;
+mod network;
+mod origin;
+pub mod output;
+mod pins;
+mod refresh;
+mod removal;
+pub mod sources;
+mod syntax;
+mod tool;
+
+pub struct Apt;

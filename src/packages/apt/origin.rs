@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::base::host::Host;
 use crate::machine::Origin;
-use crate::packages::installed::Package;
+use crate::packages::installed::InstalledPackage;
 
 const LISTS: &str = "/var/lib/apt/lists";
 const DISTRIBUTIONS: [&str; 2] = ["Ubuntu", "Debian"];
@@ -13,13 +13,13 @@ const DISTRIBUTIONS: [&str; 2] = ["Ubuntu", "Debian"];
 pub struct Evidence<'a> {
     host: &'a Host,
     /// The installed packages of the driver.
-    siblings: &'a [&'a Package],
+    siblings: &'a [&'a InstalledPackage],
     /// The name and version of each package in NVIDIA's index, as `name_version`.
     nvidias_builds: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(host: &'a Host, siblings: &'a [&'a Package]) -> Self {
+    pub fn new(host: &'a Host, siblings: &'a [&'a InstalledPackage]) -> Self {
         Self {
             host,
             siblings,
@@ -27,7 +27,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    pub fn origin_of(&self, package: &Package) -> Origin {
+    pub fn origin_of(&self, package: &InstalledPackage) -> Origin {
         let maintainer = package.vendor.to_lowercase();
         if self.is_nvidias(package) {
             Origin::Nvidia
@@ -49,7 +49,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    pub fn is_nvidias(&self, package: &Package) -> bool {
+    pub fn is_nvidias(&self, package: &InstalledPackage) -> bool {
         // Some of NVIDIA's builds kept Ubuntu's maintainer, and Ubuntu's own mark its release in their revision.
         let has_plain_revision = package
             .version
@@ -62,7 +62,7 @@ impl<'a> Evidence<'a> {
         if !has_plain_revision {
             return false;
         }
-        let is_same_build = |other: &&Package| {
+        let is_same_build = |other: &&InstalledPackage| {
             is_nvidias_meta_package(&other.name) && other.version == package.version
         };
         self.siblings.iter().any(is_same_build)
@@ -85,7 +85,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Goes by the repository that offers this very build, and failing that by the mark in its revision.
-    fn is_the_distributions(&self, package: &Package) -> bool {
+    fn is_the_distributions(&self, package: &InstalledPackage) -> bool {
         let files = self.host.paths_in(LISTS);
         let mut indexes = files.iter().filter(|path| path.ends_with("Packages"));
         let Some(index) = indexes.find(|path| {
@@ -119,12 +119,12 @@ fn is_nvidias_meta_package(name: &str) -> bool {
     ["nvidia-open", "cuda-drivers"].contains(&without_branch)
 }
 
-fn lists(index: &str, package: &Package) -> bool {
+fn lists(index: &str, package: &InstalledPackage) -> bool {
     index.contains(&format!("/{}_", build_of(package)))
 }
 
 /// How the name of its file starts.
-fn build_of(package: &Package) -> String {
+fn build_of(package: &InstalledPackage) -> String {
     let name = package.name.split(':').next().unwrap_or_default();
     let version = package.version.rsplit(':').next().unwrap_or_default();
     format!("{name}_{version}")

@@ -23,7 +23,14 @@ pub struct Pins<'a> {
     pub repository: &'a Repository,
 }
 
-impl Pins<'_> {
+impl<'a> Pins<'a> {
+    pub fn of(target: &Target<'a>) -> Self {
+        Self {
+            driver: &target.catalog.driver_packages,
+            repository: target.repository,
+        }
+    }
+
     /// For a machine with no driver packages: its owner may still install NVIDIA's by hand.
     pub fn offering_nvidias_driver(&self, has_dkms: bool) -> String {
         let mut stanzas = vec![
@@ -61,6 +68,7 @@ impl Pins<'_> {
     pub fn freezing_the_driver(&self) -> String {
         with_everything_else(vec![
             stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED),
+            stanza(&self.driver.deb, "version *", LAST_RESORT),
             dkms(LAST_RESORT),
         ])
     }
@@ -111,7 +119,7 @@ impl Pins<'_> {
     }
 
     fn others_driver_last(&self) -> Vec<String> {
-        let distribution = format!("release o={}*", self.repository.family.title());
+        let distribution = format!("release o={}*", self.repository.distribution.title);
         [&distribution, LAUNCHPAD_PPAS]
             .map(|origin| stanza(&self.driver.deb, origin, LAST_RESORT))
             .into()
@@ -131,14 +139,19 @@ impl Pins<'_> {
     }
 }
 
-pub fn holding_cudnn(cudnn: Version) -> String {
-    let names = format!("libcudnn{0}* cudnn{0}*", cudnn.major());
+pub fn holding_version(hold: &VersionHold) -> String {
+    let names = hold.patterns.join(" ");
     format!(
         "# The installed version stays, even one that you install by hand later.\n\
          Package: {names}\nPin: {INSTALLED}\nPin-Priority: {ABOVE_PREFERRED}\n\n\
          Package: {names}\nPin: version {}*\nPin-Priority: {PREFERRED}\n",
-        cudnn.truncated(3)
+        hold.version.truncated(3)
     )
+}
+
+/// What NVIDIA's pinning package will put in place.
+pub fn of_pinning_package(driver: &DriverPackages, branch: u32) -> String {
+    stanza(&driver.deb, &format!("version {branch}.*"), 1000)
 }
 
 /// Prefers one version of each pattern for one transaction.

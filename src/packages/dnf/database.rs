@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::packages::installed::{Package, Relations};
+use crate::packages::installed::{InstalledPackage, Relations};
 
 pub const NAME: &str = "the rpm database";
 const FOLDERS: [&str; 2] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];
@@ -13,7 +13,7 @@ pub fn exists(host: &Host) -> bool {
     FOLDERS.iter().any(|folder| !host.list(folder).is_empty())
 }
 
-pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
+pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> {
     let relations = if relations == Relations::Read {
         "[%{REQUIRENAME};]\t[%{PROVIDENAME};]"
     } else {
@@ -24,44 +24,11 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<Package>> {
         Error::failed(format!("{NAME} cannot be read"))
             .hint("repair it with `sudo rpm --rebuilddb`, then run the same command again")
     })?;
-    Ok(listing.lines().filter_map(parse).collect())
-}
-
-fn parse(line: &str) -> Option<Package> {
-    let [name, version, vendor, needs, provides] =
-        line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-    Some(Package {
-        // Every imported key has this one name.
-        name: if name == "gpg-pubkey" {
-            format!("{name}-{version}")
-        } else {
-            name.into()
-        },
-        version: version.into(),
-        vendor: vendor.into(),
-        is_configured: true,
-        is_held: false,
-        needs: needs.split_terminator(';').map(alternatives).collect(),
-        provides: provides.split_terminator(';').map(String::from).collect(),
-    })
-}
-
-/// `(a or b)` is met by either; of `(a if b)` only the first part is needed.
-fn alternatives(need: &str) -> Vec<String> {
-    let Some(rich) = need
-        .strip_prefix('(')
-        .and_then(|need| need.strip_suffix(')'))
-    else {
-        return vec![need.into()];
-    };
-    rich.split(" or ")
-        .filter_map(|one| one.trim_start_matches('(').split(' ').next())
-        .map(String::from)
-        .collect()
+    Ok(listing.lines().filter_map(output::package).collect())
 }
 
 /// rpms also require files, such as /usr/bin/gcc, so the programs of `names` count among what they provide.
-pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [Package]) {
+pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [InstalledPackage]) {
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let files = query(host, "[%{=NAME}\t%{FILENAMES}\n]", &names).unwrap_or_default();
     for (name, file) in files

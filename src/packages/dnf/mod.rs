@@ -1,4 +1,18 @@
-//! dnf and rpm.
+//! dnf 4 and rpm.
 
-pub mod database;
-pub mod origin;
+mod bundle;
+mod database;
+mod driver;
+mod epel;
+mod holds;
+mod manager;
+mod network;
+mod origin;
+pub mod output;
+mod query;
+mod removal;
+mod repositories;
+mod sources;
+mod syntax;
+
+pub struct Dnf;

@@ -1,7 +1,7 @@
 //! Who built a driver's rpm.
 
 use crate::machine::Origin;
-use crate::packages::installed::Package;
+use crate::packages::installed::InstalledPackage;
 
 const DISTRIBUTIONS: [&str; 8] = [
     "red hat",
@@ -15,10 +15,10 @@ const DISTRIBUTIONS: [&str; 8] = [
 ];
 
 /// `siblings` are the installed packages of the driver.
-pub fn origin_of(package: &Package, siblings: &[&Package]) -> Origin {
+pub fn origin_of(package: &InstalledPackage, siblings: &[&InstalledPackage]) -> Origin {
     let vendor = package.vendor.to_lowercase();
     // The module that akmods builds on the machine itself has no vendor.
-    let is_rpm_fusions = |other: &&Package| {
+    let is_rpm_fusions = |other: &&InstalledPackage| {
         other.vendor == "RPM Fusion"
             || other.name.starts_with("xorg-x11-drv-nvidia")
             || other.name.starts_with("akmod")
@@ -39,7 +39,7 @@ pub fn origin_of(package: &Package, siblings: &[&Package]) -> Origin {
 }
 
 /// Most of NVIDIA's rpms name no vendor, which leaves only their names to go by.
-pub fn is_from_nvidias_repository(package: &Package) -> bool {
+pub fn is_from_nvidias_repository(package: &InstalledPackage) -> bool {
     let has_nvidias_name = ["nvidia", "cuda", "cudnn", "nccl"]
         .iter()
         .any(|part| package.name.contains(part));

@@ -50,7 +50,7 @@ impl Uninstall<'_> {
             let follow_up = action.incurs();
             plan.push(Scope::Undo, title, "", action);
             if let Some(follow_up) = follow_up {
-                plan.push_follow_up(Scope::Undo, follow_up, "");
+                plan.append(self.syntax().follow_up(Scope::Undo, follow_up, ""));
             }
         }
     }
@@ -70,10 +70,9 @@ impl Uninstall<'_> {
                     "",
                     action,
                 );
-                plan.push_follow_up(
-                    Scope::Undo,
-                    crate::machine::FollowUp::RefreshLoaderCache,
-                    "",
+                plan.append(
+                    self.syntax()
+                        .follow_up(Scope::Undo, FollowUp::RefreshLoaderCache, ""),
                 );
             }
         }

@@ -40,6 +40,10 @@ impl Uninstall<'_> {
         }
     }
 
+    fn syntax(self) -> &'static dyn PackageSyntax {
+        crate::packages::syntax(self.machine.manager(self.catalog))
+    }
+
     fn empty_plan(self) -> Plan {
         Plan {
             manager: self.machine.manager(self.catalog),
@@ -52,14 +56,17 @@ impl Uninstall<'_> {
         let mut plan = self.empty_plan();
         let mut left = self.journal.clone();
         self.stop_services(&mut plan, &going);
-        // Before the packages: removing dnf's plugins would take away the command, and set the list aside.
+        // Before the packages: removing dnf's plugins would take away the command.
         self.disable_repositories(&mut plan, &going);
-        self.remove_locks(&mut plan, &mut left, |entry| going.contains(&entry.scope));
-        self.remove_packages(&mut plan, &mut left, self.packages_of(&going));
+        let locks = self.remove_locks(&mut left, |entry| going.contains(&entry.scope));
+        plan.append(self.remove_packages(&mut left, &self.packages_of(&going), locks));
         self.remove_folders(&mut plan, &mut left);
         self.undo_files(&mut plan, &mut left, |_, scope| going.contains(&scope));
         self.restore_links(&mut plan);
-        plan.push_owed(Scope::Undo, &self.machine.setup.owed);
+        plan.append(
+            self.syntax()
+                .owed_follow_ups(Scope::Undo, &plan, &self.machine.setup.owed),
+        );
         plan.notes.extend(self.notes_on_what_stays());
 
         left.repositories
@@ -107,12 +114,7 @@ impl Uninstall<'_> {
         }
     }
 
-    fn remove_locks(
-        self,
-        plan: &mut Plan,
-        left: &mut Journal,
-        goes: impl Fn(&crate::stored::journal::LineEntry) -> bool,
-    ) {
+    fn remove_locks(self, left: &mut Journal, goes: impl Fn(&LineEntry) -> bool) -> Plan {
         let going = left
             .lines
             .extract_if(.., |entry| goes(entry))
@@ -120,14 +122,15 @@ impl Uninstall<'_> {
         let remove: Vec<String> = going
             .filter(|line| self.machine.setup.version_locks.contains(line))
             .collect();
-        if !remove.is_empty() {
-            let action = Action::SetLines {
-                path: paths::VERSION_LOCKS.into(),
-                add: Vec::new(),
-                remove,
-            };
-            plan.push(Scope::Undo, "Remove the version locks", "", action);
+        if remove.is_empty() {
+            return Plan::default();
         }
+        let action = Action::SetLines {
+            path: paths::VERSION_LOCKS.into(),
+            add: Vec::new(),
+            remove,
+        };
+        Plan::of_step(Scope::Undo, "Remove the version locks", "", action)
     }
 
     fn remove_folders(self, plan: &mut Plan, left: &mut Journal) {

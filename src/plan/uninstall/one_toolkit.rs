@@ -73,17 +73,20 @@ impl Uninstall<'_> {
                 .cloned(),
         );
         packages.extend(self.profilers_of_only(&packages));
-        self.remove_locks(&mut plan, &mut left, |entry| {
+        let locks = self.remove_locks(&mut left, |entry| {
             is_of_its_cudnn(&entry.line) || entry.line.contains(&cuda.package(""))
         });
-        self.remove_packages(&mut plan, &mut left, packages);
+        plan.append(self.remove_packages(&mut left, &packages, locks));
         if has_archive {
             self.remove_folders(&mut plan, &mut left);
         }
         self.undo_files(&mut plan, &mut left, |path, _| {
             is_of_its_cudnn(path) || (has_archive && path == paths::LOADER_CONFIG)
         });
-        plan.push_owed(Scope::Undo, &self.machine.setup.owed);
+        plan.append(
+            self.syntax()
+                .owed_follow_ups(Scope::Undo, &plan, &self.machine.setup.owed),
+        );
         Ok((plan, left))
     }
 

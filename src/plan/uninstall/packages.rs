@@ -39,122 +39,70 @@ impl Uninstall<'_> {
         packages.map(|(name, _)| name.clone()).collect()
     }
 
+    /// `locks` are the steps that remove their version locks, which have to outlast them.
     pub(super) fn remove_packages(
         self,
-        plan: &mut Plan,
         left: &mut Journal,
-        candidates: BTreeSet<String>,
-    ) {
-        let mut going: BTreeSet<String> = candidates
-            .iter()
-            .filter(|name| self.present.has(name))
-            .cloned()
-            .collect();
+        candidates: &BTreeSet<String>,
+        locks: Plan,
+    ) -> Plan {
+        let syntax = self.syntax();
+        let edited_configuration = &self.present.edited_configuration;
+        let mut plan = Plan::default();
         if let Some(change) = &self.journal.unfinished {
-            let edited_configuration = &self.present.edited_configuration;
-            let take_back = TakeBack {
+            let state = TakeBack {
                 machine: self.machine,
                 change,
                 edited_configuration,
                 index: None,
             };
-            take_back.push_steps(plan, |name| !candidates.contains(name));
-            going.retain(|name| change.added().all(|added| added != name));
+            plan = take_back(syntax, &state, |name| !candidates.contains(name));
         }
-        for name in self
-            .present
-            .asked_for
-            .iter()
-            .filter(|name| going.remove(*name))
-        {
-            plan.notes.push(format!(
-                "Kept {name}: you have since asked for it yourself."
-            ));
-            left.packages.remove(name);
+        let (mut going, notes) = self.less_those_that_stay(candidates);
+        plan.notes.extend(notes);
+        left.packages.retain(|name, _| {
+            !(candidates.contains(name) && self.present.asked_for.contains(name))
+        });
+
+        let last = syntax.remove_last(&mut going);
+        if !going.is_empty() || !plan.steps.is_empty() {
+            plan.append(syntax.remove(self.machine, going, edited_configuration));
         }
-        let taken_back = self
+        plan.append(locks);
+        plan.append(last);
+        plan
+    }
+
+    /// Those of `candidates` that are still to be removed, and a note on each thing that is kept.
+    fn less_those_that_stay(self, candidates: &BTreeSet<String>) -> (Vec<String>, Vec<String>) {
+        let taken_back: BTreeSet<String> = self
             .journal
             .unfinished
             .iter()
-            .flat_map(|change| change.added());
-        let needed = still_needed(
-            &self.present.packages,
-            &going.iter().chain(taken_back).cloned().collect(),
-        );
-        for (name, by) in needed.iter().filter(|(name, _)| going.remove(*name)) {
-            plan.notes.push(format!("Kept {name}: {by} needs it."));
+            .flat_map(|change| change.added())
+            .cloned()
+            .collect();
+        let mut going = candidates - &taken_back;
+        going.retain(|name| self.present.has(name));
+        let mut notes = Vec::new();
+        for name in &self.present.asked_for {
+            if going.remove(name) {
+                notes.push(format!(
+                    "Kept {name}: you have since asked for it yourself."
+                ));
+            }
+        }
+        for (name, by) in still_needed(&self.present.packages, &(&going | &taken_back)) {
+            if going.remove(&name) {
+                notes.push(format!("Kept {name}: {by} needs it."));
+            }
         }
         let edited = self
             .present
             .edited_configuration
             .iter()
             .filter(|(_, package)| going.contains(*package));
-        plan.notes
-            .extend(edited.map(|(path, _)| format!("Kept {path}: it was edited since.")));
-
-        let (keys, packages): (Vec<String>, Vec<String>) = going
-            .into_iter()
-            .partition(|name| name.starts_with(IMPORTED_KEY));
-        if !packages.is_empty() && self.machine.setup.dpkg_is_interrupted {
-            push_forced_removal(plan, packages, &self.present.edited_configuration);
-        } else if !packages.is_empty() {
-            self.push_removal(plan, packages);
-        }
-        if self.machine.setup.dpkg_is_interrupted && !plan.steps.is_empty() {
-            let action = Action::Run {
-                command: words!["dpkg", "--configure", "-a"],
-                may_fail: true,
-            };
-            plan.push(Scope::Undo, "Finish the packages that stay", "", action);
-        }
-        if !keys.is_empty() {
-            let action = Action::run([words!["rpm", "--erase"], keys].concat());
-            plan.push(Scope::Undo, "Remove the imported signing keys", "", action);
-        }
-    }
-
-    fn push_removal(self, plan: &mut Plan, remove: Vec<String>) {
-        let is_held = remove
-            .iter()
-            .any(|name| self.machine.setup.held_packages.contains(name));
-        let options = if is_held {
-            words!["--allow-change-held-packages"]
-        } else {
-            Vec::new()
-        };
-        let is_edited = |name: &&String| {
-            self.present
-                .edited_configuration
-                .values()
-                .any(|package| package == *name)
-        };
-        let unedited: Vec<String> = remove
-            .iter()
-            .filter(|name| !is_edited(name))
-            .cloned()
-            .collect();
-        let keeps_configuration = unedited.len() < remove.len();
-        let title = format!("Remove {}", text::count(remove.len(), "package"));
-        let transaction = Transaction {
-            remove,
-            options,
-            keeps_configuration,
-            ..Transaction::default()
-        };
-        plan.push(
-            Scope::Undo,
-            title,
-            "Those that the wizard added and nothing else needs.",
-            Action::Transact(transaction),
-        );
-        if keeps_configuration && !unedited.is_empty() {
-            let action = Action::run([words!["dpkg", "--purge"], unedited].concat());
-            plan.push(
-                Scope::Undo,
-                "Remove their configuration, where it was not edited",
-                "",
-                action,
-            );
-        }
+        notes.extend(edited.map(|(path, _)| format!("Kept {path}: it was edited since.")));
+        (going.into_iter().collect(), notes)
     }
 }

@@ -1,0 +1,124 @@
+//! Root copies a user's files into a folder of its own, checks them there, and makes sources of them.
+
+use std::collections::BTreeSet;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use super::super::executor::Executor;
+use super::installers;
+use crate::apply::epel;
+use crate::apply::manager::apt::Apt;
+use crate::apply::manager::{disk_needs, require_space};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths::STAGE;
+use crate::base::{openpgp, text};
+use crate::catalog::Manager;
+use crate::machine::Offline;
+use crate::packages::{source_files, source_syntax};
+use crate::session::Session;
+use crate::steps::SigningKey;
+use crate::stored::bundle::{
+    BundledRepository, Manifest, {self},
+};
+use crate::words;
+
+/// Does nothing the second time, so that it can run before the plan's first step.
+pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Result<()> {
+    if std::mem::replace(&mut executor.has_offline_copy, true) {
+        return Ok(());
+    }
+    let site = &executor.site;
+    site.session.status("Copying and checking the files");
+    let _ = site.host().remove_dir_all(STAGE);
+    // Copies of the machine's sources go there, and those can hold passwords.
+    site.host()
+        .own_folder(Path::new(STAGE).join("sources"), 0o700)?;
+    let copied = if offline.is_bundle {
+        open_bundle(site, &offline.paths[0], key)
+    } else {
+        installers::unpack(site, &offline.paths)
+    };
+    if copied.is_err() {
+        let _ = site.host().remove_dir_all(STAGE);
+    }
+    copied
+}
+
+fn open_bundle(site: &Site, folder: &str, key: &SigningKey) -> Result<()> {
+    let manifest = Manifest::read(folder)?;
+    copy_checked(
+        &site.session,
+        Path::new(folder),
+        &manifest,
+        &Path::new(STAGE).join("files"),
+    )?;
+    let armoured = key
+        .armoured
+        .clone()
+        .or(site.host().read(format!("{STAGE}/files/{}", bundle::KEY)));
+    let armoured = armoured
+        .filter(|armoured| key.pin.accepts(armoured))
+        .ok_or_else(|| {
+            Error::refused(format!(
+                "{} in the bundle is not NVIDIA's pinned signing key",
+                bundle::KEY
+            ))
+            .hint("for a mirror's own key, name it with `--key FILE`")
+        })?;
+    let unsigned = site.manager().open_bundle(site, &manifest, &armoured)?;
+    if unsigned.is_empty() {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "no trusted signature covers these files of the bundle: {}",
+        text::list(unsigned, "and")
+    ))
+    .hint(COPY_AGAIN))
+}
+
+fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &Path) -> Result<()> {
+    let host = &session.host;
+    let sizes = manifest
+        .files
+        .keys()
+        .filter_map(|path| host.symlink_metadata(folder.join(path)).ok())
+        .map(|found| (STAGE, found.len()));
+    require_space(&disk_needs(host, sizes))?;
+    let mut faults = String::new();
+    for (path, sha256) in &manifest.files {
+        session.check_cancelled()?;
+        let original = folder.join(path);
+        let mut file = match host.open_without_links(&original) {
+            Ok(file) => file,
+            Err(error) => {
+                faults.push_str(&format!(
+                    "\n  {path} {}",
+                    why_unreadable(host, &original, &error)
+                ));
+                continue;
+            }
+        };
+        // A new file, so that it has root's owner and mode and not the original's.
+        let copy = files.join(path);
+        host.create_parents(&copy)?;
+        std::io::copy(&mut file, &mut host.create(&copy)?)?;
+        if host.sha256_of(&copy)? != *sha256 {
+            faults.push_str(&format!("\n  {path} was altered"));
+        }
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::refused(format!("the bundle is damaged:{faults}")).hint(COPY_AGAIN))
+}
+
+pub fn why_unreadable(host: &Host, path: &Path, error: &std::io::Error) -> String {
+    if path.ancestors().any(|part| host.is_symlink(part)) {
+        "is reached through a link, which root does not follow".into()
+    } else if error.kind() == std::io::ErrorKind::NotFound {
+        "is missing".into()
+    } else {
+        format!("cannot be read: {error}")
+    }
+}

@@ -1,0 +1,107 @@
+//! A family of systems that share NVIDIA's repositories, and its package names by role.
+
+use super::{Manager, Modules};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Distribution {
+    pub family: String,
+    pub title: String,
+    pub manager: Manager,
+    /// What `PLATFORM_ID` has before the release, on its members and their rebuilds.
+    pub platform: Option<String>,
+    pub systems: Vec<KnownSystem>,
+    /// The key that DKMS signs with, where that is not DKMS's own.
+    pub module_signing_key: Option<String>,
+    /// The usual one, by processor.
+    #[serde(default)]
+    pub kernel_flavour: BTreeMap<String, String>,
+    #[serde(default)]
+    pub headers_bring_kernel: bool,
+    pub compiler: String,
+    /// An older compiler that can be installed beside the default.
+    pub versioned_compiler: Option<String>,
+    pub driver: NvidiaDriver,
+    /// The distribution's own driver, whose modules are signed for Secure Boot.
+    pub signed_driver: Option<SignedDriver>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownSystem {
+    pub id: String,
+    pub title: String,
+    pub spellings: Vec<String>,
+    #[serde(default)]
+    pub by_codename: bool,
+    #[serde(default)]
+    pub has_own_driver: bool,
+    #[serde(default)]
+    pub lacks_epel_release: bool,
+    pub builder_repository: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NvidiaDriver {
+    pub desktop: ByModules,
+    pub compute: ByModules,
+    /// nvidia-smi, on the branches that package it apart.
+    pub utilities: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ByModules {
+    open: Vec<String>,
+    proprietary: Vec<String>,
+}
+
+impl ByModules {
+    pub fn of(&self, modules: Option<Modules>) -> &[String] {
+        if modules == Some(Modules::Open) {
+            &self.open
+        } else {
+            &self.proprietary
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignedDriver {
+    pub desktop: Vec<String>,
+    pub compute: Vec<String>,
+    pub modules: String,
+    pub kernel: String,
+}
+
+impl Distribution {
+    /// Everything in it that ends up on a command line as one word.
+    pub(super) fn names(&self) -> Vec<&String> {
+        let sets = [&self.driver.desktop, &self.driver.compute];
+        let mut names: Vec<&String> = sets
+            .iter()
+            .flat_map(|set| set.open.iter().chain(&set.proprietary))
+            .collect();
+        names.extend([&self.title, &self.compiler]);
+        names.extend(self.versioned_compiler.iter().chain(&self.driver.utilities));
+        names.extend(self.kernel_flavour.values());
+        names.extend(
+            self.systems
+                .iter()
+                .flat_map(|system| &system.builder_repository)
+                .filter(|id| !id.is_empty()),
+        );
+        if let Some(signed) = &self.signed_driver {
+            names.extend(
+                signed
+                    .desktop
+                    .iter()
+                    .chain(&signed.compute)
+                    .chain([&signed.modules, &signed.kernel]),
+            );
+        }
+        names
+    }
+}

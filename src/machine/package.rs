@@ -1,0 +1,78 @@
+//! A package on a machine, whichever database it is in.
+
+#[derive(Clone, Debug, Default)]
+pub struct InstalledPackage {
+    pub name: String,
+    pub version: String,
+    /// A deb's maintainer, or an rpm's vendor.
+    pub vendor: String,
+    pub is_configured: bool,
+    pub is_held: bool,
+    /// Each need is met by any one of its names.
+    pub needs: Vec<Vec<String>>,
+    pub provides: Vec<String>,
+}
+
+/// Every package with files on the machine, and its version if it is fully installed.
+pub type Versions = BTreeMap<String, Option<String>>;
+
+/// rpm lists both versions of a package whose upgrade was cut off. Only kernels and keys are meant to be there twice.
+pub fn versions_of(packages: &[InstalledPackage]) -> BTreeMap<String, Option<String>> {
+    let mut versions = BTreeMap::new();
+    for package in packages {
+        let version = package.is_configured.then(|| package.version.clone());
+        let is_double = !package.name.starts_with("kernel")
+            && versions
+                .get(&package.name)
+                .is_some_and(|other| *other != version);
+        versions.insert(package.name.clone(), version.filter(|_| !is_double));
+    }
+    versions
+}
+
+/// A part of a kernel itself, as opposed to its headers or to the driver's modules for it.
+pub fn is_kernel(name: &str) -> bool {
+    let is_part = ["linux-image-", "linux-modules-", "kernel"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    is_part
+        && !["modules-nvidia-", "devel", "headers", "macros", "tools"]
+            .iter()
+            .any(|other| name.contains(other))
+}
+
+/// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
+pub fn still_needed(
+    packages: &[InstalledPackage],
+    candidates: &BTreeSet<String>,
+) -> BTreeMap<String, String> {
+    let mut providers: BTreeMap<&str, Vec<&InstalledPackage>> = BTreeMap::new();
+    for package in packages {
+        for name in package.provides.iter().chain([&package.name]) {
+            providers.entry(name).or_default().push(package);
+        }
+    }
+    let mut needed = BTreeMap::new();
+    let mut staying: Vec<&InstalledPackage> = packages
+        .iter()
+        .filter(|package| !candidates.contains(&package.name))
+        .collect();
+    while let Some(package) = staying.pop() {
+        for need in &package.needs {
+            let meeting: Vec<&InstalledPackage> = need
+                .iter()
+                .filter_map(|name| providers.get(name.as_str()))
+                .flatten()
+                .copied()
+                .collect();
+            let all_would_go = meeting
+                .iter()
+                .all(|other| candidates.contains(&other.name) && !needed.contains_key(&other.name));
+            if all_would_go && let Some(provider) = meeting.first() {
+                needed.insert(provider.name.clone(), package.name.clone());
+                staying.push(provider);
+            }
+        }
+    }
+    needed
+}

@@ -1,0 +1,178 @@
+//! Holds as apt's pins, which can be in place before the source is.
+
+use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+
+const PINNING_PACKAGES: &str = "nvidia-driver-pinning";
+
+/// Packages that are to be replaced keep their own pin until they are.
+pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
+    let is_before_source = matches!(moment, Moment::BeforeNewSource | Moment::BeforeKeptSource);
+    if is_before_source && holds.is_for_new_driver() && !holds.is_switching {
+        let pin = for_new_driver(target, holds);
+        return if target.has_file(paths::DRIVER_PIN, &pin.contents) {
+            Plan::default()
+        } else {
+            pin.required()
+        };
+    }
+    match moment {
+        Moment::BeforeKeptSource if holds.is_switching || holds.present == DriverHold::None => {
+            Plan::default()
+        }
+        Moment::BeforeNewSource | Moment::BeforeKeptSource => {
+            let has_pinning_package = target
+                .machine
+                .packages
+                .keys()
+                .any(|name| name.starts_with(PINNING_PACKAGES));
+            let pin = PinFile::of(target, holds.present, has_pinning_package);
+            target.write_file(
+                holds.kept_scope,
+                &pin.title,
+                pin.reason,
+                paths::DRIVER_PIN,
+                pin.contents,
+            )
+        }
+        Moment::AfterSource => Plan::default(),
+        Moment::BeforeSwitch => {
+            let reason = "If the switch is cut off, no upgrade then mixes the two drivers.";
+            PinFile::new(
+                "Freeze the driver's packages",
+                reason,
+                &Pins::of(target).freezing_the_driver(),
+            )
+            .required()
+        }
+        Moment::AfterSwitch => for_new_driver(target, holds).required(),
+    }
+}
+
+fn for_new_driver(target: &Target, holds: &DriverHolds) -> PinFile {
+    PinFile::of(
+        target,
+        holds.wanted,
+        pinning_package(target, holds.choice).is_some(),
+    )
+}
+
+struct PinFile {
+    title: String,
+    reason: &'static str,
+    contents: String,
+}
+
+impl PinFile {
+    fn of(target: &Target, hold: DriverHold, has_pinning_package: bool) -> Self {
+        let pins = Pins::of(target);
+        match hold {
+            DriverHold::None => Self::new(
+                "Rank NVIDIA's repository below the others",
+                "Otherwise an upgrade would replace packages that both of them have.",
+                &pins.offering_nvidias_driver(target.machine.has("dkms")),
+            ),
+            DriverHold::Hide => Self::new(HIDE_TITLE, HIDE_REASON, &pins.hiding_nvidias_driver()),
+            DriverHold::Branch(branch) => Self::new(
+                &format!("Keep the driver on NVIDIA's branch {branch}"),
+                BRANCH_REASON,
+                &pins.holding_nvidias_driver((!has_pinning_package).then_some(branch)),
+            ),
+        }
+    }
+
+    fn new(title: &str, reason: &'static str, stanzas: &str) -> Self {
+        Self {
+            title: title.into(),
+            reason,
+            contents: format!("{HEADER}\n{stanzas}"),
+        }
+    }
+
+    /// A new driver cannot do without it, so it is a step even where the owner has taken the file over.
+    fn required(self) -> Plan {
+        let action = Action::WriteFile {
+            path: paths::DRIVER_PIN.into(),
+            contents: self.contents,
+        };
+        Plan::of_step(Scope::Driver, self.title, self.reason, action)
+    }
+}
+
+/// Adds the branch's pinning package, and removes any other, whose pin would outrank ours.
+pub fn pinning_packages(target: &Target, choice: DriverChoice) -> Transaction {
+    let wanted = pinning_package(target, choice);
+    let installed = target
+        .machine
+        .packages
+        .keys()
+        .filter(|name| name.starts_with(PINNING_PACKAGES));
+    let remove = installed
+        .filter(|name| Some(*name) != wanted.as_ref())
+        .cloned()
+        .collect();
+    Transaction {
+        remove,
+        ..Transaction::of(target.missing(wanted))
+    }
+}
+
+fn pinning_package(target: &Target, choice: DriverChoice) -> Option<String> {
+    let branch = target.catalog.branch(choice.new_branch()?)?;
+    let name = format!("{PINNING_PACKAGES}-{}", branch.number);
+    (branch.pinning && !choice.from_ubuntu && target.is_offered(&name)).then_some(name)
+}
+
+/// The pin prefers whichever version is installed, so it can come first without endangering the old one.
+pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
+    let path = paths::cudnn_pin(hold.version.major());
+    let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
+    let mut before = target.write_file(
+        Scope::Toolkit,
+        &hold.title(),
+        VERSION_REASON,
+        &path,
+        contents,
+    );
+    before.advice.push(hold.advice(&format!("sudo rm {path}")));
+
+    let mut after = Plan::default();
+    let held: Vec<String> = target
+        .machine
+        .setup
+        .held_packages
+        .iter()
+        .filter(|name| hold.covers(name))
+        .cloned()
+        .collect();
+    let changes_version = hold
+        .packages
+        .first()
+        .is_some_and(|library| transaction.install.contains(library));
+    if changes_version && !held.is_empty() && target.request.names_versions() {
+        transaction
+            .options
+            .push("--allow-change-held-packages".into());
+        let action = Action::run([words!["apt-mark", "unhold"], held].concat());
+        after.push(
+            Scope::Repair,
+            "Release the hold on the old cuDNN",
+            "You asked for another.",
+            action,
+        );
+    }
+    Around { before, after }
+}
+
+pub fn matching_held_packages(target: &Target, cuda: Cuda, held: &[(&String, &String)]) -> String {
+    let suffix = cuda.package("");
+    let headers = held.iter().map(|(name, version)| {
+        (
+            name.replace(&suffix, &format!("-dev{suffix}")),
+            version.to_string(),
+        )
+    });
+    let libraries = target.machine.packages.get(&cuda.package("cuda-libraries"));
+    let update = libraries.or(held.first().map(|(_, version)| *version));
+    let rest = update.map(|update| (format!("*{suffix}"), update.clone()));
+    pins::preferring(&headers.chain(rest).collect::<Vec<_>>())
+}

@@ -1,0 +1,336 @@
+//! apt and dpkg on a machine.
+
+use super::Apt;
+use crate::packages::PackageSyntax;
+use crate::packages::manager::{Lists, PackageManager};
+use crate::session::process::{OnCancel, Ran};
+use crate::stored::bundle::Manifest;
+
+impl PackageManager for Apt {
+    fn database(&self) -> &'static str {
+        database::STATUS
+    }
+
+    fn has_database(&self, host: &Host) -> bool {
+        host.size(database::STATUS).is_some_and(|size| size > 0)
+    }
+
+    fn installed(&self, host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> {
+        database::read(host, relations)
+    }
+
+    fn is_blocked(&self, host: &Host) -> bool {
+        !database::pending_changes(host).is_empty()
+    }
+
+    fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
+        database::owner_of(host, path)
+    }
+
+    fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        Ok(names - &database::automatic(host))
+    }
+
+    /// apt also marks the dependencies of some meta packages as asked for.
+    fn marked_as_asked_for(
+        &self,
+        host: &Host,
+        transaction: &Transaction,
+        resolution: &Resolution,
+    ) -> BTreeSet<String> {
+        let named = transaction
+            .install
+            .iter()
+            .map(|package| package.name.clone());
+        let incoming = resolution
+            .incoming
+            .iter()
+            .map(|package| package.name.clone());
+        &named.chain(incoming).collect() - &database::automatic(host)
+    }
+
+    fn edited_configuration(
+        &self,
+        host: &Host,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> BTreeMap<String, String> {
+        database::edited_configuration(host, wanted)
+    }
+
+    fn origin_of(
+        &self,
+        host: &Host,
+        package: &InstalledPackage,
+        driver: &[&InstalledPackage],
+    ) -> Origin {
+        Evidence::new(host, driver).origin_of(package)
+    }
+
+    fn nvidias_driver_packages(&self, host: &Host, driver: &[&InstalledPackage]) -> Vec<String> {
+        let evidence = Evidence::new(host, driver);
+        driver
+            .iter()
+            .filter(|package| evidence.is_nvidias(package))
+            .map(|package| package.name.clone())
+            .collect()
+    }
+
+    fn nvidias_packages(&self, host: &Host, all: &[InstalledPackage]) -> BTreeSet<String> {
+        let evidence = Evidence::new(host, &[]);
+        all.iter()
+            .filter(|package| evidence.is_nvidias(package))
+            .map(|package| package.name.clone())
+            .collect()
+    }
+
+    fn source_files(&self, host: &Host) -> Vec<String> {
+        sources::files(host)
+    }
+
+    fn nvidias_sources(&self, path: &str, text: &str) -> Vec<Source> {
+        sources::entries(path, text)
+            .iter()
+            .filter_map(AptEntry::as_cuda_source)
+            .collect()
+    }
+
+    fn read_sources(
+        &self,
+        host: &Host,
+        _: &Repository,
+        path: &str,
+        text: &str,
+        machine: &mut Machine,
+    ) -> Vec<Source> {
+        sources::read(host, path, text, machine)
+    }
+
+    fn network_settings(&self, host: &Host) -> NetworkSettings {
+        network::settings(host)
+    }
+
+    fn load_lists(
+        &self,
+        site: &mut Site,
+        plan: &Plan,
+        workspace: &Workspace,
+        indexed: Vec<String>,
+        _: Purpose,
+    ) -> Result<(Index, Box<dyn Lists>)> {
+        let session = site.session.clone();
+        let apt = AptTool::private(&session.host, workspace)?;
+        while let Some((file, complaint)) = apt.unreadable_source(&session, workspace)? {
+            session.note(format!(
+                "A source file that apt cannot read is skipped: {complaint}"
+            ));
+            session.host.remove_file(&file)?;
+            site.unreadable_sources
+                .extend(file.file_name().map(Into::into));
+        }
+        let ours = plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str());
+        site.note_broken(apt.update(&session, ours)?);
+        Ok((apt.index(&session, &indexed)?, Box::new(apt)))
+    }
+
+    fn load_offline_lists(
+        &self,
+        site: &mut Site,
+        _: &Plan,
+        indexed: Vec<String>,
+    ) -> Result<(Index, Box<dyn Lists>)> {
+        let index = AptTool::default()
+            .with(self.offline_options())
+            .index(&site.session, &indexed)?;
+        Ok((index, Box::new(AptTool::default())))
+    }
+
+    fn versions(&self, site: &Site, names: Vec<String>) -> Result<Index> {
+        let (apt, _workspace) = machines_own(site)?;
+        apt.index(&site.session, &names)
+    }
+
+    fn refresh(&self, site: &mut Site, ours: Option<&str>) -> Result<()> {
+        let (apt, _workspace) = machines_own(site)?;
+        let broken = apt.update(&site.session, ours)?;
+        site.note_broken(broken);
+        Ok(())
+    }
+
+    fn prepare(
+        &self,
+        site: &mut Site,
+        transaction: &Transaction,
+        _: Option<Resolution>,
+    ) -> Result<Prepared> {
+        let (apt, workspace) = machines_own(site)?;
+        let (apt, transaction) = apt.prepare(&site.session, transaction)?;
+        let resolution = apt.resolve(&site.session, &transaction)?;
+        let command = apt.unattended(&transaction);
+        let download_command = [command.clone(), words!["--download-only"]].concat();
+        Ok(Prepared {
+            transaction,
+            resolution,
+            command,
+            download_command,
+            _temporary_files: Box::new((apt, workspace)),
+        })
+    }
+
+    /// Left until the install, apt's check of every file would add a tenth to its time.
+    /// `apt-get download` is no way to do this: it, too, looks only at the size of a file that is there.
+    fn check_downloads(&self, session: &Session, files: &[Remote]) -> bool {
+        let mut command = words!["/usr/lib/apt/apt-helper", "download-file"];
+        for file in files {
+            let path = file.cached_in(Path::new(paths::DOWNLOADS));
+            command.extend(words![
+                format!("file:{}", path.display()),
+                path.with_extension("checked").display(),
+                format!("SHA256:{}", file.sha256)
+            ]);
+        }
+        session.ask(&command).is_ok_and(|ran| ran.succeeded)
+    }
+
+    /// Only what apt has checked may skip `partial/`: beyond it, apt looks at nothing but the size.
+    fn place_downloads(
+        &self,
+        host: &Host,
+        files: &mut [Remote],
+        is_checked: &dyn Fn(&Remote) -> bool,
+    ) {
+        let archives = AptTool::archives(host);
+        for file in files {
+            let folder = if is_checked(file) { "" } else { "partial" };
+            file.target = archives.join(folder).join(&file.target);
+        }
+    }
+
+    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+        site.session
+            .download(&prepared.download_command, &AptTool::archives(site.host()))
+    }
+
+    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+        let total = prepared.resolution.incoming.len() + prepared.resolution.removals.len();
+        let mut phases: BTreeMap<String, usize> = BTreeMap::new();
+        site.session
+            .run(&prepared.command, OnCancel::Finish, |line| {
+                if let Some((name, phase, message)) = output::progress(line) {
+                    let reached = phases.entry(name).or_default();
+                    *reached = phase.max(*reached);
+                    let done = (phases.values().sum::<usize>() / 2).min(total);
+                    site.session.emit(Event::Packages {
+                        done,
+                        total,
+                        message,
+                    });
+                }
+                line.starts_with("pmstatus:") || line.starts_with("dlstatus:")
+            })
+    }
+
+    fn open_bundle(
+        &self,
+        site: &Site,
+        manifest: &Manifest,
+        armoured_key: &str,
+    ) -> Result<Vec<String>> {
+        bundle::open(site, manifest, armoured_key)
+    }
+
+    fn extract_command(&self, installer: &str, root: &str) -> Vec<String> {
+        words!["dpkg-deb", "--extract", installer, root]
+    }
+
+    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool> {
+        let Some(key) = host
+            .list(folder)
+            .into_iter()
+            .find(|name| name.ends_with("-keyring.gpg") && text::is_word(name))
+        else {
+            return Ok(false);
+        };
+        let path = format!("{}/sources/installer-{number}.list", paths::STAGE);
+        host.write_in_place(
+            path,
+            format!("deb [signed-by={folder}/{key}] file:{folder} /\n"),
+        )?;
+        Ok(true)
+    }
+
+    fn open_installers(&self, site: &Site) -> Result<()> {
+        let apt = AptTool::in_folder(site.host(), paths::STAGE.as_ref())?;
+        AptTool::copy_lists(site.host(), paths::STAGE.as_ref())?;
+        apt.update(&site.session, Some(paths::STAGE))?;
+        Ok(())
+    }
+}
+
+impl Lists for AptTool {
+    fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()> {
+        let folder = workspace.path("pins");
+        site.host().create_dir_all(&folder)?;
+        for name in site.host().list(paths::PINS) {
+            let pin = site
+                .host()
+                .bytes(format!("{}/{name}", paths::PINS))
+                .unwrap_or_default();
+            site.host().write_in_place(folder.join(&name), pin)?;
+        }
+        self.options.extend(planned_pins(site, &folder, plan)?);
+        Ok(())
+    }
+
+    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
+        let (apt, transaction) = self.prepare(&site.session, transaction)?;
+        apt.resolve(&site.session, &transaction)
+    }
+
+    fn collect(
+        &self,
+        site: &Site,
+        workspace: &Workspace,
+        plan: &Plan,
+        everything: &Transaction,
+        folder: &Path,
+    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
+        let pins = planned_pins(site, &workspace.path("pins"), plan)?;
+        bundle::collect(site, &self.with(pins), workspace, everything, folder)
+    }
+}
+
+/// Puts the plan's own pin, and its pinning package's, into `folder`. Returns apt's option for that folder.
+fn planned_pins(site: &Site, folder: &Path, plan: &Plan) -> Result<Vec<String>> {
+    let host = site.host();
+    host.create_dir_all(folder)?;
+    for step in &plan.steps {
+        if let Action::WriteFile { path, contents } = &step.action
+            && path == paths::DRIVER_PIN
+        {
+            host.write_in_place(folder.join(Workspace::name_of(path)), contents)?;
+        }
+    }
+    let branch = plan
+        .transactions()
+        .find_map(|transaction| transaction.driver_branch);
+    let pin = branch.map(|branch| pins::of_pinning_package(&site.catalog.driver_packages, branch));
+    host.write_in_place(folder.join("nvidia-driver-pin"), pin.unwrap_or_default())?;
+    Ok(words![
+        "-o",
+        format!("Dir::Etc::PreferencesParts={}", folder.display())
+    ])
+}
+
+/// The machine's own apt, less any source file that would stop it. The workspace must outlive it.
+fn machines_own(site: &Site) -> Result<(AptTool, Option<Workspace>)> {
+    if site.unreadable_sources.is_empty() {
+        return Ok((AptTool::default(), None));
+    }
+    let workspace = Workspace::new(site.host(), &Plan::default(), None, OwnSources::All)?;
+    for name in &site.unreadable_sources {
+        site.host().remove_file(workspace.sources().join(name))?;
+    }
+    let parts = format!("Dir::Etc::SourceParts={}", workspace.sources().display());
+    let apt = AptTool::default().with(words!["-o", "Dir::Etc::SourceList=/dev/null", "-o", parts]);
+    Ok((apt, Some(workspace)))
+}

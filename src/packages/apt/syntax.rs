@@ -1,0 +1,264 @@
+//! apt's files and command lines.
+
+use super::Apt;
+use crate::base::shell::{self, quote};
+
+static CONVENTIONS: Conventions = Conventions {
+    program: "apt-get",
+    develop: "dev",
+    built_with: "+cuda",
+    key_path: paths::APT_KEYRING,
+    key_reference: paths::APT_KEYRING,
+    has_key_per_source: true,
+    needs_refresh: true,
+    has_kernel_flavours: true,
+    revision_marks_origin: true,
+    unattended: &["DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1"],
+    remove_by_hand: "sudo apt-get purge",
+    list_installed: "dpkg-query --show",
+    clean: "apt-get clean; rm -rf /var/lib/apt/lists/*",
+    upgrade_by_hand: "sudo apt-get update && sudo apt-get dist-upgrade",
+};
+
+impl PackageSyntax for Apt {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn source_path(&self, repository: &Repository, arch: Arch) -> String {
+        format!(
+            "/etc/apt/sources.list.d/cuda-{}-{}.list",
+            repository.directory,
+            arch.directory()
+        )
+    }
+
+    /// Byte for byte what cuda-keyring ships, or installing that package later would stop at a prompt.
+    fn source_entry(&self, _: &Target, endpoint: &Endpoint, _: &DriverHolds) -> String {
+        format!(
+            "deb [signed-by={}] {}/ /\n",
+            paths::APT_KEYRING,
+            endpoint.url
+        )
+    }
+
+    fn key_file(&self, armoured: &str) -> Option<Vec<u8>> {
+        openpgp::dearmor(armoured)
+    }
+
+    fn offline_options(&self) -> Vec<String> {
+        words!["-c", format!("{}/apt.conf", paths::STAGE)]
+    }
+
+    fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
+        holds::of_driver(target, holds, moment)
+    }
+
+    fn hold_packages(&self, target: &Target, choice: DriverChoice) -> Transaction {
+        holds::pinning_packages(target, choice)
+    }
+
+    fn hold_toolkit(
+        &self,
+        target: &Target,
+        _: &Plan,
+        cudnn: Option<&VersionHold>,
+        _: Option<Cuda>,
+        transaction: &mut Transaction,
+    ) -> Around {
+        cudnn
+            .map(|cudnn| holds::of_cudnn(target, cudnn, transaction))
+            .unwrap_or_default()
+    }
+
+    fn match_held_packages(
+        &self,
+        target: &Target,
+        cuda: Cuda,
+        held: &[(&String, &String)],
+        transaction: &mut Transaction,
+    ) {
+        transaction.pin = Some(holds::matching_held_packages(target, cuda, held));
+    }
+
+    fn clear_old_driver(
+        &self,
+        target: &Target,
+        choice: DriverChoice,
+        transaction: &mut Transaction,
+    ) {
+        driver::clear_old(target, choice, transaction);
+    }
+
+    fn unlisted_fabric_manager(&self, branch: u32) -> Vec<String> {
+        words![
+            format!("nvidia-fabricmanager-{branch}"),
+            format!("libnvidia-nscq-{branch}")
+        ]
+    }
+
+    fn kernel_headers(&self, target: &Target, release: &str) -> Option<Package> {
+        driver::kernel_headers(target, release)
+    }
+
+    fn build_tools(&self, target: &Target) -> Vec<Package> {
+        driver::build_tools(target)
+    }
+
+    fn unblock(&self, machine: &Machine, discarded: Vec<String>) -> Plan {
+        removal::unblock(machine, discarded)
+    }
+
+    fn complete(&self, _: &Machine, _: &PackageChange, transaction: &mut Transaction) -> Around {
+        removal::allow_any_move(transaction);
+        Around::default()
+    }
+
+    fn take_back(&self, take_back: &TakeBack, transaction: Transaction) -> Plan {
+        removal::take_back(take_back, transaction)
+    }
+
+    fn remove(
+        &self,
+        machine: &Machine,
+        names: Vec<String>,
+        edited: &BTreeMap<String, String>,
+    ) -> Plan {
+        removal::remove(machine, names, edited)
+    }
+
+    fn spec(&self, package: &Package) -> String {
+        match &package.version {
+            Some(version) => format!("{}={version}", package.name),
+            None => package.name.clone(),
+        }
+    }
+
+    fn command(&self, transaction: &Transaction) -> Vec<String> {
+        let mut command = match transaction.goal {
+            Goal::Packages if transaction.only_removes() => return removal_command(transaction),
+            Goal::Packages => words!["apt-get", "install", "-y"],
+            Goal::UpgradeSystem => words![
+                "apt-get",
+                "dist-upgrade",
+                "-y",
+                "-o",
+                "Dpkg::Options::=--force-confold"
+            ],
+            Goal::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
+        };
+        let removals = if transaction.removes_nothing() {
+            "--no-remove"
+        } else {
+            "--no-auto-remove"
+        };
+        command.push(removals.into());
+        if transaction.may_downgrade {
+            command.push("--allow-downgrades".into());
+        }
+        command.extend(transaction.options.iter().cloned());
+        command.extend(transaction.install.iter().map(|package| self.spec(package)));
+        command.extend(transaction.remove.iter().map(|name| format!("{name}-")));
+        command
+    }
+
+    fn own_commands(&self, action: &Action) -> Vec<Vec<String>> {
+        match action {
+            Action::Refresh => vec![words!["apt-get", "update"]],
+            _ => Vec::new(),
+        }
+    }
+
+    fn rebuild_initramfs(&self) -> Vec<String> {
+        words!["update-initramfs", "-u", "-k", "all"]
+    }
+
+    fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String> {
+        let command = bash.as_root(&self.command(transaction));
+        match &transaction.pin {
+            Some(pin) => with_own_pin(bash, &command, pin, &transaction.replace),
+            None => vec![command],
+        }
+    }
+
+    fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
+        vec![
+            "grep -Ev '^[-=]|:' \"$work/key\" | base64 -d >\"$work/key.gpg\"".into(),
+            format!(
+                "{}install -D -m 644 \"$work/key.gpg\" {}",
+                bash.sudo,
+                quote(path)
+            ),
+        ]
+    }
+
+    fn tools_statement(&self, bash: Bash, tools: &str) -> String {
+        let sudo = bash.sudo;
+        format!(
+            "{{ {sudo}apt-get update; {sudo}apt-get install -y ca-certificates {}; }}",
+            tools.replace("xz", "xz-utils")
+        )
+    }
+
+    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
+        let specs = transaction.install.iter().map(|package| self.spec(package));
+        let mut arguments = match transaction.goal {
+            Goal::UpgradeSystem => vec![("upgrade", AnsibleValue::Text("dist"))],
+            Goal::FixBroken => vec![("state", AnsibleValue::Text("fixed"))],
+            Goal::Packages => vec![
+                ("name", AnsibleValue::Packages(specs.collect())),
+                ("state", AnsibleValue::Text("present")),
+            ],
+        };
+        if transaction.may_downgrade {
+            arguments.push(("allow_downgrade", AnsibleValue::Yes));
+        }
+        if transaction.removes_nothing() {
+            arguments.push(("fail_on_autoremove", AnsibleValue::Yes));
+        }
+        AnsibleModule {
+            name: "apt",
+            arguments,
+        }
+    }
+}
+
+fn removal_command(transaction: &Transaction) -> Vec<String> {
+    let verb = if transaction.keeps_configuration {
+        "remove"
+    } else {
+        "purge"
+    };
+    [
+        words!["apt-get", verb, "-y", "--no-auto-remove"],
+        transaction.options.clone(),
+        transaction.remove.clone(),
+    ]
+    .concat()
+}
+
+/// Each of `replaced` moves to the version that the pin switches to, or is removed if it has none.
+fn with_own_pin(bash: Bash, command: &str, pin: &str, replaced: &[String]) -> Vec<String> {
+    let pinned = "-o Dir::Etc::Preferences=\"$pin\"";
+    let mut statements = vec![
+        "pin=$(mktemp)".to_owned(),
+        bash.write(&format!("{pin}\n"), "cat >\"$pin\""),
+        "[ ! -e /etc/apt/preferences ] || cat /etc/apt/preferences >>\"$pin\"".into(),
+    ];
+    let mut install = format!("{command} {pinned}");
+    if !replaced.is_empty() {
+        let has_successor =
+            format!("apt-cache {pinned} policy \"$name\" | grep ' {SWITCH_PRIORITY}$' >/dev/null");
+        let choose =
+            format!("if {has_successor}; then old+=(\"$name\"); else old+=(\"$name-\"); fi");
+        statements.push("old=()".into());
+        statements.push(bash.in_loop(
+            &format!("for name in {}", shell::join(replaced)),
+            &[choose],
+            "",
+        ));
+        install.push_str(" \"${old[@]}\"");
+    }
+    statements.extend([install, "rm \"$pin\"".into()]);
+    statements
+}

@@ -1,0 +1,181 @@
+//! Bundles with dnf: gathering the repositories' indexes, and checking each rpm on the other machine.
+
+use crate::base::paths::STAGE;
+use crate::stored::bundle::{COPY_AGAIN, EPEL_KEY, EPEL_RELEASE, Manifest, place};
+
+pub fn collect(
+    site: &Site,
+    query: &Query,
+    bundle: &Path,
+) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
+    let host = site.host();
+    let answer = query.ask(&site.session)?;
+    let mut files = answer.resolution()?.files;
+    let mut repositories = Vec::new();
+    for (id, cached) in &answer.repositories {
+        let is_nvidias = *id == query.required;
+        if !is_nvidias && files.iter().all(|file| file.repository != *id) {
+            continue;
+        }
+        let name = format!("packages/{}", repositories.len());
+        let folder = bundle.join(&name);
+        let index = cached.cache.join("repodata");
+        for part in host.read_dir(&index)? {
+            host.copy(
+                index.join(&part),
+                place(host, &folder, &format!("repodata/{}", part.display()))?,
+            )?;
+        }
+        for file in files.iter_mut().filter(|file| file.repository == *id) {
+            file.target = place(host, &folder, &file.location)?;
+        }
+        // An address may hold a login, and only the machine's own key files are ever used.
+        let keys = cached
+            .keys
+            .iter()
+            .filter(|key| !is_nvidias && key.starts_with("file:///"))
+            .cloned()
+            .collect();
+        repositories.push(BundledRepository {
+            folder: name,
+            is_nvidias,
+            suite: String::new(),
+            keys,
+        });
+    }
+    Ok((repositories, files))
+}
+
+pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
+    let host = site.host();
+    host.write_in_place(format!("{STAGE}/nvidia.pub"), armoured_key)?;
+    let mut sections = String::new();
+    let mut key_files: Vec<PathBuf> = Vec::new();
+    let mut checkable = Vec::new();
+    for (number, repository) in manifest.repositories.iter().enumerate() {
+        let keys = trusted_keys(host, repository);
+        sections.push_str(&section(
+            number,
+            &format!("{STAGE}/files/{}", repository.folder),
+            &keys,
+        ));
+        let files: Vec<PathBuf> = keys
+            .iter()
+            .map(|key| key.trim_start_matches("file://").into())
+            .collect();
+        // EPEL's key arrives only with its release package, and dnf then checks with it.
+        if files.iter().all(|file| host.exists(file)) {
+            let folder = format!("{}/", repository.folder);
+            checkable.extend(
+                manifest
+                    .packages()
+                    .map(|(path, _)| path)
+                    .filter(|path| path.starts_with(&folder)),
+            );
+        }
+        key_files.extend(files);
+    }
+    host.write_in_place(format!("{STAGE}/sources/bundle.repo"), sections)?;
+    check_epel_release(site, &Path::new(STAGE).join("files"), &key_files)?;
+    Ok(unsigned_rpms(&site.session, checkable, &key_files)?
+        .into_iter()
+        .cloned()
+        .collect())
+}
+
+/// NVIDIA's checked key, or those of the bundle's list that are this machine's own.
+fn trusted_keys(host: &Host, repository: &BundledRepository) -> Vec<String> {
+    if repository.is_nvidias {
+        return vec![format!("file://{STAGE}/nvidia.pub")];
+    }
+    let configured: String = sources::files(host)
+        .iter()
+        .filter_map(|path| host.read(path))
+        .collect();
+    let is_plain = |key: &&String| !key.contains("..") && !key.contains(char::is_whitespace);
+    let is_machines = |key: &&String| {
+        key.starts_with("file:///etc/pki/")
+            || (key.starts_with("file://") && configured.contains(*key))
+    };
+    repository
+        .keys
+        .iter()
+        .filter(is_plain)
+        .filter(is_machines)
+        .cloned()
+        .collect()
+}
+
+/// A bundle of release 0.1.0 has no copy of the key, so it is also looked for in the package and on the machine.
+fn check_epel_release(site: &Site, files: &Path, machines_keys: &[PathBuf]) -> Result<()> {
+    let package = files.join(EPEL_RELEASE);
+    if !site.host().exists(&package) {
+        return Ok(());
+    }
+    let session = &site.session;
+    let pin = site.catalog.epel_pin(
+        site.machine
+            .supported_repository(site.catalog)?
+            .release
+            .major(),
+    );
+    let key_files = [files.join(EPEL_KEY)]
+        .into_iter()
+        .chain(machines_keys.iter().cloned());
+    let key = key_files
+        .filter_map(|path| session.host.read(path.to_str()?))
+        .chain(std::iter::once_with(|| epel::key_inside(session, &package)).flatten())
+        .find(|key| pin.as_ref().is_some_and(|pin| pin.accepts(key)))
+        .ok_or_else(|| {
+            Error::refused(format!(
+                "the bundle lacks EPEL's pinned key, so {} cannot be checked",
+                EPEL_RELEASE
+            ))
+            .hint(COPY_AGAIN)
+        })?;
+    epel::require_signature(
+        session,
+        &package,
+        &key,
+        &format!("{} in the bundle", EPEL_RELEASE),
+    )
+}
+
+pub fn section(number: usize, folder: &str, keys: &[String]) -> String {
+    format!(
+        "[cuda-wizard-{number}]\nname=cuda-wizard-{number}\nbaseurl=file://{folder}\ngpgcheck=1\ngpgkey={}\nmetadata_expire=0\n\n",
+        keys.join(" ")
+    )
+}
+
+/// Checks them against a private rpm database, so that the machine's own gains no key yet.
+fn unsigned_rpms<'a>(
+    session: &Session,
+    paths: Vec<&'a String>,
+    keys: &[PathBuf],
+) -> Result<Vec<&'a String>> {
+    let rpmkeys = |arguments: Vec<String>| {
+        session.ask(
+            &[
+                words!["rpmkeys", "--dbpath", format!("{STAGE}/rpmdb")],
+                arguments,
+            ]
+            .concat(),
+        )
+    };
+    for key in keys.iter().filter(|key| session.host.exists(key)) {
+        rpmkeys(words!["--import", key.display()])?;
+    }
+    let in_stage = |path: &String| format!("{STAGE}/files/{path}");
+    let checked = rpmkeys(
+        ["--checksig".into()]
+            .into_iter()
+            .chain(paths.iter().copied().map(in_stage))
+            .collect(),
+    )?
+    .lines;
+    Ok(paths
+        .into_iter()
+        .filter(|path| !checked.contains(&format!("{}: digests signatures OK", in_stage(path))))
+        .collect())
+}

@@ -1,0 +1,109 @@
+//! EPEL's release package. dnf does not check a package that is named by its address, so that is done here.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::base::error::{Error, Result};
+use crate::download::http::{Client, unreachable};
+use crate::session::Session;
+use crate::steps::{Plan, SignedPackage, Transaction};
+use crate::stored::bundle::{EPEL_KEY, EPEL_RELEASE};
+use crate::words;
+
+/// Refuses a wrong key or package while nothing has been changed yet.
+pub fn check(session: &Session, client: &Client, plan: &Plan) -> Result<()> {
+    match plan.signed_package() {
+        Some(package) => fetch(session, client, package, private_folder(session)?.path()),
+        None => Ok(()),
+    }
+}
+
+/// `transaction` with a checked copy in place of the package's address, and the folder that must outlive it.
+pub fn with_checked_copy(
+    session: &Session,
+    client: &Client,
+    transaction: &Transaction,
+) -> Result<(Transaction, Option<TempDir>)> {
+    let Some(package) = &transaction.signed_package else {
+        return Ok((transaction.clone(), None));
+    };
+    let folder = private_folder(session)?;
+    fetch(session, client, package, folder.path())?;
+    Ok((
+        transaction.with_copy_at(&folder.path().join(EPEL_RELEASE).to_string_lossy()),
+        Some(folder),
+    ))
+}
+
+/// Puts the package and its key into `folder`, and checks both.
+pub fn fetch(
+    session: &Session,
+    client: &Client,
+    package: &SignedPackage,
+    folder: &Path,
+) -> Result<()> {
+    session.status("Checking EPEL's release package");
+    let download = |url: &str| {
+        client
+            .small_file(session, url)?
+            .ok_or_else(|| unreachable(url, "404 Not Found"))
+    };
+    let key = String::from_utf8_lossy(&download(&package.key_url)?).into_owned();
+    if !package.pin.accepts(&key) {
+        return Err(Error::refused(format!("{} is not EPEL's pinned signing key", package.key_url)).hint(
+            "a proxy may be standing in for that server; set EPEL up yourself, then run the same command again",
+        ));
+    }
+    session.host.write_in_place(folder.join(EPEL_KEY), &key)?;
+    session
+        .host
+        .write_in_place(folder.join(EPEL_RELEASE), download(&package.url)?)?;
+    require_signature(session, &folder.join(EPEL_RELEASE), &key, &package.url)
+}
+
+/// Uses a private rpm database, so that no other key counts and the machine's own gains none.
+pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &str) -> Result<()> {
+    let folder = private_folder(session)?;
+    let key_file = folder.path().join(EPEL_KEY);
+    session.host.write_in_place(&key_file, key)?;
+    let database = folder.path().join("rpmdb");
+    let rpmkeys = |option: &str, file: &Path| {
+        let command = words![
+            "rpmkeys",
+            "--dbpath",
+            database.display(),
+            option,
+            file.display()
+        ];
+        session.ask(&command)
+    };
+    rpmkeys("--import", &key_file)?.or_fail()?;
+    // rpmkeys also succeeds for a package with no signature at all.
+    if rpmkeys("--checksig", package)?
+        .lines
+        .contains(&format!("{}: digests signatures OK", package.display()))
+    {
+        return Ok(());
+    }
+    Err(
+        Error::refused(format!("{origin} is not signed with EPEL's pinned key")).hint(
+            "set EPEL up yourself from a source that you trust, then run the same command again",
+        ),
+    )
+}
+
+/// The key that a release package would install. It counts only if it matches the pin.
+pub fn key_inside(session: &Session, package: &Path) -> Option<String> {
+    let script = "rpm2archive - <\"$0\" | tar -xzO --wildcards '*/RPM-GPG-KEY-EPEL-*'";
+    session
+        .host
+        .output("sh", &["-c", script, package.to_str()?])
+}
+
+fn private_folder(session: &Session) -> Result<TempDir> {
+    Ok(session
+        .host
+        .temp_folder_in(workspace::temporary_root(&session.host), 0o700)?)
+}

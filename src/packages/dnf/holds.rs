@@ -1,0 +1,355 @@
+//! Holds as dnf has them: a module stream where there is one, and otherwise version locks or excluded packages.
+
+use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+
+pub const LOCK_PLUGIN: &str = "python3-dnf-plugin-versionlock";
+const DISABLED: &str = "disabled";
+
+pub fn of_driver(target: &Target, holds: &DriverHolds) -> Plan {
+    match (holds.wanted, target.repository.module_streams) {
+        (DriverHold::None, _) | (DriverHold::Hide, false) => Plan::default(),
+        (DriverHold::Hide, true) => select_stream(target, holds, None, HIDE_TITLE, HIDE_REASON),
+        (DriverHold::Branch(branch), true) => stream_for_branch(target, holds, branch),
+        (DriverHold::Branch(branch), false) => lock_branch(target, holds, branch),
+    }
+}
+
+fn stream_for_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
+    let current = target.machine.setup.module_stream.as_deref();
+    let is_held = current
+        .is_some_and(|current| current == DISABLED || current.starts_with(&branch.to_string()));
+    if is_held && !holds.is_for_new_driver() {
+        return Plan::default();
+    }
+    let stream = stream_name(target, holds, branch);
+    if target
+        .index
+        .is_none_or(|index| index.streams.contains(&stream))
+    {
+        return select_stream(
+            target,
+            holds,
+            Some(stream),
+            &branch_title(branch),
+            BRANCH_REASON,
+        );
+    }
+    if holds.is_for_new_driver() {
+        return lock_branch(target, holds, branch);
+    }
+    let reason =
+        "The repository has no stream for the installed branch, and an upgrade must not leave it.";
+    select_stream(target, holds, None, HIDE_TITLE, reason)
+}
+
+fn stream_name(target: &Target, holds: &DriverHolds, branch: u32) -> String {
+    let has_dkms_package = target
+        .machine
+        .packages
+        .keys()
+        .any(|name| name.starts_with("kmod-nvidia") && name.ends_with("dkms"));
+    if holds.choice.modules == Some(Modules::Open) {
+        format!("{branch}-open")
+    } else if holds.is_for_new_driver() || has_dkms_package {
+        format!("{branch}-dkms")
+    } else {
+        branch.to_string()
+    }
+}
+
+/// `None` hides the whole module.
+fn select_stream(
+    target: &Target,
+    holds: &DriverHolds,
+    stream: Option<String>,
+    title: &str,
+    reason: &str,
+) -> Plan {
+    let current = target.machine.setup.module_stream.as_deref();
+    if current == Some(stream.as_deref().unwrap_or(DISABLED)) {
+        return Plan::default();
+    }
+    let resets = stream.is_some() && current.is_some_and(|current| current != DISABLED);
+    let options = if target.request.offline.is_some() {
+        target.options.clone()
+    } else {
+        Vec::new()
+    };
+    Plan::of_step(
+        holds.scope(),
+        title,
+        reason,
+        Action::SelectStream {
+            stream,
+            resets,
+            options,
+        },
+    )
+}
+
+fn lock_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
+    let present = driver_locks(target);
+    // A switch that was cut off leaves our locks on the wrong branch. Any others are the owner's choice.
+    let is_left_by_a_switch = |line: &String| {
+        line.ends_with(".*-*.*") && !line.contains(&format!("-{branch}.")) && !line.contains('?')
+    };
+    if !holds.is_for_new_driver() && !present.is_empty() && !present.iter().any(is_left_by_a_switch)
+    {
+        return Plan::default();
+    }
+    let locks = locks_for_branch(target, branch);
+    let stale = present
+        .into_iter()
+        .filter(|line| !locks.contains(line))
+        .collect();
+    let mut plan = install_lock_plugin(target, holds.scope());
+    plan.append(set_locks(
+        target,
+        holds.scope(),
+        &branch_title(branch),
+        BRANCH_REASON,
+        locks,
+        stale,
+    ));
+    plan
+}
+
+fn driver_locks(target: &Target) -> Vec<String> {
+    let patterns = &target.catalog.driver_packages.rpm;
+    let is_of_driver = |line: &&String| {
+        line.starts_with("*nvidia*")
+            || patterns
+                .iter()
+                .any(|pattern| line.starts_with(pattern.trim_end_matches('*')))
+    };
+    target
+        .machine
+        .setup
+        .version_locks
+        .iter()
+        .filter(is_of_driver)
+        .cloned()
+        .collect()
+}
+
+fn locks_for_branch(target: &Target, branch: u32) -> Vec<String> {
+    let has_own_version = target
+        .catalog
+        .branch(branch)
+        .is_some_and(|branch| branch.fabric_manager.own_version);
+    let patterns = target
+        .catalog
+        .driver_packages
+        .rpm
+        .iter()
+        .filter(|pattern| !(has_own_version && pattern.contains("fabric")));
+    let mut locks: Vec<String> = patterns
+        .map(|pattern| format!("{pattern}-{branch}.*-*.*"))
+        .collect();
+    // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
+    locks.push("nvidia-driver*-?.*-*.*".into());
+    locks
+}
+
+fn branch_title(branch: u32) -> String {
+    format!("Keep the driver on branch {branch}")
+}
+
+/// The patterns that hide NVIDIA's driver where there are no module streams to hide it with.
+pub fn excluded_packages(target: &Target, holds: &DriverHolds) -> Option<String> {
+    (!target.repository.module_streams && holds.wanted == DriverHold::Hide)
+        .then(|| driver_patterns(target))
+}
+
+pub fn in_source(
+    target: &Target,
+    holds: &DriverHolds,
+    source: &Source,
+) -> Option<(Edit, &'static str)> {
+    let patterns = driver_patterns(target);
+    if let Some((line, present)) = &source.excludes
+        && present.contains(&patterns)
+    {
+        let edit = Edit::DropWord {
+            line: *line,
+            word: patterns,
+        };
+        return holds
+            .is_for_new_driver()
+            .then_some((edit, "NVIDIA's driver packages are no longer hidden."));
+    }
+    let patterns = excluded_packages(target, holds)?;
+    let edit = match &source.excludes {
+        Some((line, _)) => Edit::Extend {
+            line: *line,
+            text: format!(" {patterns}"),
+        },
+        None => Edit::InsertAfter {
+            line: source.lines.1,
+            text: format!("excludepkgs={patterns}"),
+        },
+    };
+    Some((
+        edit,
+        "NVIDIA's driver packages are hidden, so that no upgrade mixes them with the installed driver.",
+    ))
+}
+
+fn driver_patterns(target: &Target) -> String {
+    format!(
+        "{} dnf-plugin-nvidia",
+        target.catalog.driver_packages.rpm.join(" ")
+    )
+}
+
+/// Until the transaction has run, both the old cuDNN and the new one are allowed, and no other.
+pub fn of_toolkit(
+    target: &Target,
+    earlier: &Plan,
+    cudnn: Option<&VersionHold>,
+    new_toolkit: Option<Cuda>,
+    transaction: &Transaction,
+) -> Around {
+    let mut around = Around::default();
+    let cccl = cccl_locks(target, new_toolkit);
+    let gets_plugin = earlier
+        .transactions()
+        .any(|transaction| transaction.install.contains(&Package::named(LOCK_PLUGIN)));
+    if !gets_plugin && (cudnn.is_some() || !cccl.is_empty()) {
+        around.before = install_lock_plugin(target, Scope::Toolkit);
+    }
+    let reason =
+        "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
+    around.before.append(set_locks(
+        target,
+        Scope::Toolkit,
+        "Keep the toolkit's CCCL headers",
+        reason,
+        cccl,
+        Vec::new(),
+    ));
+    if let Some(cudnn) = cudnn {
+        let locks = cudnn_locks(target, cudnn, transaction);
+        let stale = stale_cudnn_locks(target, cudnn, transaction, &locks);
+        around.before.append(set_locks(
+            target,
+            Scope::Toolkit,
+            &cudnn.title(),
+            VERSION_REASON,
+            locks,
+            Vec::new(),
+        ));
+        around
+            .before
+            .advice
+            .push(cudnn.advice("sudo dnf versionlock delete '*cudnn*'"));
+        around.after = set_locks(
+            target,
+            Scope::Toolkit,
+            "Release the lock on the old cuDNN",
+            "",
+            Vec::new(),
+            stale,
+        );
+    }
+    around
+}
+
+/// Locking a package also hides whatever obsoletes it.
+fn cccl_locks(target: &Target, new_toolkit: Option<Cuda>) -> Vec<String> {
+    let mut locks = Vec::new();
+    for cuda in target
+        .catalog
+        .toolkits
+        .iter()
+        .map(|toolkit| toolkit.version)
+    {
+        let package = cuda.package("cuda-cccl");
+        let is_obsoleted = target
+            .catalog
+            .cuda_major(cuda)
+            .is_some_and(|major| major.cccl_is_obsoleted);
+        if is_obsoleted && (new_toolkit == Some(cuda) || target.machine.has(&package)) {
+            locks.push(format!("{package}-0:{}.*-*.*", cuda.major));
+        }
+    }
+    locks
+}
+
+fn cudnn_locks(target: &Target, hold: &VersionHold, transaction: &Transaction) -> Vec<String> {
+    let wanted = hold
+        .packages
+        .iter()
+        .filter_map(|package| Some((&package.name, package.version.as_ref()?)));
+    // A meta package that was left free would want to move, and fail every upgrade.
+    let stays = |name: &str| {
+        hold.packages.iter().all(|package| package.name != name)
+            && !transaction.announces_removal_of(name)
+    };
+    let others = target
+        .machine
+        .packages
+        .iter()
+        .filter(|(name, _)| hold.covers(name) && stays(name));
+    wanted
+        .chain(others)
+        .map(|(name, version)| format!("{name}-0:{version}.*"))
+        .collect()
+}
+
+fn stale_cudnn_locks(
+    target: &Target,
+    hold: &VersionHold,
+    transaction: &Transaction,
+    wanted: &[String],
+) -> Vec<String> {
+    let is_of_removed = |line: &str| {
+        transaction
+            .remove
+            .iter()
+            .any(|name| line.starts_with(&format!("{name}-0:")))
+    };
+    let is_stale = |line: &&String| {
+        hold.covers(line)
+            && !wanted.contains(line)
+            && (is_of_removed(line) || !line.contains(&hold.version.to_string()))
+    };
+    target
+        .machine
+        .setup
+        .version_locks
+        .iter()
+        .filter(is_stale)
+        .cloned()
+        .collect()
+}
+
+/// The lock list is the plugin's file, so the plugin has to be there first.
+fn install_lock_plugin(target: &Target, scope: Scope) -> Plan {
+    let transaction = Transaction::of(target.missing([LOCK_PLUGIN.into()]));
+    target.install(scope, "Install dnf's version lock plugin", "", transaction)
+}
+
+fn set_locks(
+    target: &Target,
+    scope: Scope,
+    title: &str,
+    reason: &str,
+    mut add: Vec<String>,
+    remove: Vec<String>,
+) -> Plan {
+    add.retain(|line| !target.machine.setup.version_locks.contains(line));
+    if add.is_empty() && remove.is_empty() {
+        return Plan::default();
+    }
+    Plan::of_step(
+        scope,
+        title,
+        reason,
+        Action::SetLines {
+            path: paths::VERSION_LOCKS.into(),
+            add,
+            remove,
+        },
+    )
+}

@@ -1,0 +1,425 @@
+//! dnf and rpm on a machine.
+
+use super::Dnf;
+use super::syntax;
+use crate::packages::PackageSyntax;
+use crate::packages::manager::{Lists, PackageManager};
+use crate::session::process::{OnCancel, Ran};
+use crate::stored::bundle::Manifest;
+
+/// The owner's settings that would make dnf do nothing, or print what it does another way.
+const OVERRIDES: [&str; 3] = [
+    "--setopt=assumeno=False",
+    "--setopt=cacheonly=False",
+    "--color=never",
+];
+
+impl PackageManager for Dnf {
+    fn database(&self) -> &'static str {
+        database::NAME
+    }
+
+    fn has_database(&self, host: &Host) -> bool {
+        database::exists(host)
+    }
+
+    fn installed(&self, host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> {
+        database::read(host, relations)
+    }
+
+    /// dnf removes this file at the end of every transaction.
+    fn was_cut_off(&self, host: &Host) -> bool {
+        host.exists("/var/lib/dnf/rpmdb_lock.pid")
+    }
+
+    fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
+        database::owner_of(host, path)
+    }
+
+    fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if names.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        Ok(names & &database::installed_by_user(host)?)
+    }
+
+    fn marked_as_asked_for(
+        &self,
+        _: &Host,
+        transaction: &Transaction,
+        resolution: &Resolution,
+    ) -> BTreeSet<String> {
+        let named: BTreeSet<String> = transaction
+            .install
+            .iter()
+            .map(|package| package.name.clone())
+            .collect();
+        let is_named_by_its_file =
+            |name: &&String| named.iter().any(|path| path.contains(&format!("/{name}")));
+        let from_files = resolution
+            .incoming
+            .iter()
+            .map(|package| &package.name)
+            .filter(is_named_by_its_file);
+        from_files.chain(&named).cloned().collect()
+    }
+
+    fn add_provided_files(
+        &self,
+        host: &Host,
+        names: &BTreeSet<String>,
+        packages: &mut [InstalledPackage],
+    ) {
+        database::add_programs(host, names, packages);
+    }
+
+    fn imported_key(&self, host: &Host) -> Option<String> {
+        openpgp::rpm_name(&host.bytes(paths::RPM_KEY).ok()?)
+    }
+
+    /// RPM Fusion's, ELRepo's, negativo17's and SUSE's.
+    fn is_of_another_driver(&self, name: &str) -> bool {
+        name.contains("nvidia")
+            && ["mod-", "drv", "dkms-", "-kmp-"]
+                .iter()
+                .any(|part| name.contains(part))
+    }
+
+    fn origin_of(
+        &self,
+        _: &Host,
+        package: &InstalledPackage,
+        driver: &[&InstalledPackage],
+    ) -> Origin {
+        origin::origin_of(package, driver)
+    }
+
+    fn nvidias_driver_packages(&self, _: &Host, driver: &[&InstalledPackage]) -> Vec<String> {
+        driver
+            .iter()
+            .filter(|package| origin::origin_of(package, driver) == Origin::Nvidia)
+            .map(|package| package.name.clone())
+            .collect()
+    }
+
+    fn nvidias_packages(&self, _: &Host, all: &[InstalledPackage]) -> BTreeSet<String> {
+        all.iter()
+            .filter(|package| origin::is_from_nvidias_repository(package))
+            .map(|package| package.name.clone())
+            .collect()
+    }
+
+    fn source_files(&self, host: &Host) -> Vec<String> {
+        sources::files(host)
+    }
+
+    fn nvidias_sources(&self, _: &str, text: &str) -> Vec<Source> {
+        ini_sections(text)
+            .iter()
+            .filter_map(|section| section.as_cuda_source(str::to_owned))
+            .collect()
+    }
+
+    fn read_sources(
+        &self,
+        _: &Host,
+        repository: &Repository,
+        _: &str,
+        text: &str,
+        machine: &mut Machine,
+    ) -> Vec<Source> {
+        sources::read(text, repository.release.major(), machine)
+    }
+
+    fn read_holds(&self, host: &Host, setup: &mut Setup) {
+        setup.version_locks = sources::version_locks(host);
+        setup.module_stream = sources::module_stream(host);
+    }
+
+    fn network_settings(&self, host: &Host) -> NetworkSettings {
+        network::settings(host)
+    }
+
+    fn check_signed_packages(&self, site: &Site, plan: &Plan) -> Result<()> {
+        epel::check(&site.session, &site.client, plan)
+    }
+
+    fn load_lists(
+        &self,
+        site: &mut Site,
+        plan: &Plan,
+        workspace: &Workspace,
+        indexed: Vec<String>,
+        purpose: Purpose,
+    ) -> Result<(Index, Box<dyn Lists>)> {
+        if purpose == Purpose::Install {
+            locks::wait(&site.session)?;
+        }
+        let query = Query {
+            reposdir: vec![workspace.sources()],
+            cachedir: (purpose == Purpose::Ask).then(|| workspace.path("cache")),
+            required: plan
+                .endpoint
+                .as_ref()
+                .map(|endpoint| endpoint.id.clone())
+                .unwrap_or_default(),
+            ignores_locks: plan.releases_locks(),
+            ..Query::default()
+        };
+        let main = plan.main_transaction().cloned().unwrap_or_default();
+        let answer = Query {
+            indexed,
+            ..query.clone()
+        }
+        .of(&main)
+        .ask(&site.session)?;
+        site.note_broken(answer.broken.clone());
+        let answered = Some((main, answer.resolution()));
+        let lists = DnfLists {
+            query: Query {
+                disable: answer.broken,
+                ..query
+            },
+            driver_query: None,
+            answered,
+        };
+        Ok((answer.index, Box::new(lists)))
+    }
+
+    fn load_offline_lists(
+        &self,
+        site: &mut Site,
+        plan: &Plan,
+        indexed: Vec<String>,
+    ) -> Result<(Index, Box<dyn Lists>)> {
+        let at_the_copy = Transaction {
+            options: self.offline_options(),
+            ..Transaction::default()
+        };
+        let query = Query {
+            ignores_locks: plan.releases_locks(),
+            ..Query::default()
+        }
+        .of(&at_the_copy);
+        let answer = Query {
+            indexed,
+            ..query.clone()
+        }
+        .ask(&site.session)?;
+        site.note_broken(answer.broken);
+        Ok((
+            answer.index,
+            Box::new(DnfLists {
+                query,
+                driver_query: None,
+                answered: None,
+            }),
+        ))
+    }
+
+    fn versions(&self, site: &Site, indexed: Vec<String>) -> Result<Index> {
+        let query = Query {
+            indexed,
+            disable: site.broken_sources.clone(),
+            ..Query::default()
+        };
+        Ok(query.ask(&site.session)?.index)
+    }
+
+    fn prepare(
+        &self,
+        site: &mut Site,
+        transaction: &Transaction,
+        resolved: Option<Resolution>,
+    ) -> Result<Prepared> {
+        let (transaction, checked_copy) =
+            epel::with_checked_copy(&site.session, &site.client, transaction)?;
+        let resolution = match resolved {
+            Some(resolution) => resolution,
+            None => resolve(site, &transaction)?,
+        };
+        let mut command = self.adapt(site, self.command(&transaction));
+        let script = syntax::shell_script(&transaction)
+            .map(|script| site.host().temp_file_in("/run", script))
+            .transpose()?;
+        command.extend(
+            script
+                .as_ref()
+                .map(|file| file.path().display().to_string()),
+        );
+        let download_command = self.adapt(site, syntax::download_command(&transaction));
+        Ok(Prepared {
+            transaction,
+            resolution,
+            command,
+            download_command,
+            _temporary_files: Box::new((checked_copy, script)),
+        })
+    }
+
+    fn adapt(&self, site: &Site, mut command: Vec<String>) -> Vec<String> {
+        if command.first().is_some_and(|program| program == "dnf") {
+            command.extend(OVERRIDES.map(String::from));
+            command.extend(
+                site.broken_sources
+                    .iter()
+                    .map(|id| format!("--disablerepo={id}")),
+            );
+        }
+        command
+    }
+
+    /// dnf gives up on a slow server by itself.
+    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+        site.session
+            .run(&prepared.download_command, OnCancel::Stop, |_| false)
+    }
+
+    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+        site.session
+            .run(&prepared.command, OnCancel::Finish, |line| {
+                if let Some((done, total, message)) = output::progress(line) {
+                    site.session.emit(Event::Packages {
+                        done,
+                        total,
+                        message,
+                    });
+                }
+                false
+            })
+    }
+
+    fn hides_failed_script(&self, ran: &Ran) -> bool {
+        ran.mentions(&["Error in POSTIN scriptlet", "Error in POSTTRANS scriptlet"])
+    }
+
+    fn open_bundle(
+        &self,
+        site: &Site,
+        manifest: &Manifest,
+        armoured_key: &str,
+    ) -> Result<Vec<String>> {
+        bundle::open(site, manifest, armoured_key)
+    }
+
+    fn extract_command(&self, installer: &str, root: &str) -> Vec<String> {
+        words![
+            "rpm",
+            "--root",
+            root,
+            "--install",
+            "--nodeps",
+            "--noscripts",
+            "--noplugins",
+            "--nosignature",
+            installer
+        ]
+    }
+
+    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool> {
+        let Some(key) = host
+            .list(folder)
+            .into_iter()
+            .find(|name| name.ends_with(".pub") && text::is_word(name))
+        else {
+            return Ok(false);
+        };
+        let path = format!("{}/sources/installer-{number}.repo", paths::STAGE);
+        host.write_in_place(
+            path,
+            bundle::section(number, folder, &[format!("file://{folder}/{key}")]),
+        )?;
+        Ok(true)
+    }
+}
+
+fn resolve(site: &mut Site, transaction: &Transaction) -> Result<Resolution> {
+    // A removal needs no repository, and must work when none answers.
+    let reposdir = if transaction.only_removes() {
+        vec!["/dev/null".into()]
+    } else {
+        Vec::new()
+    };
+    let query = Query {
+        disable: site.broken_sources.clone(),
+        reposdir,
+        ..Query::default()
+    };
+    let answer = query.of(transaction).ask(&site.session)?;
+    site.note_broken(answer.broken.clone());
+    answer.resolution()
+}
+
+struct DnfLists {
+    query: Query,
+    /// With the driver's stream and repositories.
+    driver_query: Option<Query>,
+    /// The first plan's main transaction, whose answer comes with the index at no cost.
+    answered: Option<(Transaction, Result<Resolution>)>,
+}
+
+impl Lists for DnfLists {
+    fn assume_holds(&mut self, site: &Site, _: &Workspace, plan: &Plan) -> Result<()> {
+        self.driver_query = Some(self.query.clone().after(site.catalog, plan));
+        Ok(())
+    }
+
+    /// dnf is slow to ask, so the steps that prepare the driver are resolved together with it.
+    fn questions<'p>(&self, plan: &'p Plan) -> Vec<(&'p str, Transaction)> {
+        let mut questions: Vec<(&str, Transaction)> = Vec::new();
+        for (title, mut transaction) in titled_transactions(plan) {
+            if transaction.driver_branch.is_some() {
+                let earlier =
+                    questions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
+                transaction
+                    .install
+                    .extend(earlier.flat_map(|(_, earlier)| earlier.install));
+            }
+            // The lock plugin is small and always on offer, so it is not worth a question.
+            if !matches!(&transaction.install[..], [only] if only.name == holds::LOCK_PLUGIN) {
+                questions.push((title, transaction));
+            }
+        }
+        questions
+    }
+
+    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
+        if let Some((asked, resolution)) = &self.answered
+            && asked == transaction
+        {
+            return resolution.clone();
+        }
+        let query = match &self.driver_query {
+            Some(query) if !transaction.is_main => query,
+            _ => &self.query,
+        };
+        query
+            .clone()
+            .of(transaction)
+            .ask(&site.session)?
+            .resolution()
+    }
+
+    fn collect(
+        &self,
+        site: &Site,
+        _: &Workspace,
+        plan: &Plan,
+        everything: &Transaction,
+        folder: &Path,
+    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
+        if let Some(package) = plan.signed_package() {
+            epel::fetch(&site.session, &site.client, package, folder)?;
+        }
+        let query = self.query.clone().after(site.catalog, plan).of(everything);
+        bundle::collect(
+            site,
+            &Query {
+                with_closure: true,
+                ignores_locks: true,
+                ..query
+            },
+            folder,
+        )
+    }
+}

@@ -1,0 +1,155 @@
+//! dnf, asked through its Python API.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::syntax;
+use super::{Resolution, retry_while_out_of_step};
+use crate::base::error::{Error, Result};
+use crate::catalog::Catalog;
+use crate::machine::Index;
+use crate::session::Session;
+use crate::steps::{Action, Goal, Plan, Transaction};
+use crate::words;
+
+const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
+
+/// The argument of `assets/dnf_query.py`.
+#[derive(Clone, Default, Serialize)]
+pub struct Query {
+    pub reposdir: Vec<PathBuf>,
+    /// Unset, it is the machine's own, which dnf itself then finds filled.
+    pub cachedir: Option<PathBuf>,
+    /// The one repository that has to answer.
+    pub required: String,
+    pub enable: Vec<String>,
+    pub disable: Vec<String>,
+    pub ignores_locks: bool,
+    /// Patterns of the packages whose versions the answer lists. With none, it has no index.
+    pub indexed: Vec<String>,
+    /// Hides the driver's packages of every other branch, as the plan's locks will.
+    pub branch: Option<u32>,
+    pub driver_patterns: Vec<String>,
+    /// List the files of dependencies that are installed here, too.
+    pub with_closure: bool,
+    pub release_package: Option<String>,
+    pub stream: Option<String>,
+    pub install: Vec<String>,
+    pub remove: Vec<String>,
+    pub erase: bool,
+    pub upgrade: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub index: Index,
+    pub broken: Vec<String>,
+    pub repositories: BTreeMap<String, CachedRepository>,
+    resolution: Resolution,
+    unreachable: Option<String>,
+    unresolvable: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct CachedRepository {
+    pub cache: PathBuf,
+    pub keys: Vec<String>,
+}
+
+impl Query {
+    pub fn of(mut self, transaction: &Transaction) -> Self {
+        self.install = syntax::specs(transaction);
+        self.remove = transaction.remove.clone();
+        // Removals are simulated with what depends on them, so that those can be named.
+        self.erase = !transaction.removes_nothing();
+        self.upgrade = transaction.goal == Goal::UpgradeSystem;
+        if let Some(folders) = transaction
+            .options
+            .iter()
+            .find_map(|option| option.strip_prefix("--setopt=reposdir="))
+        {
+            self.reposdir = folders.split(',').map(PathBuf::from).collect();
+        }
+        self
+    }
+
+    /// As if the steps that `plan` takes to make the driver's packages available had run.
+    pub fn after(self, catalog: &Catalog, plan: &Plan) -> Self {
+        let mut packages = plan
+            .transactions()
+            .flat_map(|transaction| &transaction.install);
+        let switched_on = plan.steps.iter().filter_map(|step| match &step.action {
+            Action::SwitchRepository { id, .. } => Some(id.clone()),
+            _ => None,
+        });
+        Self {
+            release_package: packages
+                .find(|package| package.name.contains("epel-release"))
+                .map(|package| package.name.clone()),
+            enable: switched_on.collect(),
+            stream: plan.stream(),
+            branch: plan
+                .transactions()
+                .find_map(|transaction| transaction.driver_branch),
+            driver_patterns: catalog.driver_packages.rpm.clone(),
+            ..self
+        }
+    }
+
+    pub fn ask(&self, session: &Session) -> Result<Answer> {
+        // RHEL 8 keeps dnf's Python off PATH.
+        let launcher = session
+            .host
+            .read(&session.host.follow("/usr/bin/dnf"))
+            .unwrap_or_default();
+        let python = launcher
+            .strip_prefix("#!")
+            .and_then(|rest| rest.split_whitespace().next())
+            .ok_or_else(|| {
+                Error::refused("dnf 4 is not installed")
+                    .hint("on a minimal image, install it with `microdnf install dnf`")
+            })?;
+        let command = words![python, "-I", "-c", SCRIPT, serde_json::to_string(self)?];
+        retry_while_out_of_step(session, || {
+            let ran = session.ask(&command)?.or_fail()?;
+            let answer: Answer = serde_json::from_str(
+                ran.lines
+                    .iter()
+                    .rfind(|line| line.starts_with('{'))
+                    .map_or("", String::as_str),
+            )?;
+            Ok(answer
+                .unreachable
+                .clone()
+                .map_or(Ok(answer), |cause| Err(format!("\n  {cause}"))))
+        })
+    }
+}
+
+impl Answer {
+    pub fn resolution(&self) -> Result<Resolution> {
+        let Some(cause) = &self.unresolvable else {
+            return Ok(self.resolution.clone());
+        };
+        let hint = match cause.contains("cccl") {
+            true => {
+                "this toolkit's cccl package replaces that of CUDA 12, so dnf cannot keep both; install one of them with `--prefix DIR`"
+            }
+            false => {
+                "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause"
+            }
+        };
+        Err(Error::refused(format!(
+            "dnf cannot resolve the packages:{}",
+            cause
+                .lines()
+                .take(8)
+                .map(|line| format!("\n  {}", line.trim()))
+                .collect::<String>()
+        ))
+        .hint(hint))
+    }
+}

@@ -1,0 +1,90 @@
+//! Removing rpms, and getting past a transaction that was cut off.
+
+use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
+
+pub const CONFIG_PLUGIN: &str = "dnf-plugins-core";
+
+pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
+    // rpm leaves some of every package's scripts for the end of the transaction.
+    let arrived = change
+        .later_versions()
+        .filter(|(name, version)| machine.packages.get(*name) == Some(version));
+    let names: Vec<String> = arrived.map(|(name, _)| name.clone()).collect();
+    let mut after = Plan::default();
+    if !names.is_empty() {
+        let action = Action::try_to_run([words!["dnf", "reinstall", "-y"], names].concat());
+        after.push(
+            Scope::Repair,
+            "Reinstall the packages that had arrived",
+            "Their last scripts never ran.",
+            action,
+        );
+    }
+    Around {
+        before: remove_doubles(Scope::Repair, change),
+        after,
+    }
+}
+
+pub fn take_back(change: &PackageChange, transaction: Transaction) -> Plan {
+    let mut plan = remove_doubles(Scope::Undo, change);
+    if !transaction.is_empty() {
+        plan.push(Scope::Undo, PUT_BACK, "", Action::Transact(transaction));
+    }
+    plan
+}
+
+/// An upgrade that rpm did not finish leaves both versions in its database.
+fn remove_doubles(scope: Scope, change: &PackageChange) -> Plan {
+    if !change
+        .moves
+        .values()
+        .any(|versions| versions.before.is_some() && versions.after.is_some())
+    {
+        return Plan::default();
+    }
+    let action = Action::try_to_run(words!["dnf", "remove", "-y", "--duplicates"]);
+    Plan::of_step(
+        scope,
+        "Drop the older of any package that is there twice",
+        "",
+        action,
+    )
+}
+
+pub fn remove(names: Vec<String>) -> Plan {
+    if names.is_empty() {
+        return Plan::default();
+    }
+    let title = removal_title(&names);
+    Plan::of_step(
+        Scope::Undo,
+        title,
+        REMOVAL_REASON,
+        Action::Transact(Transaction {
+            remove: names,
+            ..Transaction::default()
+        }),
+    )
+}
+
+/// The locks have to outlast the packages that they hold, and the plugins have to outlast the locks.
+pub fn remove_last(names: &mut Vec<String>) -> Plan {
+    let mut plan = remove(
+        names
+            .extract_if(.., |name| name.contains("dnf-plugin"))
+            .collect(),
+    );
+    let keys: Vec<String> = names
+        .extract_if(.., |name| name.starts_with("gpg-pubkey"))
+        .collect();
+    if !keys.is_empty() {
+        plan.push(
+            Scope::Undo,
+            "Remove the imported signing keys",
+            "",
+            Action::run([words!["rpm", "--erase"], keys].concat()),
+        );
+    }
+    plan
+}

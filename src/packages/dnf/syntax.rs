@@ -1,0 +1,325 @@
+//! dnf's files and command lines.
+
+use super::Dnf;
+use crate::base::shell::{self, quote};
+
+/// dnf's default is 99. A package that another repository has too, such as dkms, then always comes from that one.
+const BELOW_THE_OTHERS: u32 = 100;
+
+static CONVENTIONS: Conventions = Conventions {
+    program: "dnf",
+    develop: "devel",
+    built_with: ".cuda",
+    key_path: paths::RPM_KEY,
+    key_reference: paths::RPM_KEY_ADDRESS,
+    has_key_per_source: false,
+    needs_refresh: false,
+    has_kernel_flavours: false,
+    revision_marks_origin: false,
+    unattended: &[],
+    remove_by_hand: "sudo dnf remove --noautoremove",
+    list_installed: "rpm --query --all | sort",
+    clean: "dnf clean all",
+    upgrade_by_hand: "sudo dnf upgrade",
+};
+
+impl PackageSyntax for Dnf {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn source_path(&self, repository: &Repository, _: Arch) -> String {
+        format!("/etc/yum.repos.d/cuda-{}.repo", repository.directory)
+    }
+
+    fn source_entry(
+        &self,
+        target: &Target,
+        Endpoint { url, id, .. }: &Endpoint,
+        holds: &DriverHolds,
+    ) -> String {
+        let key = paths::RPM_KEY_ADDRESS;
+        let excludes = holds::excluded_packages(target, holds)
+            .map(|patterns| format!("excludepkgs={patterns}\n"))
+            .unwrap_or_default();
+        format!(
+            "[{id}]\nname={id}\nbaseurl={url}\nenabled=1\ngpgcheck=1\ngpgkey={key}\npriority={BELOW_THE_OTHERS}\n{excludes}"
+        )
+    }
+
+    fn key_file(&self, armoured: &str) -> Option<Vec<u8>> {
+        Some(openpgp::unversioned(armoured).into_bytes())
+    }
+
+    fn checked_key_options(&self, id: &str) -> Vec<String> {
+        vec![
+            format!("--setopt={id}.gpgcheck=1"),
+            format!("--setopt={id}.gpgkey={}", paths::RPM_KEY_ADDRESS),
+        ]
+    }
+
+    fn offline_options(&self) -> Vec<String> {
+        vec![format!("--setopt=reposdir={}/sources", paths::STAGE)]
+    }
+
+    fn extra_repositories(&self, target: &Target, scope: Scope, needed_for: &str) -> Plan {
+        repositories::add(target, scope, needed_for)
+    }
+
+    /// dnf has to see the module before it can select a stream of it.
+    fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
+        if moment == Moment::AfterSource {
+            holds::of_driver(target, holds)
+        } else {
+            Plan::default()
+        }
+    }
+
+    fn hold_in_source(
+        &self,
+        target: &Target,
+        holds: &DriverHolds,
+        source: &Source,
+    ) -> Option<(Edit, &'static str)> {
+        holds::in_source(target, holds, source)
+    }
+
+    fn hold_toolkit(
+        &self,
+        target: &Target,
+        earlier: &Plan,
+        cudnn: Option<&VersionHold>,
+        new_toolkit: Option<Cuda>,
+        transaction: &mut Transaction,
+    ) -> Around {
+        holds::of_toolkit(target, earlier, cudnn, new_toolkit, transaction)
+    }
+
+    fn match_held_packages(
+        &self,
+        target: &Target,
+        cuda: Cuda,
+        _: &[(&String, &String)],
+        transaction: &mut Transaction,
+    ) {
+        let update = target.machine.packages.get(&cuda.package("cuda-libraries"));
+        for package in transaction
+            .install
+            .iter_mut()
+            .filter(|package| !package.name.contains("nvml"))
+        {
+            package.version = update.cloned();
+        }
+    }
+
+    fn clear_old_driver(
+        &self,
+        target: &Target,
+        choice: DriverChoice,
+        transaction: &mut Transaction,
+    ) {
+        driver::clear_old(target, choice, transaction);
+    }
+
+    fn unlisted_fabric_manager(&self, _: u32) -> Vec<String> {
+        words!["nvidia-fabric-manager"]
+    }
+
+    fn kernel_headers(&self, target: &Target, release: &str) -> Option<Package> {
+        driver::kernel_headers(target, release)
+    }
+
+    fn build_tools(&self, target: &Target) -> Vec<Package> {
+        driver::build_tools(target)
+    }
+
+    fn dkms_settings(&self, target: &Target, scope: Scope) -> Plan {
+        driver::dkms_settings(target, scope)
+    }
+
+    fn complete(&self, machine: &Machine, change: &PackageChange, _: &mut Transaction) -> Around {
+        removal::complete(machine, change)
+    }
+
+    fn take_back(&self, take_back: &TakeBack, transaction: Transaction) -> Plan {
+        removal::take_back(take_back.change, transaction)
+    }
+
+    fn remove(&self, _: &Machine, names: Vec<String>, _: &BTreeMap<String, String>) -> Plan {
+        removal::remove(names)
+    }
+
+    fn remove_last(&self, names: &mut Vec<String>) -> Plan {
+        removal::remove_last(names)
+    }
+
+    fn spec(&self, package: &Package) -> String {
+        match &package.version {
+            Some(version) => format!("{}-{version}", package.name),
+            None => package.name.clone(),
+        }
+    }
+
+    fn command(&self, transaction: &Transaction) -> Vec<String> {
+        let (verb, names) = if transaction.goal == Goal::UpgradeSystem {
+            (words!["upgrade", "-y"], Vec::new())
+        } else if shell_script(transaction).is_some() {
+            (words!["shell", "-y", "--noautoremove"], Vec::new())
+        } else if transaction.install.is_empty() {
+            (
+                words!["remove", "-y", "--noautoremove"],
+                transaction.remove.clone(),
+            )
+        } else if transaction.may_remove.is_empty() {
+            (words!["install", "-y"], specs(transaction))
+        } else {
+            (
+                words!["install", "-y", "--allowerasing"],
+                specs(transaction),
+            )
+        };
+        [words!["dnf"], verb, transaction.options.clone(), names].concat()
+    }
+
+    fn own_commands(&self, action: &Action) -> Vec<Vec<String>> {
+        match action {
+            Action::SelectStream {
+                stream,
+                resets,
+                options,
+            } => {
+                let select = match stream {
+                    Some(stream) => words![
+                        "dnf",
+                        "module",
+                        "enable",
+                        "-y",
+                        format!("nvidia-driver:{stream}")
+                    ],
+                    None => words!["dnf", "module", "disable", "-y", "nvidia-driver"],
+                };
+                let reset = resets.then(|| words!["dnf", "module", "reset", "-y", "nvidia-driver"]);
+                reset
+                    .into_iter()
+                    .chain([select])
+                    .map(|command| [command, options.clone()].concat())
+                    .collect()
+            }
+            Action::SwitchRepository {
+                id,
+                enable,
+                by_subscription,
+            } => {
+                let verb = if *enable { "enable" } else { "disable" };
+                vec![if *by_subscription {
+                    words!["subscription-manager", "repos", format!("--{verb}"), id]
+                } else {
+                    words!["dnf", "config-manager", format!("--set-{verb}d"), id]
+                }]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn rebuild_initramfs(&self) -> Vec<String> {
+        words!["dracut", "--force", "--regenerate-all"]
+    }
+
+    fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String> {
+        let command = self.command(transaction);
+        if let Some(package) = &transaction.signed_package {
+            return with_signature_check(bash, &command, package);
+        }
+        let Some(script) = shell_script(transaction) else {
+            return vec![bash.as_root(&command)];
+        };
+        // `dnf shell` goes on after an error and exits 0, so the download before it and the query after it do the checking.
+        vec![
+            bash.as_root(&download_command(transaction)),
+            bash.write(&script, &bash.as_root(&command)),
+            format!("rpm --query {}", shell::join(&specs(transaction))),
+        ]
+    }
+
+    fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
+        vec![format!(
+            "{}install -D -m 644 \"$work/key\" {}",
+            bash.sudo,
+            quote(path)
+        )]
+    }
+
+    fn tools_statement(&self, bash: Bash, tools: &str) -> String {
+        format!("{}dnf install -y {tools}", bash.sudo)
+    }
+
+    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
+        let mut arguments = if transaction.goal == Goal::UpgradeSystem {
+            vec![
+                ("name", AnsibleValue::Text("*")),
+                ("state", AnsibleValue::Text("latest")),
+            ]
+        } else {
+            vec![
+                ("name", AnsibleValue::Packages(specs(transaction))),
+                ("state", AnsibleValue::Text("present")),
+            ]
+        };
+        if transaction.may_downgrade {
+            arguments.push(("allow_downgrade", AnsibleValue::Yes));
+        }
+        if !transaction.may_remove.is_empty() {
+            arguments.push(("allowerasing", AnsibleValue::Yes));
+        }
+        AnsibleModule {
+            name: "dnf",
+            arguments,
+        }
+    }
+}
+
+pub fn specs(transaction: &Transaction) -> Vec<String> {
+    transaction
+        .install
+        .iter()
+        .map(|package| Dnf.spec(package))
+        .collect()
+}
+
+/// What `dnf shell` is to read. It is dnf's only way to remove and install in one transaction.
+pub fn shell_script(transaction: &Transaction) -> Option<String> {
+    let remove = transaction.remove.join(" ");
+    let install = specs(transaction).join(" ");
+    (!remove.is_empty() && !install.is_empty())
+        .then(|| format!("remove {remove}\ninstall {install}\nrun\n"))
+}
+
+pub fn download_command(transaction: &Transaction) -> Vec<String> {
+    if shell_script(transaction).is_none() {
+        return [Dnf.command(transaction), words!["--downloadonly"]].concat();
+    }
+    let download = words!["dnf", "install", "-y", "--downloadonly", "--allowerasing"];
+    [download, transaction.options.clone(), specs(transaction)].concat()
+}
+
+/// The file that dnf installs is the one that was checked, against a database with no key but `$work/key`.
+fn with_signature_check(bash: Bash, command: &[String], package: &SignedPackage) -> Vec<String> {
+    let rpmkeys = "LC_ALL=C rpmkeys --dbpath \"$work/rpmdb\"";
+    let word = |word: &String| {
+        if *word == package.url {
+            "\"$work/release.rpm\"".into()
+        } else {
+            quote(word)
+        }
+    };
+    let words: Vec<String> = command.iter().map(word).collect();
+    vec![
+        format!(
+            "curl -fsSL -o \"$work/release.rpm\" {}",
+            quote(&package.url)
+        ),
+        format!("{rpmkeys} --import \"$work/key\""),
+        format!("{rpmkeys} --checksig \"$work/release.rpm\" | grep ': digests signatures OK$'"),
+        format!("{}{}", bash.sudo, words.join(" ")),
+    ]
+}

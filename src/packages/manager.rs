@@ -1,0 +1,293 @@
+//! The side of a package manager that reads and changes a machine: used to detect and to apply.
+
+use std::any::Any;
+use std::ffi::OsString;
+
+use crate::download::http::Client;
+use crate::session::process::Ran;
+use crate::stored::bundle::Manifest;
+
+pub trait PackageManager: Sync {
+    // The database
+
+    /// What messages call it.
+    fn database(&self) -> &'static str;
+    fn has_database(&self, host: &Host) -> bool;
+    /// Every package with files on the machine.
+    fn installed(&self, host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>>;
+    /// It refuses all work until an interrupted run has been finished.
+    fn is_blocked(&self, _host: &Host) -> bool {
+        false
+    }
+    /// Its last transaction was cut off, although its database may look complete.
+    fn was_cut_off(&self, _host: &Host) -> bool {
+        false
+    }
+    fn owner_of(&self, host: &Host, path: &str) -> Option<String>;
+    /// Those of `names` that it holds to be installed on purpose, and not as a dependency.
+    fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>>;
+    /// Those of a finished transaction's packages that it now holds to be installed on purpose.
+    fn marked_as_asked_for(
+        &self,
+        host: &Host,
+        transaction: &Transaction,
+        resolution: &Resolution,
+    ) -> BTreeSet<String>;
+    /// The configuration files of `wanted` packages that differ from the package's, each with its package.
+    fn edited_configuration(
+        &self,
+        _host: &Host,
+        _wanted: &dyn Fn(&str) -> bool,
+    ) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+    /// Adds whatever else the packages in `names` provide to others.
+    fn add_provided_files(
+        &self,
+        _host: &Host,
+        _names: &BTreeSet<String>,
+        _packages: &mut [InstalledPackage],
+    ) {
+    }
+    /// The name under which the database has NVIDIA's key, once a transaction has imported it.
+    fn imported_key(&self, _host: &Host) -> Option<String> {
+        None
+    }
+
+    // Origins
+
+    /// A driver package of someone else's, which NVIDIA's repository has no name for.
+    fn is_of_another_driver(&self, _name: &str) -> bool {
+        false
+    }
+    /// `driver` has all of the installed driver's packages.
+    fn origin_of(
+        &self,
+        host: &Host,
+        package: &InstalledPackage,
+        driver: &[&InstalledPackage],
+    ) -> Origin;
+    fn nvidias_driver_packages(&self, host: &Host, driver: &[&InstalledPackage]) -> Vec<String>;
+    fn nvidias_packages(&self, host: &Host, all: &[InstalledPackage]) -> BTreeSet<String>;
+
+    // Sources
+
+    fn source_files(&self, host: &Host) -> Vec<String>;
+    /// NVIDIA's entries in one file, as they are written.
+    fn nvidias_sources(&self, path: &str, text: &str) -> Vec<Source>;
+    /// The same with all that this machine adds to them. What else the file shows goes into `machine`.
+    fn read_sources(
+        &self,
+        host: &Host,
+        repository: &Repository,
+        path: &str,
+        text: &str,
+        machine: &mut Machine,
+    ) -> Vec<Source>;
+    fn read_holds(&self, _host: &Host, _setup: &mut Setup) {}
+    fn network_settings(&self, host: &Host) -> NetworkSettings;
+
+    // Resolving
+
+    /// Checks whatever the plan names by its address, while nothing has been changed yet.
+    fn check_signed_packages(&self, _site: &Site, _plan: &Plan) -> Result<()> {
+        Ok(())
+    }
+    /// The lists as they will be once the plan's sources are in place, with the versions of the `indexed` packages.
+    fn load_lists(
+        &self,
+        site: &mut Site,
+        plan: &Plan,
+        workspace: &Workspace,
+        indexed: Vec<String>,
+        purpose: Purpose,
+    ) -> Result<(Index, Box<dyn Lists>)>;
+    /// The same for root's copy of what `--from` names.
+    fn load_offline_lists(
+        &self,
+        site: &mut Site,
+        plan: &Plan,
+        indexed: Vec<String>,
+    ) -> Result<(Index, Box<dyn Lists>)>;
+    /// What the machine's own sources offer of `names`.
+    fn versions(&self, site: &Site, names: Vec<String>) -> Result<Index>;
+
+    // Running
+
+    /// Only the source at `ours` has to answer.
+    fn refresh(&self, _site: &mut Site, _ours: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+    /// `resolved` is an earlier answer for the same transaction, if nothing has changed since.
+    fn prepare(
+        &self,
+        site: &mut Site,
+        transaction: &Transaction,
+        resolved: Option<Resolution>,
+    ) -> Result<Prepared>;
+    /// Makes one of its commands ignore the owner's settings and the sources that are skipped.
+    fn adapt(&self, _site: &Site, command: Vec<String>) -> Vec<String> {
+        command
+    }
+    /// Has it check downloads ahead of their transaction, if that saves time. Returns whether they passed.
+    fn check_downloads(&self, _session: &Session, _files: &[Remote]) -> bool {
+        false
+    }
+    /// Points each file's target at where it will look for that file.
+    fn place_downloads(
+        &self,
+        _host: &Host,
+        _files: &mut [Remote],
+        _is_checked: &dyn Fn(&Remote) -> bool,
+    ) {
+    }
+    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran>;
+    /// Reports progress as it goes. A failure of the command is not an error here.
+    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran>;
+    /// Whether a package's script failed in a run that reported success.
+    fn hides_failed_script(&self, _ran: &Ran) -> bool {
+        false
+    }
+
+    // Offline copies
+
+    /// Makes sources of a copied bundle. Returns the packages that no trusted signature covers.
+    fn open_bundle(
+        &self,
+        site: &Site,
+        manifest: &Manifest,
+        armoured_key: &str,
+    ) -> Result<Vec<String>>;
+    /// Unpacks one of NVIDIA's local installers, without installing it.
+    fn extract_command(&self, installer: &str, root: &str) -> Vec<String>;
+    /// Makes a source of an installer's repository. Returns whether that has a key.
+    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool>;
+    fn open_installers(&self, _site: &Site) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl dyn PackageManager {
+    pub fn installed_versions(&self, host: &Host) -> Result<Versions> {
+        Ok(versions_of(&self.installed(host, Relations::Skip)?))
+    }
+
+    pub fn progress_of(
+        &self,
+        host: &Host,
+        change: &PackageChange,
+        installed: &Versions,
+    ) -> Progress {
+        match change.progress(installed) {
+            Progress::Done if self.was_cut_off(host) => Progress::HalfWay,
+            progress => progress,
+        }
+    }
+
+    /// Closes the journal's unfinished transaction, unless the machine shows it to be half-way.
+    pub fn catch_up(&self, host: &Host, journal: &mut Journal, installed: &Versions) {
+        if let Some(change) = &journal.unfinished {
+            journal.catch_up(self.progress_of(host, change, installed), installed);
+        }
+    }
+}
+
+/// Package lists that can be asked without changing the machine.
+pub trait Lists {
+    /// From now on, answers as if the pins, stream and repositories that `plan` sets up for the driver were in place.
+    fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()>;
+    /// The plan's transactions by title, joined where that saves asking.
+    fn questions<'p>(&self, plan: &'p Plan) -> Vec<(&'p str, Transaction)> {
+        titled_transactions(plan)
+    }
+    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution>;
+    /// Copies the signed indexes into `folder`, and returns every file that `everything` could need on a bare machine.
+    fn collect(
+        &self,
+        site: &Site,
+        workspace: &Workspace,
+        plan: &Plan,
+        everything: &Transaction,
+        folder: &Path,
+    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)>;
+}
+
+pub fn titled_transactions(plan: &Plan) -> Vec<(&str, Transaction)> {
+    let titled = plan.steps.iter().filter_map(|step| match &step.action {
+        Action::Transact(transaction) => Some((step.title.as_str(), transaction.clone())),
+        _ => None,
+    });
+    titled.collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Relations {
+    Skip,
+    Read,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The machine's own cache may be filled, so that the install need not.
+    Install,
+    Ask,
+}
+
+/// Where a run works: the machine, the way to the outside, and the sources that it has learnt to skip.
+pub struct Site<'a> {
+    pub session: Arc<Session>,
+    pub client: Client,
+    pub catalog: &'a Catalog,
+    pub machine: &'a Machine,
+    /// Source files that would stop apt from reading any source.
+    pub(super) unreadable_sources: Vec<OsString>,
+    /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
+    pub(super) broken_sources: Vec<String>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine) -> Self {
+        let settings = super::manager(machine.manager(catalog)).network_settings(&session.host);
+        Self {
+            session: session.clone(),
+            client: Client::new(settings),
+            catalog,
+            machine,
+            unreadable_sources: Vec::new(),
+            broken_sources: Vec::new(),
+        }
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.session.host
+    }
+
+    pub fn manager(&self) -> &'static dyn PackageManager {
+        super::manager(self.machine.manager(self.catalog))
+    }
+
+    pub fn syntax(&self) -> &'static dyn PackageSyntax {
+        super::syntax(self.machine.manager(self.catalog))
+    }
+
+    pub(super) fn note_broken(&mut self, sources: Vec<String>) {
+        for source in sources {
+            if !self.broken_sources.contains(&source) {
+                self.session.note(format!(
+                    "The unrelated source {source} is broken, and is passed over."
+                ));
+                self.broken_sources.push(source);
+            }
+        }
+    }
+}
+
+/// A transaction that has been resolved on the machine itself, and is ready to run.
+pub struct Prepared {
+    pub transaction: Transaction,
+    pub resolution: Resolution,
+    pub(super) command: Vec<String>,
+    pub(super) download_command: Vec<String>,
+    /// What the commands name, and is removed when this is dropped.
+    pub(super) _temporary_files: Box<dyn Any>,
+}

@@ -1,0 +1,233 @@
+//! What a transaction would do, and the checks that it must pass before it may.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::text;
+use crate::catalog::{Catalog, Manager, Version};
+use crate::download::Remote;
+use crate::packages::installed::is_kernel;
+use crate::session::DiskNeed;
+use crate::steps::{Goal, Transaction};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Resolution {
+    pub incoming: Vec<Incoming>,
+    pub files: Vec<Remote>,
+    pub removals: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Incoming {
+    pub name: String,
+    pub version: String,
+    pub installed_bytes: u64,
+    pub is_new: bool,
+}
+
+impl Resolution {
+    pub fn check(
+        &self,
+        catalog: &Catalog,
+        manager: Manager,
+        transaction: &Transaction,
+    ) -> Result<()> {
+        // dnf retires the oldest kernel whenever it installs a new one. apt has no packages of that name.
+        let is_old_kernel =
+            |name: &&String| transaction.goal == Goal::UpgradeSystem && name.starts_with("kernel");
+        let unannounced: Vec<&String> = self
+            .removals
+            .iter()
+            .filter(|name| !transaction.announces_removal_of(name) && !is_old_kernel(name))
+            .collect();
+        if !unannounced.is_empty() {
+            return Err(Error::refused(format!(
+                "going on would remove {}, which the plan did not announce",
+                text::list(unannounced, "and")
+            ))
+            .hint("if that is what you want, remove them yourself and run this again"));
+        }
+        let is_new_kernel = |package: &&Incoming| package.is_new && is_kernel(&package.name);
+        if let Some(kernel) = self
+            .incoming
+            .iter()
+            .find(is_new_kernel)
+            .filter(|_| !transaction.may_add_kernel)
+        {
+            return Err(Error::refused(format!(
+                "going on would install the kernel {} {}, which the plan did not announce",
+                kernel.name, kernel.version
+            ))
+            .hint("add `--upgrade-system` if you agree to that"));
+        }
+        let branch = |package: &Incoming| {
+            catalog
+                .driver_packages
+                .core_version(manager, &package.name, &package.version)
+                .map(Version::major)
+        };
+        let mut branches = self
+            .incoming
+            .iter()
+            .filter_map(|package| Some((package, branch(package)?)));
+        match transaction.driver_branch {
+            Some(wanted) => branches.find(|(_, branch)| *branch != wanted).map_or(Ok(()), |(package, _)| {
+                Err(Error::refused(format!("{} resolves to {}, not to branch {wanted}", package.name, package.version))
+                    .hint("a pin or another source is in the way, and `cuda-wizard doctor` may show which; or name another branch with `--driver`"))
+            }),
+            None if transaction.is_main => branches.next().map_or(Ok(()), |(package, _)| {
+                Err(Error::refused(format!("the toolkit would bring the driver package {} {}", package.name, package.version)).hint("`--profile runtime` or `--prefix DIR` installs without it"))
+            }),
+            None => Ok(()),
+        }
+    }
+
+    /// Files that are on disk need no download, but do have to be there.
+    pub fn drop_local_files(&mut self, host: &Host) -> Result<()> {
+        let local = self
+            .files
+            .extract_if(.., |file| file.url.starts_with("file:"))
+            .filter_map(|file| url::Url::parse(&file.url).ok()?.to_file_path().ok());
+        let missing: Vec<String> = local
+            .filter(|path| !host.exists(path))
+            .filter_map(|path| Some(path.file_name()?.display().to_string()))
+            .collect();
+        match missing.is_empty() {
+            true => Ok(()),
+            false => Err(Error::refused(format!(
+                "this machine also needs {}, which the files do not include",
+                text::list(missing, "and")
+            ))
+            .hint("make a bundle for exactly this machine, with `--machine` and the same options")),
+        }
+    }
+
+    /// Adds what `other` brings and this does not.
+    pub fn absorb(&mut self, other: &Self) {
+        for package in &other.incoming {
+            if self
+                .incoming
+                .iter()
+                .all(|known| known.name != package.name || known.version != package.version)
+            {
+                self.incoming.push(package.clone());
+            }
+        }
+        for file in &other.files {
+            if self.files.iter().all(|known| known.url != file.url) {
+                self.files.push(file.clone());
+            }
+        }
+        self.removals.extend(other.removals.iter().cloned());
+    }
+
+    pub fn download_bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
+    }
+
+    /// Downloads and unpacked files need their room at the same time.
+    pub fn disk_needs(&self, host: &Host) -> Vec<DiskNeed> {
+        let folder = |name: &str| match name {
+            _ if name.starts_with("nsight") => "/opt",
+            _ if name
+                .rsplit('-')
+                .take(2)
+                .all(|part| part.parse::<u8>().is_ok()) =>
+            {
+                "/usr/local"
+            }
+            _ => "/usr",
+        };
+        let is_on_disk = |file: &&Remote| {
+            host.exists(&file.target) || host.exists(file.cached_in(paths::DOWNLOADS.as_ref()))
+        };
+        let downloads = self
+            .files
+            .iter()
+            .filter(|file| !is_on_disk(file))
+            .map(|file| ("/var/cache", file.size));
+        disk_needs(
+            host,
+            self.incoming
+                .iter()
+                .filter(|package| package.is_new)
+                .map(|package| (folder(&package.name), package.installed_bytes))
+                .chain(downloads),
+        )
+    }
+}
+
+/// Sums what goes into each folder by the filesystem that it is on.
+pub fn disk_needs<'a>(
+    host: &Host,
+    uses: impl IntoIterator<Item = (&'a str, u64)>,
+) -> Vec<DiskNeed> {
+    let mut by_folder: BTreeMap<&str, u64> = BTreeMap::new();
+    uses.into_iter()
+        .for_each(|(folder, bytes)| *by_folder.entry(folder).or_default() += bytes);
+    let mut by_device: BTreeMap<u64, DiskNeed> = BTreeMap::new();
+    for (folder, bytes) in by_folder {
+        let Some((device, free)) = host.filesystem(folder) else {
+            continue;
+        };
+        let need = by_device.entry(device).or_insert(DiskNeed {
+            folders: Vec::new(),
+            needed: 0,
+            free,
+        });
+        need.folders.push(folder.into());
+        need.needed += bytes;
+    }
+    by_device.into_values().collect()
+}
+
+pub fn require_space(needs: &[DiskNeed]) -> Result<()> {
+    needs
+        .iter()
+        .find(|need| need.needed > need.free)
+        .map_or(Ok(()), |need| {
+            Err(Error::refused(format!(
+                "not enough disk space: {} is needed under {}, and {} is free",
+                text::bytes(need.needed),
+                text::list(&need.folders, "and"),
+                text::bytes(need.free)
+            ))
+            .hint("free some, or take less with `--profile develop` or `--profile runtime`"))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_packages_that_carry_the_drivers_version_are_held_to_its_branch() {
+        let check = |name: &str, version: &str| {
+            let incoming = vec![Incoming {
+                name: name.into(),
+                version: version.into(),
+                installed_bytes: 0,
+                is_new: true,
+            }];
+            let transaction = Transaction {
+                driver_branch: Some(580),
+                ..Transaction::default()
+            };
+            Resolution {
+                incoming,
+                ..Resolution::default()
+            }
+            .check(&Catalog::load(None).unwrap(), Manager::Apt, &transaction)
+            .is_ok()
+        };
+        assert!(
+            check("nvidia-settings", "510.47.03-0ubuntu4") && check("nvidia-support", "20240109+1")
+        );
+        assert!(
+            check("nvidia-dkms-580", "580.95.05-1") && !check("nvidia-dkms-580", "595.91.07-1")
+        );
+    }
+}

@@ -1,0 +1,248 @@
+//! The pure side of a package manager: used to plan, to export and to diagnose.
+
+/// The words and habits of one package manager.
+pub struct Conventions {
+    pub program: &'static str,
+    /// What the names of packages with headers end in.
+    pub develop: &'static str,
+    /// What stands before the toolkit's release in the version of a cuDNN 8 package.
+    pub built_with: &'static str,
+    /// Where NVIDIA's key is kept, and how a source names that file.
+    pub key_path: &'static str,
+    pub key_reference: &'static str,
+    /// Each source trusts only the keyring that it names, and cannot fetch a key by itself.
+    pub has_key_per_source: bool,
+    /// Its lists have to be refreshed by a step of their own.
+    pub needs_refresh: bool,
+    /// Kernels come in flavours with meta packages, and the newest of any flavour boots.
+    pub has_kernel_flavours: bool,
+    /// A package's revision tells one origin's build from another's.
+    pub revision_marks_origin: bool,
+    /// The variables that keep it from asking questions.
+    pub unattended: &'static [&'static str],
+    /// Shell commands to remove the packages that follow, to list all, and to empty the caches.
+    pub remove_by_hand: &'static str,
+    pub list_installed: &'static str,
+    pub clean: &'static str,
+    pub upgrade_by_hand: &'static str,
+}
+
+pub trait PackageSyntax: Sync {
+    fn conventions(&self) -> &'static Conventions;
+
+    // NVIDIA's repository
+
+    fn source_path(&self, repository: &Repository, arch: Arch) -> String;
+    fn source_entry(&self, target: &Target, endpoint: &Endpoint, holds: &DriverHolds) -> String;
+    /// `None` if the key cannot be decoded.
+    fn key_file(&self, armoured: &str) -> Option<Vec<u8>>;
+    /// Makes a transaction check the source `id` with the wizard's key, whatever its entry names.
+    fn checked_key_options(&self, _id: &str) -> Vec<String> {
+        Vec::new()
+    }
+    /// Points a transaction at root's copy of what `--from` names.
+    fn offline_options(&self) -> Vec<String>;
+    /// The repositories beyond the distribution's own that DKMS or the samples come from.
+    fn extra_repositories(&self, _target: &Target, _scope: Scope, _needed_for: &str) -> Plan {
+        Plan::default()
+    }
+
+    // Holds
+
+    fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan;
+    /// The part of the driver's hold that is a line of the machine's own entry, and the reason for it.
+    fn hold_in_source(
+        &self,
+        _target: &Target,
+        _holds: &DriverHolds,
+        _source: &Source,
+    ) -> Option<(Edit, &'static str)> {
+        None
+    }
+    /// The part of a new driver's hold that is a package.
+    fn hold_packages(&self, _target: &Target, _choice: DriverChoice) -> Transaction {
+        Transaction::default()
+    }
+    /// `new_toolkit` is the toolkit whose compiler `transaction` brings, if it does. `earlier` is the plan so far.
+    fn hold_toolkit(
+        &self,
+        target: &Target,
+        earlier: &Plan,
+        cudnn: Option<&VersionHold>,
+        new_toolkit: Option<Cuda>,
+        transaction: &mut Transaction,
+    ) -> Around;
+    /// Takes the rest of a toolkit from the update that its `held` packages are of.
+    fn match_held_packages(
+        &self,
+        target: &Target,
+        cuda: Cuda,
+        held: &[(&String, &String)],
+        transaction: &mut Transaction,
+    );
+
+    // The driver
+
+    /// Makes `transaction` leave nothing of another branch or origin behind.
+    fn clear_old_driver(
+        &self,
+        target: &Target,
+        choice: DriverChoice,
+        transaction: &mut Transaction,
+    );
+    /// For a branch that the catalog does not list, or the distribution's own driver.
+    fn unlisted_fabric_manager(&self, branch: u32) -> Vec<String>;
+    /// `None` if the repositories do not have them.
+    fn kernel_headers(&self, target: &Target, release: &str) -> Option<Package>;
+    /// What brings headers along with every later kernel, and the kernel's compiler.
+    fn build_tools(&self, target: &Target) -> Vec<Package>;
+    fn dkms_settings(&self, _target: &Target, _scope: Scope) -> Plan {
+        Plan::default()
+    }
+
+    // Interrupted transactions, and removals
+
+    /// What has to come before it can even refresh its lists. `discarded` packages are not worth finishing.
+    fn unblock(&self, _machine: &Machine, _discarded: Vec<String>) -> Plan {
+        Plan::default()
+    }
+    /// What it takes beside `transaction` to complete `change`.
+    fn complete(
+        &self,
+        machine: &Machine,
+        change: &PackageChange,
+        transaction: &mut Transaction,
+    ) -> Around;
+    /// `transaction` removes what `change` brought, and installs what was there before.
+    fn take_back(&self, take_back: &TakeBack, transaction: Transaction) -> Plan;
+    fn remove(
+        &self,
+        machine: &Machine,
+        names: Vec<String>,
+        edited: &BTreeMap<String, String>,
+    ) -> Plan;
+    /// Packages that hold the manager's own state, and so go after everything else.
+    fn remove_last(&self, _names: &mut Vec<String>) -> Plan {
+        Plan::default()
+    }
+
+    // Commands
+
+    fn spec(&self, package: &Package) -> String;
+    fn command(&self, transaction: &Transaction) -> Vec<String>;
+    /// For the actions that only this manager has.
+    fn own_commands(&self, action: &Action) -> Vec<Vec<String>>;
+    fn rebuild_initramfs(&self) -> Vec<String>;
+    fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String>;
+    /// Installs the armoured key at `$work/key`.
+    fn key_statements(&self, bash: Bash, path: &str) -> Vec<String>;
+    /// One statement that installs the programs in `tools`.
+    fn tools_statement(&self, bash: Bash, tools: &str) -> String;
+    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule;
+}
+
+impl dyn PackageSyntax {
+    pub fn specs(&self, transaction: &Transaction) -> Vec<String> {
+        transaction
+            .install
+            .iter()
+            .map(|package| self.spec(package))
+            .collect()
+    }
+
+    /// The commands that root runs; none for the actions that work on files.
+    pub fn commands(&self, action: &Action) -> Vec<Vec<String>> {
+        match action {
+            Action::Transact(transaction) => vec![self.command(transaction)],
+            Action::Activate {
+                home,
+                is_registered,
+            } => {
+                let link = if *is_registered {
+                    words!["update-alternatives", "--set", "cuda", home]
+                } else {
+                    words!["ln", "-sfnT", home, paths::ACTIVE_TOOLKIT]
+                };
+                // The loader's cache has paths that lead through the link.
+                vec![link, self.follow_up_command(FollowUp::RefreshLoaderCache)]
+            }
+            Action::StartService { name } => vec![
+                words!["systemctl", "enable", name],
+                words!["systemctl", "start", name],
+            ],
+            Action::Run { command, .. } => vec![command.clone()],
+            _ => self.own_commands(action),
+        }
+    }
+
+    pub fn follow_up(&self, scope: Scope, follow_up: FollowUp, reason: &str) -> Plan {
+        let title = match follow_up {
+            FollowUp::RebuildInitramfs => "Rebuild the initramfs",
+            FollowUp::RefreshLoaderCache => "Refresh the loader's cache",
+        };
+        Plan::of_step(
+            scope,
+            title,
+            reason,
+            Action::run(self.follow_up_command(follow_up)),
+        )
+    }
+
+    pub fn performs(&self, action: &Action, follow_up: FollowUp) -> bool {
+        self.commands(action)
+            .contains(&self.follow_up_command(follow_up))
+    }
+
+    /// Those of `owed` that no step of `plan` sees to.
+    pub fn owed_follow_ups(&self, scope: Scope, plan: &Plan, owed: &[FollowUp]) -> Plan {
+        let mut steps = Plan::default();
+        for follow_up in owed {
+            if !plan
+                .steps
+                .iter()
+                .any(|step| self.performs(&step.action, *follow_up))
+            {
+                steps.append(self.follow_up(
+                    scope,
+                    *follow_up,
+                    "An earlier run did not get this done.",
+                ));
+            }
+        }
+        steps
+    }
+
+    fn follow_up_command(&self, follow_up: FollowUp) -> Vec<String> {
+        match follow_up {
+            FollowUp::RebuildInitramfs => self.rebuild_initramfs(),
+            FollowUp::RefreshLoaderCache => words!["ldconfig"],
+        }
+    }
+}
+
+/// A transaction that has failed or was cut off, and the machine as it left it.
+pub struct TakeBack<'a> {
+    pub machine: &'a Machine,
+    pub change: &'a PackageChange,
+    /// Configuration files that differ from their package's, with that package.
+    pub edited_configuration: &'a BTreeMap<String, String>,
+    pub index: Option<&'a Index>,
+}
+
+pub struct AnsibleModule {
+    pub name: &'static str,
+    pub arguments: Vec<(&'static str, AnsibleValue)>,
+}
+
+pub enum AnsibleValue {
+    Text(&'static str),
+    Packages(Vec<String>),
+    Yes,
+}
+
+pub(super) const PUT_BACK: &str = "Put the packages back as they were";
+pub(super) const REMOVAL_REASON: &str = "Those that the wizard added and nothing else needs.";
+
+pub(super) fn removal_title(names: &[String]) -> String {
+    format!("Remove {}", text::count(names.len(), "package"))
+}

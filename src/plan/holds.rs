@@ -1,0 +1,41 @@
+//! Which hold the driver needs, now and once the plan has run.
+
+pub fn for_driver(target: &Target, choice: DriverChoice, kept_scope: Scope) -> DriverHolds {
+    let present = for_what_is_installed(target);
+    let wanted = match choice.new_branch() {
+        Some(_) if choice.from_ubuntu => DriverHold::Hide,
+        Some(branch) => DriverHold::Branch(branch),
+        None => present,
+    };
+    let is_switching = choice.new_branch().is_some() && !target.old_driver_packages().is_empty();
+    DriverHolds {
+        present,
+        wanted,
+        choice,
+        is_switching,
+        kept_scope,
+    }
+}
+
+fn for_what_is_installed(
+    Target {
+        catalog, machine, ..
+    }: &Target,
+) -> DriverHold {
+    let driver = &machine.driver;
+    if let Some(version) = driver.version
+        && driver.origin == Origin::Nvidia
+    {
+        return DriverHold::Branch(version.major());
+    }
+    let has_packages = machine
+        .driver_packages(catalog)
+        .iter()
+        .any(|(name, _)| !name.contains("pinning"));
+    let has_own_driver = driver.is_installed() && driver.origin != Origin::Host;
+    if has_packages || has_own_driver || machine.has_own_driver_packages(catalog) {
+        DriverHold::Hide
+    } else {
+        DriverHold::None
+    }
+}

@@ -1,0 +1,137 @@
+//! From a request to a plan, or to a refusal that names a way past it.
+
+/// All that an install plan is made from.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub catalog: &'a Catalog,
+    pub machine: &'a Machine,
+    pub request: &'a Request,
+    /// What `--prefix` already holds.
+    pub in_prefix: Option<&'a Held>,
+}
+
+impl Inputs<'_> {
+    /// A refusal names the options that would get past it, once those have been tried.
+    pub fn plan(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
+        self.plan_or_refuse(index)
+            .map_err(|error| match error.exit {
+                Exit::Refused => {
+                    let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
+                    let mut error = error.with_hints(
+                        own_toolkit
+                            .into_iter()
+                            .chain(self.way_out(index).map(|way| way.advice)),
+                    );
+                    error.hint.get_or_insert(SEE_MATRIX.into());
+                    error
+                }
+                _ => error,
+            })
+    }
+
+    fn way_out(self, index: Option<&Index>) -> Option<WayOut> {
+        way_out(
+            self.catalog,
+            self.machine,
+            self.request,
+            |machine, request| {
+                let (_, plan) = Inputs {
+                    machine,
+                    request,
+                    in_prefix: None,
+                    ..self
+                }
+                .plan_or_refuse(index)
+                .ok()?;
+                Some(Works {
+                    needs_console: plan.needs_console,
+                })
+            },
+        )
+    }
+
+    fn check_samples(self, selection: &Selection) -> Result<()> {
+        if selection.cudnn.is_none()
+            || !self.request.profile.has_compiler()
+            || self.request.prefix.is_some()
+        {
+            return Err(
+                Error::usage("the samples need cuDNN's packages and a compiler")
+                    .hint("leave out `--samples`, or the option that takes those away"),
+            );
+        }
+        let repository = self.machine.supported_repository(self.catalog)?;
+        if self.machine.platform.is_jetson() || repository.cudnn.is_none() {
+            return Err(Error::refused(
+                "cuDNN for this system comes without a package of its samples",
+            ));
+        }
+        if repository.lacks_freeimage && !self.machine.has("freeimage-devel") {
+            let system = repository.system();
+            return Err(Error::refused(format!(
+                "cuDNN's sample needs FreeImage, and {system} has no package of it"
+            )));
+        }
+        Ok(())
+    }
+
+    fn plan_or_refuse(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
+        let selection = choose(self.catalog, self.machine, self.request, index)?;
+        if self.request.with_samples {
+            self.check_samples(&selection)?;
+        }
+        let steps = match &self.request.prefix {
+            Some(prefix) => archives::into_prefix(self, &selection, prefix),
+            None => install::plan(
+                &target(self.catalog, self.machine, self.request, index)?,
+                &selection,
+            )?,
+        };
+        archives::require_trusted_manifests(&steps)?;
+        let plan = Plan {
+            notes: [selection.notes.clone(), steps.notes].concat(),
+            ..steps
+        };
+        Ok((selection, plan))
+    }
+}
+
+/// How to run an install with `options`, which `request` stands for, in a way that this machine would not refuse.
+pub fn advice_to_run(
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    options: &str,
+) -> String {
+    let inputs = Inputs {
+        catalog,
+        machine,
+        request,
+        in_prefix: None,
+    };
+    let command = |more: &str| {
+        format!(
+            "run `{}`",
+            ["cuda-wizard", options, more]
+                .join(" ")
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        )
+    };
+    let refusal = match inputs.plan_or_refuse(None) {
+        Ok(_) => return command(""),
+        Err(refusal) => refusal,
+    };
+    match inputs.way_out(None).and_then(|way| way.options) {
+        Some(more) => command(&more),
+        None => format!(
+            "use another way than cuda-wizard: {}",
+            refusal
+                .message
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        ),
+    }
+}

@@ -1,0 +1,339 @@
+//! NVIDIA's repository: repairing the entries that are there, then adding the key and source that are not.
+
+use super::syntax;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Packages,
+    /// Nothing is to be installed from it, so it is not added.
+    RepairsOnly,
+}
+
+pub fn transaction_options(target: &Target) -> Vec<String> {
+    let syntax = syntax(target);
+    if target.request.offline.is_some() {
+        return syntax.offline_options();
+    }
+    // NVIDIA's own `.repo` file has dnf trust whatever key the server offers.
+    let Some(kept) = check(target).kept else {
+        return Vec::new();
+    };
+    let is_pinned = kept.is_on_nvidia_server()
+        || target.request.mirror.is_some()
+        || target.request.key.is_some();
+    match &kept.id {
+        Some(id) if is_pinned && !takes_our_key(syntax.conventions(), kept) => {
+            syntax.checked_key_options(id)
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the repository is added to a machine that has no entry for it, sound or not.
+pub fn is_added_afresh(target: &Target, need: Need) -> bool {
+    let check = check(target);
+    let has_own_file = target.machine.setup.files.contains_key(&own_path(target));
+    !is_left_alone(target, &check, need)
+        && check.kept.is_none()
+        && !has_own_file
+        && repairs(target, &check, &own_id(target)).is_empty()
+}
+
+pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan {
+    let check = check(target);
+    if is_left_alone(target, &check, need) {
+        return Plan::default();
+    }
+    let syntax = syntax(target);
+    let endpoint = endpoint(target, &check, need);
+    let mut changes = repairs(target, &check, &endpoint.id);
+    let scopes = Scopes::of(target, &check, &endpoint, &changes);
+    let holds = holds::for_driver(target, selection.driver, scopes.hold);
+
+    let own_path = own_path(target);
+    let entry = syntax.source_entry(target, &endpoint, &holds);
+    let own_file = target.machine.setup.files.get(&own_path);
+    if let Some(sha256) = own_file
+        && check.kept.is_none()
+    {
+        let change = changes
+            .entry(own_path.clone())
+            .or_insert_with(|| FileChange::new(scopes.source, sha256));
+        change.add(
+            Edit::Append {
+                text: entry.clone(),
+            },
+            "NVIDIA's repository is added at its end.",
+        );
+    }
+    if let Some(kept) = check.kept
+        && let Some((edit, reason)) = syntax.hold_in_source(target, &holds, kept)
+    {
+        changes
+            .entry(kept.path.clone())
+            .or_insert_with(|| FileChange::new(scopes.hold, &kept.file_sha256))
+            .add(edit, reason);
+    }
+
+    let mut plan = install_key(target, &endpoint, scopes.source);
+    let moment = if check.kept.is_some() {
+        Moment::BeforeKeptSource
+    } else {
+        Moment::BeforeNewSource
+    };
+    plan.append(syntax.hold_driver(target, &holds, moment));
+    for (path, change) in changes {
+        plan.append(change.into_step(path));
+    }
+    if check.kept.is_none() && own_file.is_none() {
+        let reason = "At the path that NVIDIA's own instructions use, so the two never clash.";
+        plan.push(
+            scopes.source,
+            "Add NVIDIA's repository",
+            reason,
+            Action::WriteFile {
+                path: own_path,
+                contents: entry,
+            },
+        );
+    }
+    plan.append(syntax.hold_driver(target, &holds, Moment::AfterSource));
+    Plan {
+        endpoint: Some(endpoint),
+        ..plan
+    }
+}
+
+/// For `--from`: root's checked copy of the files stands in for the repository, and no source is added.
+pub fn offline_copy(target: &Target, offline: &Offline, selection: &Selection) -> Result<Plan> {
+    let machine = target.machine;
+    let directory = machine.repository_path();
+    if offline.directory != directory || machine.platform.is_jetson() {
+        return Err(Error::refused(format!(
+            "these files are for {}, and this machine is {}",
+            offline.directory, machine.system.name
+        ))
+        .hint(format!("get the ones for {directory}")));
+    }
+    let mut plan = Plan::default();
+    let mut reason =
+        "Into a folder of root's, against NVIDIA's pinned key and this machine's own keys.";
+    if !offline.is_bundle {
+        reason = "Each is signed with a key of its own that comes inside it, so only take ones that you fetched from NVIDIA.";
+        plan.notes.push(format!(
+            "Local installers cannot be checked against a pin. {reason}"
+        ));
+    }
+    let key = SigningKey {
+        url: String::new(),
+        armoured: target.request.key.clone(),
+        pin: check(target).pin,
+    };
+    plan.push(
+        Scope::Repair,
+        "Copy and check the files",
+        reason,
+        Action::Stage {
+            offline: offline.clone(),
+            key,
+        },
+    );
+    let holds = holds::for_driver(target, selection.driver, Scope::Guard);
+    if holds.is_for_new_driver() {
+        plan.append(syntax(target).hold_driver(target, &holds, Moment::BeforeKeptSource));
+        plan.append(syntax(target).hold_driver(target, &holds, Moment::AfterSource));
+    }
+    Ok(plan)
+}
+
+fn check<'a>(target: &Target<'a>) -> SourceCheck<'a> {
+    check_sources(
+        target.catalog,
+        target.machine,
+        target.request,
+        target.repository,
+    )
+}
+
+fn is_left_alone(target: &Target, check: &SourceCheck, need: Need) -> bool {
+    target.machine.platform.is_jetson()
+        || (need == Need::RepairsOnly && check.kept.is_none() && check.faults.is_empty())
+}
+
+fn own_path(target: &Target) -> String {
+    syntax(target).source_path(target.repository, target.machine.system.arch)
+}
+
+fn own_id(target: &Target) -> String {
+    format!(
+        "cuda-{}-{}",
+        target.repository.directory,
+        target.machine.system.arch.directory()
+    )
+}
+
+fn endpoint(target: &Target, check: &SourceCheck, need: Need) -> Endpoint {
+    let url = match check.kept {
+        Some(kept) => kept.address(),
+        None => format!(
+            "{}/compute/cuda/repos/{}",
+            target.request.server(target.catalog),
+            target.machine.repository_path()
+        ),
+    };
+    let needs_key = need == Need::Packages
+        || check
+            .kept
+            .is_none_or(|kept| takes_our_key(syntax(target).conventions(), kept));
+    let key = SigningKey {
+        url: format!("{url}/{}.pub", target.repository.key),
+        armoured: target.request.key.clone(),
+        pin: check.pin.clone(),
+    };
+    Endpoint {
+        id: check
+            .kept
+            .and_then(|kept| kept.id.clone())
+            .unwrap_or(own_id(target)),
+        key: (needs_key && !check.has_key).then_some(key),
+        is_configured: check.kept.is_some(),
+        url,
+    }
+}
+
+fn install_key(target: &Target, endpoint: &Endpoint, scope: Scope) -> Plan {
+    let Some(key) = endpoint.key.clone() else {
+        return Plan::default();
+    };
+    let reason = if key.armoured.is_some() {
+        "The one given with `--key`."
+    } else {
+        "It is trusted only if it matches the pinned checksum."
+    };
+    let path = syntax(target).conventions().key_path.into();
+    Plan::of_step(
+        scope,
+        "Install the repository's signing key",
+        reason,
+        Action::InstallKey { key, path },
+    )
+}
+
+/// Whether `uninstall` takes back the source, and the hold that protects a driver from it.
+struct Scopes {
+    source: Scope,
+    hold: Scope,
+}
+
+impl Scopes {
+    /// A source that was brought back to life stays, so the hold has to as well.
+    fn of(
+        target: &Target,
+        check: &SourceCheck,
+        endpoint: &Endpoint,
+        repairs: &BTreeMap<String, FileChange>,
+    ) -> Self {
+        let is_kept = check.kept.is_some();
+        let was_there = repairs.contains_key(&own_path(target))
+            || target.machine.has("cuda-keyring")
+            || (is_kept && syntax(target).conventions().has_key_per_source);
+        let is_revived =
+            (was_there && (!is_kept || endpoint.key.is_some())) || (is_kept && !repairs.is_empty());
+        Self {
+            source: if was_there {
+                Scope::Repair
+            } else {
+                Scope::Source
+            },
+            hold: if is_revived {
+                Scope::Repair
+            } else {
+                Scope::Guard
+            },
+        }
+    }
+}
+
+fn repairs(target: &Target, check: &SourceCheck, id: &str) -> BTreeMap<String, FileChange> {
+    let mut faulty: Vec<(&Source, &str)> = check
+        .faults
+        .iter()
+        .map(|(source, fault)| (*source, fault.clause()))
+        .collect();
+    if check.kept.is_none() {
+        // dnf reads only the first section of a name, even a disabled one.
+        let in_the_way = target
+            .machine
+            .sources
+            .iter()
+            .filter(|source| !source.is_enabled && source.id.as_deref() == Some(id));
+        faulty.extend(
+            in_the_way.map(|source| (source, "is disabled but takes the repository's name")),
+        );
+    }
+    let mut changes = BTreeMap::new();
+    for (source, clause) in &faulty {
+        let change = changes.entry(source.path.clone()).or_insert_with(|| {
+            let in_file: Vec<&Source> = faulty
+                .iter()
+                .map(|(other, _)| *other)
+                .filter(|other| other.path == source.path)
+                .collect();
+            FileChange {
+                edits: disabling(&in_file),
+                verb: "Repair",
+                ..FileChange::new(Scope::Repair, &source.file_sha256)
+            }
+        });
+        change
+            .reasons
+            .push(format!("The entry on line {} {clause}.", source.lines.0));
+        if let Some(branch) = driver_only_offered_by(target.catalog, target.machine, source) {
+            change.reasons.push(format!(
+                "Driver {branch} then gets no more updates: this release's repository lacks it."
+            ));
+        }
+    }
+    changes
+}
+
+/// All the edits to one source file, since they refer to its line numbers as they are now.
+struct FileChange {
+    scope: Scope,
+    verb: &'static str,
+    sha256: String,
+    edits: Vec<Edit>,
+    reasons: Vec<String>,
+}
+
+impl FileChange {
+    fn new(scope: Scope, sha256: &str) -> Self {
+        Self {
+            scope,
+            verb: "Edit",
+            sha256: sha256.into(),
+            edits: Vec::new(),
+            reasons: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, edit: Edit, reason: &str) {
+        self.edits.push(edit);
+        self.reasons.push(reason.into());
+    }
+
+    fn into_step(self, path: String) -> Plan {
+        let title = format!("{} {path}", self.verb);
+        let reason = format!("{} A backup is kept.", self.reasons.join(" "));
+        Plan::of_step(
+            self.scope,
+            title,
+            reason,
+            Action::EditSource {
+                path,
+                sha256: self.sha256,
+                edits: self.edits,
+            },
+        )
+    }
+}

@@ -1,0 +1,92 @@
+//! What keeps upgrades from moving a package. Each package manager has its own way to bring that about.
+
+pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
+pub const HIDE_REASON: &str =
+    "The driver comes from elsewhere, and an upgrade must not mix the two.";
+pub const BRANCH_REASON: &str =
+    "Upgrades then bring this branch's fixes, and never another branch.";
+pub const VERSION_REASON: &str =
+    "Or the next upgrade would replace it, perhaps with one that cannot run this GPU.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DriverHold {
+    /// There is no driver to protect.
+    None,
+    /// NVIDIA's packages are hidden from a driver that came from elsewhere.
+    Hide,
+    Branch(u32),
+}
+
+/// How the driver's hold is to move. Merely adding NVIDIA's repository changes what the next upgrade does.
+#[derive(Clone, Copy)]
+pub struct DriverHolds {
+    /// For the driver packages that are installed now.
+    pub present: DriverHold,
+    /// For those that the plan ends with.
+    pub wanted: DriverHold,
+    pub choice: DriverChoice,
+    /// A new driver takes the place of installed packages.
+    pub is_switching: bool,
+    /// The scope of a hold on a driver that is not the plan's own.
+    pub kept_scope: Scope,
+}
+
+impl DriverHolds {
+    pub fn is_for_new_driver(&self) -> bool {
+        self.choice.new_branch().is_some()
+    }
+
+    pub fn scope(&self) -> Scope {
+        if self.is_for_new_driver() {
+            Scope::Driver
+        } else {
+            self.kept_scope
+        }
+    }
+}
+
+/// The points of a plan at which a package manager may need to move the driver's hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    BeforeNewSource,
+    BeforeKeptSource,
+    AfterSource,
+    BeforeSwitch,
+    AfterSwitch,
+}
+
+/// Keeps cuDNN at one version.
+pub struct VersionHold {
+    pub version: Version,
+    /// The names of the packages that belong to it.
+    pub patterns: Vec<String>,
+    /// Those that are to end up installed.
+    pub packages: Vec<Package>,
+}
+
+impl VersionHold {
+    pub fn title(&self) -> String {
+        format!("Pin cuDNN {}", self.version.truncated(3))
+    }
+
+    /// NVIDIA's meta package counts too. `name` may go on, as in a version lock.
+    pub fn covers(&self, name: &str) -> bool {
+        name == "cudnn"
+            || name.starts_with("cudnn-0:")
+            || self
+                .patterns
+                .iter()
+                .any(|pattern| WildMatch::new(pattern).matches(name))
+    }
+
+    pub fn advice(&self, undo: &str) -> String {
+        format!("cuDNN is pinned, so upgrades keep it. To unpin it: `{undo}`")
+    }
+}
+
+/// The steps on either side of a transaction.
+#[derive(Default)]
+pub struct Around {
+    pub before: Plan,
+    pub after: Plan,
+}
