@@ -1,79 +1,28 @@
 //! Downloading: resumable, hashed as it streams, and on as many connections as help.
 
 mod cache;
+mod cause;
+mod connection_count;
 mod engine;
 pub mod http;
-mod pace;
 mod partial;
+mod remote;
 
 use std::cmp::Reverse;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use cause::{Cause, unreachable};
+use connection_count::ConnectionCount;
 use engine::Engine;
-use pace::Pace;
-use serde::Deserialize;
+pub use http::{Client, Login, NetworkSettings};
+pub use remote::Remote;
 
-use super::session::Session;
 use crate::base::error::Result;
-use crate::base::host::Host;
-use crate::download::http::Client;
 use crate::session::stall::Stall;
-use crate::session::{Event, POLL, stall};
+use crate::session::{Event, POLL, Session};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Remote {
-    pub url: String,
-    pub size: u64,
-    pub sha256: String,
-    /// Where the package manager looks for it.
-    pub target: PathBuf,
-    /// dnf's repository, and the file's path within it.
-    pub repository: String,
-    pub location: String,
-}
-
-impl Remote {
-    pub fn is_fetchable(&self) -> bool {
-        self.url.starts_with("http")
-            && self.size > 0
-            && self.sha256.len() == 64
-            && hex::decode(&self.sha256).is_ok()
-    }
-
-    pub fn is_in_place(&self) -> bool {
-        self.target
-            .metadata()
-            .is_ok_and(|found| found.len() == self.size)
-    }
-
-    /// A file has this name only once it has been checked.
-    pub fn cached_in(&self, cache: &Path) -> PathBuf {
-        cache.join(&self.sha256)
-    }
-
-    /// Moves it from `cache` to its target, if it has arrived.
-    pub fn deliver(&self, cache: &Path) -> Result<()> {
-        let (cached, target) = (self.cached_in(cache), &self.target);
-        if !cached.exists() {
-            return Ok(());
-        }
-        fs_err::create_dir_all(target.parent().unwrap_or(target))?;
-        // The two may be on different filesystems.
-        if std::fs::rename(&cached, target).is_err() {
-            fs_err::copy(&cached, target)?;
-            fs_err::remove_file(&cached)?;
-        }
-        Ok(fs_err::set_permissions(
-            target,
-            std::fs::Permissions::from_mode(0o644),
-        )?)
-    }
-}
 
 /// Fetches `files` into `cache`, calling `on_ready` as each is checked. Returns the addresses that failed, with why.
 pub fn fetch(
@@ -82,61 +31,75 @@ pub fn fetch(
     files: &[Remote],
     cache: &Path,
     mut on_ready: impl FnMut(&Remote),
-) -> Result<Vec<(String, String)>> {
-    let total = files.iter().map(|file| file.size).sum();
+) -> Result<Vec<(String, Cause)>> {
     if files.is_empty() {
         return Ok(Vec::new());
     }
+    let host = &session.host;
     // It may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
-    Host::default().own_folder(&cache.canonicalize().unwrap_or(cache.into()), 0o755)?;
-    let mut left = Vec::new();
+    host.own_folder(host.canonicalize(cache).unwrap_or(cache.into()), 0o755)?;
+
+    let mut missing = Vec::new();
     for file in files {
         session.check_cancelled()?;
-        if cache::keep_if_sound(&file.cached_in(cache), &file.sha256)? {
+        if cache::keep_if_intact(host, &file.cached_in(cache), &file.sha256)? {
             on_ready(file);
         } else {
-            left.push(file);
+            missing.push(file);
         }
     }
-    // Largest first, so that no big file is left to run alone at the end.
-    left.sort_by_key(|file| (Reverse(file.size), &file.sha256));
-    left.dedup_by_key(|file| &file.sha256);
-    if left.is_empty() {
+    if missing.is_empty() {
         return Ok(Vec::new());
     }
+    // Largest first, so that no big file is left to run alone at the end.
+    missing.sort_by_key(|file| (Reverse(file.size), &file.sha256));
+    missing.dedup_by_key(|file| &file.sha256);
 
-    let (engine, settled) = Engine::start(client, &left, cache);
-    let (mut pace, mut failures) = (Pace::default(), Vec::new());
+    let total = files.iter().map(|file| file.size).sum();
+    fetch_missing(session, client, missing, cache, total, on_ready)
+}
+
+/// `total` is the size that progress is reported against.
+fn fetch_missing(
+    session: &Session,
+    client: &Client,
+    mut missing: Vec<&Remote>,
+    cache: &Path,
+    total: u64,
+    mut on_ready: impl FnMut(&Remote),
+) -> Result<Vec<(String, Cause)>> {
+    let (engine, outcomes) = Engine::start(&session.host, client, &missing, cache);
+    let mut connection_count = ConnectionCount::default();
     let mut stall = Stall::default();
     let mut next_report = Instant::now();
-    // On a network that drops everything, each file's own tries would add up to hours.
-    while !left.is_empty() && !session.is_cancelled() && !stall.is_reached(|| engine.received()) {
-        if let Ok((file, outcome)) = settled.recv_timeout(POLL) {
-            left.retain(|other| other.sha256 != file.sha256);
+    let mut failures = Vec::new();
+    while !missing.is_empty() && !session.is_cancelled() {
+        // On a network that drops everything, each file's own tries would add up to hours.
+        if stall.is_reached(|| engine.received()) {
+            break;
+        }
+        if let Ok((file, outcome)) = outcomes.recv_timeout(POLL) {
+            missing.retain(|other| other.sha256 != file.sha256);
             match outcome {
                 Ok(()) => {
-                    cache::mark_sound(&file.cached_in(cache));
+                    cache::mark_intact(&session.host, &file.cached_in(cache));
                     on_ready(&file);
                 }
                 Err(cause) => failures.push((file.url, cause)),
             }
         }
-        engine.allow(pace.connections(Instant::now(), engine.received()));
-        if Instant::now() >= next_report || left.is_empty() {
+        engine.allow(connection_count.update(Instant::now(), engine.received()));
+        if Instant::now() >= next_report || missing.is_empty() {
             next_report = Instant::now() + REPORT_EVERY;
             engine.save();
-            session.emit(Event::Download {
-                done: total - engine.missing(),
-                total,
-            });
+            let done = total - engine.missing();
+            session.emit(Event::Download { done, total });
         }
     }
-    engine.allow(0);
-    engine.save();
+    engine.stop();
     session.check_cancelled()?;
-    failures.extend(
-        left.iter()
-            .map(|file| (file.url.clone(), stall::CAUSE.into())),
-    );
+    for file in missing {
+        failures.push((file.url.clone(), Cause::Stalled));
+    }
     Ok(failures)
 }

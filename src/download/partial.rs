@@ -1,26 +1,43 @@
 //! One file on its way: which byte ranges are missing, and the hash of all that has arrived in order.
 
+use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use sha2::{Digest, Sha256};
 
-use crate::download::http::{BACK_OFF, BLOCK};
+use super::http::BACK_OFF;
+use crate::base::host::Host;
+
+/// What is read and hashed at a time.
+pub const BLOCK: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
-pub struct Gap {
-    pub start: u64,
-    pub end: u64,
+struct Gap {
+    start: u64,
+    end: u64,
     /// The connection that is filling it.
     owner: Option<usize>,
 }
 
+impl Gap {
+    fn free(start: u64, end: u64) -> Self {
+        Self {
+            start,
+            end,
+            owner: None,
+        }
+    }
+}
+
 pub struct Partial {
+    host: Host,
     path: PathBuf,
     size: u64,
-    file: Option<std::fs::File>,
+    file: Option<File>,
     gaps: Vec<Gap>,
     hasher: Sha256,
     hashed: u64,
@@ -33,38 +50,15 @@ pub struct Partial {
 
 impl Partial {
     /// Picks up where an earlier run left `path`. If the note of its gaps is wrong, the hash will tell.
-    pub fn resume(path: &Path, size: u64) -> Self {
-        for leftover in [path.to_owned(), path.with_extension("gaps")] {
-            // Writing through a link would change some other file.
-            if leftover
-                .symlink_metadata()
-                .is_ok_and(|found| !found.is_file() || found.nlink() > 1)
-            {
-                let _ = std::fs::remove_file(leftover);
-            }
-        }
-        let noted = std::fs::read(path.with_extension("gaps"))
-            .ok()
-            .and_then(|note| serde_json::from_slice::<Vec<(u64, u64)>>(&note).ok());
-        let ranges = noted.filter(|ranges| {
-            path.exists()
-                && ranges
-                    .iter()
-                    .all(|(start, end)| start < end && *end <= size)
-        });
+    pub fn resume(host: &Host, path: &Path, size: u64) -> Self {
+        remove_if_linked(host, path);
+        remove_if_linked(host, &note_of(path));
         Self {
+            host: host.clone(),
             path: path.into(),
             size,
             file: None,
-            gaps: ranges
-                .unwrap_or(vec![(0, size)])
-                .into_iter()
-                .map(|(start, end)| Gap {
-                    start,
-                    end,
-                    owner: None,
-                })
-                .collect(),
+            gaps: noted_gaps(host, path, size).unwrap_or(vec![Gap::free(0, size)]),
             hasher: Sha256::new(),
             hashed: 0,
             accepts_ranges: false,
@@ -80,54 +74,48 @@ impl Partial {
     }
 
     pub fn save(&self) {
-        let ranges: Vec<(u64, u64)> = self.gaps.iter().map(|gap| (gap.start, gap.end)).collect();
-        if self.file.is_some() {
-            let _ = std::fs::write(
-                self.path.with_extension("gaps"),
-                serde_json::json!(ranges).to_string(),
-            );
+        if self.file.is_none() {
+            return;
         }
+        let ranges: Vec<(u64, u64)> = self.gaps.iter().map(|gap| (gap.start, gap.end)).collect();
+        let note = serde_json::json!(ranges).to_string();
+        let _ = self.host.write_in_place(note_of(&self.path), note);
     }
 
     /// Takes up to `length` of the first free gap. A second connection joins only once ranges are known to work.
-    pub fn claim(&mut self, connection: usize, length: u64) -> Option<Gap> {
+    pub fn claim(&mut self, connection: usize, length: u64) -> Option<Range<u64>> {
         let is_taken = !self.accepts_ranges && self.gaps.iter().any(|gap| gap.owner.is_some());
         if is_taken || self.is_settled || self.retry_at > Instant::now() {
             return None;
         }
         let index = self.gaps.iter().position(|gap| gap.owner.is_none())?;
-        let Gap { start, end, .. } = self.gaps[index];
-        self.gaps[index] = Gap {
-            start,
-            end: end.min(start + length),
-            owner: Some(connection),
-        };
-        self.gaps.splice(
-            index + 1..=index,
-            (start + length < end).then_some(Gap {
-                start: start + length,
-                end,
-                owner: None,
-            }),
-        );
-        Some(self.gaps[index])
+        let whole = self.gaps[index];
+        let end = whole.end.min(whole.start + length);
+        self.gaps[index].end = end;
+        self.gaps[index].owner = Some(connection);
+        if end < whole.end {
+            self.gaps.insert(index + 1, Gap::free(end, whole.end));
+        }
+        Some(whole.start..end)
     }
 
     /// For a server that sends the whole file: the connection's range runs on through the free gaps that follow it.
     pub fn widen(&mut self, connection: usize) {
-        self.gaps.dedup_by(|next, own| {
-            let joins =
-                own.owner == Some(connection) && next.owner.is_none() && next.start == own.end;
-            own.end = if joins { next.end } else { own.end };
-            joins
-        });
+        let Some(index) = self.gap_of(connection) else {
+            return;
+        };
+        while let Some(next) = self.gaps.get(index + 1)
+            && next.owner.is_none()
+            && next.start == self.gaps[index].end
+        {
+            self.gaps[index].end = self.gaps.remove(index + 1).end;
+        }
     }
 
     pub fn release(&mut self, connection: usize) {
-        self.gaps
-            .iter_mut()
-            .filter(|gap| gap.owner == Some(connection))
-            .for_each(|gap| gap.owner = None);
+        if let Some(index) = self.gap_of(connection) {
+            self.gaps[index].owner = None;
+        }
     }
 
     /// Connections that fail together count as one try.
@@ -140,45 +128,27 @@ impl Partial {
 
     /// Stores the next bytes of this connection's range, and returns whether it wants more.
     pub fn fill(&mut self, connection: usize, bytes: &[u8]) -> io::Result<bool> {
-        let Some(index) = self
-            .gaps
-            .iter()
-            .position(|gap| gap.owner == Some(connection))
-        else {
+        // Only real progress earns more tries: a server without ranges may fail at the same place every time.
+        if self.accepts_ranges {
+            self.failures = 0;
+        }
+        let Some(index) = self.gap_of(connection) else {
             return Ok(false);
         };
         let Gap { start, end, .. } = self.gaps[index];
-        let bytes = &bytes[..bytes
-            .len()
-            .min(usize::try_from(end - start).unwrap_or(usize::MAX))];
+        let length = (end - start).min(bytes.len() as u64);
+        let bytes = &bytes[..length as usize];
         self.open()?.write_all_at(bytes, start)?;
-        self.gaps[index].start += bytes.len() as u64;
-        let wants_more = self.gaps[index].start < end;
+        self.gaps[index].start += length;
         self.gaps.retain(|gap| gap.start < gap.end);
         if start == self.hashed {
             self.hasher.update(bytes);
-            self.hashed += bytes.len() as u64;
+            self.hashed += length;
         }
         // Twice what arrives, so that the hash catches up.
         self.hash_next_block()?;
         self.hash_next_block()?;
-        Ok(wants_more)
-    }
-
-    /// What arrived out of order is read back, from the page cache, once the bytes before it are in.
-    fn hash_next_block(&mut self) -> io::Result<bool> {
-        let contiguous = self.gaps.first().map_or(self.size, |gap| gap.start);
-        let (offset, length) = (
-            self.hashed,
-            contiguous.saturating_sub(self.hashed).min(BLOCK as u64),
-        );
-        if length > 0 {
-            let block = &mut [0; BLOCK][..length as usize];
-            self.open()?.read_exact_at(block, offset)?;
-            self.hasher.update(block);
-            self.hashed += length;
-        }
-        Ok(length > 0)
+        Ok(start + length < end)
     }
 
     /// For a file with no gaps left: moves it to `target` if it is right, and starts it afresh if not.
@@ -192,35 +162,79 @@ impl Partial {
             file.set_len(size)?;
             file.sync_all()?;
         }
-        (self.file, self.hashed) = (None, 0);
-        let _ = std::fs::remove_file(self.path.with_extension("gaps"));
+        self.file = None;
+        self.hashed = 0;
+        let _ = self.host.remove_file(note_of(&self.path));
         if is_right {
-            fs_err::rename(&self.path, target)?;
+            self.host.rename(&self.path, target)?;
         } else {
-            fs_err::remove_file(&self.path)?;
-            self.gaps = vec![Gap {
-                start: 0,
-                end: self.size,
-                owner: None,
-            }];
+            self.host.remove_file(&self.path)?;
+            self.gaps = vec![Gap::free(0, self.size)];
         }
         Ok(is_right)
     }
 
-    fn open(&mut self) -> io::Result<&std::fs::File> {
+    /// What arrived out of order is read back, from the page cache, once the bytes before it are in.
+    fn hash_next_block(&mut self) -> io::Result<bool> {
+        let contiguous = self.gaps.first().map_or(self.size, |gap| gap.start);
+        let offset = self.hashed;
+        let length = contiguous.saturating_sub(offset).min(BLOCK as u64);
+        if length == 0 {
+            return Ok(false);
+        }
+        let block = &mut [0; BLOCK][..length as usize];
+        self.open()?.read_exact_at(block, offset)?;
+        self.hasher.update(block);
+        self.hashed += length;
+        Ok(true)
+    }
+
+    /// A connection fills one gap at a time.
+    fn gap_of(&self, connection: usize) -> Option<usize> {
+        self.gaps
+            .iter()
+            .position(|gap| gap.owner == Some(connection))
+    }
+
+    fn open(&mut self) -> io::Result<&File> {
         let file = match self.file.take() {
             Some(file) => file,
-            None => {
-                fs_err::OpenOptions::new()
-                    .create(true)
-                    .truncate(false)
-                    .read(true)
-                    .write(true)
-                    .open(&self.path)?
-                    .into_parts()
-                    .0
-            }
+            None => self.host.open_to_update(&self.path)?.into(),
         };
         Ok(self.file.insert(file))
     }
+}
+
+/// Writing through a link would change some other file.
+fn remove_if_linked(host: &Host, path: &Path) {
+    let Ok(found) = host.symlink_metadata(path) else {
+        return;
+    };
+    if !found.is_file() || found.nlink() > 1 {
+        let _ = host.remove_file(path);
+    }
+}
+
+fn noted_gaps(host: &Host, path: &Path, size: u64) -> Option<Vec<Gap>> {
+    if !host.exists(path) {
+        return None;
+    }
+    let note = host.bytes(note_of(path)).ok()?;
+    let ranges: Vec<(u64, u64)> = serde_json::from_slice(&note).ok()?;
+    if ranges
+        .iter()
+        .any(|&(start, end)| start >= end || end > size)
+    {
+        return None;
+    }
+    Some(
+        ranges
+            .iter()
+            .map(|&(start, end)| Gap::free(start, end))
+            .collect(),
+    )
+}
+
+fn note_of(path: &Path) -> PathBuf {
+    path.with_extension("gaps")
 }

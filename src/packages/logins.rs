@@ -1,55 +1,59 @@
-//! The logins that apt and dnf use for their repositories, so that our own downloads can use them too.
+//! The proxies and logins that apt and dnf use for their repositories, so that our own downloads can use them too.
 
-use base64::Engine;
-use percent_encoding::percent_decode_str;
+use std::collections::BTreeMap;
+
 use url::Url;
 
 use super::{source_files, source_syntax};
 use crate::base::host::Host;
 use crate::catalog::Manager;
+use crate::download::{Login, NetworkSettings};
 
-pub struct Login {
-    /// Nothing is sent to any address outside this one.
-    scope: Url,
-    user: String,
-    password: String,
+pub fn network_settings(host: &Host, manager: Manager) -> NetworkSettings {
+    let configured_proxies = match manager {
+        Manager::Apt => proxies_of_apt(host),
+        Manager::Dnf => proxy_of_dnf(host)
+            .map(|proxy| ("http::proxy".into(), proxy.into()))
+            .into_iter()
+            .collect(),
+    };
+    NetworkSettings {
+        configured_proxies,
+        proxy_variables: host.proxy_variables(),
+        logins: of(host, manager),
+    }
 }
 
-impl Login {
-    pub fn is_for(&self, url: &Url) -> bool {
-        url.scheme() == self.scope.scheme()
-            && url.host() == self.scope.host()
-            && self
-                .scope
-                .port()
-                .is_none_or(|port| url.port_or_known_default() == Some(port))
-            && url.path().starts_with(self.scope.path())
-    }
-
-    /// The value of HTTP's `Authorization` header.
-    pub fn authorization(&self) -> String {
-        let login = format!("{}:{}", self.user, self.password);
-        format!(
-            "Basic {}",
-            base64::engine::general_purpose::STANDARD.encode(login)
+fn proxies_of_apt(host: &Host) -> BTreeMap<String, String> {
+    let dump = host
+        .output(
+            "apt-config",
+            &["dump", "--no-empty", "--format", "%f %v%n", "Acquire"],
         )
-    }
+        .unwrap_or_default();
+    let settings = dump
+        .lines()
+        .filter_map(|line| line.strip_prefix("Acquire::")?.split_once(' '));
+    settings
+        .map(|(key, value)| (key.to_lowercase(), value.to_owned()))
+        .collect()
+}
 
-    fn in_address(address: &str) -> Option<Self> {
-        let scope = Url::parse(address)
-            .ok()
-            .filter(|url| !url.username().is_empty())?;
-        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        Some(Self {
-            user: decode(scope.username()),
-            password: decode(scope.password().unwrap_or_default()),
-            scope,
-        })
+fn proxy_of_dnf(host: &Host) -> Option<Url> {
+    let sections = source_syntax::ini_sections(&host.read("/etc/dnf/dnf.conf")?);
+    let main = sections.iter().find(|section| section.name == "main")?;
+    let mut proxy = Url::parse(&main.value("proxy")?).ok()?;
+    if let Some(user) = main.value("proxy_username") {
+        proxy.set_username(&user).ok()?;
+        proxy
+            .set_password(main.value("proxy_password").as_deref())
+            .ok()?;
     }
+    Some(proxy)
 }
 
 /// Those that this user can read, which is often none without root.
-pub fn of(host: &Host, manager: Manager) -> Vec<Login> {
+fn of(host: &Host, manager: Manager) -> Vec<Login> {
     match manager {
         Manager::Apt => of_apt(host),
         Manager::Dnf => of_dnf(host),

@@ -4,6 +4,9 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use cuda_wizard::base::host::sha256;
+use cuda_wizard::download::{Client, Login, NetworkSettings, Remote, fetch};
+use cuda_wizard::session::Session;
 use tempfile::TempDir;
 
 use crate::server::Answer::{self, *};
@@ -242,4 +245,82 @@ fn no_proxy_names_hosts_and_networks() {
         )
         .exits(code);
     }
+}
+
+#[test]
+fn a_redirect_picks_its_own_proxy() {
+    let install = Install::of_library(1000, &[RedirectToLocalhost, Status(403)]);
+    let proxy = Install::of_library(1000, &[Well]).server;
+    let mut installer = install.installer();
+    installer
+        .env("http_proxy", &proxy.url)
+        .env("no_proxy", "127.0.0.1");
+    Ran::of(&mut installer).exits(0);
+    assert_eq!(*install.server.starts.lock().unwrap(), [0]);
+    assert_eq!(*proxy.starts.lock().unwrap(), [0]);
+}
+
+#[test]
+fn a_redirect_to_a_host_in_no_proxy_leaves_the_proxy() {
+    let install = Install::of_library(1000, &[RedirectToLocalhost, Well]);
+    let mut installer = install.installer();
+    installer
+        .env("http_proxy", &install.server.url)
+        .env("no_proxy", "localhost");
+    Ran::of(&mut installer).exits(0);
+    let requests = install.server.requests.lock().unwrap();
+    let [.., proxied, direct] = &requests[..] else {
+        panic!("{requests:?}");
+    };
+    assert!(proxied.starts_with("GET http://127.0.0.1:"), "{proxied}");
+    assert!(direct.starts_with("GET /elsewhere "), "{direct}");
+}
+
+#[test]
+fn only_https_needs_the_systems_certificates() {
+    let install = Install::of_library(1000, &[Well]);
+    let run_without_certificates = |mirror: &str| {
+        let mut installer = install.installer();
+        installer.args(["--mirror", mirror]);
+        installer
+            .env("SSL_CERT_FILE", "/dev/null")
+            .env_remove("SSL_CERT_DIR");
+        Ran::of(&mut installer)
+    };
+    run_without_certificates(&install.server.url.replace("http:", "https:"))
+        .exits(1)
+        .says("install the `ca-certificates` package");
+    run_without_certificates(&install.server.url).exits(0);
+}
+
+#[test]
+fn a_login_does_not_follow_a_redirect_to_another_host() {
+    let server = Server::of(vec![7; 10], &[RedirectToLocalhost, Well]);
+    let login = Login::in_address(&server.url.replace("//", "//me:hunter2@")).unwrap();
+    let client = Client::new(NetworkSettings {
+        logins: vec![login],
+        ..Default::default()
+    });
+    let session = Session {
+        host: Default::default(),
+        cancelled: Default::default(),
+        lock_timeout: Default::default(),
+        run_lock: Default::default(),
+        log: Default::default(),
+    };
+    let file = Remote {
+        url: format!("{}/a.deb", server.url),
+        size: 10,
+        sha256: sha256([7; 10]),
+        ..Default::default()
+    };
+    let cache = TempDir::new().unwrap();
+    let failures = fetch(&session, &client, &[file], cache.path(), |_| {}).unwrap();
+    assert!(failures.is_empty(), "{failures:?}");
+    let requests = server.requests.lock().unwrap();
+    let has_login: Vec<bool> = requests
+        .iter()
+        .map(|head| head.contains("authorization: Basic bWU6aHVudGVyMg=="))
+        .collect();
+    assert_eq!(has_login, [true, false]);
 }

@@ -17,6 +17,8 @@ pub enum Answer {
     Silent,
     IgnoringRange,
     Redirect,
+    /// Redirects to the same server under the name `localhost`.
+    RedirectToLocalhost,
     WrongBytes,
     Status(u16),
 }
@@ -25,6 +27,8 @@ pub struct Server {
     pub url: String,
     /// Where each request for the archive asked it to start.
     pub starts: Arc<Mutex<Vec<usize>>>,
+    /// The head of every request.
+    pub requests: Arc<Mutex<Vec<String>>>,
 }
 
 /// Entries are a path with either contents or a target: after `->` a link's, after `=>` a hard link's.
@@ -73,12 +77,17 @@ impl Server {
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             starts: Arc::default(),
+            requests: Arc::default(),
         };
         let (shared, starts) = (Arc::new((archive, answers.to_vec())), server.starts.clone());
+        let requests = server.requests.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (shared, starts) = (shared.clone(), starts.clone());
-                std::thread::spawn(move || answer(stream, &shared.0, &shared.1, &starts));
+                let requests = requests.clone();
+                std::thread::spawn(move || {
+                    answer(stream, &shared.0, &shared.1, &starts, &requests)
+                });
             }
         });
         server
@@ -90,7 +99,9 @@ fn answer(
     archive: &[u8],
     answers: &[Answer],
     starts: &Mutex<Vec<usize>>,
+    requests: &Mutex<Vec<String>>,
 ) -> std::io::Result<()> {
+    let port = stream.local_addr()?.port();
     let mut reader = BufReader::new(stream.try_clone()?);
     let head: Vec<String> = reader
         .by_ref()
@@ -98,6 +109,7 @@ fn answer(
         .map_while(Result::ok)
         .take_while(|line| !line.is_empty())
         .collect();
+    requests.lock().unwrap().push(head.join("\n"));
     let mut send = |status: &str, headers: String, length: usize, body: &[u8]| {
         write!(
             stream,
@@ -156,6 +168,10 @@ fn answer(
         Answer::Silent => reader.fill_buf().map(drop),
         Answer::IgnoringRange => send("200 OK", String::new(), archive.len(), archive),
         Answer::Redirect => send("302 Found", "Location: /elsewhere\r\n".into(), 0, &[]),
+        Answer::RedirectToLocalhost => {
+            let location = format!("Location: http://localhost:{port}/elsewhere\r\n");
+            send("302 Found", location, 0, &[])
+        }
         Answer::WrongBytes => send("206 Partial", range, part.len(), &vec![0; part.len()]),
         Answer::Status(code) => send(&format!("{code} No"), String::new(), 0, &[]),
     }

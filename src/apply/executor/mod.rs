@@ -63,7 +63,10 @@ impl<'a> Executor<'a> {
         }
         Ok(Self {
             session: session.clone(),
-            client: Client::new(&session.host, manager),
+            client: Client::new(crate::packages::logins::network_settings(
+                &session.host,
+                manager,
+            )),
             catalog,
             machine,
             manager,

@@ -1,0 +1,106 @@
+//! Why a download failed, and what to tell the user.
+
+use std::{fmt, io};
+
+use reqwest::StatusCode;
+
+use super::http::SILENCE_LIMIT;
+use crate::base::error::Error;
+use crate::session::stall;
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Status(StatusCode),
+    UnexpectedStatus(StatusCode),
+    NoAnswer,
+    Stalled,
+    /// A small file passed its deadline.
+    TooSlow,
+    CutShort,
+    WrongChecksum,
+    TooManyRedirects,
+    LeavesHttps,
+    NoCertificates,
+    /// In the words of the system, a library or the caller.
+    Other(String),
+}
+
+pub fn unreachable(url: &str, cause: impl Into<Cause>) -> Error {
+    let cause = cause.into();
+    Error::failed(format!("could not download {url}: {cause}")).hint(cause.hint())
+}
+
+impl Cause {
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::NoCertificates => "install the `ca-certificates` package",
+            Self::Status(StatusCode::UNAUTHORIZED) => {
+                "the server wants a login: add it to /etc/apt/auth.conf.d or to the repository's entry, or name a copy of the key with `--key FILE`"
+            }
+            _ => {
+                "check the network and any proxy (`https_proxy`), or use `--mirror`; the same command then continues"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Status(status) => write!(f, "{status}"),
+            Self::UnexpectedStatus(status) => write!(f, "unexpected answer: {status}"),
+            Self::NoAnswer => write!(f, "no answer for {}s", SILENCE_LIMIT.as_secs()),
+            Self::Stalled => f.write_str(stall::CAUSE),
+            Self::TooSlow => f.write_str("it did not arrive within a minute"),
+            Self::CutShort => f.write_str("the server cut the file short"),
+            Self::WrongChecksum => {
+                f.write_str("its SHA-256 is not the published one, on two tries")
+            }
+            Self::TooManyRedirects => f.write_str("it redirects in a circle"),
+            Self::LeavesHttps => f.write_str("it redirects away from https"),
+            Self::NoCertificates => f.write_str("no CA certificates were loaded from the system"),
+            Self::Other(words) => f.write_str(words),
+        }
+    }
+}
+
+impl From<reqwest::Error> for Cause {
+    fn from(error: reqwest::Error) -> Self {
+        if error.is_timeout() {
+            return Self::NoAnswer;
+        }
+        // The outer errors say only that a request failed.
+        let mut innermost: &dyn std::error::Error = &error;
+        while let Some(source) = innermost.source() {
+            innermost = source;
+        }
+        Self::Other(innermost.to_string())
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        match error.downcast::<reqwest::Error>() {
+            Ok(of_response) => of_response.into(),
+            Err(other) => Self::Other(other.to_string()),
+        }
+    }
+}
+
+impl From<url::ParseError> for Cause {
+    fn from(error: url::ParseError) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> From<&T> for Cause {
+    fn from(words: &T) -> Self {
+        Self::Other(words.as_ref().into())
+    }
+}
+
+impl From<&Cause> for Cause {
+    fn from(cause: &Cause) -> Self {
+        cause.clone()
+    }
+}

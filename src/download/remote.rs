@@ -1,0 +1,55 @@
+//! A file to download, and where it goes on the running machine.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::base::error::Result;
+use crate::base::host::Host;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Remote {
+    pub url: String,
+    pub size: u64,
+    pub sha256: String,
+    /// Where the package manager looks for it.
+    pub target: PathBuf,
+    /// Its repository, if the package manager names one, and the file's path within it.
+    pub repository: String,
+    pub location: String,
+}
+
+impl Remote {
+    pub fn is_fetchable(&self) -> bool {
+        self.url.starts_with("http")
+            && self.size > 0
+            && self.sha256.len() == 64
+            && hex::decode(&self.sha256).is_ok()
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        Host::default().size(&self.target) == Some(self.size)
+    }
+
+    /// A file has this name only once it has been checked.
+    pub fn cached_in(&self, cache: &Path) -> PathBuf {
+        cache.join(&self.sha256)
+    }
+
+    /// Moves it from `cache` to its target, if it has arrived.
+    pub fn deliver(&self, cache: &Path) -> Result<()> {
+        let host = Host::default();
+        let cached = self.cached_in(cache);
+        if !host.exists(&cached) {
+            return Ok(());
+        }
+        host.create_parents(&self.target)?;
+        // The two may be on different filesystems.
+        if host.rename(&cached, &self.target).is_err() {
+            host.copy(&cached, &self.target)?;
+            host.remove_file(&cached)?;
+        }
+        Ok(host.set_mode(&self.target, 0o644)?)
+    }
+}
