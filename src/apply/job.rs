@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::io::{
+    BufRead, BufReader, IsTerminal, Write, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{
-    Receiver, {self},
+    Receiver, Sender, {self},
 };
 
 use serde::{Deserialize, Serialize};
@@ -96,86 +98,45 @@ impl Job {
 
     /// Returns once the worker runs, so sudo has had the terminal to itself for its prompt.
     pub fn start(&self, host: &Host) -> Result<Running> {
-        let uses_sudo = self.needs_root() && !host.is_root();
-        let program = std::env::current_exe()?;
-        let mut command = Command::new(if uses_sudo {
-            "sudo".as_ref()
-        } else {
-            program.as_os_str()
-        });
-        if uses_sudo {
-            let can_ask = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
-            command
-                .args((!can_ask).then_some("--non-interactive"))
-                .arg("--")
-                .args(way_to_run_as_root(&program));
+        let program = host.current_exe()?;
+        if self.needs_root() && !host.is_root() {
+            return self.start_with_sudo(host, &program);
         }
-        let no_root = |cause: &str| {
-            Error::refused(format!("this needs root, and {cause}"))
-                .hint("run it as root, or print the commands with `--dry-run` for someone who can")
-        };
-        let (delivery, _socket_folder) = if uses_sudo {
-            Delivery::past_sudo(&self.variables)?
-        } else {
-            (Delivery::Inline(self.variables.clone()), None)
-        };
-        let spawned = command
-            .arg(WORKER_COMMAND)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn();
-        let mut child = spawned.map_err(|error| {
-            if uses_sudo {
-                no_root(&format!("sudo could not be started: {error}"))
-            } else {
-                error.into()
-            }
-        })?;
-        let (mut input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .ok_or_else(|| Error::failed("the worker has no pipes"))?;
+        let worker = spawn_worker(host.interactive_command(program))?;
+        let delivery = Delivery::Inline(self.variables.clone());
+        self.hand_over(worker, delivery, |_| {
+            Error::failed("the worker process did not start")
+        })
+    }
 
+    fn start_with_sudo(&self, host: &Host, program: &Path) -> Result<Running> {
+        let (delivery, _socket_folder) = Delivery::past_sudo(host, &self.variables)?;
+        let worker = spawn_worker(sudo_command(host, program))
+            .map_err(|error| no_root(&format!("sudo could not be started: {error}")))?;
+        self.hand_over(worker, delivery, |code| sudo_failure(code, program))
+    }
+
+    /// `explain_exit` gets the exit code of a worker that ended before its first event.
+    fn hand_over(
+        &self,
+        mut worker: Child,
+        delivery: Delivery,
+        explain_exit: impl FnOnce(i32) -> Error,
+    ) -> Result<Running> {
+        let Some((mut input, output)) = worker.stdin.take().zip(worker.stdout.take()) else {
+            return Err(Error::failed("the worker has no pipes"));
+        };
         // If sudo has already given up, the missing first event says so.
         let _ = writeln!(input, "{}", serde_json::to_string(&(self, delivery))?);
-        let mut events = BufReader::new(output)
-            .lines()
-            .map_while(Result::ok)
-            .filter_map(|line| serde_json::from_str::<Event>(&line).ok());
-        let Some(first) = events.next() else {
-            let status = child.wait()?;
-            return Err(match status.code() {
+        let mut events = events_in(output).peekable();
+        if events.peek().is_none() {
+            return Err(match worker.wait()?.code() {
+                Some(code) => explain_exit(code),
                 None => Error::cancelled(),
-                Some(CANNOT_RUN | NOT_FOUND) if uses_sudo => Error::refused(format!(
-                    "root cannot run {}",
-                    program.display()
-                ))
-                .hint(
-                    "copy it to /tmp, install it from there into /usr/local/bin, and run that one",
-                ),
-                Some(_) if uses_sudo => no_root("sudo did not grant it"),
-                Some(_) => Error::failed("the worker process did not start"),
             });
-        };
+        }
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut ending = Event::Failed(
-                Error::failed("the worker process was killed")
-                    .hint("run the same command again to continue"),
-            );
-            for event in [first].into_iter().chain(events) {
-                match event {
-                    Event::Finished | Event::Failed(_) => ending = event,
-                    _ => {
-                        let _ = sender.send(event);
-                    }
-                }
-            }
-            // The end is announced only once the worker has gone, and its lock with it.
-            let _ = child.wait();
-            let _ = sender.send(ending);
-        });
+        std::thread::spawn(move || forward(events, worker, &sender));
         Ok(Running {
             events: receiver,
             input: Some(input),
@@ -183,10 +144,51 @@ impl Job {
     }
 }
 
+fn spawn_worker(mut command: Command) -> io::Result<Child> {
+    command
+        .arg(WORKER_COMMAND)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+}
+
+fn events_in(output: ChildStdout) -> impl Iterator<Item = Event> {
+    let lines = BufReader::new(output).lines().map_while(Result::ok);
+    lines.filter_map(|line| serde_json::from_str(&line).ok())
+}
+
+/// The end is announced only once the worker has gone, and its lock with it.
+fn forward(events: impl Iterator<Item = Event>, mut worker: Child, sender: &Sender<Event>) {
+    let killed = Error::failed("the worker process was killed")
+        .hint("run the same command again to continue");
+    let mut ending = Event::Failed(killed);
+    for event in events {
+        if matches!(event, Event::Finished | Event::Failed(_)) {
+            ending = event;
+        } else {
+            let _ = sender.send(event);
+        }
+    }
+    let _ = worker.wait();
+    let _ = sender.send(ending);
+}
+
+fn sudo_command(host: &Host, program: &Path) -> Command {
+    let mut command = host.interactive_command("sudo");
+    let can_ask = io::stdin().is_terminal() || io::stderr().is_terminal();
+    if !can_ask {
+        command.arg("--non-interactive");
+    }
+    command
+        .arg("--")
+        .args(way_to_run_as_root(&host.running(), program));
+    command
+}
+
 /// On NFS with `root_squash`, root cannot enter a private home folder. It can still reach the file that we run from.
-fn way_to_run_as_root(program: &Path) -> Vec<OsString> {
+fn way_to_run_as_root(host: &Host, program: &Path) -> Vec<OsString> {
     let is_public = |path: &Path| {
-        path.metadata()
+        host.metadata(path)
             .is_ok_and(|found| found.permissions().mode() & 0o001 != 0)
     };
     if program.ancestors().all(is_public) {
@@ -197,6 +199,19 @@ fn way_to_run_as_root(program: &Path) -> Vec<OsString> {
         "env".into(),
         format!("/proc/{}/exe", std::process::id()).into(),
     ]
+}
+
+fn sudo_failure(exit_code: i32, program: &Path) -> Error {
+    if ![CANNOT_RUN, NOT_FOUND].contains(&exit_code) {
+        return no_root("sudo did not grant it");
+    }
+    Error::refused(format!("root cannot run {}", program.display()))
+        .hint("copy it to /tmp, install it from there into /usr/local/bin, and run that one")
+}
+
+fn no_root(cause: &str) -> Error {
+    Error::refused(format!("this needs root, and {cause}"))
+        .hint("run it as root, or print the commands with `--dry-run` for someone who can")
 }
 
 pub struct Running {

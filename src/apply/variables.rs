@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
@@ -10,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 
 type Variables = BTreeMap<String, String>;
 
@@ -22,16 +22,14 @@ pub enum Delivery {
 
 impl Delivery {
     /// The folder must live until the worker has started.
-    pub fn past_sudo(variables: &Variables) -> Result<(Self, Option<TempDir>)> {
+    pub fn past_sudo(host: &Host, variables: &Variables) -> Result<(Self, Option<TempDir>)> {
         if !variables.values().any(|value| value.contains('@')) {
             return Ok((Self::Inline(variables.clone()), None));
         }
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix("cuda-wizard-")
-            .permissions(std::fs::Permissions::from_mode(0o700));
         // TMPDIR comes second: it may be on NFS, where root is nobody, or be too long for a socket's name.
-        let folder = builder.tempdir_in("/tmp").or_else(|_| builder.tempdir())?;
+        let folder = host
+            .temp_folder_in("/tmp", 0o700)
+            .or_else(|_| host.temp_folder_in(host.temp_root(), 0o700))?;
         let path = folder.path().join("proxies");
         let listener = UnixListener::bind(&path)?;
         let json = serde_json::to_vec(variables)?;

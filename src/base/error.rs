@@ -67,20 +67,16 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "error: {}",
-            text::printable_lines(&text::mask_logins(&self.message))
-        )?;
-        match &self.hint {
-            Some(hint) => write!(
-                f,
-                "\nhint: {}",
-                text::printable_lines(&text::mask_logins(hint))
-            ),
-            None => Ok(()),
+        write!(f, "error: {}", safe_to_show(&self.message))?;
+        if let Some(hint) = &self.hint {
+            write!(f, "\nhint: {}", safe_to_show(hint))?;
         }
+        Ok(())
     }
+}
+
+fn safe_to_show(words: &str) -> String {
+    text::printable_lines(&text::mask_logins(words))
 }
 
 impl From<std::io::Error> for Error {

@@ -33,15 +33,17 @@ impl Format {
 
     pub fn accept(&self, name: &str, number: Option<u64>) -> Result<u32> {
         let Self { key, newest, .. } = self;
-        match number {
-            None | Some(0) => Err(self.invalid(name, format!("it has no `{key}` number"))),
-            Some(number) => u32::try_from(number).ok().filter(|number| number <= newest).ok_or_else(|| {
-                let message = format!(
-                    "{name} was written by a newer cuda-wizard: it has {key} {number}, and this release reads up to {key} {newest}"
-                );
-                Error::new(self.exit, message).hint("use the newer cuda-wizard; the file was left as it is")
-            }),
+        let Some(number @ 1..) = number else {
+            return Err(self.invalid(name, format!("it has no `{key}` number")));
+        };
+        if number > u64::from(*newest) {
+            let message = format!(
+                "{name} was written by a newer cuda-wizard: it has {key} {number}, and this release reads up to {key} {newest}"
+            );
+            return Err(Error::new(self.exit, message)
+                .hint("use the newer cuda-wizard; the file was left as it is"));
         }
+        Ok(number as u32)
     }
 
     pub fn invalid(&self, name: &str, cause: impl std::fmt::Display) -> Error {

@@ -34,17 +34,19 @@ impl Pin {
 
     /// A file with a second key beside the pinned one is not accepted: apt would trust both.
     pub fn accepts(&self, armoured: &str) -> bool {
-        let agrees = |pinned: &Option<String>, found: &Option<String>| {
-            pinned.as_ref().is_none_or(|pinned| {
-                found
-                    .as_ref()
-                    .is_some_and(|found| found.eq_ignore_ascii_case(pinned))
-            })
+        let Some(found) = Self::of(armoured) else {
+            return false;
         };
-        Self::of(armoured).is_some_and(|found| {
-            agrees(&self.fingerprint, &found.fingerprint) && agrees(&self.sha256, &found.sha256)
-        })
+        agrees(self.fingerprint.as_deref(), found.fingerprint.as_deref())
+            && agrees(self.sha256.as_deref(), found.sha256.as_deref())
     }
+}
+
+fn agrees(pinned: Option<&str>, found: Option<&str>) -> bool {
+    let Some(pinned) = pinned else {
+        return true;
+    };
+    found.is_some_and(|found| found.eq_ignore_ascii_case(pinned))
 }
 
 /// A secret key has a public one inside, which apt or rpm might trust beside the pinned one.
@@ -56,14 +58,13 @@ fn is_only_public(armoured: &str) -> bool {
     let Some(binary) = dearmor(armoured) else {
         return false;
     };
-    let mut rest = binary.as_slice();
-    while let Some((tag, _, after)) = packet(rest) {
-        if !PUBLIC_PACKETS.contains(&tag) {
-            return false;
-        }
-        rest = after;
-    }
-    rest.is_empty() && !has_other_blocks
+    let Some(packets) = packets(&binary) else {
+        return false;
+    };
+    !has_other_blocks
+        && packets
+            .iter()
+            .all(|packet| PUBLIC_PACKETS.contains(&packet.tag))
 }
 
 /// The `Version` line names the GnuPG that exported the key, and NVIDIA's own checks leave it out.
@@ -78,7 +79,7 @@ pub fn unversioned(armoured: &str) -> String {
 /// What rpm calls an imported key: the end of its fingerprint, then its creation time.
 pub fn rpm_name(armoured: &[u8]) -> Option<String> {
     let binary = dearmor(std::str::from_utf8(armoured).ok()?)?;
-    let created = hex::encode(packet(&binary)?.1.get(1..5)?);
+    let created = hex::encode(first_packet(&binary)?.0.body.get(1..5)?);
     Some(format!(
         "gpg-pubkey-{}-{created}",
         fingerprints(&binary).first()?[32..].to_lowercase()
@@ -106,34 +107,43 @@ pub fn dearmor(armoured: &str) -> Option<Vec<u8>> {
 /// The fingerprints of the primary keys in a binary or armoured keyring; none if it is malformed.
 pub fn fingerprints(keyring: &[u8]) -> Vec<String> {
     let decoded = std::str::from_utf8(keyring).ok().and_then(dearmor);
-    let mut rest = decoded.as_deref().unwrap_or(keyring);
-    let mut found = Vec::new();
-    while !rest.is_empty() {
-        let Some((tag, body, after)) = packet(rest) else {
-            return Vec::new();
-        };
-        if tag == PUBLIC_KEY_PACKET {
-            // RFC 4880, section 12.2.
-            let digest = Sha1::new()
-                .chain_update([0x99])
-                .chain_update((body.len() as u16).to_be_bytes())
-                .chain_update(body);
-            found.push(hex::encode_upper(digest.finalize()));
-        }
-        rest = after;
-    }
-    found
+    let binary = decoded.as_deref().unwrap_or(keyring);
+    packets(binary)
+        .unwrap_or_default()
+        .iter()
+        .filter(|packet| packet.tag == PUBLIC_KEY_PACKET)
+        .map(|packet| fingerprint(packet.body))
+        .collect()
 }
 
-/// The first packet's tag and body, and what follows it (RFC 4880, section 4.2).
-fn packet(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
-    let number = |range| {
-        bytes.get(range).map(|digits: &[u8]| {
-            digits
-                .iter()
-                .fold(0, |sum, digit| sum << 8 | usize::from(*digit))
-        })
-    };
+/// RFC 4880, section 12.2.
+fn fingerprint(key: &[u8]) -> String {
+    let digest = Sha1::new()
+        .chain_update([0x99])
+        .chain_update((key.len() as u16).to_be_bytes())
+        .chain_update(key);
+    hex::encode_upper(digest.finalize())
+}
+
+struct Packet<'a> {
+    tag: u8,
+    body: &'a [u8],
+}
+
+/// `None` if any is malformed.
+fn packets(mut bytes: &[u8]) -> Option<Vec<Packet<'_>>> {
+    let mut packets = Vec::new();
+    while !bytes.is_empty() {
+        let (packet, rest) = first_packet(bytes)?;
+        packets.push(packet);
+        bytes = rest;
+    }
+    Some(packets)
+}
+
+/// With what follows it (RFC 4880, section 4.2).
+fn first_packet(bytes: &[u8]) -> Option<(Packet<'_>, &[u8])> {
+    let number = |range| bytes.get(range).map(big_endian);
     let (tag, start, length) = match (*bytes.first()?, number(1..2)?) {
         (0..0x80, _) => return None,
         (old @ 0x80..0xc0, _) => {
@@ -146,5 +156,11 @@ fn packet(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
         _ => return None,
     };
     let (body, after) = bytes.get(start..)?.split_at_checked(length)?;
-    Some((tag, body, after))
+    Some((Packet { tag, body }, after))
+}
+
+fn big_endian(digits: &[u8]) -> usize {
+    digits
+        .iter()
+        .fold(0, |sum, digit| sum << 8 | usize::from(*digit))
 }

@@ -2,17 +2,8 @@
 
 /// Replaces control characters, which could drive a terminal or end a comment.
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c == '\t' {
-                ' '
-            } else if c.is_control() {
-                '\u{fffd}'
-            } else {
-                c
-            }
-        })
-        .collect()
+    text.replace('\t', " ")
+        .replace(char::is_control, "\u{fffd}")
 }
 
 pub fn printable_lines(text: &str) -> String {
@@ -59,19 +50,22 @@ pub fn mask_credentials(text: &str) -> String {
 
 /// For text that quotes what was typed: also hides a `user:password@` with no scheme before it.
 pub fn mask_logins(text: &str) -> String {
-    let mask_word = |word: &str| {
-        let login = word.trim_start_matches(['`', '\'', '"']);
-        match login.rsplit_once('@') {
-            Some((before, host)) if before.contains(':') && !before.contains("://") => {
-                format!("{}***@{host}", &word[..word.len() - login.len()])
-            }
-            _ => word.to_owned(),
-        }
-    };
     mask_credentials(text)
         .split_inclusive(char::is_whitespace)
-        .map(mask_word)
+        .map(mask_bare_login)
         .collect()
+}
+
+fn mask_bare_login(word: &str) -> String {
+    let unquoted = word.trim_start_matches(['`', '\'', '"']);
+    let quotes = &word[..word.len() - unquoted.len()];
+    if let Some((login, host)) = unquoted.rsplit_once('@')
+        && login.contains(':')
+        && !login.contains("://")
+    {
+        return format!("{quotes}***@{host}");
+    }
+    word.to_owned()
 }
 
 /// `a`, `a and b`, or `a, b and c`.
@@ -103,7 +97,7 @@ pub fn sentence(clause: &str) -> String {
         .iter()
         .any(|name| clause.starts_with(name));
     let mut sentence = clause.to_owned();
-    if let Some(first) = sentence.get_mut(..1).filter(|_| !keeps_case) {
+    if !keeps_case && let Some(first) = sentence.get_mut(..1) {
         first.make_ascii_uppercase();
     }
     if !sentence.ends_with('.') {
@@ -119,25 +113,20 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 
 /// Continues each long line under its last column. Commands stay whole, however long.
 pub fn fold(text: &str, width: usize) -> String {
-    let fold_line = |line: &str| {
-        let column = line
-            .rmatch_indices("  ")
-            .next()
-            .map_or(0, |(gap, _)| gap + 2);
-        let (head, rest) = line.split_at(column);
-        let indent = head.chars().count().max(2);
-        if line.chars().count() <= width || indent + 20 > width {
-            return line.to_owned();
-        }
-        head.to_owned()
-            + &wrap_around_commands(rest, width - indent, usize::MAX)
-                .join(&format!("\n{:indent$}", ""))
-    };
-    printable_lines(text)
-        .lines()
-        .map(fold_line)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let text = printable_lines(text);
+    let lines: Vec<String> = text.lines().map(|line| fold_line(line, width)).collect();
+    lines.join("\n")
+}
+
+fn fold_line(line: &str, width: usize) -> String {
+    let last_column = line.rfind("  ").map_or(0, |gap| gap + 2);
+    let (head, rest) = line.split_at(last_column);
+    let indent = head.chars().count().max(2);
+    if line.chars().count() <= width || indent + 20 > width {
+        return line.to_owned();
+    }
+    let wrapped = wrap_around_commands(rest, width - indent, usize::MAX);
+    head.to_owned() + &wrapped.join(&format!("\n{:indent$}", ""))
 }
 
 fn wrap_around_commands(text: &str, width: usize, longest_command: usize) -> Vec<String> {

@@ -51,6 +51,20 @@ pub enum Event {
     Failed(Error),
 }
 
+impl Event {
+    pub(super) fn log_line(&self) -> Option<String> {
+        match self {
+            Self::StepStarted { title, .. } => Some(format!("== {title}")),
+            Self::Status { message } | Self::Note { message } => Some(message.clone()),
+            Self::Output { line } => Some(line.clone()),
+            Self::Planned { selection, .. } => Some(format!("Plan: {selection}")),
+            Self::Failed(error) => Some(error.to_string()),
+            Self::Finished => Some("Finished.".into()),
+            _ => None,
+        }
+    }
+}
+
 /// What the live repositories say of a plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resolved {
@@ -74,42 +88,32 @@ pub struct DiskNeed {
 impl Resolved {
     /// The summary, what could not be resolved, and every package.
     pub fn report(&self) -> Vec<String> {
-        let unresolved = self
-            .unresolved
-            .iter()
-            .map(|step| format!("Not resolved: {step}."));
-        let packages = self
-            .packages
-            .iter()
-            .map(|(name, version)| format!("  {name} {version}"));
-        self.summary()
-            .into_iter()
-            .chain(unresolved)
-            .chain(packages)
-            .collect()
+        let mut lines = self.summary();
+        for step in &self.unresolved {
+            lines.push(format!("Not resolved: {step}."));
+        }
+        for (name, version) in &self.packages {
+            lines.push(format!("  {name} {version}"));
+        }
+        lines
     }
 
     pub fn summary(&self) -> Vec<String> {
-        let fetch = format!(
-            "{}, {} to download.",
-            text::count(self.packages.len(), "package"),
-            text::bytes(self.download_bytes)
-        );
-        let disk = self.disk.iter().map(|need| {
-            format!(
-                "Needs {} under {}; {} is free.",
-                text::bytes(need.needed),
-                text::list(&need.folders, "and"),
-                text::bytes(need.free)
-            )
-        });
-        let removals = (!self.removals.is_empty())
-            .then(|| format!("Removes {}.", text::list(&self.removals, "and")));
-        (!self.packages.is_empty())
-            .then_some(fetch)
-            .into_iter()
-            .chain(disk)
-            .chain(removals)
-            .collect()
+        let mut lines = Vec::new();
+        if !self.packages.is_empty() {
+            let packages = text::count(self.packages.len(), "package");
+            let size = text::bytes(self.download_bytes);
+            lines.push(format!("{packages}, {size} to download."));
+        }
+        for need in &self.disk {
+            let needed = text::bytes(need.needed);
+            let folders = text::list(&need.folders, "and");
+            let free = text::bytes(need.free);
+            lines.push(format!("Needs {needed} under {folders}; {free} is free."));
+        }
+        if !self.removals.is_empty() {
+            lines.push(format!("Removes {}.", text::list(&self.removals, "and")));
+        }
+        lines
     }
 }

@@ -32,16 +32,9 @@ pub struct Session {
 impl Session {
     /// Nobody may be listening any more, and a full disk may refuse the log: neither stops the work.
     pub fn emit(&self, event: Event) {
-        let logged = match &event {
-            Event::StepStarted { title, .. } => Some(format!("== {title}")),
-            Event::Status { message } | Event::Note { message } => Some(message.clone()),
-            Event::Output { line } => Some(line.clone()),
-            Event::Planned { selection, .. } => Some(format!("Plan: {selection}")),
-            Event::Failed(error) => Some(error.to_string()),
-            Event::Finished => Some("Finished.".into()),
-            _ => None,
-        };
-        if let Some((mut log, line)) = self.log.get().zip(logged) {
+        if let Some(mut log) = self.log.get()
+            && let Some(line) = event.log_line()
+        {
             let _ = writeln!(log, "{line}");
         }
         if let Ok(json) = serde_json::to_string(&event) {
@@ -69,19 +62,13 @@ impl Session {
 
     /// Also catches a proxy that was set without a scheme.
     pub fn presentable(&self, line: &str) -> String {
-        let logins = self
-            .host
-            .proxy_variables()
-            .into_values()
-            .filter_map(|proxy| {
-                Some(format!(
-                    "{}@",
-                    proxy.rsplit_once('@')?.0.rsplit("://").next()?
-                ))
-            });
-        printable(&mask_credentials(
-            &logins.fold(line.to_owned(), |line, login| line.replace(&login, "***@")),
-        ))
+        let mut line = line.to_owned();
+        for proxy in self.host.proxy_variables().values() {
+            if let Some(login) = login_in(proxy) {
+                line = line.replace(&format!("{login}@"), "***@");
+            }
+        }
+        printable(&mask_credentials(&line))
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -90,10 +77,9 @@ impl Session {
 
     pub fn check_cancelled(&self) -> Result<()> {
         if self.is_cancelled() {
-            Err(Error::cancelled())
-        } else {
-            Ok(())
+            return Err(Error::cancelled());
         }
+        Ok(())
     }
 
     /// Waits for another thread's answer, but not past a cancellation.
@@ -128,4 +114,9 @@ impl Session {
         }
         Ok(())
     }
+}
+
+fn login_in(proxy: &str) -> Option<&str> {
+    let (before_host, _) = proxy.rsplit_once('@')?;
+    before_host.rsplit("://").next()
 }

@@ -26,15 +26,13 @@ impl Stall {
     }
 
     fn is_reached_at(&mut self, now: Instant, bytes: u64) -> bool {
-        match self.progress {
-            Some((since, before)) if bytes.abs_diff(before) < MIN_BYTES_IN_WINDOW => {
-                now - since >= WINDOW
-            }
-            _ => {
-                self.progress = Some((now, bytes));
-                false
-            }
+        if let Some((since, before)) = self.progress
+            && bytes.abs_diff(before) < MIN_BYTES_IN_WINDOW
+        {
+            return now - since >= WINDOW;
         }
+        self.progress = Some((now, bytes));
+        false
     }
 }
 

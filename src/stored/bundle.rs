@@ -1,4 +1,4 @@
-//! What `--from` takes: a bundle, or NVIDIA's local installers.
+//! A bundle's manifest, and what `--from` makes of the paths that it is given. They are never below `--sysroot`.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::claims::Claims;
+use super::installers::Installers;
 use super::listing::Name;
 use crate::base::error::{Error, Exit, Result};
 use crate::base::format::Format;
@@ -57,43 +58,56 @@ pub struct BundledRepository {
 impl Manifest {
     pub fn read(folder: &str) -> Result<Self> {
         let path = format!("{folder}/{MANIFEST}");
-        let broken = |cause: String| FORMAT.invalid(&path, cause);
-        let manifest: Self = FORMAT.load(&path, &manifest_bytes(&path)?)?;
-        let is_inside =
-            |path: &&String| path.split('/').all(|part| is_word(&part.replace('%', "")));
-        let is_suite = |suite: &&String| {
-            suite
-                .split([' ', '/'])
-                .all(|part| part.is_empty() || is_word(part))
-        };
-        let folders = manifest
+        let manifest: Self = FORMAT.load(&path, &manifest_bytes(&Host::default(), &path)?)?;
+        if let Some(stray) = manifest.stray_path() {
+            return Err(FORMAT.invalid(&path, format!("`{stray}` is not a path within the bundle")));
+        }
+        Ok(manifest)
+    }
+
+    fn stray_path(&self) -> Option<&String> {
+        let folders = self
             .repositories
             .iter()
             .map(|repository| &repository.folder);
-        let stray = manifest
-            .files
-            .keys()
-            .chain(folders)
-            .find(|path| !is_inside(path));
-        match stray.or(manifest
-            .repositories
-            .iter()
-            .map(|repository| &repository.suite)
-            .find(|suite| !is_suite(suite)))
-        {
-            Some(path) => Err(broken(format!("`{path}` is not a path within the bundle"))),
-            None => Ok(manifest),
+        let mut paths = self.files.keys().chain(folders);
+        let mut suites = self.repositories.iter().map(|repository| &repository.suite);
+        paths
+            .find(|path| !is_inside(path))
+            .or(suites.find(|suite| !is_suite(suite)))
+    }
+
+    fn fill_in(self, paths: Vec<String>, request: &mut Request) {
+        fill_in_versions(request, self.cuda, self.cudnn);
+        if request.profile == Profile::default() {
+            request.profile = self.profile;
         }
+        request.with_static |= self.with_static;
+        request.with_samples |= self.with_samples;
+        request.driver = request.driver.or(self.driver);
+        request.only_driver = self.cuda.is_none();
+        request.offline = Some(Offline {
+            paths,
+            is_bundle: true,
+            directory: self.directory,
+        });
     }
 }
 
-fn manifest_bytes(path: &str) -> Result<Vec<u8>> {
-    if Path::new(path).is_symlink() {
-        return Err(is_a_link(path));
-    }
+fn is_inside(path: &str) -> bool {
+    path.split('/').all(|part| is_word(&part.replace('%', "")))
+}
+
+fn is_suite(suite: &str) -> bool {
+    suite
+        .split([' ', '/'])
+        .all(|part| part.is_empty() || is_word(part))
+}
+
+fn manifest_bytes(host: &Host, path: &str) -> Result<Vec<u8>> {
+    refuse_link(host, path)?;
     let mut bytes = Vec::new();
-    Host::default()
-        .open_without_links(path)
+    host.open_without_links(path)
         .and_then(|file| file.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes))
         .map_err(|error| {
             Error::usage(format!("could not read {path}: {error}")).hint("check its permissions")
@@ -101,18 +115,21 @@ fn manifest_bytes(path: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn is_a_link(path: &str) -> Error {
-    Error::refused(format!(
-        "{path} is a link, and root follows no link in a bundle or among installers"
-    ))
-    .hint("put the file itself there")
+pub(super) fn refuse_link(host: &Host, path: &str) -> Result<()> {
+    if !host.is_symlink(path) {
+        return Ok(());
+    }
+    let message =
+        format!("{path} is a link, and root follows no link in a bundle or among installers");
+    Err(Error::refused(message).hint("put the file itself there"))
 }
 
 /// What is ours in a folder that is about to get a bundle.
 pub fn claims(folder: &str) -> Result<Claims> {
-    let mut claims = Claims::new(folder.into(), MANIFEST)?;
+    let host = &Host::default();
+    let mut claims = Claims::new(host, folder.into(), MANIFEST)?;
     let path = format!("{folder}/{MANIFEST}");
-    if Path::new(&path).symlink_metadata().is_err() {
+    if !host.has_entry(&path) {
         return Ok(claims);
     }
     let format = Format {
@@ -120,7 +137,7 @@ pub fn claims(folder: &str) -> Result<Claims> {
         remedy: "it was left as it is; name a new or empty folder",
         ..FORMAT
     };
-    let bytes = manifest_bytes(&path)?;
+    let bytes = manifest_bytes(host, &path)?;
     let manifest: Manifest = format.load(&path, &bytes)?;
     if serde_json::to_vec_pretty(&manifest)? != bytes {
         return Err(
@@ -128,12 +145,10 @@ pub fn claims(folder: &str) -> Result<Claims> {
                 .hint(format.remedy),
         );
     }
-    for (name, sha256) in manifest
-        .files
-        .into_iter()
-        .filter(|(name, _)| is_bundled(name))
-    {
-        claims.add_sha256(Name(name.into()), sha256);
+    for (name, sha256) in manifest.files {
+        if is_bundled(&name) {
+            claims.add_sha256(Name(name.into()), sha256);
+        }
     }
     Ok(claims)
 }
@@ -160,139 +175,30 @@ pub fn request_from(paths: Vec<String>, mut request: Request) -> Result<Request>
         return Err(Error::usage("`--from` installs without a server")
             .hint("leave out `--prefix`, `--mirror` and `--upgrade-system`"));
     }
+    let host = &Host::default();
     if let [folder] = &paths[..]
-        && Path::new(folder).join(MANIFEST).exists()
+        && host.exists(Path::new(folder).join(MANIFEST))
     {
-        let manifest = Manifest::read(folder)?;
-        request.cuda = request.cuda.or(manifest.cuda);
-        request.without_cudnn |= manifest.cudnn.is_none() && request.cudnn.is_none();
-        request.cudnn = request
-            .cudnn
-            .or(manifest.cudnn)
-            .filter(|_| !request.without_cudnn);
-        request.profile = if request.profile == Profile::default() {
-            manifest.profile
-        } else {
-            request.profile
-        };
-        request.with_static |= manifest.with_static;
-        request.with_samples |= manifest.with_samples;
-        request.driver = request.driver.or(manifest.driver);
-        request.only_driver = manifest.cuda.is_none();
-        return Ok(Request {
-            offline: Some(Offline {
-                paths,
-                is_bundle: true,
-                directory: manifest.directory,
-            }),
-            ..request
-        });
+        Manifest::read(folder)?.fill_in(paths, &mut request);
+        return Ok(request);
     }
-    let installers: Vec<Installer> = paths
-        .iter()
-        .map(|path| installers_at(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
-    if let Some(link) = installers
-        .iter()
-        .find(|installer| Path::new(&installer.path).is_symlink())
-    {
-        return Err(is_a_link(&link.path));
-    }
-    if let Some(other) = installers.iter().find(|other| {
-        other.directory != installers[0].directory
-            || installers
-                .iter()
-                .filter(|one| one.is_cudnn == other.is_cudnn)
-                .count()
-                > 1
-    }) {
-        return Err(Error::usage(format!(
-            "{} does not go with the other installers",
-            other.path
-        ))
-        .hint("name one for CUDA and one for cuDNN, both for the same system"));
-    }
-    let version = |is_cudnn| {
-        installers
-            .iter()
-            .find(|installer| installer.is_cudnn == is_cudnn)
-            .map(|installer| installer.version)
-    };
-    request.without_cudnn |= version(true).is_none();
-    (request.cuda, request.cudnn) = (
-        request.cuda.or(version(false)),
-        request
-            .cudnn
-            .or(version(true))
-            .filter(|_| !request.without_cudnn),
-    );
-    let directory = installers[0].directory.clone();
-    Ok(Request {
-        offline: Some(Offline {
-            paths: installers
-                .into_iter()
-                .map(|installer| installer.path)
-                .collect(),
-            is_bundle: false,
-            directory,
-        }),
-        ..request
-    })
+    let installers = Installers::at(host, &paths)?;
+    // Unlike a bundle, installers without cuDNN overrule `--cudnn`.
+    request.without_cudnn |= installers.cudnn.is_none();
+    fill_in_versions(&mut request, installers.cuda, installers.cudnn);
+    request.offline = Some(Offline {
+        paths: installers.paths,
+        is_bundle: false,
+        directory: installers.directory,
+    });
+    Ok(request)
 }
 
-#[derive(Clone)]
-struct Installer {
-    path: String,
-    is_cudnn: bool,
-    directory: String,
-    version: Version,
-}
-
-/// The installer at `path`, or those in that folder. Never none.
-fn installers_at(path: &str) -> Result<Vec<Installer>> {
-    let files = match std::fs::read_dir(path) {
-        Ok(entries) => entries
-            .flatten()
-            .filter_map(|entry| entry.path().to_str().map(String::from))
-            .collect(),
-        Err(_) if Path::new(path).is_file() => vec![path.to_owned()],
-        Err(error) => {
-            return Err(Error::usage(format!("could not read {path}: {error}"))
-                .hint("check the path and its permissions"));
-        }
-    };
-    Some(files.iter().filter_map(|file| installer(file)).collect::<Vec<_>>()).filter(|found| !found.is_empty()).ok_or_else(|| {
-        Error::usage(format!("{path} is neither a bundle nor one of NVIDIA's local installers"))
-            .hint(format!("a bundle has a {MANIFEST}; the installers are named `cuda-repo-*` and `cudnn-local-repo-*`, and must keep their names"))
-    })
-}
-
-/// `cuda-repo-ubuntu2204-12-6-local_12.6.1-560.35.03-1_amd64.deb` or `cudnn-local-repo-rhel9-9.5.1-1.0-1.x86_64.rpm`
-fn installer(path: &str) -> Option<Installer> {
-    let name = Path::new(path)
-        .file_name()?
-        .to_str()
-        .filter(|name| name.ends_with(".deb") || name.ends_with(".rpm"))?;
-    let (is_cudnn, rest) = name
-        .strip_prefix("cudnn-local-repo-")
-        .map(|rest| (true, rest))
-        .or(name.strip_prefix("cuda-repo-").map(|rest| (false, rest)))?;
-    let (directory, rest) = rest.split_once('-')?;
-    let version = if is_cudnn {
-        Version::leading(rest)?
-    } else {
-        Version::typed(rest.split_once("-local")?.0)?
-    };
-    let arch = if name.contains("arm64") || name.contains("aarch64") {
-        "sbsa"
-    } else {
-        "x86_64"
-    };
-    Some(Installer {
-        path: path.into(),
-        is_cudnn,
-        directory: format!("{directory}/{arch}"),
-        version,
-    })
+fn fill_in_versions(request: &mut Request, cuda: Option<Version>, cudnn: Option<Version>) {
+    request.cuda = request.cuda.or(cuda);
+    request.cudnn = request.cudnn.or(cudnn);
+    request.without_cudnn |= request.cudnn.is_none();
+    if request.without_cudnn {
+        request.cudnn = None;
+    }
 }

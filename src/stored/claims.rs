@@ -3,39 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
-use super::listing::{Entry, Listing, Name};
-use crate::base::error::{Error, Exit, Result};
-use crate::base::format::Format;
-use crate::base::host::Host;
-
-/// Where a run works inside a folder that exists, since the parent may be read-only or on another filesystem.
-pub const WORK_FOLDER: &str = ".cuda-wizard-work";
-/// The folders in there. Its only files are lists.
-pub const WORK_PARTS: [&str; 3] = ["downloads", "tree", "old"];
-pub const LIST_PREFIX: &str = "written-";
-pub const LIST_FORMAT: Format = Format {
-    key: "format",
-    newest: 2,
-    exit: Exit::Refused,
-    remedy: "remove that file, then run the same command again",
+use super::listing::{Entry, Listing, Name, folders_of};
+use super::work_folder::{
+    WORK_FOLDER, {self},
 };
+use crate::base::error::{Error, Result};
+use crate::base::host::{Host, Tree};
+
 const LOST_AND_FOUND: &str = "lost+found";
 /// Copying a folder, or changing its owner, touches the record and the files at about the same time.
 const SAME_MOMENT: Duration = Duration::from_secs(1);
 
-/// Written before files are moved into place, so that a killed run's files are known to be ours.
-#[derive(Serialize, Deserialize)]
-pub struct List {
-    pub format: u32,
-    pub files: Listing,
-}
-
 pub struct Claims {
+    host: Host,
     pub root: PathBuf,
     /// The name of the folder's record, which is in no listing.
     pub record: &'static str,
@@ -82,33 +65,18 @@ pub struct Survey {
 
 impl Claims {
     /// Starts with what an interrupted run has listed.
-    pub fn new(root: PathBuf, record: &'static str) -> Result<Self> {
-        let work = root.join(WORK_FOLDER);
+    pub fn new(host: &Host, root: PathBuf, record: &'static str) -> Result<Self> {
+        let interrupted = work_folder::listings_in(host, &root.join(WORK_FOLDER))?;
         let mut claims = Self {
+            host: host.clone(),
             root,
             record,
             marks: BTreeMap::new(),
             unhashed: BTreeSet::new(),
-            is_interrupted: false,
+            is_interrupted: !interrupted.is_empty(),
         };
-        if !is_work_folder(&work) {
-            return Ok(claims);
-        }
-        for path in std::fs::read_dir(&work)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-        {
-            if path
-                .extension()
-                .is_some_and(|extension| extension == "json")
-            {
-                let list: List =
-                    LIST_FORMAT.load(&path.to_string_lossy(), &fs_err::read(&path)?)?;
-                claims.add(list.files);
-                claims.is_interrupted = true;
-            }
+        for listing in interrupted {
+            claims.add(listing);
         }
         Ok(claims)
     }
@@ -136,23 +104,11 @@ impl Claims {
 
     pub fn survey(&self, scrutiny: Scrutiny) -> Result<Survey> {
         let mut survey = Survey::default();
-        if self.root.symlink_metadata().is_err() {
+        if !self.host.has_entry(&self.root) {
             return Ok(survey);
         }
-        let mut skipped = vec![self.record, LOST_AND_FOUND];
-        if is_work_folder(&self.root.join(WORK_FOLDER)) {
-            skipped.push(WORK_FOLDER);
-        }
-        let tree = Host::default()
-            .tree(&self.root, &skipped)
-            .map_err(|error| {
-                Error::refused(format!(
-                    "{} is not a folder that can be read: {error}",
-                    self.root.display()
-                ))
-                .hint("check its permissions, or name a new or empty folder")
-            })?;
-        let record = self.root.join(self.record).metadata().ok();
+        let tree = self.read_tree()?;
+        let record = self.host.metadata(self.root.join(self.record)).ok();
         for name in tree.files.into_iter().map(Name) {
             if !self.marks.contains_key(&name) && !self.unhashed.contains(&name) {
                 survey.foreign.insert(name);
@@ -162,12 +118,7 @@ impl Claims {
                 survey.edited.insert(name);
             }
         }
-        let ours: BTreeSet<&Path> = self
-            .marks
-            .keys()
-            .chain(&self.unhashed)
-            .flat_map(|name| name.0.ancestors().skip(1))
-            .collect();
+        let ours = folders_of(self.marks.keys().chain(&self.unhashed));
         for folder in tree.folders {
             if ours.contains(folder.as_path()) {
                 survey.folders.push(folder);
@@ -182,20 +133,34 @@ impl Claims {
     pub fn survey_for_writing(&self, scrutiny: Scrutiny) -> Result<Survey> {
         let survey = self.survey(scrutiny)?;
         let is_new_to_us = self.marks.is_empty() && self.unhashed.is_empty();
-        let foreign = match survey.foreign.first() {
-            Some(name) => Some(&name.0),
-            None if is_new_to_us => survey.other_folder.as_ref(),
-            None => None,
-        };
+        let mut foreign = survey.foreign.first().map(|name| &name.0);
+        if is_new_to_us {
+            foreign = foreign.or(survey.other_folder.as_ref());
+        }
         let Some(foreign) = foreign else {
             return Ok(survey);
         };
-        let root = self.root.display();
         Err(Error::refused(format!(
-            "{root} holds files that cuda-wizard did not put there, such as {}",
+            "{} holds files that cuda-wizard did not put there, such as {}",
+            self.host.path(&self.root).display(),
             foreign.display()
         ))
         .hint("move them out of it, or name a new or empty folder"))
+    }
+
+    fn read_tree(&self) -> Result<Tree> {
+        let mut skipped = vec![self.record, LOST_AND_FOUND];
+        if work_folder::is_ours(&self.host, &self.root.join(WORK_FOLDER)) {
+            skipped.push(WORK_FOLDER);
+        }
+        self.host.tree(&self.root, &skipped).map_err(|error| {
+            let root = self.host.path(&self.root);
+            let message = format!(
+                "{} is not a folder that can be read: {error}",
+                root.display()
+            );
+            Error::refused(message).hint("check its permissions, or name a new or empty folder")
+        })
     }
 
     fn is_unchanged(
@@ -205,7 +170,7 @@ impl Claims {
         scrutiny: Scrutiny,
     ) -> Result<bool> {
         let path = self.root.join(name);
-        let found = fs_err::symlink_metadata(&path)?;
+        let found = self.host.symlink_metadata(&path)?;
         if let Some(record) = record {
             if self.unhashed.contains(name)
                 && found.modified()? <= record.modified()?
@@ -221,35 +186,8 @@ impl Claims {
         let Some(marks) = self.marks.get(name) else {
             return Ok(false);
         };
-        Ok(Entry::of(&path)?.is_some_and(|entry| marks.contains(&entry.into())))
+        Ok(Entry::of(&self.host, &path)?.is_some_and(|entry| marks.contains(&entry.into())))
     }
-}
-
-/// The work folders that a run for `root` may have left.
-pub fn leftovers(root: &Path) -> Vec<PathBuf> {
-    [root.join(WORK_FOLDER), work_folder_beside(root)]
-        .into_iter()
-        .filter(|path| is_work_folder(path))
-        .collect()
-}
-
-/// Where a run works while `root` does not exist, so that the whole can arrive in one rename.
-pub fn work_folder_beside(root: &Path) -> PathBuf {
-    root.with_file_name(format!(
-        ".{}.cuda-wizard",
-        root.file_name().unwrap_or_default().display()
-    ))
-}
-
-/// A folder of that name with anything else in it is not ours.
-pub fn is_work_folder(path: &Path) -> bool {
-    let is_part = |name: &str| WORK_PARTS.contains(&name) || name.starts_with(LIST_PREFIX);
-    !path.is_symlink()
-        && std::fs::read_dir(path).is_ok_and(|entries| {
-            entries
-                .flatten()
-                .all(|entry| entry.file_name().to_str().is_some_and(is_part))
-        })
 }
 
 /// Unlike the time of modification, no program can set this one back.

@@ -1,6 +1,7 @@
 //! What the wizard changed, for `uninstall`. Each entry is synced before its change, so it may name one that never happened.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
@@ -84,32 +85,27 @@ impl Journal {
     }
 
     pub fn save(&self, host: &Host) -> Result<()> {
-        if *self == Self::default() {
-            return if host.exists(paths::JOURNAL) {
-                Ok(fs_err::remove_file(host.path(paths::JOURNAL))?)
-            } else {
-                Ok(())
-            };
-        }
-        Ok(host.write(
-            paths::JOURNAL,
-            &serde_json::to_vec_pretty(&Stored {
+        if *self != Self::default() {
+            let stored = Stored {
                 format: FORMAT,
                 journal: self.clone(),
-            })?,
-        )?)
+            };
+            host.write(paths::JOURNAL, &serde_json::to_vec_pretty(&stored)?)?;
+        } else if host.exists(paths::JOURNAL) {
+            host.remove_file(paths::JOURNAL)?;
+        }
+        Ok(())
     }
 
     /// Closes the unfinished transaction, unless the machine shows it to be half-way.
     pub fn catch_up(&mut self, installed: &BTreeMap<String, Option<String>>) {
-        match self
-            .unfinished
-            .as_ref()
-            .map(|change| change.progress(installed))
-        {
-            Some(Progress::Done) => self.settle(),
-            Some(Progress::NotBegun) => self.abandon(installed),
-            Some(Progress::HalfWay) | None => {}
+        let Some(change) = &self.unfinished else {
+            return;
+        };
+        match change.progress(installed) {
+            Progress::Done => self.settle(),
+            Progress::NotBegun => self.abandon(installed),
+            Progress::HalfWay => {}
         }
     }
 
@@ -146,23 +142,23 @@ impl Journal {
             .retain(|name, _| left.packages.contains_key(name) && installed.contains_key(name));
         self.dependencies
             .retain(|name| self.packages.contains_key(name));
-        let kept = Self {
-            files: self.files.clone(),
-            lines: self.lines.clone(),
-            packages: self.packages.clone(),
-            ..left.clone()
-        };
         *self = Self {
-            dependencies: self.dependencies.clone(),
-            owed: self.owed.clone(),
+            files: take(&mut self.files),
+            lines: take(&mut self.lines),
+            packages: take(&mut self.packages),
+            dependencies: take(&mut self.dependencies),
+            owed: take(&mut self.owed),
             unfinished: None,
-            ..kept
+            ..left.clone()
         };
     }
 
     /// Whether a file that the wizard wrote now holds something else. `sha256` gives a file's hash.
     pub fn is_edited(&self, path: &str, sha256: impl Fn(&str) -> Option<String>) -> bool {
-        let (Some(entry), Some(now)) = (self.files.get(path), sha256(path)) else {
+        let Some(entry) = self.files.get(path) else {
+            return false;
+        };
+        let Some(now) = sha256(path) else {
             return false;
         };
         let is_as_before = entry

@@ -1,6 +1,6 @@
 //! Files as we wrote them: each name with its hash, or with its link's target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -21,38 +21,45 @@ pub enum Entry {
 
 impl Entry {
     /// `None` for what is neither a file nor a link.
-    pub fn of(path: &Path) -> io::Result<Option<Self>> {
-        let found = fs_err::symlink_metadata(path)?;
+    pub fn of(host: &Host, path: &Path) -> io::Result<Option<Self>> {
+        let found = host.symlink_metadata(path)?;
         if found.is_symlink() {
             return Ok(Some(Self::Link {
-                link: Name(fs_err::read_link(path)?),
+                link: Name(host.read_link(path)?),
             }));
         }
         if !found.is_file() {
             return Ok(None);
         }
         Ok(Some(Self::File {
-            sha256: Host::default().sha256_of(path)?,
+            sha256: host.sha256_of(path)?,
             size: found.len(),
         }))
     }
 }
 
-pub fn of_folder(root: &Path) -> io::Result<Listing> {
-    of_files(
-        root,
-        Host::default().tree(root, &[])?.files.into_iter().map(Name),
-    )
+pub fn of_folder(host: &Host, root: &Path) -> io::Result<Listing> {
+    let files = host.tree(root, &[])?.files;
+    of_files(host, root, files.into_iter().map(Name))
 }
 
-pub fn of_files(root: &Path, names: impl IntoIterator<Item = Name>) -> io::Result<Listing> {
+pub fn of_files(
+    host: &Host,
+    root: &Path,
+    names: impl IntoIterator<Item = Name>,
+) -> io::Result<Listing> {
     let mut listing = Listing::new();
     for name in names {
-        if let Some(entry) = Entry::of(&root.join(&name))? {
+        if let Some(entry) = Entry::of(host, &root.join(&name))? {
             listing.insert(name, entry);
         }
     }
     Ok(listing)
+}
+
+/// Every folder on the way to one of these files.
+pub fn folders_of<'a>(names: impl Iterator<Item = &'a Name>) -> BTreeSet<&'a Path> {
+    names.flat_map(|name| name.0.ancestors().skip(1)).collect()
 }
 
 /// A path of any bytes. As text, a backslash and all that is not printable ASCII is `\xNN`, which `printf %b` reads.

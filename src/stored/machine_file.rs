@@ -10,6 +10,7 @@ use crate::machine::Machine;
 
 pub const SCHEMA: u32 = 1;
 const NAME: &str = "the machine file";
+const SOURCE_FOLDERS: [&str; 2] = ["/etc/apt/", "/etc/yum.repos.d/"];
 const FORMAT: Format = Format {
     key: "schema",
     newest: SCHEMA,
@@ -51,7 +52,12 @@ fn parse(json: &str, value: &Value) -> Result<Machine, String> {
     if let Some((typed, meant)) = mistyped_key(&value["machine"], &known) {
         return Err(format!("unknown field `{typed}`; did you mean `{meant}`?"));
     }
-    check_names(&machine)?;
+    if let Some(name) = names_in(&machine).into_iter().find(|name| !is_word(name)) {
+        return Err(format!("`{name}` is not a plain name"));
+    }
+    if let Some(path) = misplaced_path(&machine) {
+        return Err(format!("`{path}` is not where such a file belongs"));
+    }
     Ok(machine)
 }
 
@@ -63,19 +69,19 @@ fn mistyped_key<'a>(given: &'a Value, known: &'a Value) -> Option<(&'a String, &
             .zip(known)
             .find_map(|(given, known)| mistyped_key(given, known));
     }
-    let (given, known) = given.as_object().zip(known.as_object())?;
+    let given = given.as_object()?;
+    let known = known.as_object()?;
     given.iter().find_map(|(key, value)| match known.get(key) {
         Some(read) => mistyped_key(value, read),
         None => {
-            let is_near =
-                |other: &&String| strsim::damerau_levenshtein(&squash(key), &squash(other)) <= 1;
-            known
-                .keys()
-                .filter(|other| !given.contains_key(*other))
-                .find(is_near)
-                .map(|meant| (key, meant))
+            let mut absent = known.keys().filter(|other| !given.contains_key(*other));
+            Some((key, absent.find(|other| is_one_slip_from(key, other))?))
         }
     })
+}
+
+fn is_one_slip_from(key: &str, other: &str) -> bool {
+    strsim::damerau_levenshtein(&squash(key), &squash(other)) <= 1
 }
 
 fn has_control_characters(value: &Value) -> bool {
@@ -89,49 +95,41 @@ fn has_control_characters(value: &Value) -> bool {
     }
 }
 
-fn check_names(machine: &Machine) -> Result<(), String> {
-    let kernel = machine.kernel.iter().flat_map(|kernel| {
-        [&kernel.release]
-            .into_iter()
-            .chain(&kernel.next_release)
-            .chain(&kernel.flavour)
-            .chain(&kernel.other_releases)
-    });
-    let packages = machine
+/// Every value that a script may have as a bare word.
+fn names_in(machine: &Machine) -> Vec<&String> {
+    let mut names = Vec::new();
+    if let Some(kernel) = &machine.kernel {
+        names.push(&kernel.release);
+        names.extend(&kernel.next_release);
+        names.extend(&kernel.flavour);
+        names.extend(&kernel.other_releases);
+    }
+    for (name, version) in machine
         .packages
         .iter()
         .chain(&machine.setup.unfinished_packages)
-        .flat_map(|(name, version)| [name, version]);
-    let ids = machine
-        .sources
-        .iter()
-        .filter_map(|source| source.id.as_ref())
-        .chain(machine.setup.repositories.keys());
-    if let Some(name) = kernel
-        .chain(packages)
-        .chain(ids)
-        .chain(&machine.repository)
-        .find(|name| !is_word(name))
     {
-        return Err(format!("`{name}` is not a plain name"));
+        names.extend([name, version]);
     }
-    let is_under = |path: &str, folder: &str| path.starts_with(folder) && !path.contains("/../");
-    let stray_source = machine
-        .sources
-        .iter()
-        .map(|source| &source.path)
-        .find(|path| !is_under(path, "/etc/apt/") && !is_under(path, "/etc/yum.repos.d/"));
-    let stray_home = machine
-        .toolkits
-        .iter()
-        .map(|toolkit| &toolkit.home)
-        .find(|home| {
-            !home
-                .strip_prefix('/')
-                .is_some_and(|home| home.split('/').all(is_word))
-        });
-    match stray_source.or(stray_home) {
-        Some(path) => Err(format!("`{path}` is not where such a file belongs")),
-        None => Ok(()),
-    }
+    names.extend(machine.sources.iter().flat_map(|source| &source.id));
+    names.extend(machine.setup.repositories.keys());
+    names.extend(&machine.repository);
+    names
+}
+
+fn misplaced_path(machine: &Machine) -> Option<&String> {
+    let mut sources = machine.sources.iter().map(|source| &source.path);
+    let mut homes = machine.toolkits.iter().map(|toolkit| &toolkit.home);
+    sources
+        .find(|path| !is_in_a_source_folder(path))
+        .or(homes.find(|home| !is_plain_absolute_path(home)))
+}
+
+fn is_in_a_source_folder(path: &str) -> bool {
+    SOURCE_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !path.contains("/../")
+}
+
+fn is_plain_absolute_path(path: &str) -> bool {
+    path.strip_prefix('/')
+        .is_some_and(|path| path.split('/').all(is_word))
 }

@@ -2,7 +2,9 @@
 
 pub mod bundle;
 pub mod claims;
+mod installers;
 pub mod journal;
 pub mod listing;
 pub mod machine_file;
 pub mod receipt;
+pub mod work_folder;

@@ -1,13 +1,13 @@
 //! The record inside a folder that was installed from NVIDIA's archives. It marks the folder as ours.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::{
-    Claims, Scrutiny, {self},
-};
+use super::claims::{Claims, Scrutiny, Survey};
 use super::listing::{Entry, Listing, Name};
+use super::work_folder;
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
@@ -80,11 +80,17 @@ impl Held {
     }
 }
 
+enum Condition {
+    Unchanged,
+    Edited,
+    Damaged,
+}
+
 impl Receipt {
     /// `None` if the folder has no record.
     pub fn read(host: &Host, folder: &str) -> Result<Option<Self>> {
         let path = format!("{folder}/{NAME}");
-        if host.path(&path).symlink_metadata().is_err() {
+        if !host.has_entry(&path) {
             return Ok(None);
         }
         let json = host
@@ -102,23 +108,13 @@ impl Receipt {
         let mut damaged = Vec::new();
         let mut edited = Vec::new();
         for name in self.files.keys().chain(&self.unhashed) {
-            let path = claims.root.join(name);
-            let is_edited = survey.edited.contains(name);
-            if self.edits.contains_key(name)
-                && Entry::of(&path).ok().flatten().as_ref() == self.edits.get(name)
-            {
-                edited.push(name.clone());
-            } else if survey.unchanged.contains(name) {
-                continue;
-            } else if is_edited
-                && !self.may_be_cut_short(name, fs_err::symlink_metadata(&path)?.len())
-            {
-                edited.push(name.clone());
-            } else {
-                damaged.push(name.clone());
+            match self.condition_of(host, name, &claims.root.join(name), &survey)? {
+                Condition::Unchanged => {}
+                Condition::Edited => edited.push(name.clone()),
+                Condition::Damaged => damaged.push(name.clone()),
             }
         }
-        let has_leftovers = !claims::leftovers(&claims.root).is_empty();
+        let has_leftovers = has_leftovers(host, folder);
         Ok(Held {
             contents: self.contents.clone(),
             damaged,
@@ -126,6 +122,30 @@ impl Receipt {
             is_interrupted: claims.is_interrupted,
             has_leftovers,
         })
+    }
+
+    fn condition_of(
+        &self,
+        host: &Host,
+        name: &Name,
+        path: &Path,
+        survey: &Survey,
+    ) -> Result<Condition> {
+        if let Some(known_edit) = self.edits.get(name)
+            && let Ok(Some(present)) = Entry::of(host, path)
+            && present == *known_edit
+        {
+            return Ok(Condition::Edited);
+        }
+        if survey.unchanged.contains(name) {
+            return Ok(Condition::Unchanged);
+        }
+        if !survey.edited.contains(name)
+            || self.may_be_cut_short(name, host.symlink_metadata(path)?.len())
+        {
+            return Ok(Condition::Damaged);
+        }
+        Ok(Condition::Edited)
     }
 
     /// Only the archive can tell such a file from an edited one.
@@ -155,7 +175,7 @@ pub fn installed_cudnn(host: &Host, folder: &str) -> Option<InstalledCudnn> {
 
 /// What is ours in `folder`, by its record and by the lists of an interrupted run.
 pub fn claims(host: &Host, folder: &str, receipt: Option<&Receipt>) -> Result<Claims> {
-    let mut claims = Claims::new(host.path(folder), NAME)?;
+    let mut claims = Claims::new(host, folder.into(), NAME)?;
     if let Some(receipt) = receipt {
         claims.add(receipt.files.clone());
         claims.unhashed.clone_from(&receipt.unhashed);
@@ -171,6 +191,9 @@ pub fn read_for_writing(host: &Host, folder: &str) -> Result<Option<Receipt>> {
 }
 
 pub fn has_something_of_ours(host: &Host, folder: &str) -> Result<bool> {
-    Ok(Receipt::read(host, folder)?.is_some()
-        || !super::claims::leftovers(&host.path(folder)).is_empty())
+    Ok(Receipt::read(host, folder)?.is_some() || has_leftovers(host, folder))
+}
+
+fn has_leftovers(host: &Host, folder: &str) -> bool {
+    !work_folder::leftovers(host, folder.as_ref()).is_empty()
 }

@@ -5,8 +5,7 @@ use serde_json::Value;
 use crate::base::error::{Error, Result};
 use crate::base::host::sha256;
 use crate::base::text;
-use crate::download::Remote;
-use crate::download::http::{Client, unreachable};
+use crate::download::{Client, Remote, unreachable};
 use crate::session::Session;
 use crate::steps::{Archives, Manifest};
 
@@ -25,11 +24,9 @@ pub fn components(
     for manifest in archives.manifests() {
         let listed = listed_in(session, client, &manifest, archives)?;
         if listed.is_empty() {
-            let (url, platform, major) = (
-                manifest.url(),
-                &archives.platform,
-                archives.contents.cuda.major,
-            );
+            let url = manifest.url();
+            let platform = &archives.platform;
+            let major = archives.contents.cuda.major;
             return Err(Error::refused(format!(
                 "{url} is missing, or lists nothing for {platform} and CUDA {major}"
             ))
@@ -67,13 +64,13 @@ fn listed_in(
         .iter()
         .filter_map(|name| component(&json, name.clone(), &manifest.folder, archives))
         .collect();
-    if let Some(vague) = listed
+    if let Some(incomplete) = listed
         .iter()
         .find(|component| !component.file.is_fetchable())
     {
         return Err(unreachable(
             &url,
-            &format!("it gives no size and SHA-256 for {}", vague.name),
+            &format!("it gives no size and SHA-256 for {}", incomplete.name),
         ));
     }
     Ok(listed)
@@ -85,9 +82,8 @@ fn fetch(session: &Session, client: &Client, manifest: &Manifest) -> Result<Opti
         return client.protected_file(session, &url);
     };
     let bytes = client.small_file(session, &url)?;
-    if bytes
-        .as_ref()
-        .is_some_and(|bytes| !sha256(bytes).eq_ignore_ascii_case(pin))
+    if let Some(bytes) = &bytes
+        && !sha256(bytes).eq_ignore_ascii_case(pin)
     {
         return Err(Error::refused(format!(
             "{url} does not have the SHA-256 that the catalog pins"
@@ -111,11 +107,7 @@ fn component(
         .unwrap_or(platform);
     let file = Remote {
         url: format!("{folder}/{}", build["relative_path"].as_str()?),
-        size: build["size"]
-            .as_str()
-            .and_then(|size| size.parse().ok())
-            .or(build["size"].as_u64())
-            .unwrap_or(0),
+        size: size_in(&build["size"]).unwrap_or(0),
         sha256: build["sha256"].as_str().unwrap_or_default().into(),
         ..Remote::default()
     };
@@ -125,4 +117,12 @@ fn component(
         version,
         file,
     })
+}
+
+/// NVIDIA writes sizes as strings.
+fn size_in(value: &Value) -> Option<u64> {
+    match value.as_str() {
+        Some(digits) => digits.parse().ok(),
+        None => value.as_u64(),
+    }
 }

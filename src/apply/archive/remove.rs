@@ -1,5 +1,7 @@
 //! Taking an unpacked folder away again.
 
+use std::path::Path;
+
 use crate::apply::folder;
 use crate::base::error::Result;
 use crate::session::Session;
@@ -10,29 +12,29 @@ use crate::stored::receipt::{
 
 /// Removes the files that are as we wrote them, our subfolders that this leaves empty, and any unfinished downloads.
 pub fn remove(session: &Session, folder: &str) -> Result<()> {
-    let root = session.host.path(folder);
-    let _locks = folder::lock(&root)?;
-    let receipt = Receipt::read(&session.host, folder)?;
-    let survey =
-        receipt::claims(&session.host, folder, receipt.as_ref())?.survey(Scrutiny::Full)?;
+    let host = &session.host;
+    let root = Path::new(folder);
+    let _locks = folder::lock(host, root)?;
+    let receipt = Receipt::read(host, folder)?;
+    let survey = receipt::claims(host, folder, receipt.as_ref())?.survey(Scrutiny::Full)?;
     for name in &survey.unchanged {
-        fs_err::remove_file(root.join(name))?;
+        host.remove_file(root.join(name))?;
     }
     for name in survey.edited.union(&survey.foreign) {
         session.note(format!(
             "Kept {folder}/{name}: it was added or edited since."
         ));
     }
-    folder::remove_empty(&root, &survey.folders);
-    folder::remove_leftovers(&root)?;
+    folder::remove_empty(host, root, &survey.folders);
+    folder::remove_leftovers(host, root)?;
 
     let Some(receipt) = receipt else {
         return Ok(());
     };
     // Last, so that an interrupted removal can be run again.
-    fs_err::remove_file(root.join(receipt::NAME))?;
+    host.remove_file(root.join(receipt::NAME))?;
     if receipt.made_folder {
-        let _ = std::fs::remove_dir(root);
+        let _ = host.remove_dir(root);
     }
     Ok(())
 }

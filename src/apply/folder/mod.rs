@@ -2,21 +2,22 @@
 
 mod swap;
 
-use std::io::Write;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
 pub use swap::{Change, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
-use crate::base::host::Host;
-use crate::stored::claims::{
-    LIST_FORMAT, LIST_PREFIX, List, WORK_FOLDER, WORK_PARTS, {self},
+use crate::base::host::{File, Host};
+use crate::stored::work_folder::{
+    WORK_FOLDER, {self},
 };
-use crate::stored::listing::Listing;
 
 /// It has a fixed name, so that a second run resumes the downloads.
 pub struct WorkFolder {
+    pub host: Host,
     target: PathBuf,
     path: PathBuf,
     pub downloads: PathBuf,
@@ -24,40 +25,36 @@ pub struct WorkFolder {
     pub tree: PathBuf,
     /// What has been replaced so far.
     old: PathBuf,
-    _locks: Vec<fs_err::File>,
+    _locks: Vec<File>,
 }
 
 impl WorkFolder {
-    pub fn open(target: &Path) -> Result<Self> {
-        let mut locks = lock(target)?;
-        let beside = claims::work_folder_beside(target);
-        let path = if target.exists() {
+    pub fn open(host: &Host, target: &Path) -> Result<Self> {
+        let mut locks = lock(host, target)?;
+        let beside = work_folder::beside(target);
+        let path = if host.exists(target) {
             target.join(WORK_FOLDER)
         } else {
             beside.clone()
         };
-        let is_new = path.symlink_metadata().is_err();
-        if !is_new && !claims::is_work_folder(&path) {
-            return Err(Error::refused(format!(
+        let is_new = !host.has_entry(&path);
+        if !is_new && !work_folder::is_ours(host, &path) {
+            let message = format!(
                 "{} is in the way, and is not this user's work folder",
                 path.display()
-            ))
-            .hint("move it away, or name another folder"));
+            );
+            return Err(Error::refused(message).hint("move it away, or name another folder"));
         }
-        Host::default().own_folder(&path, 0o700).map_err(|error| {
-            let hint = error
-                .hint
-                .unwrap_or("name a folder that you can write to".into());
-            Error::refused(error.message).hint(hint)
-        })?;
+        host.own_folder(&path, 0o700).map_err(refuse_unwritable)?;
         if is_new && path == beside {
-            locks.push(lock_one(&path, target)?);
+            locks.push(lock_one(host, &path, target)?);
         }
-        let [downloads, tree, old] = WORK_PARTS.map(|part| path.join(part));
-        remove_if_present(&tree)?;
-        remove_if_present(&old)?;
-        fs_err::create_dir(&tree)?;
+        let [downloads, tree, old] = work_folder::PARTS.map(|part| path.join(part));
+        remove_if_present(host, &tree)?;
+        remove_if_present(host, &old)?;
+        host.create_dir(&tree)?;
         Ok(Self {
+            host: host.clone(),
             target: target.into(),
             path,
             downloads,
@@ -75,70 +72,62 @@ impl WorkFolder {
     /// After a failure the downloads stay for the next run. A refusal leaves nothing.
     pub fn close<T>(self, result: Result<T>) -> Result<T> {
         let Err(error) = &result else {
-            remove_leftovers(&self.target)?;
+            remove_leftovers(&self.host, &self.target)?;
             return result;
         };
-        let _ = std::fs::remove_dir_all(&self.tree);
+        let _ = self.host.remove_dir_all(&self.tree);
         if error.exit == Exit::Refused {
-            let _ = std::fs::remove_dir_all(&self.downloads);
+            let _ = self.host.remove_dir_all(&self.downloads);
         }
         // This fails, as it should, while it holds downloads or the lists of an interrupted run.
-        let _ = std::fs::remove_dir(&self.path);
+        let _ = self.host.remove_dir(&self.path);
         result
-    }
-
-    fn write_list(&self, files: Listing) -> Result<()> {
-        let mut file = tempfile::Builder::new()
-            .prefix(LIST_PREFIX)
-            .tempfile_in(&self.path)?;
-        file.write_all(&serde_json::to_vec(&List {
-            format: LIST_FORMAT.newest,
-            files,
-        })?)?;
-        file.as_file().sync_all()?;
-        let whole = file.path().with_extension("json");
-        file.persist(whole).map_err(|failure| failure.error)?;
-        Ok(())
     }
 }
 
+fn refuse_unwritable(error: Error) -> Error {
+    let hint = error
+        .hint
+        .unwrap_or("name a folder that you can write to".into());
+    Error::refused(error.message).hint(hint)
+}
+
 /// Keeps other runs away from `target` for as long as the result lives.
-pub fn lock(target: &Path) -> Result<Vec<fs_err::File>> {
-    let beside = claims::work_folder_beside(target);
+pub fn lock(host: &Host, target: &Path) -> Result<Vec<File>> {
+    let beside = work_folder::beside(target);
     let mut locks = Vec::new();
-    if target.is_dir() {
-        locks.push(lock_one(target, target)?);
+    if host.is_dir(target) {
+        locks.push(lock_one(host, target, target)?);
     }
-    if claims::is_work_folder(&beside) {
-        locks.push(lock_one(&beside, target)?);
+    if work_folder::is_ours(host, &beside) {
+        locks.push(lock_one(host, &beside, target)?);
     }
     Ok(locks)
 }
 
-fn lock_one(folder: &Path, target: &Path) -> Result<fs_err::File> {
-    let file = fs_err::File::open(folder)?;
+fn lock_one(host: &Host, folder: &Path, target: &Path) -> Result<File> {
+    let file = host.open(folder)?;
     // Any other error means a filesystem without locks, which clusters do have.
-    if flock(file.file(), FlockOperation::NonBlockingLockExclusive)
-        == Err(rustix::io::Errno::WOULDBLOCK)
-    {
-        return Err(Error::failed(format!(
+    if flock(&file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK) {
+        let message = format!(
             "another cuda-wizard is already working in {}",
             target.display()
-        ))
-        .hint("let it finish"));
+        );
+        return Err(Error::failed(message).hint("let it finish"));
     }
     Ok(file)
 }
 
-pub fn remove_leftovers(target: &Path) -> Result<()> {
-    claims::leftovers(target)
-        .iter()
-        .try_for_each(|folder| remove_if_present(folder))
+pub fn remove_leftovers(host: &Host, target: &Path) -> Result<()> {
+    for folder in work_folder::leftovers(host, target) {
+        remove_if_present(host, &folder)?;
+    }
+    Ok(())
 }
 
-fn remove_if_present(folder: &Path) -> Result<()> {
-    match fs_err::remove_dir_all(folder) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+fn remove_if_present(host: &Host, folder: &Path) -> Result<()> {
+    match host.remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
 }

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use super::WorkFolder;
 use crate::base::error::{Error, Result};
-use crate::base::host::Host;
+use crate::base::host::{Host, sha256_of_stream};
 use crate::stored::claims::{Claims, Scrutiny};
 use crate::stored::listing::{
     Entry, Listing, Name, {self},
 };
+use crate::stored::work_folder;
 
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -29,7 +30,7 @@ pub struct Change<'a> {
     folders: Vec<PathBuf>,
 }
 
-/// One move, as it has to be taken back.
+/// One move, as it has to be undone.
 enum Moved<'a> {
     Added(&'a Name),
     SetAside(&'a Name),
@@ -43,7 +44,8 @@ impl<'a> Change<'a> {
         let mut kept_edits = BTreeSet::new();
         for name in survey.edited {
             let entry = wanted.get(&name);
-            if entry.is_some() && is_contained_in(&work.target.join(&name), &work.tree.join(&name))?
+            if entry.is_some()
+                && is_contained_in(&work.host, &work.target.join(&name), &work.tree.join(&name))?
             {
                 replaceable.insert(name);
             } else if entry.is_some_and(|entry| claims.has_only(&name, entry)) {
@@ -72,68 +74,62 @@ impl<'a> Change<'a> {
 
     /// The new `record` is written last, and a failure before that puts the old files back.
     pub fn apply(&self, record: &[u8]) -> Result<()> {
-        let WorkFolder { target, tree, .. } = self.work;
-        // Otherwise a power cut could leave a record of files that never reached the disk.
-        for (name, _) in self
-            .wanted
-            .iter()
-            .filter(|(_, entry)| matches!(entry, Entry::File { .. }))
-        {
-            fs_err::File::open(tree.join(name))?.sync_all()?;
-        }
+        let WorkFolder {
+            host, target, tree, ..
+        } = self.work;
+        self.sync_new_files()?;
         if self.work.is_beside() {
             self.write_record(record)?;
-            return Ok(fs_err::rename(tree, target)?);
+            return Ok(host.rename(tree, target)?);
         }
-        let unhashed = self
-            .replaceable
-            .intersection(&self.claims.unhashed)
-            .cloned();
-        self.work.write_list(listing::of_files(target, unhashed)?)?;
-        self.work.write_list(self.wanted.clone())?;
-
+        self.list_what_is_ours()?;
         let mut moves = Vec::new();
         let result = self.move_files(&mut moves).and_then(|()| {
             self.write_record(record)?;
-            move_file(
-                &tree.join(self.claims.record),
-                &target.join(self.claims.record),
-            )
+            self.move_in(self.claims.record)
         });
         if result.is_err() {
-            moves
-                .iter()
-                .rev()
-                .for_each(|moved| drop(self.take_back(moved)));
+            for moved in moves.iter().rev() {
+                let _ = self.undo(moved);
+            }
         }
         Ok(result?)
     }
 
+    /// Otherwise a power cut could leave a record of files that never reached the disk.
+    fn sync_new_files(&self) -> io::Result<()> {
+        for (name, entry) in self.wanted {
+            if let Entry::File { .. } = entry {
+                self.work.host.open(self.work.tree.join(name))?.sync_all()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// If this run is killed, the next one knows both the old files and the new ones.
+    fn list_what_is_ours(&self) -> Result<()> {
+        let WorkFolder {
+            host, target, path, ..
+        } = self.work;
+        let unhashed = self.replaceable.intersection(&self.claims.unhashed);
+        let old = listing::of_files(host, target, unhashed.cloned())?;
+        work_folder::add_listing(host, path, old)?;
+        work_folder::add_listing(host, path, self.wanted.clone())
+    }
+
     /// New names come first and old ones go last, so that the old install works for as long as it can.
     fn move_files<'m>(&'m self, moves: &mut Vec<Moved<'m>>) -> io::Result<()> {
-        let WorkFolder { target, tree, .. } = self.work;
-        let needed_folders: BTreeSet<&Path> = self
-            .wanted
-            .keys()
-            .flat_map(|name| name.0.ancestors().skip(1))
-            .collect();
-        let is_under_new_file = |path: &Path| {
-            path.ancestors()
-                .any(|part| self.wanted.contains_key(&Name(part.into())))
-        };
+        let WorkFolder { host, target, .. } = self.work;
+        let needed_folders = listing::folders_of(self.wanted.keys());
+        let mut unneeded_folders = self.folders.clone();
+        unneeded_folders.retain(|folder| !needed_folders.contains(folder.as_path()));
         let (in_the_way, obsolete): (Vec<&Name>, Vec<&Name>) = self
             .replaceable
             .iter()
             .filter(|name| !self.wanted.contains_key(name))
             .partition(|name| {
-                needed_folders.contains(name.0.as_path()) || is_under_new_file(&name.0)
+                needed_folders.contains(name.0.as_path()) || self.is_under_new_file(name)
             });
-        let unneeded_folders: Vec<PathBuf> = self
-            .folders
-            .iter()
-            .filter(|folder| !needed_folders.contains(folder.as_path()))
-            .cloned()
-            .collect();
         let (replaced, added): (Vec<&Name>, Vec<&Name>) = self
             .wanted
             .keys()
@@ -141,71 +137,89 @@ impl<'a> Change<'a> {
             .partition(|name| self.replaceable.contains(name));
 
         for name in in_the_way {
-            move_file(&target.join(name), &self.work.old.join(name))?;
+            self.set_aside(name)?;
             moves.push(Moved::SetAside(name));
         }
-        remove_empty(target, &unneeded_folders);
+        remove_empty(host, target, &unneeded_folders);
         for name in added {
-            move_file(&tree.join(name), &target.join(name))?;
+            self.move_in(name)?;
             moves.push(Moved::Added(name));
         }
         for name in replaced {
             self.keep_copy(name)?;
             moves.push(Moved::SetAside(name));
-            move_file(&tree.join(name), &target.join(name))?;
+            self.move_in(name)?;
         }
         for name in obsolete {
-            move_file(&target.join(name), &self.work.old.join(name))?;
+            self.set_aside(name)?;
             moves.push(Moved::SetAside(name));
         }
-        remove_empty(target, &unneeded_folders);
+        remove_empty(host, target, &unneeded_folders);
         Ok(())
+    }
+
+    fn is_under_new_file(&self, name: &Name) -> bool {
+        name.0
+            .ancestors()
+            .any(|part| self.wanted.contains_key(&Name(part.into())))
     }
 
     fn write_record(&self, record: &[u8]) -> io::Result<()> {
         // Planning reads every file that is not older than the record, and file times are coarse.
         std::thread::sleep(CLOCK_TICK);
-        let mut file = fs_err::File::create(self.work.tree.join(self.claims.record))?;
+        let path = self.work.tree.join(self.claims.record);
+        let mut file = self.work.host.create(path)?;
         file.write_all(record)?;
         file.sync_all()
     }
 
     /// As a second name where the filesystem allows, so that the first is never missing.
     fn keep_copy(&self, name: &Name) -> io::Result<()> {
-        let original = self.work.target.join(name);
-        let copy = self.work.old.join(name);
-        fs_err::create_dir_all(copy.parent().unwrap_or(&copy))?;
-        std::fs::hard_link(&original, &copy).or_else(|_| fs_err::rename(&original, &copy))
+        let WorkFolder {
+            host, target, old, ..
+        } = self.work;
+        host.create_parents(old.join(name))?;
+        host.hard_link(target.join(name), old.join(name))
+            .or_else(|_| self.set_aside(name))
     }
 
-    fn take_back(&self, moved: &Moved) -> io::Result<()> {
+    fn undo(&self, moved: &Moved) -> io::Result<()> {
+        let WorkFolder {
+            host, target, old, ..
+        } = self.work;
         match moved {
-            Moved::Added(name) => fs_err::remove_file(self.work.target.join(name)),
-            Moved::SetAside(name) => {
-                move_file(&self.work.old.join(name), &self.work.target.join(name))
-            }
+            Moved::Added(name) => host.remove_file(target.join(name)),
+            Moved::SetAside(name) => self.move_between(old, target, name),
         }
+    }
+
+    fn move_in(&self, name: impl AsRef<Path>) -> io::Result<()> {
+        self.move_between(&self.work.tree, &self.work.target, name)
+    }
+
+    fn set_aside(&self, name: &Name) -> io::Result<()> {
+        self.move_between(&self.work.target, &self.work.old, name)
+    }
+
+    fn move_between(&self, from: &Path, to: &Path, name: impl AsRef<Path>) -> io::Result<()> {
+        self.work.host.create_parents(to.join(&name))?;
+        self.work.host.rename(from.join(&name), to.join(&name))
     }
 }
 
 /// `folders` are relative to `root`, each before those in it.
-pub fn remove_empty(root: &Path, folders: &[PathBuf]) {
+pub fn remove_empty(host: &Host, root: &Path, folders: &[PathBuf]) {
     for folder in folders.iter().rev() {
-        let _ = std::fs::remove_dir(root.join(folder));
+        let _ = host.remove_dir(root.join(folder));
     }
-}
-
-fn move_file(from: &Path, to: &Path) -> io::Result<()> {
-    fs_err::create_dir_all(to.parent().unwrap_or(to))?;
-    fs_err::rename(from, to)
 }
 
 /// Whether `present` is `new`, or only the start of it. Replacing such a file loses nothing.
-fn is_contained_in(present: &Path, new: &Path) -> io::Result<bool> {
-    let found = fs_err::symlink_metadata(present)?;
-    if !found.is_file() || new.is_symlink() {
-        return Ok(Entry::of(present)? == Entry::of(new)?);
+fn is_contained_in(host: &Host, present: &Path, new: &Path) -> io::Result<bool> {
+    let found = host.symlink_metadata(present)?;
+    if !found.is_file() || host.is_symlink(new) {
+        return Ok(Entry::of(host, present)? == Entry::of(host, new)?);
     }
-    let start = fs_err::File::open(new)?.take(found.len());
-    Ok(crate::base::host::sha256_of_stream(start)? == Host::default().sha256_of(present)?)
+    let start = host.open(new)?.take(found.len());
+    Ok(sha256_of_stream(start)? == host.sha256_of(present)?)
 }

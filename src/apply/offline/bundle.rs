@@ -33,14 +33,14 @@ use crate::{download, words};
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
     let name = folder.to_string_lossy();
     bundle::claims(&name)?.survey_for_writing(Scrutiny::Quick)?;
-    let work = WorkFolder::open(folder)?;
+    let work = WorkFolder::open(&executor.session.host, folder)?;
     let result = gather(executor, inputs, draft, folder, &work)
         .and_then(|manifest| move_into_place(manifest, &name, &work));
     work.close(result)
 }
 
 fn move_into_place(mut manifest: Manifest, folder: &str, work: &WorkFolder) -> Result<()> {
-    let files = listing::of_folder(&work.tree)?;
+    let files = listing::of_folder(&work.host, &work.tree)?;
     manifest.files = hashes(&files);
     let claims = bundle::claims(folder)?;
     let change = Change::new(work, &claims, &files)?;

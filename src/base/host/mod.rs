@@ -14,6 +14,7 @@ mod tree;
 mod write;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use checksums::{sha256, sha256_of_stream};
@@ -61,4 +62,9 @@ impl Host {
             None => path.into(),
         }
     }
+}
+
+fn could_not(verb: &str, path: &Path, error: io::Error) -> io::Error {
+    let message = format!("could not {verb} {}: {error}", path.display());
+    io::Error::new(error.kind(), message)
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{File, Host};
+use super::{File, Host, could_not};
 use crate::base::error::{Error, Result};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
@@ -96,9 +96,10 @@ impl Host {
 
     /// The sorted names in a folder, whatever bytes they have.
     pub fn read_dir(&self, folder: impl AsRef<Path>) -> io::Result<Vec<OsString>> {
-        let mut names = fs_err::read_dir(self.path(folder))?
-            .map(|entry| Ok(entry?.file_name()))
-            .collect::<io::Result<Vec<_>>>()?;
+        let folder = self.path(folder);
+        let mut names: Vec<OsString> = std::fs::read_dir(&folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
+            .map_err(|error| could_not("read", &folder, error))?;
         names.sort();
         Ok(names)
     }

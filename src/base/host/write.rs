@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{File, Host};
+use super::{File, Host, could_not};
 use crate::base::error::{Error, Result};
 
 impl Host {
@@ -189,9 +189,4 @@ fn is_own(found: &Metadata, folder: &Path) -> bool {
     tempfile::tempfile_in(folder)
         .and_then(|new| new.metadata())
         .is_ok_and(|new| new.uid() == found.uid())
-}
-
-fn could_not(verb: &str, path: &Path, error: io::Error) -> io::Error {
-    let message = format!("could not {verb} {}: {error}", path.display());
-    io::Error::new(error.kind(), message)
 }

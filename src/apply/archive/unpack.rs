@@ -1,0 +1,89 @@
+//! Unpacking each archive as soon as it has arrived, a few at a time.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{
+    Receiver, {self},
+};
+use std::sync::{Mutex, PoisonError};
+
+use super::extract::extract;
+use super::manifest::Component;
+use crate::apply::folder::WorkFolder;
+use crate::base::error::{Error, Result};
+use crate::download::{
+    Client, Remote, unreachable, {self},
+};
+use crate::machine::Contents;
+use crate::session::{Event, Session};
+
+/// Each holds an xz dictionary, so their number bounds the memory.
+const MAX_THREADS: usize = 3;
+
+pub fn while_fetching(
+    session: &Session,
+    client: &Client,
+    components: &[Component],
+    contents: &Contents,
+    work: &WorkFolder,
+) -> Result<()> {
+    let (sender, arrived) = mpsc::channel();
+    let queue = Queue {
+        arrived: arrived.into(),
+        unpacked: 0.into(),
+        total: components.len(),
+    };
+    let on_ready = move |file: &Remote| {
+        for component in components {
+            if component.file.url == file.url {
+                let _ = sender.send(component);
+            }
+        }
+    };
+    let files: Vec<Remote> = components
+        .iter()
+        .map(|component| component.file.clone())
+        .collect();
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    let failures = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores.min(MAX_THREADS))
+            .map(|_| scope.spawn(|| queue.unpack_all(session, contents, work)))
+            .collect();
+        let fetched = download::fetch(session, client, &files, &work.downloads, on_ready);
+        for thread in threads {
+            thread
+                .join()
+                .map_err(|_| Error::failed("unpacking crashed"))??;
+        }
+        fetched
+    })?;
+    match failures.first() {
+        Some((url, cause)) => Err(unreachable(url, cause)),
+        None => Ok(()),
+    }
+}
+
+struct Queue<'a> {
+    arrived: Mutex<Receiver<&'a Component>>,
+    unpacked: AtomicUsize,
+    total: usize,
+}
+
+impl<'a> Queue<'a> {
+    fn unpack_all(&self, session: &Session, contents: &Contents, work: &WorkFolder) -> Result<()> {
+        while let Some(component) = self.next() {
+            extract(session, component, contents, work)?;
+            session.emit(Event::Packages {
+                done: self.unpacked.fetch_add(1, Ordering::Relaxed) + 1,
+                total: self.total,
+                message: format!("Unpacked {}", component.name),
+            });
+        }
+        Ok(())
+    }
+
+    /// `None` once the downloads have ended.
+    fn next(&self) -> Option<&'a Component> {
+        let arrived = self.arrived.lock().unwrap_or_else(PoisonError::into_inner);
+        arrived.recv().ok()
+    }
+}
