@@ -1,9 +1,19 @@
-//! What the command line and the wizard share.
+//! The way from a request to an outcome, for the command line and the wizard alike:
+//! `propose` a plan, get `consent`, follow the `run`, and judge the `outcome`.
+//! The other files hold what single commands decide.
 
+pub mod bundle;
+pub mod consent;
 mod context;
+pub mod diagnose;
+pub mod dockerfile;
 mod outcome;
 mod prefix;
+pub mod propose;
+pub mod run;
+pub mod shell_environment;
+pub mod verification;
 
-pub use context::{Context, Proposal};
-pub use outcome::Outcome;
-pub use prefix::not_a_prefix;
+pub use context::Context;
+pub use outcome::{Installed, Outcome, Recap, Verification};
+pub use propose::Proposal;

@@ -1,23 +1,57 @@
-//! How an install ended, going by the machine and not by the steps' word.
+//! How a run ended. An install is judged by the machine, and not by the steps' word.
 
-use serde::Serialize;
-
-use crate::app::Context;
+use super::{Context, Proposal, verification};
 use crate::base::error::{Error, Exit, Result};
+use crate::base::text;
+use crate::catalog::Version;
 use crate::detect::detect;
 use crate::doctor::driver_findings;
 use crate::machine::{DriverAction, DriverState, Machine, Request, Selection};
 use crate::steps::Plan;
 use crate::stored::receipt::Receipt;
-use crate::verify::{Check, Expected, Status, verify};
+use crate::verify::{Check, Expected};
 
-#[derive(Clone, Debug, Serialize)]
+const NOT_VERIFIED: &str = "Nothing was run on the GPU. `cuda-wizard verify` does that.";
+
+#[derive(Clone, Debug)]
 pub struct Outcome {
-    #[serde(rename = "status")]
     pub exit: Exit,
     pub headline: String,
     pub checks: Vec<Check>,
     pub next_steps: Vec<String>,
+}
+
+/// Whether an install is proven on the GPU afterwards.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verification {
+    Run,
+    Skip,
+}
+
+/// What an outcome repeats of its plan, which depends on what the user can still see.
+#[derive(Clone, Copy)]
+pub enum Recap {
+    Notes,
+    Advice,
+    NotesAndAdvice,
+}
+
+/// An install whose steps have ended well.
+pub struct Installed {
+    pub selection: Selection,
+    request: Request,
+    plan: Plan,
+}
+
+impl Installed {
+    pub fn of(proposal: &Proposal) -> Self {
+        let job = &proposal.job;
+        Self {
+            selection: job.selection.clone(),
+            request: job.request.clone(),
+            plan: job.plan.clone(),
+        }
+    }
 }
 
 impl Outcome {
@@ -30,171 +64,179 @@ impl Outcome {
         }
     }
 
+    /// For the plans that are not installs.
+    pub fn of_steps(proposal: &Proposal, recap: Recap) -> Self {
+        let Plan { notes, advice, .. } = &proposal.job.plan;
+        let next_steps = match recap {
+            Recap::Notes => notes.clone(),
+            Recap::Advice => advice.clone(),
+            Recap::NotesAndAdvice => [&notes[..], advice].concat(),
+        };
+        if !proposal.has_steps() {
+            return Self::done("Nothing to do.", next_steps);
+        }
+        Self::done(format!("Done: {}.", proposal.title), next_steps)
+    }
+
     /// `unchanged` is the machine as it was detected, if nothing has been done to it since.
     pub fn of_install(
         context: &Context,
-        request: &Request,
-        selection: &Selection,
-        plan: &Plan,
-        unchanged: Option<&Machine>,
-        verifies: bool,
+        installed: &Installed,
+        unchanged: Option<Machine>,
+        verification: Verification,
     ) -> Result<Self> {
-        let (host, catalog) = (&context.host, &context.catalog);
-        let machine = unchanged.cloned().unwrap_or_else(|| detect(host, catalog));
-        let expected = match &request.prefix {
-            Some(prefix) => Receipt::read(host, prefix)?
-                .map(|receipt| Expected::in_prefix(catalog, &machine, prefix, &receipt.contents)),
-            None => confirm(&machine, selection).map(|()| {
-                Expected::on_system(catalog, &machine, selection.cudnn)
-                    .filter(|_| selection.cuda.is_some())
-            })?,
-        };
+        let Installed {
+            selection,
+            request,
+            plan,
+        } = installed;
+        let machine = unchanged.unwrap_or_else(|| detect(&context.host, &context.catalog));
+        let expected = expected(context, &machine, installed)?;
         let headline = if plan.steps.is_empty() {
             format!("Nothing to do. Already installed: {selection}.")
         } else {
             format!("Installed {selection}.")
         };
-        let mut outcome = Self::done(headline, plan.advice.clone());
-        let driver = &machine.driver;
-        let is_down = machine.has_gpu
-            && selection.driver.action != DriverAction::None
-            && matches!(
-                driver.state,
-                DriverState::NotLoaded | DriverState::Mismatched
-            );
-        if is_down && driver.reboot_would_cure() {
-            let step = if machine.secure_boot_rejects_driver() {
-                format!("Secure Boot is on: {}.", machine.enrolment_steps(catalog))
-            } else {
-                "Reboot to load the driver.".into()
-            };
-            outcome
-                .next_steps
-                .insert(0, format!("{step} Then run `cuda-wizard verify`."));
-            outcome.exit = Exit::Reboot;
-        } else if is_down {
-            outcome.next_steps.insert(
-                0,
-                "The driver is not working, and a reboot will not cure it. Run `cuda-wizard doctor`.".into(),
-            );
-            outcome.exit = Exit::Problem;
-        } else if verifies {
-            outcome.checks = verify(
-                host,
-                catalog,
-                &machine,
-                expected.as_ref(),
-                request.with_samples,
-            );
-            outcome.judge_checks();
+        let mut outcome = Self::done(headline, warnings_for_next_boot(context, &machine));
+        if is_driver_down(&machine, selection) {
+            let (exit, step) = way_to_a_working_driver(context, &machine);
+            outcome.exit = exit;
+            outcome.next_steps.push(step);
+            outcome.next_steps.extend(plan.advice.clone());
         } else {
-            outcome
-                .next_steps
-                .push("Nothing was run on the GPU. `cuda-wizard verify` does that.".into());
+            outcome.next_steps.extend(plan.advice.clone());
+            match verification {
+                Verification::Run => {
+                    let checks =
+                        verification::checks(context, &machine, expected.as_ref(), request);
+                    outcome.add_checks(checks);
+                }
+                Verification::Skip => outcome.next_steps.push(NOT_VERIFIED.into()),
+            }
         }
-        let looming = driver_findings(host, catalog, &machine)
-            .into_iter()
-            .filter(|finding| finding.concerns_next_boot);
-        outcome.next_steps.splice(
-            ..0,
-            looming.map(|finding| {
-                format!("Before you reboot: {}; {}.", finding.cause, finding.remedy)
-            }),
-        );
-        outcome
-            .next_steps
-            .extend(selection.pip.iter().map(|line| format!("Then: `{line}`")));
+        for line in &selection.pip {
+            outcome.next_steps.push(format!("Then: `{line}`"));
+        }
         Ok(outcome)
     }
 
-    pub fn of_checks(checks: Vec<Check>) -> Self {
-        let mut outcome = Self {
-            checks,
-            ..Self::done("", Vec::new())
-        };
-        outcome.judge_checks();
-        if outcome
-            .checks
-            .iter()
-            .any(|check| check.status != Status::Passed)
-        {
+    /// Where proof is all that was asked for, a skipped check is a problem too.
+    pub(super) fn of_checks(checks: Vec<Check>) -> Self {
+        let mut outcome = Self::done("", Vec::new());
+        outcome.add_checks(checks);
+        if outcome.checks.iter().any(Check::was_skipped) {
             outcome.exit = Exit::Problem;
         }
         outcome
     }
 
-    fn judge_checks(&mut self) {
-        let count = |status| {
-            self.checks
-                .iter()
-                .filter(|check| check.status == status)
-                .count()
-        };
-        let (failed, skipped) = (count(Status::Failed), count(Status::Skipped));
-        let verdict = match (failed, skipped) {
-            (0, 0) => "The GPU works.".into(),
-            (0, _) => format!(
+    fn add_checks(&mut self, checks: Vec<Check>) {
+        let failed = checks.iter().filter(|check| check.has_failed()).count();
+        let skipped = checks.iter().filter(|check| check.was_skipped()).count();
+        let verdict = if failed > 0 {
+            self.exit = Exit::Problem;
+            format!("{} failed.", text::count(failed, "check"))
+        } else if skipped > 0 {
+            format!(
                 "Not proven: {} could not run.",
-                crate::base::text::count(skipped, "check")
-            ),
-            _ => format!("{} failed.", crate::base::text::count(failed, "check")),
+                text::count(skipped, "check")
+            )
+        } else {
+            "The GPU works.".into()
         };
         self.headline = format!("{} {verdict}", self.headline).trim().into();
-        self.exit = if failed > 0 {
-            Exit::Problem
-        } else {
-            Exit::Done
-        };
+        self.checks = checks;
     }
 
     pub fn summary(&self) -> String {
-        let checks = self.checks.iter().map(ToString::to_string);
-        let steps = self.next_steps.iter().map(|step| format!("  {step}"));
-        crate::base::text::printable_lines(
-            &checks
-                .chain([self.headline.clone()])
-                .chain(steps)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
+        let mut lines: Vec<String> = self.checks.iter().map(Check::to_string).collect();
+        lines.push(self.headline.clone());
+        lines.extend(self.next_steps.iter().map(|step| format!("  {step}")));
+        text::printable_lines(&lines.join("\n"))
     }
 }
 
-/// Some failures of apt and dnf exit 0.
-fn confirm(machine: &Machine, selection: &Selection) -> Result<()> {
-    let toolkit = selection
-        .cuda
-        .filter(|cuda| machine.toolkit(*cuda).is_none())
-        .map(|cuda| format!("CUDA {cuda}"));
-    let cudnn = selection
-        .cudnn
-        .filter(|cudnn| {
-            !machine
-                .cudnn
-                .iter()
-                .any(|found| found.version.agrees_with(*cudnn))
-        })
-        .map(|cudnn| format!("cuDNN {cudnn}"));
-    let driver = selection
-        .driver
-        .new_branch()
-        .filter(|branch| {
-            machine
-                .driver
-                .version
-                .is_none_or(|found| found.major() != *branch)
-        })
-        .map(|branch| format!("driver {branch}"));
-    // JetPack's versions are known only second-hand, and its packages were confirmed one by one.
-    match toolkit
-        .or(cudnn)
-        .or(driver)
-        .filter(|_| !machine.platform.is_jetson())
-    {
-        Some(absent) => Err(Error::failed(format!(
+/// What the checks should find. It fails if the machine lacks what was installed.
+fn expected(
+    context: &Context,
+    machine: &Machine,
+    installed: &Installed,
+) -> Result<Option<Expected>> {
+    let catalog = &context.catalog;
+    let selection = &installed.selection;
+    if let Some(prefix) = &installed.request.prefix {
+        let receipt = Receipt::read(&context.host, prefix)?;
+        return Ok(
+            receipt.map(|receipt| Expected::in_prefix(catalog, machine, prefix, &receipt.contents))
+        );
+    }
+    // Some failures of the package managers exit 0.
+    if let Some(absent) = first_absent(machine, selection) {
+        return Err(Error::failed(format!(
             "the steps ended well, but {absent} is not on the machine"
         ))
-        .hint("`cuda-wizard doctor` looks for the cause; the same command tries again")),
-        None => Ok(()),
+        .hint("`cuda-wizard doctor` looks for the cause; the same command tries again"));
     }
+    if selection.cuda.is_none() {
+        return Ok(None);
+    }
+    Ok(Expected::on_system(catalog, machine, selection.cudnn))
+}
+
+fn first_absent(machine: &Machine, selection: &Selection) -> Option<String> {
+    // JetPack's versions are known only second-hand, and its packages were confirmed one by one.
+    if machine.platform.is_jetson() {
+        return None;
+    }
+    if let Some(cuda) = selection.cuda
+        && machine.toolkit(cuda).is_none()
+    {
+        return Some(format!("CUDA {cuda}"));
+    }
+    if let Some(cudnn) = selection.cudnn
+        && !machine
+            .cudnn
+            .iter()
+            .any(|found| found.version.agrees_with(cudnn))
+    {
+        return Some(format!("cuDNN {cudnn}"));
+    }
+    let branch = selection.driver.new_branch()?;
+    let found = machine.driver.version.map(Version::major);
+    (found != Some(branch)).then(|| format!("driver {branch}"))
+}
+
+fn warnings_for_next_boot(context: &Context, machine: &Machine) -> Vec<String> {
+    driver_findings(&context.host, &context.catalog, machine)
+        .into_iter()
+        .filter(|finding| finding.concerns_next_boot)
+        .map(|finding| format!("Before you reboot: {}; {}.", finding.cause, finding.remedy))
+        .collect()
+}
+
+fn is_driver_down(machine: &Machine, selection: &Selection) -> bool {
+    machine.has_gpu
+        && selection.driver.action != DriverAction::None
+        && matches!(
+            machine.driver.state,
+            DriverState::NotLoaded | DriverState::Mismatched
+        )
+}
+
+fn way_to_a_working_driver(context: &Context, machine: &Machine) -> (Exit, String) {
+    if !machine.driver.reboot_would_cure() {
+        let step =
+            "The driver is not working, and a reboot will not cure it. Run `cuda-wizard doctor`.";
+        return (Exit::Problem, step.into());
+    }
+    let step = if machine.secure_boot_rejects_driver() {
+        let steps = machine.enrolment_steps(&context.catalog);
+        format!("Secure Boot is on: {steps}.")
+    } else {
+        "Reboot to load the driver.".into()
+    };
+    (
+        Exit::Reboot,
+        format!("{step} Then run `cuda-wizard verify`."),
+    )
 }

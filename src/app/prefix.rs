@@ -1,6 +1,6 @@
 //! What a folder that was unpacked from archives means for a request.
 
-use super::{Context, Proposal};
+use super::Context;
 use crate::base::error::{Error, Result};
 use crate::machine::{Contents, Machine, Request};
 use crate::steps::{Action, Plan, Scope};
@@ -9,44 +9,40 @@ use crate::stored::receipt::{
     Held, Receipt, {self},
 };
 
-impl Context {
-    /// What `prefix` was installed with, which the options default to. A fault in its record is reported when it is used.
-    pub fn earlier_choices(&self, prefix: &str) -> Option<Contents> {
-        if self.recorded.is_some() || self.description.os.is_some() {
-            return None;
-        }
-        Some(Receipt::read(&self.host, prefix).ok()??.contents)
+/// What the request's prefix already holds, if it is on this machine.
+pub(super) fn held(
+    context: &Context,
+    machine: &Machine,
+    request: &Request,
+) -> Result<Option<Held>> {
+    let Some(prefix) = &request.prefix else {
+        return Ok(None);
+    };
+    if machine.is_elsewhere {
+        return Ok(None);
     }
+    receipt::read_for_writing(&context.host, prefix)?
+        .map(|receipt| receipt.held(&context.host, prefix))
+        .transpose()
+}
 
-    pub(super) fn in_prefix(&self, machine: &Machine, request: &Request) -> Result<Option<Held>> {
-        let Some(prefix) = &request.prefix else {
-            return Ok(None);
-        };
-        if machine.is_elsewhere {
-            return Ok(None);
-        }
-        receipt::read_for_writing(&self.host, prefix)?
-            .map(|receipt| receipt.held(&self.host, prefix))
-            .transpose()
-    }
+/// What a prefix was installed with. Any other folder is refused.
+pub(super) fn contents(context: &Context, prefix: &str) -> Result<Contents> {
+    let receipt = Receipt::read(&context.host, prefix)?.ok_or_else(|| not_a_prefix(prefix))?;
+    Ok(receipt.contents)
+}
 
-    pub fn uninstall_prefix(&self, machine: &Machine, prefix: &str) -> Result<Proposal> {
-        let mut plan = Plan::default();
-        if receipt::has_something_of_ours(&self.host, prefix)? {
-            plan.push(
-                Scope::Prefix,
-                format!("Remove {prefix}"),
-                "Only the files that were unpacked there and have not changed since, and any unfinished downloads.",
-                Action::RemoveUnpacked { folder: prefix.into() },
-            );
-        } else if receipt::claims(&self.host, prefix, None)?
-            .survey_for_writing(Scrutiny::Quick)
-            .is_err()
-        {
-            return Err(not_a_prefix(prefix));
-        }
-        Ok(self.steps("Remove what cuda-wizard added", machine, plan))
+pub(super) fn removal(context: &Context, prefix: &str) -> Result<Plan> {
+    let mut plan = Plan::default();
+    if receipt::has_something_of_ours(&context.host, prefix)? {
+        plan.push(Scope::Prefix, format!("Remove {prefix}"), "Only the files that were unpacked there and have not changed since, and any unfinished downloads.", Action::RemoveUnpacked { folder: prefix.into() });
+    } else if receipt::claims(&context.host, prefix, None)?
+        .survey_for_writing(Scrutiny::Quick)
+        .is_err()
+    {
+        return Err(not_a_prefix(prefix));
     }
+    Ok(plan)
 }
 
 /// What the prefix holds stays, like any working install. Naming a cuDNN alone keeps the toolkit.
@@ -65,7 +61,7 @@ pub(super) fn keeping_versions(request: &Request, held: Option<&Held>) -> Reques
     request
 }
 
-pub fn not_a_prefix(prefix: &str) -> Error {
+fn not_a_prefix(prefix: &str) -> Error {
     Error::refused(format!("{prefix} was not installed by cuda-wizard"))
         .hint("name the folder that was given to `--prefix`")
 }

@@ -11,7 +11,7 @@ mod version;
 use std::collections::BTreeMap;
 
 pub use framework::{Build, Framework};
-pub use reference::{FirstRelease, JetPack, Jetson, Reference};
+pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
 };

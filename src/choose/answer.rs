@@ -1,28 +1,30 @@
 //! All that can be said about one combination, whether or not it could be installed.
 
-use serde::Serialize;
-
-use super::{
-    Judge, Verdict, Works, by_frameworks, check_versions_exist, choose, way_out, without_repeats,
-};
+use super::candidates::{closest, without_repeats};
+use super::caveat::Caveat;
+use super::driver::driver_verdict;
+use super::judge::{DriverOs, Judge};
+use super::problem::Problem;
+use super::refusal::check_versions_exist;
+use super::verdict::Verdict;
+use super::way_out::Works;
+use super::{frameworks, way_out};
 use crate::base::error::Result;
 use crate::base::text;
-use crate::catalog::{Catalog, Cuda, FirstRelease, Version};
-use crate::machine::{Arch, Machine, Pairing, Request};
+use crate::catalog::{Cuda, FirstRelease, Version};
+use crate::machine::{Arch, Machine, Pairing};
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Answer {
-    pub supported: bool,
     pub cuda: Option<Cuda>,
     pub cudnn: Option<Version>,
-    pub reasons: Vec<String>,
-    pub caveats: Vec<String>,
+    pub problems: Vec<Problem>,
+    pub caveats: Vec<Caveat>,
     pub facts: Vec<String>,
     pub minimum_driver: Option<MinimumDriver>,
     pub pip: Vec<String>,
 }
 
-#[derive(Serialize)]
 pub struct MinimumDriver {
     pub linux: Version,
     pub windows: Version,
@@ -31,115 +33,113 @@ pub struct MinimumDriver {
 impl Answer {
     pub fn of(judge: &Judge) -> Self {
         let mut answer = Self::without_advice(judge);
-        if !answer.supported {
-            let way = way_out(
-                judge.catalog,
-                judge.machine,
-                judge.request,
-                |machine, request| {
-                    let is_supported =
-                        Self::without_advice(&Judge::new(judge.catalog, machine, request))
-                            .supported;
-                    // Where a system is known, an install has to work there too.
-                    let installs = machine.repository.is_none()
-                        || choose(judge.catalog, machine, request, None).is_ok();
-                    (is_supported && installs).then_some(Works {
-                        needs_console: false,
-                    })
-                },
-            );
-            answer
-                .facts
-                .splice(..0, way.map(|way| text::sentence(&way.advice)));
+        if answer.is_supported() {
+            return answer;
+        }
+        let way = way_out(
+            judge.catalog,
+            judge.machine,
+            judge.request,
+            |machine, request| works(&Judge::new(judge.catalog, machine, request)),
+        );
+        if let Some(way) = way {
+            answer.facts.insert(0, text::sentence(&way.advice));
         }
         answer
     }
 
+    pub fn is_supported(&self) -> bool {
+        self.problems.is_empty()
+    }
+
     fn without_advice(judge: &Judge) -> Self {
-        let answer = first_release(judge.catalog, judge.machine, judge.request)
-            .map_or_else(|| judged(judge), Ok);
-        let answer = answer.unwrap_or_else(|refusal| Self {
-            reasons: vec![refusal.message],
-            facts: refusal
-                .hint
-                .iter()
-                .map(|hint| text::sentence(hint))
-                .collect(),
-            ..Self::default()
-        });
-        Self {
-            supported: answer.reasons.is_empty(),
-            ..answer
+        if let Some(answer) = first_release(judge) {
+            return answer;
         }
+        judged(judge).unwrap_or_else(|refusal| Self {
+            problems: vec![Problem::Refused(refusal.message)],
+            facts: Vec::from_iter(refusal.hint.as_deref().map(text::sentence)),
+            ..Self::default()
+        })
     }
 }
 
+fn works(judge: &Judge) -> Option<Works> {
+    if !Answer::without_advice(judge).is_supported() {
+        return None;
+    }
+    // Where a system is known, an install has to work there too.
+    if judge.machine.repository.is_some() {
+        super::choose(judge.catalog, judge.machine, judge.request, None).ok()?;
+    }
+    Some(Works {
+        needs_console: false,
+    })
+}
+
 fn judged(judge: &Judge) -> Result<Answer> {
-    let (catalog, machine, request) = (judge.catalog, judge.machine, judge.request);
-    check_versions_exist(catalog, request)?;
+    check_versions_exist(judge.catalog, judge.request)?;
     let mut answer = Answer::default();
-    let (pairing, driver_for) = if request.frameworks.is_empty() {
-        let pairing = judge.closest();
+    let (pairing, newest_cuda) = if judge.request.frameworks.is_empty() {
+        let pairing = closest(judge);
         (pairing, pairing.map(|pairing| pairing.cuda))
     } else {
-        let (selection, cuda) = by_frameworks(judge)?;
-        (answer.facts, answer.pip) = (selection.notes.clone(), selection.pip.clone());
-        (selection.pairing(), cuda)
+        let (selection, newest_cuda) = frameworks::select(judge)?;
+        let pairing = selection.pairing();
+        answer.facts = selection.notes;
+        answer.pip = selection.pip;
+        (pairing, newest_cuda)
     };
-    let mut verdict = pairing.map_or_else(Verdict::default, |pairing| judge.verdict(pairing));
-    // Both say when a driver is too old for a GPU.
-    let repeats = |reason: &str| {
-        reason.contains("needs driver")
-            && verdict
-                .problems
-                .iter()
-                .any(|known| known.reason.contains("needs driver"))
-    };
-    let of_driver: Vec<_> = judge
-        .driver_verdict()
-        .problems
-        .into_iter()
-        .filter(|problem| !repeats(&problem.reason))
-        .collect();
-    verdict.problems.extend(of_driver);
-    let has_system =
-        !machine.system.name.is_empty() && !machine.system.is_windows && request.prefix.is_none();
-    if let Some(refusal) = machine
-        .supported_repository(catalog)
-        .err()
-        .filter(|_| has_system || machine.system.arch == Arch::Other)
-    {
-        verdict.reject(refusal.message, None);
+    let mut verdict = verdict_with_driver(judge, pairing);
+    if let Err(refusal) = check_system(judge) {
+        verdict.reject(Problem::Refused(refusal.message));
         answer
             .facts
             .extend(refusal.hint.as_deref().map(text::sentence));
     }
-    answer.facts.extend(
-        without_repeats(verdict.problems.iter().filter_map(|problem| problem.hint))
-            .into_iter()
-            .map(text::sentence),
-    );
-    let minimum = |on_windows| Some(judge.minimum_driver(driver_for?, on_windows)?.0);
-    answer.minimum_driver = minimum(false)
-        .zip(minimum(true))
-        .map(|(linux, windows)| MinimumDriver { linux, windows });
-    (answer.reasons, answer.caveats) = (
-        verdict
-            .problems
-            .into_iter()
-            .map(|problem| problem.reason)
-            .collect(),
-        verdict.caveats,
-    );
+    let hints = without_repeats(verdict.problems.iter().filter_map(Problem::hint));
+    answer.facts.extend(hints.into_iter().map(text::sentence));
+    answer.minimum_driver = newest_cuda.and_then(|cuda| minimum_driver(judge, cuda));
+    answer.problems = verdict.problems;
+    answer.caveats = verdict.caveats;
     if let Some(pairing) = pairing {
-        (answer.cuda, answer.cudnn) = (Some(pairing.cuda), pairing.cudnn);
+        answer.cuda = Some(pairing.cuda);
+        answer.cudnn = pairing.cudnn;
         answer.facts.extend(facts_of(judge, pairing));
     }
     Ok(answer)
 }
 
+fn verdict_with_driver(judge: &Judge, pairing: Option<Pairing>) -> Verdict {
+    let mut verdict = pairing.map_or_else(Verdict::default, |pairing| judge.verdict(pairing));
+    let mut of_driver = driver_verdict(judge).problems;
+    // Both say when a driver is too old for a GPU.
+    if verdict.problems.iter().any(Problem::is_driver_too_old) {
+        of_driver.retain(|problem| !problem.is_driver_too_old());
+    }
+    verdict.problems.extend(of_driver);
+    verdict
+}
+
+fn check_system(judge: &Judge) -> Result<()> {
+    let system = &judge.machine.system;
+    let needs_repository =
+        !system.name.is_empty() && !system.is_windows && judge.request.prefix.is_none();
+    if needs_repository || system.arch == Arch::Other {
+        judge.machine.supported_repository(judge.catalog)?;
+    }
+    Ok(())
+}
+
+fn minimum_driver(judge: &Judge, cuda: Cuda) -> Option<MinimumDriver> {
+    Some(MinimumDriver {
+        linux: judge.minimum_driver(cuda, DriverOs::Linux)?.minimum,
+        windows: judge.minimum_driver(cuda, DriverOs::Windows)?.minimum,
+    })
+}
+
 fn facts_of(judge: &Judge, pairing: Pairing) -> Vec<String> {
-    let (catalog, machine, reference) = (judge.catalog, judge.machine, &judge.catalog.reference);
+    let catalog = judge.catalog;
     let mut facts: Vec<String> = catalog
         .recommendations
         .iter()
@@ -149,23 +149,38 @@ fn facts_of(judge: &Judge, pairing: Pairing) -> Vec<String> {
     let Some(toolkit) = catalog.toolkit(pairing.cuda) else {
         return facts;
     };
-    if machine.system.is_windows {
-        facts.push(format!(
-            "Visual Studio: {}.",
-            toolkit.visual_studio.as_deref().unwrap_or("not known")
-        ));
+    if judge.machine.system.is_windows {
+        let studio = toolkit.visual_studio.as_deref().unwrap_or("not known");
+        facts.push(format!("Visual Studio: {studio}."));
         facts.push(
             "To install, run cuda-wizard inside WSL 2, or use NVIDIA's Windows installers.".into(),
         );
         return facts;
     }
     facts.push(format!("nvcc accepts GCC up to {}.", toolkit.max_gcc));
-    facts.extend(judge.request.with_static.then(|| {
-        format!(
+    if judge.request.with_static {
+        facts.push(format!(
             "Static linking needs a default compiler of GCC {} or later.",
             catalog.static_from_gcc
-        )
-    }));
+        ));
+    }
+    if let Some(cudnn) = pairing.cudnn
+        && let Some(directory) = &judge.machine.repository
+    {
+        facts.push(what_nvidia_tested(judge, cudnn, directory));
+    }
+    facts
+}
+
+fn what_nvidia_tested(judge: &Judge, cudnn: Version, directory: &str) -> String {
+    let machine = judge.machine;
+    let reference = &judge.catalog.reference;
+    if !cudnn.agrees_with(reference.matrix_of) {
+        return format!(
+            "Which systems NVIDIA tested cuDNN {} on is not known.",
+            cudnn.truncated(3)
+        );
+    }
     let arch = if machine.platform.is_jetson() {
         "jetson"
     } else {
@@ -174,83 +189,83 @@ fn facts_of(judge: &Judge, pairing: Pairing) -> Vec<String> {
     let tested = reference
         .linux
         .iter()
-        .find(|row| row.arch == arch && Some(&row.directory) == machine.repository.as_ref());
-    match (pairing.cudnn.filter(|_| machine.repository.is_some()), tested) {
-        (None, _) => {}
-        (Some(cudnn), _) if !cudnn.agrees_with(reference.matrix_of) => {
-            facts.push(format!("Which systems NVIDIA tested cuDNN {} on is not known.", cudnn.truncated(3)))
-        }
-        (_, Some(row)) => facts.push(format!(
+        .find(|row| row.arch == arch && row.directory == directory);
+    match tested {
+        Some(row) => format!(
             "NVIDIA tested it on {} ({arch}) with kernel {}, GCC {} and glibc {}.",
             row.system, row.kernel, row.gcc, row.glibc
-        )),
-        (_, None) => facts.push(format!(
+        ),
+        None => format!(
             "The support matrix does not list {} on {arch}, so whether it works there is not known.",
             machine.system.name
-        )),
+        ),
     }
-    facts
 }
 
 /// cuDNN 1 to 5.1, which can be asked about but not installed.
-fn first_release(catalog: &Catalog, machine: &Machine, request: &Request) -> Option<Answer> {
-    let reference = &catalog.reference;
-    let is_named = |cuda: &Cuda| request.cuda.is_some_and(|named| cuda.agrees_with(named));
-    let toolkits = |release: &FirstRelease| {
-        [
-            &release.cuda[..],
-            if machine.system.arch == Arch::Aarch64 {
-                &release.arm_cuda
-            } else {
-                &[]
-            },
-        ]
-        .concat()
-    };
-    let release = match request.cudnn {
-        Some(named) => reference
-            .first_releases
-            .iter()
-            .find(|release| release.cudnn.agrees_with(named))?,
-        None => reference
-            .first_releases
-            .iter()
-            .rfind(|release| toolkits(release).iter().any(is_named))?,
-    };
-    let (toolkits, cudnn, floor) = (
-        toolkits(release),
-        release.cudnn,
-        reference.first_releases_min_capability,
-    );
-    let needs = format!("cuDNN {cudnn} needs CUDA {}", text::list(&toolkits, "or"));
-    let on_arm = if release.arm_cuda.is_empty() {
-        String::new()
-    } else {
-        format!(" (on Arm also {})", text::list(&release.arm_cuda, "or"))
-    };
-    let too_old = machine
-        .capabilities()
-        .into_iter()
-        .filter(|gpu| *gpu < floor)
-        .map(|gpu| format!("cuDNN {cudnn} needs compute capability {floor} or more, not {gpu}"));
+fn first_release(judge: &Judge) -> Option<Answer> {
+    let Judge {
+        machine, request, ..
+    } = judge;
+    let release = named_first_release(judge)?;
+    let cudnn = release.cudnn;
+    let toolkits = toolkits_of(release, machine);
+    let needed = judge.catalog.reference.first_releases_min_capability;
+    let mut problems = Vec::new();
+    if let Some(named) = request.cuda
+        && !toolkits.iter().any(|cuda| cuda.agrees_with(named))
+    {
+        problems.push(Problem::FirstReleaseNeedsCuda {
+            cudnn,
+            toolkits: toolkits.clone(),
+            named,
+        });
+    }
+    for capability in machine.capabilities() {
+        if capability < needed {
+            problems.push(Problem::FirstReleaseNeedsGpu {
+                cudnn,
+                needed,
+                capability,
+            });
+        }
+    }
+    let mut needs = format!("cuDNN {cudnn} needs CUDA {}", text::list(&toolkits, "or"));
+    if !release.arm_cuda.is_empty() {
+        let on_arm = text::list(&release.arm_cuda, "or");
+        needs.push_str(&format!(" (on Arm also {on_arm})"));
+    }
+    let newest = toolkits.iter().max().copied();
     Some(Answer {
-        cuda: request.cuda.map(Cuda::from).or(toolkits.iter().max().copied()),
+        cuda: request.cuda.map(Cuda::from).or(newest),
         cudnn: Some(cudnn),
-        reasons: request
-            .cuda
-            .filter(|_| !toolkits.iter().any(is_named))
-            .map(|cuda| format!("{needs}, not {cuda}"))
-            .into_iter()
-            .chain(too_old)
-            .collect(),
-        caveats: vec![
-            "The newest GPU and the oldest driver that it runs on are not known, and cuda-wizard does not install it."
-                .into(),
-        ],
+        problems,
+        caveats: vec![Caveat::FirstRelease],
         facts: vec![
-            format!("{needs}{on_arm} and compute capability {floor} or more."),
+            format!("{needs} and compute capability {needed} or more."),
             "Take the newest cuDNN that your application and platform support.".into(),
         ],
         ..Answer::default()
     })
+}
+
+fn named_first_release<'a>(judge: &Judge<'a>) -> Option<&'a FirstRelease> {
+    let mut releases = judge.catalog.reference.first_releases.iter();
+    if let Some(named) = judge.request.cudnn {
+        return releases.find(|release| release.cudnn.agrees_with(named));
+    }
+    let named = judge.request.cuda?;
+    releases.rfind(|release| {
+        toolkits_of(release, judge.machine)
+            .iter()
+            .any(|cuda| cuda.agrees_with(named))
+    })
+}
+
+fn toolkits_of(release: &FirstRelease, machine: &Machine) -> Vec<Cuda> {
+    let mut toolkits = release.cuda.clone();
+    if machine.system.arch == Arch::Aarch64 {
+        toolkits.extend(&release.arm_cuda);
+    }
+    toolkits
 }

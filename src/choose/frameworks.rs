@@ -1,10 +1,17 @@
 //! `--for`: the newest release of each framework that can share one CUDA and cuDNN.
 
-use super::Judge;
+use std::fmt;
+
+use super::candidates::fitting;
+use super::driver::reason_for_no_driver;
+use super::recommendation::Reason;
+use super::verdict::last_cudnn_for;
+use super::{Judge, refusal};
 use crate::base::error::{Error, Result};
-use crate::base::text;
-use crate::catalog::{Build, Cuda, Framework, Version};
-use crate::machine::{Pairing, WantedFramework};
+use crate::base::{shell, text};
+use crate::catalog::{Build, Capability, Catalog, Cuda, Framework, Span, Version};
+use crate::machine::{Arch, Pairing, Request, Selection, WantedFramework};
+use crate::words;
 
 const PYTORCH_WHEELS: &str = "https://download.pytorch.org/whl";
 
@@ -31,7 +38,7 @@ impl Pick<'_> {
     }
 
     fn needs(&self) -> String {
-        let (first, last) = (self.build.cuda.0, self.build.cuda.1);
+        let Span(first, last) = self.build.cuda;
         let cuda = if first == last {
             first.to_string()
         } else if first.minor == 0 {
@@ -39,258 +46,269 @@ impl Pick<'_> {
         } else {
             format!("{first} or a later {}.x", first.major)
         };
-        let cudnn = self.build.cudnn.map(|span| {
-            if span.0.parts() > 1 {
-                format!(" with cuDNN {} or a later {}.x", span.0, span.0.major())
-            } else {
-                format!(" with cuDNN {}", span.0)
+        let cudnn = match self.build.cudnn {
+            Some(Span(first, _)) if first.parts() > 1 => {
+                format!(" with cuDNN {first} or a later {}.x", first.major())
             }
-        });
-        format!(
-            "{} needs CUDA {cuda}{}",
-            self.title(),
-            cudnn.unwrap_or_default()
-        )
+            Some(Span(first, _)) => format!(" with cuDNN {first}"),
+            None => String::new(),
+        };
+        format!("{} needs CUDA {cuda}{cudnn}", self.title())
     }
 }
 
-impl<'a> Judge<'a> {
-    /// The releases, and the first of `fitting` that serves them all; no pairing if all bring their own CUDA.
-    pub fn choose_frameworks(
-        &self,
-        fitting: &[Pairing],
-    ) -> Result<(Vec<Pick<'a>>, Option<Pairing>)> {
-        let choices: Vec<Vec<Pick<'a>>> = self
-            .request
-            .frameworks
-            .iter()
-            .map(|wanted| self.releases(wanted))
-            .collect::<Result<_>>()?;
-        let (bundled, shared): (Vec<_>, Vec<_>) = choices
-            .into_iter()
-            .partition(|picks| picks.iter().all(|pick| pick.build.brings_cuda()));
-        let (mut picks, pairing) = match agree(&shared, fitting) {
-            _ if shared.is_empty()
-                && self.request.cuda.is_none()
-                && self.request.cudnn.is_none() =>
-            {
-                (Vec::new(), None)
+/// Why a release cannot run on a machine.
+enum Obstacle {
+    NoCode(Capability),
+    NoDriverInRepository { minimum: Version, newest: u32 },
+    DriverTooOld { minimum: Version, driver: Version },
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoCode(gpu) => write!(f, "has no code for compute capability {gpu}"),
+            Self::NoDriverInRepository { minimum, newest } => write!(
+                f,
+                "needs driver {minimum} or later, and the repository ends at {newest}"
+            ),
+            Self::DriverTooOld { minimum, driver } => {
+                write!(f, "needs driver {minimum} or later, not {driver} ")
             }
-            Some((picks, pairing)) => (picks, Some(pairing)),
-            None => return Err(conflict(&shared, fitting)),
-        };
+        }
+    }
+}
+
+/// The selection without its driver, and the newest CUDA that the driver will have to run.
+pub(super) fn select(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
+    let pairings: Vec<Pairing> = fitting(judge).collect();
+    if pairings.is_empty() && (names_pairing(judge.request) || has_unknown_gpu(judge)) {
+        return Err(refusal::nothing_fits(judge));
+    }
+    let (picks, pairing) = pick_releases(judge, &pairings)?;
+    let cuda = pairing.map(|pairing| pairing.cuda);
+    let mut selection = Selection {
+        cuda,
+        reason: Reason::Frameworks(picks.iter().map(Pick::title).collect()).to_string(),
+        ..Selection::default()
+    };
+    if judge.request.cudnn.is_some() || picks.iter().any(|pick| !pick.build.brings_cuda()) {
+        selection.cudnn = pairing.and_then(|pairing| pairing.cudnn);
+    }
+    for pick in &picks {
+        selection.pip.push(pip_line(judge, pick));
+        selection.notes.extend(pick.framework.note.clone());
+        selection.notes.extend(toolkit_note(judge, pick, cuda));
+        selection.notes.extend(gpu_notes(judge, pick));
+    }
+    let newest_cuda = picks.iter().map(|pick| pick.build.cuda.0).chain(cuda).max();
+    Ok((selection, newest_cuda))
+}
+
+fn names_pairing(request: &Request) -> bool {
+    request.cuda.is_some() || request.cudnn.is_some()
+}
+
+fn has_unknown_gpu(judge: &Judge) -> bool {
+    judge.machine.gpus.iter().any(|gpu| {
+        gpu.compute_capability
+            .is_none_or(|capability| judge.catalog.generation(capability).is_none())
+    })
+}
+
+/// The releases, and the first of `pairings` that serves them all; no pairing if all bring their own CUDA.
+fn pick_releases<'a>(
+    judge: &Judge<'a>,
+    pairings: &[Pairing],
+) -> Result<(Vec<Pick<'a>>, Option<Pairing>)> {
+    let mut self_contained = Vec::new();
+    let mut sharing = Vec::new();
+    for wanted in &judge.request.frameworks {
+        let releases = runnable_releases(judge, wanted)?;
+        if releases.iter().all(|pick| pick.build.brings_cuda()) {
+            self_contained.push(releases);
+        } else {
+            sharing.push(releases);
+        }
+    }
+    if sharing.is_empty() && !names_pairing(judge.request) {
+        let newest = self_contained.iter().map(|releases| releases[0]);
+        return Ok((newest.collect(), None));
+    }
+    let (mut picks, pairing) =
+        agree(&sharing, pairings).ok_or_else(|| conflict(&sharing, pairings))?;
+    for releases in self_contained {
         // Extensions build only with a toolkit of the wheels' own major.
-        let matches_toolkit = |pick: &&Pick| {
-            pairing.is_none_or(|pairing| pairing.cuda.major == pick.build.cuda.0.major)
-        };
-        picks.extend(bundled.iter().filter_map(|releases| {
-            releases
-                .iter()
-                .find(matches_toolkit)
-                .filter(|_| self.request.cuda.is_some())
-                .or(releases.first())
-        }));
-        Ok((picks, pairing))
-    }
-
-    /// The releases that run on these GPUs and this driver, newest first. Never empty.
-    fn releases(&self, wanted: &WantedFramework) -> Result<Vec<Pick<'a>>> {
-        let framework = self
-            .catalog
-            .frameworks
+        let matching = releases
             .iter()
-            .find(|framework| framework.name == wanted.name);
-        let framework = framework
-            .ok_or_else(|| Error::usage(format!("`{}` is not in the catalog", wanted.name)))?;
-        if framework.needs_compiler && !self.request.profile.has_compiler() {
-            return Err(Error::refused(format!(
-                "{} calls the toolkit's compiler as it runs, and `--profile runtime` has none",
-                framework.title
-            )));
-        }
-        let builds = framework.builds.iter().filter(|build| {
-            wanted
-                .version
-                .is_none_or(|version| build.versions.covers(version))
+            .find(|pick| pick.build.cuda.0.major == pairing.cuda.major);
+        picks.push(match matching {
+            Some(pick) if judge.request.cuda.is_some() => *pick,
+            _ => releases[0],
         });
-        let version = |build: &Build| {
-            wanted
-                .version
-                .filter(|version| version.parts() > 1)
-                .unwrap_or(build.versions.1)
+    }
+    Ok((picks, Some(pairing)))
+}
+
+/// The releases that run on these GPUs and this driver, newest first. Never empty.
+fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &WantedFramework) -> Result<Vec<Pick<'a>>> {
+    let framework = judge
+        .catalog
+        .frameworks
+        .iter()
+        .find(|framework| framework.name == wanted.name)
+        .ok_or_else(|| Error::usage(format!("`{}` is not in the catalog", wanted.name)))?;
+    let title = &framework.title;
+    if framework.needs_compiler && !judge.request.profile.has_compiler() {
+        return Err(Error::refused(format!(
+            "{title} calls the toolkit's compiler as it runs, and `--profile runtime` has none"
+        )));
+    }
+    let exact = wanted.version.filter(|version| version.parts() > 1);
+    let mut runnable = Vec::new();
+    let mut obstacles = Vec::new();
+    for build in &framework.builds {
+        if wanted
+            .version
+            .is_some_and(|version| !build.versions.covers(version))
+        {
+            continue;
+        }
+        let pick = Pick {
+            framework,
+            build,
+            version: exact.unwrap_or(build.versions.1),
         };
-        let picks: Vec<Pick> = builds
-            .map(|build| Pick {
-                framework,
-                build,
-                version: version(build),
-            })
-            .collect();
-        let runnable: Vec<Pick> = picks
-            .iter()
-            .copied()
-            .filter(|pick| self.obstacle(pick).is_none())
-            .collect();
-        let spans = || framework.builds.iter().map(|build| build.versions);
-        match (
-            picks.first().and_then(|pick| self.obstacle(pick)),
-            wanted.version,
-        ) {
-            _ if !runnable.is_empty() => Ok(runnable),
-            (Some(obstacle), Some(_)) => Err(Error::refused(obstacle)),
-            (Some(obstacle), None) => Err(Error::refused(format!(
-                "no known release of {} runs here: {obstacle}",
-                framework.title
-            ))
-            .hint("`cuda-wizard matrix` shows what this machine can run")),
-            (None, version) => Err(Error::refused(format!(
-                "what {} {} needs is not known",
-                framework.title,
-                text::list(version, "")
-            ))
-            .hint(format!(
-                "the catalog covers {} to {}",
-                text::list(spans().map(|span| span.0).min(), ""),
-                text::list(spans().map(|span| span.1).max(), "")
-            ))),
+        match obstacle(judge, pick.build) {
+            Some(obstacle) => obstacles.push(format!("{} {obstacle}", pick.title())),
+            None => runnable.push(pick),
         }
     }
+    if !runnable.is_empty() {
+        return Ok(runnable);
+    }
+    Err(match (obstacles.first(), wanted.version) {
+        (Some(obstacle), Some(_)) => Error::refused(obstacle),
+        (Some(obstacle), None) => {
+            Error::refused(format!("no known release of {title} runs here: {obstacle}"))
+                .hint("`cuda-wizard matrix` shows what this machine can run")
+        }
+        (None, version) => unknown_release(framework, version),
+    })
+}
 
-    fn obstacle(&self, pick: &Pick) -> Option<String> {
-        let cuda = pick.build.cuda.0;
-        let is_targeted = |gpu| {
-            let in_toolkit = self
-                .catalog
-                .toolkit(cuda)
-                .is_some_and(|toolkit| toolkit.capabilities.contains(gpu));
-            pick.build
-                .runs_on(gpu)
-                .unwrap_or(in_toolkit || !pick.build.brings_cuda())
-        };
-        if let Some(gpu) = self
-            .machine
-            .capabilities()
-            .into_iter()
-            .find(|gpu| !is_targeted(*gpu))
-        {
-            return Some(format!(
-                "{} has no code for compute capability {gpu}",
-                pick.title()
-            ));
-        }
-        let (minimum, _) = self.minimum_driver(cuda, self.uses_windows_driver())?;
-        let installs_driver = self.driver.is_none() && self.reason_for_no_driver().is_none();
-        let repository = self
-            .machine
-            .known_repository(self.catalog)
-            .filter(|_| installs_driver);
-        if let Some(newest) = repository
-            .map(|repository| repository.branches.1)
-            .filter(|newest| *newest < minimum.major())
-        {
-            return Some(format!(
-                "{} needs driver {minimum} or later, and the repository ends at {newest}",
-                pick.title()
-            ));
-        }
-        let driver = self
-            .driver
-            .filter(|driver| *driver < minimum && !driver.agrees_with(minimum))?;
-        Some(format!(
-            "{} needs driver {minimum} or later, not {driver} ",
-            pick.title()
-        ))
-    }
+fn unknown_release(framework: &Framework, version: Option<Version>) -> Error {
+    let spans = framework.builds.iter().map(|build| build.versions);
+    let first = text::list(spans.clone().map(|span| span.0).min(), "");
+    let last = text::list(spans.map(|span| span.1).max(), "");
+    let version = text::list(version, "");
+    Error::refused(format!(
+        "what {} {version} needs is not known",
+        framework.title
+    ))
+    .hint(format!("the catalog covers {first} to {last}"))
+}
 
-    pub fn pip_line(&self, pick: &Pick) -> String {
-        let wildcard = if pick.version.parts() < 3 { ".*" } else { "" };
-        let mut requirements = vec![format!("{}=={}{wildcard}", pick.build.pip, pick.version)];
-        requirements.extend(pick.build.with.clone());
-        let oldest = self
-            .machine
-            .capabilities()
-            .first()
-            .copied()
-            .filter(|_| pick.build.open_cudnn);
-        let last_for_gpu = oldest.and_then(|gpu| {
-            self.catalog
-                .cudnn
-                .iter()
-                .rfind(|series| series.min_capability <= gpu)?
-                .versions
-                .last()
-                .copied()
-        });
-        if let Some(last) =
-            last_for_gpu.filter(|last| Some(*last) != self.catalog.cudnn_versions().next_back())
-        {
-            requirements.push(format!(
-                "nvidia-cudnn-cu{}=={last}",
-                pick.build.cuda.0.major
-            ));
+fn obstacle(judge: &Judge, build: &Build) -> Option<Obstacle> {
+    for gpu in judge.machine.capabilities() {
+        if !targets(judge.catalog, build, gpu) {
+            return Some(Obstacle::NoCode(gpu));
         }
-        let index = pick
-            .build
-            .index
-            .iter()
-            .filter(|index| !index.is_empty())
-            .flat_map(|index| {
-                [
-                    "--index-url".to_owned(),
-                    format!("{PYTORCH_WHEELS}/{index}"),
-                ]
-            });
-        crate::base::shell::join(
-            &["pip".to_owned(), "install".into()]
-                .into_iter()
-                .chain(requirements)
-                .chain(index)
-                .collect::<Vec<_>>(),
-        )
     }
+    let need = judge.minimum_driver(build.cuda.0, judge.driver_os())?;
+    let minimum = need.minimum;
+    if let Some(driver) = judge.driver {
+        return (!need.is_met_by(driver)).then_some(Obstacle::DriverTooOld { minimum, driver });
+    }
+    if reason_for_no_driver(judge).is_some() {
+        return None;
+    }
+    let newest = judge.machine.known_repository(judge.catalog)?.branches.1;
+    (newest < minimum.major()).then_some(Obstacle::NoDriverInRepository { minimum, newest })
+}
 
-    /// The wheels' own CUDA if it fits this machine, or else the nearest of that major that does.
-    fn toolkit_for_extensions(&self, own: Cuda) -> Option<Cuda> {
-        let fitting = self
-            .candidates()
-            .into_iter()
-            .filter(|pairing| pairing.cuda.major == own.major && self.fits(*pairing));
-        fitting
-            .map(|pairing| pairing.cuda)
-            .min_by_key(|cuda| cuda.minor.abs_diff(own.minor))
-    }
+/// Where the catalog does not say, a build that brings its own CUDA is taken to target what that CUDA does.
+fn targets(catalog: &Catalog, build: &Build, gpu: Capability) -> bool {
+    let toolkit = catalog.toolkit(build.cuda.0);
+    let in_toolkit = toolkit.is_some_and(|toolkit| toolkit.capabilities.contains(gpu));
+    build
+        .runs_on(gpu)
+        .unwrap_or(in_toolkit || !build.brings_cuda())
+}
 
-    pub fn framework_notes(&self, pick: &Pick, toolkit: Option<Cuda>) -> Vec<String> {
-        let (title, own) = (pick.title(), pick.build.cuda.0);
-        let mut notes: Vec<String> = pick.framework.note.iter().cloned().collect();
-        match toolkit {
-            _ if !pick.build.brings_cuda() => notes.push(format!("{}.", pick.needs())),
-            None => {
-                let offer = self.toolkit_for_extensions(own).map(|cuda| {
-                    format!(" `--cuda {cuda}` adds a toolkit for building extensions.")
-                });
-                notes.push(format!(
-                    "{title}'s wheels bring their own CUDA {own} and cuDNN, so only a driver is needed.{}",
-                    offer.unwrap_or_default()
-                ));
-            }
-            Some(cuda) if cuda.major != own.major => notes.push(format!(
-                "{title}'s wheels use CUDA {own}; its extensions will not build with CUDA {cuda}."
-            )),
-            Some(_) => {}
-        }
-        for gpu in self.machine.capabilities() {
-            if pick.build.runs_on(gpu).is_none()
-                || self.machine.system.arch != crate::machine::Arch::X86_64
-            {
-                notes.push(format!("Whether the wheels of {title} have code for compute capability {gpu} on this processor is not known."));
-            } else if pick.build.ptx.is_some_and(|ptx| ptx != gpu) && !pick.build.has_code_for(gpu)
-            {
-                notes.push(format!("{title} has no machine code for compute capability {gpu}, so its first start compiles PTX and is slow."));
-            }
-        }
-        notes
+fn pip_line(judge: &Judge, pick: &Pick) -> String {
+    let build = pick.build;
+    let wildcard = if pick.version.parts() < 3 { ".*" } else { "" };
+    let mut line = words![
+        "pip",
+        "install",
+        format!("{}=={}{wildcard}", build.pip, pick.version)
+    ];
+    line.extend(build.with.clone());
+    if build.open_cudnn
+        && let Some(cudnn) = cudnn_ceiling(judge)
+    {
+        line.push(format!("nvidia-cudnn-cu{}=={cudnn}", build.cuda.0.major));
     }
+    if let Some(index) = &build.index
+        && !index.is_empty()
+    {
+        line.extend(words!["--index-url", format!("{PYTORCH_WHEELS}/{index}")]);
+    }
+    shell::join(&line)
+}
+
+/// The last cuDNN for the oldest GPU, if later ones have dropped it.
+fn cudnn_ceiling(judge: &Judge) -> Option<Version> {
+    let oldest = *judge.machine.capabilities().first()?;
+    let last = last_cudnn_for(judge.catalog, oldest)?;
+    (Some(last) != judge.catalog.cudnn_versions().next_back()).then_some(last)
+}
+
+fn toolkit_note(judge: &Judge, pick: &Pick, toolkit: Option<Cuda>) -> Option<String> {
+    if !pick.build.brings_cuda() {
+        return Some(format!("{}.", pick.needs()));
+    }
+    let title = pick.title();
+    let own = pick.build.cuda.0;
+    if let Some(cuda) = toolkit {
+        if cuda.major == own.major {
+            return None;
+        }
+        return Some(format!(
+            "{title}'s wheels use CUDA {own}; its extensions will not build with CUDA {cuda}."
+        ));
+    }
+    let mut note = format!(
+        "{title}'s wheels bring their own CUDA {own} and cuDNN, so only a driver is needed."
+    );
+    if let Some(cuda) = toolkit_for_extensions(judge, own) {
+        note.push_str(&format!(
+            " `--cuda {cuda}` adds a toolkit for building extensions."
+        ));
+    }
+    Some(note)
+}
+
+/// The wheels' own CUDA if it fits this machine, or else the nearest of that major that does.
+fn toolkit_for_extensions(judge: &Judge, own: Cuda) -> Option<Cuda> {
+    fitting(judge)
+        .map(|pairing| pairing.cuda)
+        .filter(|cuda| cuda.major == own.major)
+        .min_by_key(|cuda| cuda.minor.abs_diff(own.minor))
+}
+
+fn gpu_notes(judge: &Judge, pick: &Pick) -> Vec<String> {
+    let title = pick.title();
+    let mut notes = Vec::new();
+    for gpu in judge.machine.capabilities() {
+        if pick.build.runs_on(gpu).is_none() || judge.machine.system.arch != Arch::X86_64 {
+            notes.push(format!("Whether the wheels of {title} have code for compute capability {gpu} on this processor is not known."));
+        } else if pick.build.ptx.is_some_and(|ptx| ptx != gpu) && !pick.build.has_code_for(gpu) {
+            notes.push(format!("{title} has no machine code for compute capability {gpu}, so its first start compiles PTX and is slow."));
+        }
+    }
+    notes
 }
 
 /// One release from each list, preferring newer ones, with a pairing that they all accept.

@@ -1,13 +1,15 @@
 //! Whether one pairing fits, and why. Every command that judges a pairing asks here.
 
-use crate::base::text;
-use crate::catalog::{Catalog, Cuda, CudnnSeries, Generation, Toolkit, Version, gpus};
-use crate::machine::{Gpu, Machine, Pairing, Platform, Profile, Request};
+use super::caveat::Caveat;
+use super::judge::{DriverOs, Judge};
+use super::problem::{GpuKind, Problem, StaticLimit};
+use crate::catalog::{Capability, Catalog, CudnnSeries, Generation, Toolkit, Version, gpus};
+use crate::machine::{Gpu, Pairing, Platform};
 
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
     pub problems: Vec<Problem>,
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Caveat>,
 }
 
 impl Verdict {
@@ -15,378 +17,286 @@ impl Verdict {
         self.problems.is_empty()
     }
 
-    pub fn reject(&mut self, reason: String, hint: Option<&'static str>) {
-        if self.problems.iter().all(|problem| problem.reason != reason) {
-            self.problems.push(Problem { reason, hint });
+    pub fn reject(&mut self, problem: Problem) {
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
         }
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Problem {
-    pub reason: String,
-    pub hint: Option<&'static str>,
-}
-
-/// The facts that pairings are judged against.
+/// A cuDNN release that the catalog knows.
 #[derive(Clone, Copy)]
-pub struct Judge<'a> {
-    pub catalog: &'a Catalog,
-    pub machine: &'a Machine,
-    pub request: &'a Request,
-    /// The driver that the pairing must live with: a full version, or only a branch.
-    pub driver: Option<Version>,
+struct Cudnn<'a> {
+    version: Version,
+    series: &'a CudnnSeries,
 }
 
-impl Judge<'_> {
-    pub fn verdict(&self, pairing: Pairing) -> Verdict {
-        let mut verdict = Verdict::default();
-        let Some(toolkit) = self.catalog.toolkit(pairing.cuda) else {
-            verdict.reject(format!("CUDA {} is not in the catalog", pairing.cuda), None);
-            return verdict;
-        };
-        let cudnn = pairing
-            .cudnn
-            .and_then(|version| Some((version, self.catalog.cudnn_series(version)?)));
-        for gpu in &self.machine.gpus {
-            self.judge_gpu(gpu, toolkit, cudnn, &mut verdict);
-        }
-        match (cudnn, pairing.cudnn) {
-            (Some((version, series)), _) => {
-                self.judge_build(toolkit, version, series, &mut verdict)
-            }
-            (None, Some(version)) => {
-                verdict.reject(format!("cuDNN {version} is not in the catalog"), None)
-            }
-            (None, None) => {}
-        }
-        self.judge_system(toolkit, cudnn, &mut verdict);
-        self.judge_driver(toolkit, &mut verdict);
-        verdict
+pub(super) fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {
+    let mut verdict = Verdict::default();
+    let Some(toolkit) = judge.catalog.toolkit(pairing.cuda) else {
+        verdict.reject(Problem::UnknownToolkit(pairing.cuda));
+        return verdict;
+    };
+    let cudnn = pairing.cudnn.and_then(|version| {
+        let series = judge.catalog.cudnn_series(version)?;
+        Some(Cudnn { version, series })
+    });
+    for gpu in &judge.machine.gpus {
+        judge_gpu(judge, gpu, toolkit, cudnn, &mut verdict);
     }
-
-    pub fn fits(&self, pairing: Pairing) -> bool {
-        self.verdict(pairing).fits()
+    if let Some(cudnn) = cudnn {
+        judge_build(judge, toolkit, cudnn, &mut verdict);
+    } else if let Some(version) = pairing.cudnn {
+        verdict.reject(Problem::UnknownCudnn(version));
     }
+    judge_availability(judge, toolkit, cudnn, &mut verdict);
+    judge_glibc(judge, toolkit, &mut verdict);
+    judge_driver(judge, toolkit, &mut verdict);
+    verdict
+}
 
-    pub fn generations(&self) -> impl Iterator<Item = &Generation> {
-        self.machine
-            .capabilities()
-            .into_iter()
-            .filter_map(|capability| self.catalog.generation(capability))
-    }
-
-    /// WSL reports the Windows driver, which is numbered differently.
-    pub fn uses_windows_driver(&self) -> bool {
-        self.machine.system.is_windows || self.machine.platform == Platform::Wsl2
-    }
-
-    /// The oldest driver that runs this CUDA on these GPUs and this system, and what asks for it.
-    pub fn minimum_driver(&self, cuda: Cuda, on_windows: bool) -> Option<(Version, String)> {
-        let major = self.catalog.cuda_major(cuda)?;
-        let for_gpus = self.generations().filter_map(|generation| {
-            Some((
-                generation
-                    .min_windows_driver
-                    .filter(|_| on_windows)
-                    .or(generation.min_driver)?,
-                generation.name.clone(),
-            ))
+fn judge_gpu(
+    judge: &Judge,
+    gpu: &Gpu,
+    toolkit: &Toolkit,
+    cudnn: Option<Cudnn>,
+    verdict: &mut Verdict,
+) {
+    let catalog = judge.catalog;
+    let Some(capability) = gpu.compute_capability else {
+        return verdict.reject(Problem::GpuWithoutCapability {
+            name: gpu.name.clone(),
         });
-        let release = self
-            .machine
-            .system
-            .version
-            .filter(|version| version.parts() > 1)
-            .map(|version| version.truncated(2));
-        let for_system = self
-            .machine
-            .known_repository(self.catalog)
-            .zip(release.filter(|_| !on_windows))
-            .and_then(|(repository, release)| repository.min_driver.get(&release));
-        let for_cuda = (
-            if on_windows {
-                major.windows_driver
-            } else {
-                major.driver
-            },
-            format!("CUDA {}", cuda.major),
-        );
-        for_gpus
-            .chain(for_system.map(|driver| (*driver, self.machine.system.name.clone())))
-            .chain([for_cuda])
-            .max_by_key(|(driver, _)| *driver)
+    };
+    let Some(generation) = catalog.generation(capability) else {
+        return verdict.reject(Problem::UnknownCapability(capability));
+    };
+    let kind = GpuKind {
+        generation: generation.name.clone(),
+        capability,
+    };
+    if let Some(problem) = toolkit_problem(catalog, generation, kind.clone(), toolkit) {
+        verdict.reject(problem);
     }
-
-    fn judge_gpu(
-        &self,
-        gpu: &Gpu,
-        toolkit: &Toolkit,
-        cudnn: Option<(Version, &CudnnSeries)>,
-        verdict: &mut Verdict,
-    ) {
-        let Some((capability, generation)) = gpu
-            .compute_capability
-            .and_then(|capability| Some((capability, self.catalog.generation(capability)?)))
-        else {
-            let (reason, hint) = match gpu.compute_capability {
-                Some(capability) => (
-                    format!("no known CUDA release supports compute capability {capability}"),
-                    "a newer cuda-wizard or `--catalog` may know it",
-                ),
-                None => (
-                    format!("the compute capability of {} is not known", gpu.name),
-                    "name its compute capability with --gpu; NVIDIA lists it at developer.nvidia.com/cuda-gpus",
-                ),
-            };
-            return verdict.reject(reason, Some(hint));
-        };
-        let (name, cuda) = (
-            format!("{} ({capability})", generation.name),
-            toolkit.version,
-        );
-        let first_toolkit = self
-            .catalog
-            .toolkits
-            .iter()
-            .find(|toolkit| toolkit.capabilities.contains(capability))
-            .map(|toolkit| toolkit.version);
-        match generation.min_cuda.or(first_toolkit) {
-            None => verdict.reject(
-                format!("{name} is too old for CUDA 11 or later"),
-                Some("this GPU needs a CUDA that NVIDIA's repositories no longer carry"),
-            ),
-            Some(first) if cuda < first => {
-                verdict.reject(format!("{name} needs CUDA {first} or later"), None)
-            }
-            _ if capability < toolkit.capabilities.0 => {
-                verdict.reject(format!("CUDA {} dropped {name}", cuda.major), None)
-            }
-            _ => {}
-        }
-        if self.machine.platform == Platform::Wsl2 && !generation.runs_in_wsl {
-            verdict.reject(
-                format!("WSL does not support {name}"),
-                Some("use Linux or Windows directly for this GPU"),
-            );
-        }
-        let Some((version, series)) = cudnn else {
-            return;
-        };
-        if capability < series.min_capability {
-            let last = self
-                .catalog
-                .cudnn
-                .iter()
-                .rfind(|series| series.min_capability <= capability)
-                .and_then(|series| series.versions.last());
-            let limit = last
-                .map(|last| format!("; the last for it is {}", last.truncated(3)))
-                .unwrap_or_default();
-            verdict.reject(
-                format!(
-                    "cuDNN {} has no code for {name}{limit}",
-                    version.truncated(2)
-                ),
-                None,
-            );
-        } else if let Some(first) = generation.min_cudnn.filter(|first| version < *first) {
-            verdict.reject(format!("{name} needs cuDNN {first} or later"), None);
-        }
+    if judge.machine.platform == Platform::Wsl2 && !generation.runs_in_wsl {
+        verdict.reject(Problem::GpuNotInWsl(kind.clone()));
     }
-
-    fn judge_build(
-        &self,
-        toolkit: &Toolkit,
-        version: Version,
-        series: &CudnnSeries,
-        verdict: &mut Verdict,
-    ) {
-        let cuda = toolkit.version;
-        if !series.cuda.contains(&cuda.major) {
-            return verdict.reject(
-                format!(
-                    "cuDNN {} is built for CUDA {}, not {}",
-                    version.truncated(3),
-                    text::list(&series.cuda, "and"),
-                    cuda.major
-                ),
-                None,
-            );
-        }
-        // The toolkits with a cuDNN of their own are those that the later builds link with only dynamically.
-        if toolkit.default_cudnn.is_some() {
-            let needed = self
-                .catalog
-                .toolkits
-                .iter()
-                .find(|later| later.version > cuda && later.default_cudnn.is_none());
-            let limit = format!(
-                "static cuDNN for CUDA {}.x needs CUDA {}",
-                cuda.major,
-                needed.map_or(cuda, |later| later.version)
-            );
-            match self.request.with_static {
-                true => verdict.reject(limit, None),
-                false => verdict
-                    .caveats
-                    .push(format!("Dynamic linking only: {limit}.")),
-            }
-        }
-        if let Some(gcc) = self
-            .machine
-            .system
-            .gcc
-            .filter(|gcc| self.request.with_static && *gcc < self.catalog.static_from_gcc)
-        {
-            verdict.reject(
-                format!(
-                    "static linking needs GCC {} or later, and the default is {gcc}",
-                    self.catalog.static_from_gcc
-                ),
-                None,
-            );
-        }
-        if cuda < self.catalog.runtime_compilation_from {
-            verdict.caveats.push(format!(
-                "cuDNN's run-time compilation (fusion engines, RNNs) needs CUDA {} or later.",
-                self.catalog.runtime_compilation_from
-            ));
-        }
-        if let Some(built) = series
-            .built_with
-            .iter()
-            .find(|built| built.major == cuda.major && **built < cuda)
-        {
-            verdict.caveats.push(format!(
-                "cuDNN {} lists CUDA up to {built}; later {}.x relies on minor-version compatibility.",
-                version.truncated(3),
-                cuda.major
-            ));
-        }
-        if !series.packaged {
-            verdict.caveats.push(format!(
-                "cuDNN {} has not been seen as an apt or dnf package.",
-                version.truncated(3)
-            ));
-        }
+    if let Some(cudnn) = cudnn
+        && let Some(problem) = cudnn_problem(catalog, generation, kind, cudnn)
+    {
+        verdict.reject(problem);
     }
+}
 
-    fn judge_system(
-        &self,
-        toolkit: &Toolkit,
-        cudnn: Option<(Version, &CudnnSeries)>,
-        verdict: &mut Verdict,
-    ) {
-        let (machine, cuda) = (self.machine, toolkit.version);
-        if self.request.prefix.is_some() {
-            if toolkit.archives.is_none() {
-                verdict.reject(
-                    format!("the catalog lists no archives of CUDA {cuda}"),
-                    None,
-                );
-            }
-        } else if let Some(repository) = machine
-            .known_repository(self.catalog)
-            .filter(|_| !machine.platform.is_jetson())
-        {
-            if !repository.toolkits.contains(cuda) && machine.toolkit(cuda).is_none() {
-                let (first, last) = (repository.toolkits.0, repository.toolkits.1);
-                verdict.reject(
-                    format!(
-                        "NVIDIA's repository for {} has CUDA {first} to {last}, not {cuda}",
-                        repository.system()
-                    ),
-                    None,
-                );
-            }
-            // A repository with no cuDNN at all takes any release from the archives.
-            if let Some(((version, series), span)) = cudnn.zip(repository.cudnn)
-                && series.packaged
-                && !span.contains(version)
-                && !machine
-                    .cudnn
-                    .iter()
-                    .any(|installed| installed.version == version)
-            {
-                verdict.reject(
-                    format!(
-                        "NVIDIA's repository for {} has no cuDNN {}",
-                        repository.system(),
-                        version.truncated(3)
-                    ),
-                    None,
-                );
-            }
-        }
-        if let Some((glibc, limit)) = machine.system.glibc.zip(toolkit.glibc_below)
-            && glibc >= limit
-            && self.request.profile != Profile::Runtime
-        {
-            verdict.reject(
-                format!("the headers of CUDA {cuda} clash with glibc {glibc}"),
-                Some("that toolkit can still compile in a container of an older system"),
-            );
-        }
+fn toolkit_problem(
+    catalog: &Catalog,
+    generation: &Generation,
+    gpu: GpuKind,
+    toolkit: &Toolkit,
+) -> Option<Problem> {
+    let first_toolkit = catalog
+        .toolkits
+        .iter()
+        .find(|toolkit| toolkit.capabilities.contains(gpu.capability))
+        .map(|toolkit| toolkit.version);
+    let Some(first) = generation.min_cuda.or(first_toolkit) else {
+        return Some(Problem::GpuTooOld(gpu));
+    };
+    if toolkit.version < first {
+        return Some(Problem::GpuNeedsCuda { gpu, first });
     }
+    if gpu.capability < toolkit.capabilities.0 {
+        let cuda_major = toolkit.version.major;
+        return Some(Problem::CudaDroppedGpu { gpu, cuda_major });
+    }
+    None
+}
 
-    fn judge_driver(&self, toolkit: &Toolkit, verdict: &mut Verdict) {
-        // Its driver is numbered apart from all others.
-        if let Platform::Jetson { l4t } = self.machine.platform {
-            let jetpack = l4t.and_then(|l4t| self.catalog.jetson.jetpack(l4t));
-            let has = jetpack.map(|jetpack| {
-                format!(
-                    ": {}",
-                    Pairing {
-                        cuda: jetpack.cuda,
-                        cudnn: jetpack.cudnn
-                    }
-                )
-            });
-            return verdict.caveats.push(format!(
-                "On Jetson only what JetPack holds is installed{}.",
-                has.unwrap_or_default()
-            ));
+fn cudnn_problem(
+    catalog: &Catalog,
+    generation: &Generation,
+    gpu: GpuKind,
+    cudnn: Cudnn,
+) -> Option<Problem> {
+    if gpu.capability < cudnn.series.min_capability {
+        return Some(Problem::CudnnDroppedGpu {
+            cudnn: cudnn.version.truncated(2),
+            last: last_cudnn_for(catalog, gpu.capability).map(|last| last.truncated(3)),
+            gpu,
+        });
+    }
+    let first = generation.min_cudnn?;
+    (cudnn.version < first).then_some(Problem::GpuNeedsCudnn { gpu, first })
+}
+
+/// The newest cuDNN that has code for this compute capability.
+pub(super) fn last_cudnn_for(catalog: &Catalog, capability: Capability) -> Option<Version> {
+    let series = catalog
+        .cudnn
+        .iter()
+        .rfind(|series| series.min_capability <= capability)?;
+    series.versions.last().copied()
+}
+
+fn judge_build(
+    judge: &Judge,
+    toolkit: &Toolkit,
+    Cudnn { version, series }: Cudnn,
+    verdict: &mut Verdict,
+) {
+    let cuda = toolkit.version;
+    let cudnn = version.truncated(3);
+    if !series.cuda.contains(&cuda.major) {
+        return verdict.reject(Problem::CudnnForOtherCuda {
+            cudnn,
+            built_for: series.cuda.clone(),
+            cuda_major: cuda.major,
+        });
+    }
+    judge_linking(judge, toolkit, verdict);
+    let needed = judge.catalog.runtime_compilation_from;
+    if cuda < needed {
+        verdict
+            .caveats
+            .push(Caveat::NoRuntimeCompilation { needed });
+    }
+    let older_build = series
+        .built_with
+        .iter()
+        .find(|built| built.major == cuda.major && **built < cuda);
+    if let Some(&listed) = older_build {
+        verdict
+            .caveats
+            .push(Caveat::NewerThanCudnnLists { cudnn, listed });
+    }
+    if !series.packaged {
+        verdict.caveats.push(Caveat::NotPackaged(cudnn));
+    }
+}
+
+fn judge_linking(judge: &Judge, toolkit: &Toolkit, verdict: &mut Verdict) {
+    let limit = static_limit(judge.catalog, toolkit);
+    if !judge.request.with_static {
+        return verdict.caveats.extend(limit.map(Caveat::DynamicOnly));
+    }
+    if let Some(limit) = limit {
+        verdict.reject(Problem::StaticNeedsCuda(limit));
+    }
+    let needed = judge.catalog.static_from_gcc;
+    if let Some(default) = judge.machine.system.gcc
+        && default < needed
+    {
+        verdict.reject(Problem::StaticNeedsGcc { needed, default });
+    }
+}
+
+/// The toolkits with a cuDNN of their own are those that the later builds link with only dynamically.
+fn static_limit(catalog: &Catalog, toolkit: &Toolkit) -> Option<StaticLimit> {
+    toolkit.default_cudnn?;
+    let cuda = toolkit.version;
+    let later = catalog
+        .toolkits
+        .iter()
+        .find(|later| later.version > cuda && later.default_cudnn.is_none());
+    Some(StaticLimit {
+        cuda_major: cuda.major,
+        needed: later.map_or(cuda, |later| later.version),
+    })
+}
+
+fn judge_availability(
+    judge: &Judge,
+    toolkit: &Toolkit,
+    cudnn: Option<Cudnn>,
+    verdict: &mut Verdict,
+) {
+    let machine = judge.machine;
+    let cuda = toolkit.version;
+    if judge.request.prefix.is_some() {
+        if toolkit.archives.is_none() {
+            verdict.reject(Problem::NoArchives(cuda));
         }
-        let Some((driver, (minimum, asker))) = self
-            .driver
-            .zip(self.minimum_driver(toolkit.version, self.uses_windows_driver()))
-        else {
-            return;
-        };
-        if driver < minimum && !driver.agrees_with(minimum) {
-            let hint = self.machine.platform.driver_supplier();
-            verdict.reject(
-                format!("{asker} needs driver {minimum} or later, not {driver}"),
-                hint,
-            );
-        } else if driver.major() < toolkit.driver.major() {
-            verdict.caveats.push(format!(
-                "Driver {driver} runs CUDA {} by minor-version compatibility: it cannot compile that toolkit's PTX, so build for the GPU's own architecture.",
-                toolkit.version
-            ));
-        }
-        for gpu in self
-            .machine
-            .gpus
-            .chunk_by(|a, b| a.pci_id == b.pci_id)
-            .map(|alike| &alike[0])
-        {
-            let id = gpu
-                .pci_id
-                .as_deref()
-                .and_then(|id| id.strip_prefix("10de:"))
-                .filter(|_| !self.uses_windows_driver());
+        return;
+    }
+    if machine.platform.is_jetson() {
+        return;
+    }
+    let Some(repository) = machine.known_repository(judge.catalog) else {
+        return;
+    };
+    if !repository.toolkits.contains(cuda) && machine.toolkit(cuda).is_none() {
+        verdict.reject(Problem::ToolkitNotInRepository {
+            system: repository.system(),
+            first: repository.toolkits.0,
+            last: repository.toolkits.1,
+            cuda,
+        });
+    }
+    // A repository with no cuDNN at all takes any release from the archives.
+    let Some((Cudnn { version, series }, offered)) = cudnn.zip(repository.cudnn) else {
+        return;
+    };
+    let is_installed = machine.cudnn.iter().any(|found| found.version == version);
+    if series.packaged && !offered.contains(version) && !is_installed {
+        verdict.reject(Problem::CudnnNotInRepository {
+            system: repository.system(),
+            cudnn: version.truncated(3),
+        });
+    }
+}
+
+fn judge_glibc(judge: &Judge, toolkit: &Toolkit, verdict: &mut Verdict) {
+    if let Some((glibc, limit)) = judge.machine.system.glibc.zip(toolkit.glibc_below)
+        && glibc >= limit
+        && judge.request.profile.has_compiler()
+    {
+        verdict.reject(Problem::GlibcTooNew {
+            cuda: toolkit.version,
+            glibc,
+        });
+    }
+}
+
+fn judge_driver(judge: &Judge, toolkit: &Toolkit, verdict: &mut Verdict) {
+    // A Jetson's driver is numbered apart from all others.
+    if let Platform::Jetson { l4t } = judge.machine.platform {
+        let jetpack = l4t.and_then(|l4t| judge.catalog.jetson.jetpack(l4t));
+        let pairing = jetpack.map(|jetpack| Pairing {
+            cuda: jetpack.cuda,
+            cudnn: jetpack.cudnn,
+        });
+        return verdict.caveats.push(Caveat::OnlyJetPack(pairing));
+    }
+    let cuda = toolkit.version;
+    let Some(driver) = judge.driver else {
+        return;
+    };
+    let Some(need) = judge.minimum_driver(cuda, judge.driver_os()) else {
+        return;
+    };
+    if !need.is_met_by(driver) {
+        verdict.reject(Problem::DriverTooOld {
+            need,
+            driver,
+            supplier: judge.machine.platform.driver_supplier(),
+        });
+    } else if driver.major() < toolkit.driver.major() {
+        verdict.caveats.push(Caveat::OlderDriver { driver, cuda });
+    }
+    if judge.driver_os() == DriverOs::Linux {
+        for alike in judge.machine.gpus.chunk_by(|a, b| a.pci_id == b.pci_id) {
             verdict
                 .caveats
-                .extend(id.and_then(|id| gpus::first_listed_after(id, driver)).map(
-                |first| {
-                    format!(
-                        "Driver {driver} may not know the {}: NVIDIA lists it from {first}.",
-                        gpu.name
-                    )
-                },
-            ));
+                .extend(if_driver_predates(&alike[0], driver));
         }
     }
+}
+
+fn if_driver_predates(gpu: &Gpu, driver: Version) -> Option<Caveat> {
+    let id = gpu.pci_id.as_deref()?.strip_prefix("10de:")?;
+    Some(Caveat::DriverPredatesGpu {
+        driver,
+        gpu: gpu.name.clone(),
+        first: gpus::first_listed_after(id, driver)?,
+    })
 }

@@ -1,6 +1,6 @@
 //! What would get past a refusal. Each way is tried before it is named, so a hint never leads to another refusal.
 
-use super::{choose, without_repeats};
+use super::{choose, without_cuda, without_repeats};
 use crate::base::text;
 use crate::catalog::{Catalog, Modules, Version};
 use crate::machine::{
@@ -53,56 +53,45 @@ pub fn way_out(
     alone.chain(pairs).find_map(|taken| {
         let mut machine = machine.clone();
         let mut request = request.clone();
-        taken
-            .iter()
-            .for_each(|way| way.take(&mut machine, &mut request));
-        let needs_consent =
-            attempt(&machine, &request)?.needs_console && !request.accepts_key_enrolment;
-        Some(describe(&taken, needs_consent))
+        for way in &taken {
+            way.take(&mut machine, &mut request);
+        }
+        let works = attempt(&machine, &request)?;
+        Some(describe(&taken, &works, &request))
     })
 }
 
 /// From the smallest change to the largest.
 fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
     let has_driver = machine.driver.is_installed();
-    let generations: Vec<_> = machine
-        .capabilities()
-        .into_iter()
-        .filter_map(|gpu| catalog.generation(gpu))
-        .collect();
+
     let is_mixed = machine.capabilities().len() > 1;
     let mut ways = Vec::new();
-    if matches!(
-        request.driver,
-        Some(DriverWish::Branch(_) | DriverWish::Upgrade)
-    ) {
+    if request.wants_new_driver() {
         ways.push(Way::AutomaticDriver);
     }
     if has_driver && request.driver != Some(DriverWish::Upgrade) {
         ways.push(Way::UpgradeDriver);
     }
-    ways.extend(request.with_static.then_some(Way::NoStatic));
-    ways.extend(request.with_samples.then_some(Way::NoSamples));
-    ways.extend((request.profile == Profile::Runtime).then_some(Way::Profile(Profile::Develop)));
+    if request.with_static {
+        ways.push(Way::NoStatic);
+    }
+    if request.with_samples {
+        ways.push(Way::NoSamples);
+    }
+    if request.profile == Profile::Runtime {
+        ways.push(Way::Profile(Profile::Develop));
+    }
     if !has_driver && !is_mixed {
-        let first_offered = machine
-            .known_repository(catalog)
-            .map_or(0, |repository| repository.branches.0);
-        let last_branch = generations
-            .iter()
-            .filter_map(|generation| generation.last_branch)
-            .min();
-        ways.extend(
-            last_branch
-                .filter(|last| *last < first_offered)
-                .map(Way::OwnDriver),
-        );
+        ways.extend(branch_before_repository(catalog, machine).map(Way::OwnDriver));
         ways.push(Way::NoDriver);
     }
     let can_use_prefix =
         request.prefix.is_none() && request.offline.is_none() && !request.needs_packages;
     let prefers_prefix = request.names_versions() || machine.known_repository(catalog).is_none();
-    ways.extend((can_use_prefix && prefers_prefix).then_some(Way::Prefix));
+    if can_use_prefix && prefers_prefix {
+        ways.push(Way::Prefix);
+    }
     if let [
         WantedFramework {
             name,
@@ -118,18 +107,29 @@ fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
         newest_first.sort_by_key(|gpu| std::cmp::Reverse(gpu.compute_capability));
         ways.extend(newest_first.into_iter().map(Way::Gpu));
     }
-    ways.extend((can_use_prefix && !prefers_prefix).then_some(Way::Prefix));
-    ways.extend((request.profile != Profile::Runtime).then_some(Way::Profile(Profile::Runtime)));
+    if can_use_prefix && !prefers_prefix {
+        ways.push(Way::Prefix);
+    }
+    if request.profile != Profile::Runtime {
+        ways.push(Way::Profile(Profile::Runtime));
+    }
     ways
+}
+
+/// The GPU's last branch, if NVIDIA's repository starts after it.
+fn branch_before_repository(catalog: &Catalog, machine: &Machine) -> Option<u32> {
+    let first_offered = machine.known_repository(catalog)?.branches.0;
+    let last = machine
+        .capabilities()
+        .into_iter()
+        .filter_map(|gpu| catalog.generation(gpu)?.last_branch)
+        .min()?;
+    (last < first_offered).then_some(last)
 }
 
 /// What would be chosen if nothing were installed: for the toolkit that was named or is active, if any cuDNN suits it.
 pub fn fitting_pairing(catalog: &Catalog, machine: &Machine, request: &Request) -> Option<Pairing> {
-    let bare = Machine {
-        toolkits: Vec::new(),
-        cudnn: Vec::new(),
-        ..machine.clone()
-    };
+    let bare = without_cuda(machine);
     let preferred = request.cuda.or(machine
         .current_toolkit()
         .map(|toolkit| toolkit.version.into()));
@@ -157,12 +157,12 @@ pub fn own_toolkit_advice(catalog: &Catalog, machine: &Machine) -> Option<String
     })
 }
 
-fn describe(taken: &[&Way], needs_consent: bool) -> WayOut {
+fn describe(taken: &[&Way], works: &Works, request: &Request) -> WayOut {
     let mut options: Vec<String> = taken.iter().filter_map(|way| way.option()).collect();
     let is_only_options = options.len() == taken.len();
     let mut steps: Vec<String> = taken.iter().filter_map(|way| way.other_step()).collect();
     let mut purposes: Vec<&str> = taken.iter().filter_map(|way| way.purpose()).collect();
-    if needs_consent {
+    if works.needs_console && !request.accepts_key_enrolment {
         options.push("--accept-key-enrolment".into());
         purposes.push("enrol a key at the boot console");
     }

@@ -1,102 +1,42 @@
 //! CUDA installs that the wizard did not make, each with the command that removes it.
 
-use serde::Serialize;
-
+use super::remove_command;
 use crate::base::host::Host;
-use crate::base::shell::{
-    quote, {self},
-};
-use crate::catalog::{Catalog, Manager};
-use crate::machine::{Machine, Origin};
+use crate::base::shell;
+use crate::base::shell::quote;
+use crate::catalog::Catalog;
+use crate::machine::{InstalledCudnn, InstalledToolkit, Machine, Origin};
 use crate::stored::journal::Journal;
+use crate::stored::receipt;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct ForeignInstall {
     pub what: String,
     pub removal: String,
 }
 
+/// The installed packages that the journal does not have.
+struct ForeignPackages<'a> {
+    names: Vec<&'a String>,
+    remove_command: &'static str,
+}
+
 pub fn foreign(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<ForeignInstall> {
-    let journal = Journal::load(host).unwrap_or_default();
-    // Never with what is left unneeded: `cuda-X-Y` is often all that holds the driver.
-    let remove = if machine.manager(catalog) == Manager::Apt {
-        "sudo apt-get purge"
-    } else {
-        "sudo dnf remove --noautoremove"
-    };
-    let packaged = |what: String, is_part: &dyn Fn(&str) -> bool| {
-        let names: Vec<&String> = machine
-            .packages
-            .keys()
-            .filter(|name| is_part(name) && !journal.packages.contains_key(*name))
-            .collect();
-        (!names.is_empty()).then(|| ForeignInstall {
-            what,
-            removal: format!("{remove} {}", shell::join(&names)),
-        })
-    };
+    let packages = ForeignPackages::of(host, catalog, machine);
     let mut installs = Vec::new();
     for toolkit in &machine.toolkits {
-        let (what, uninstaller) = (
-            format!("CUDA {} in {}", toolkit.version, toolkit.home),
-            format!("{}/bin/cuda-uninstaller", toolkit.home),
-        );
-        installs.extend(match toolkit.is_packaged {
-            true => packaged(format!("{what}, from packages"), &|name| {
-                name.ends_with(&toolkit.version.package("")) && !name.contains("cudnn")
-            }),
-            false if host.exists(&uninstaller) => Some(ForeignInstall {
-                what: format!("{what}, from a runfile"),
-                removal: format!("sudo {}", quote(&uninstaller)),
-            }),
-            false
-                if host.exists(&format!(
-                    "{}/{}",
-                    toolkit.home,
-                    crate::stored::receipt::NAME
-                )) =>
-            {
-                None
-            }
-            // Only a link leads there, and the folder could be anything: /usr, or a conda environment.
-            false
-                if toolkit
-                    .home
-                    .strip_prefix("/usr/local/cuda")
-                    .is_none_or(|rest| rest.contains('/')) =>
-            {
-                None
-            }
-            false => Some(ForeignInstall {
-                what: format!("{what}, copied there"),
-                removal: format!("sudo rm -r {}", quote(&toolkit.home)),
-            }),
-        });
+        installs.extend(foreign_toolkit(host, &packages, toolkit));
     }
-    installs.extend(packaged("The distribution's own toolkit".into(), &|name| {
+    installs.extend(packages.install("The distribution's own toolkit", |name| {
         name.starts_with("nvidia-cuda-toolkit")
     }));
-    installs.extend(packaged("cuDNN, from packages".into(), &|name| {
+    installs.extend(packages.install("cuDNN, from packages", |name| {
         name.trim_start_matches("lib").starts_with("cudnn") && !name.contains("-repo-")
     }));
-    installs.extend(packaged("NVIDIA's local installers".into(), &|name| {
+    installs.extend(packages.install("NVIDIA's local installers", |name| {
         name.starts_with("cuda-repo-") || name.starts_with("cudnn-local-repo-")
     }));
-    for (cudnn, (folder, _)) in machine
-        .cudnn
-        .iter()
-        .filter_map(|cudnn| Some((cudnn, cudnn.source.rsplit_once("/libcudnn.so")?)))
-    {
-        let removal = format!(
-            "sudo rm {}/libcudnn*.so.{}*",
-            quote(folder),
-            cudnn.version.major()
-        );
-        installs.push(ForeignInstall {
-            what: format!("cuDNN {}, copied into {folder}", cudnn.version),
-            removal,
-        });
-    }
+    installs.extend(machine.cudnn.iter().filter_map(copied_cudnn));
     if machine.driver.origin == Origin::Runfile && host.exists("/usr/bin/nvidia-uninstall") {
         installs.push(ForeignInstall {
             what: format!("Driver {}", machine.driver),
@@ -104,4 +44,72 @@ pub fn foreign(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Foreign
         });
     }
     installs
+}
+
+fn foreign_toolkit(
+    host: &Host,
+    packages: &ForeignPackages,
+    toolkit: &InstalledToolkit,
+) -> Option<ForeignInstall> {
+    let home = &toolkit.home;
+    let what = format!("CUDA {} in {home}", toolkit.version);
+    if toolkit.is_packaged {
+        let ending = toolkit.version.package("");
+        return packages.install(&format!("{what}, from packages"), |name| {
+            name.ends_with(&ending) && !name.contains("cudnn")
+        });
+    }
+    let uninstaller = format!("{home}/bin/cuda-uninstaller");
+    if host.exists(&uninstaller) {
+        return Some(ForeignInstall {
+            what: format!("{what}, from a runfile"),
+            removal: format!("sudo {}", quote(&uninstaller)),
+        });
+    }
+    if host.exists(format!("{home}/{}", receipt::NAME)) {
+        return None;
+    }
+    // Any other folder is reached only by a link, and could be anything: /usr, or a conda environment.
+    if home.strip_prefix("/usr/local/cuda")?.contains('/') {
+        return None;
+    }
+    Some(ForeignInstall {
+        what: format!("{what}, copied there"),
+        removal: format!("sudo rm -r {}", quote(home)),
+    })
+}
+
+fn copied_cudnn(cudnn: &InstalledCudnn) -> Option<ForeignInstall> {
+    let (folder, _) = cudnn.source.rsplit_once("/libcudnn.so")?;
+    let major = cudnn.version.major();
+    Some(ForeignInstall {
+        what: format!("cuDNN {}, copied into {folder}", cudnn.version),
+        removal: format!("sudo rm {}/libcudnn*.so.{major}*", quote(folder)),
+    })
+}
+
+impl<'a> ForeignPackages<'a> {
+    fn of(host: &Host, catalog: &Catalog, machine: &'a Machine) -> Self {
+        let journal = Journal::load(host).unwrap_or_default();
+        Self {
+            names: machine
+                .packages
+                .keys()
+                .filter(|name| !journal.packages.contains_key(*name))
+                .collect(),
+            remove_command: remove_command(catalog, machine),
+        }
+    }
+
+    fn install(&self, what: &str, is_part: impl Fn(&str) -> bool) -> Option<ForeignInstall> {
+        let mut names = self.names.clone();
+        names.retain(|name| is_part(name));
+        if names.is_empty() {
+            return None;
+        }
+        Some(ForeignInstall {
+            what: what.into(),
+            removal: format!("{} {}", self.remove_command, shell::join(&names)),
+        })
+    }
 }

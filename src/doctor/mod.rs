@@ -1,45 +1,42 @@
 //! Finding what is wrong with a machine, without root or a network, and without changing it.
 
+mod cause;
 mod driver;
+mod driver_packages;
+mod fabric_manager;
 mod installs;
+mod library_path;
 mod sources;
 mod toolkit;
 
+pub use cause::Cause;
 pub use driver::findings as driver_findings;
 pub use installs::ForeignInstall;
-use serde::Serialize;
 
+use crate::base::error::Exit;
 use crate::base::host::Host;
 use crate::base::text;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Manager};
 use crate::machine::Machine;
 use crate::plan::Remedy;
 
 const FIX: &str = "run `cuda-wizard doctor --fix`";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Finding {
-    pub id: &'static str,
-    pub cause: String,
+    pub cause: Cause,
     pub evidence: String,
     pub remedy: String,
     /// What `doctor --fix` would do about it.
     pub fix: Option<Remedy>,
     /// The GPU works now, but will not after a reboot.
-    #[serde(skip)]
     pub concerns_next_boot: bool,
 }
 
 impl Finding {
-    fn new(
-        id: &'static str,
-        cause: impl Into<String>,
-        evidence: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
+    fn new(cause: Cause, evidence: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
-            id,
-            cause: cause.into(),
+            cause,
             evidence: evidence.into(),
             remedy: remedy.into(),
             fix: None,
@@ -48,7 +45,7 @@ impl Finding {
     }
 
     /// `doctor --fix` changes only the systems that it has packages for.
-    fn leave_to_the_owner(&mut self) {
+    fn make_remedy_manual(&mut self) {
         self.remedy = match self.fix.take() {
             None | Some(Remedy::LoadModule) => return,
             Some(Remedy::Profile) => {
@@ -76,7 +73,7 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// Not problems: CUDA installs that `uninstall` will not touch.
@@ -88,16 +85,26 @@ impl Diagnosis {
         let groups = [
             sources::findings(catalog, machine),
             driver::findings(host, catalog, machine),
-            driver::around_it(catalog, machine),
+            Vec::from_iter(driver_packages::finding(catalog, machine)),
+            Vec::from_iter(fabric_manager::finding(catalog, machine)),
             toolkit::findings(host, catalog, machine),
+            library_path::findings(host, machine),
         ];
         let mut findings = groups.concat();
         if machine.supported_repository(catalog).is_err() {
-            findings.iter_mut().for_each(Finding::leave_to_the_owner);
+            findings.iter_mut().for_each(Finding::make_remedy_manual);
         }
         Self {
             findings,
             other_installs: installs::foreign(host, catalog, machine),
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        if self.findings.is_empty() {
+            Exit::Done
+        } else {
+            Exit::Problem
         }
     }
 
@@ -109,13 +116,13 @@ impl Diagnosis {
     }
 
     pub fn report(&self) -> String {
-        let finding = |finding: &Finding| {
-            format!(
+        let mut report = String::new();
+        for finding in &self.findings {
+            report.push_str(&format!(
                 "problem: {}\n  evidence: {}\n  remedy:   {}\n\n",
                 finding.cause, finding.evidence, finding.remedy
-            )
-        };
-        let mut report: String = self.findings.iter().map(finding).collect();
+            ));
+        }
         report.push_str(&match self.findings.len() {
             0 => "No problems found.\n".into(),
             count => format!("{} found.\n", text::count(count, "problem")),
@@ -124,12 +131,18 @@ impl Diagnosis {
             report.push_str(
                 "\nNot installed by cuda-wizard, so `uninstall` leaves them. To remove one:\n",
             );
-            report.extend(
-                self.other_installs
-                    .iter()
-                    .map(|install| format!("  {}\n    `{}`\n", install.what, install.removal)),
-            );
+        }
+        for install in &self.other_installs {
+            report.push_str(&format!("  {}\n    `{}`\n", install.what, install.removal));
         }
         text::printable_lines(&report)
+    }
+}
+
+/// The command that removes packages, and never what they leave unneeded: `cuda-X-Y` is often all that holds the driver.
+fn remove_command(catalog: &Catalog, machine: &Machine) -> &'static str {
+    match machine.manager(catalog) {
+        Manager::Apt => "sudo apt-get purge",
+        Manager::Dnf => "sudo dnf remove --noautoremove",
     }
 }

@@ -102,7 +102,7 @@ impl Description {
                 .map(|typed| gpu(catalog, typed))
                 .collect::<Result<_>>()?;
             machine.has_gpu |= self.os.is_some();
-            machine.evidence.insert("GPU".into(), "--gpu".into());
+            machine.mark_gpus_as_named();
         }
         if let Some(arch) = &self.arch {
             set_arch(&mut machine, arch)?;

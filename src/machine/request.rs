@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{
     squash, {self},
 };
-use crate::catalog::{Catalog, Version};
+use crate::catalog::{Catalog, Framework, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
@@ -39,6 +39,21 @@ impl Request {
     /// Whether the user has said enough for a working install to be changed.
     pub fn names_versions(&self) -> bool {
         self.cuda.is_some() || self.cudnn.is_some() || self.latest || !self.frameworks.is_empty()
+    }
+
+    /// Whether the pairing agrees with the versions that were named.
+    pub fn allows(&self, pairing: super::Pairing) -> bool {
+        let cudnn = self.cudnn.zip(pairing.cudnn);
+        self.cuda
+            .is_none_or(|named| pairing.cuda.agrees_with(named))
+            && cudnn.is_none_or(|(named, cudnn)| named.agrees_with(cudnn))
+    }
+
+    pub fn wants_new_driver(&self) -> bool {
+        matches!(
+            self.driver,
+            Some(DriverWish::Upgrade | DriverWish::Branch(_))
+        )
     }
 
     pub fn server<'a>(&'a self, catalog: &'a Catalog) -> &'a str {
@@ -104,39 +119,35 @@ impl WantedFramework {
             .map_or((typed, None), |(name, version)| {
                 (name, Some(version.trim_start_matches('=')))
             });
-        let is_named = |framework: &&crate::catalog::Framework| {
-            framework
-                .aliases
-                .iter()
-                .chain([&framework.name])
-                .any(|known| squash(known) == squash(name))
-        };
-        let framework = catalog.frameworks.iter().find(is_named).ok_or_else(|| {
-            let known = text::list(
-                catalog
-                    .frameworks
-                    .iter()
-                    .map(|framework| format!("`{}`", framework.name)),
-                "or",
-            );
-            Error::usage(format!("`{}` is not a known framework", name.trim())).hint(format!(
-                "use {known}, with `==VERSION` if you need one release"
-            ))
-        })?;
+        let framework = framework_named(catalog, name)?;
         let version = version
-            .map(|version| {
-                typed_version(
-                    version.trim().trim_end_matches(".*"),
-                    &framework.title,
-                    "2.14",
-                )
-            })
+            .map(|version| version.trim().trim_end_matches(".*"))
+            .map(|version| typed_version(version, &framework.title, "2.14"))
             .transpose()?;
         Ok(Self {
             name: framework.name.clone(),
             version,
         })
     }
+}
+
+fn framework_named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Framework> {
+    for framework in &catalog.frameworks {
+        let mut names = framework.aliases.iter().chain([&framework.name]);
+        if names.any(|known| squash(known) == squash(name)) {
+            return Ok(framework);
+        }
+    }
+    let known = catalog
+        .frameworks
+        .iter()
+        .map(|framework| format!("`{}`", framework.name));
+    let known = text::list(known, "or");
+    Err(
+        Error::usage(format!("`{}` is not a known framework", name.trim())).hint(format!(
+            "use {known}, with `==VERSION` if you need one release"
+        )),
+    )
 }
 
 pub fn typed_version(typed: &str, of: &str, example: &str) -> Result<Version> {

@@ -73,7 +73,8 @@ pub struct DriverChoice {
 impl DriverChoice {
     /// What happens to the driver, in a few words.
     pub fn summary(&self) -> String {
-        let (branch, modules) = (text::list(self.branch, ""), text::list(self.modules, ""));
+        let branch = text::list(self.branch, "");
+        let modules = text::list(self.modules, "");
         match self.action {
             DriverAction::None => "none is installed".into(),
             DriverAction::Keep => format!("{branch} stays"),
@@ -84,8 +85,10 @@ impl DriverChoice {
 
     /// The branch that is to be installed, if any is.
     pub fn new_branch(&self) -> Option<u32> {
-        self.branch
-            .filter(|_| matches!(self.action, DriverAction::Install | DriverAction::Replace))
+        match self.action {
+            DriverAction::Install | DriverAction::Replace => self.branch,
+            DriverAction::Keep | DriverAction::None => None,
+        }
     }
 }
 

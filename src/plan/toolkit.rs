@@ -348,7 +348,7 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
         .verdict(Pairing { cuda, cudnn: None })
         .problems
         .iter()
-        .map(|problem| text::sentence(&problem.reason))
+        .map(|problem| text::sentence(&problem.to_string()))
         .collect();
     if let Some(cudnn) = machine
         .cudnn

@@ -1,4 +1,22 @@
-//! The two faces of the product, which share only `app`.
+//! The two faces of the product. Neither imports the other: the command line is read first,
+//! and says when the wizard should take over.
 
-pub mod cli;
+mod cli;
+mod json;
+mod output;
 pub mod wizard;
+
+use cli::Next;
+
+use crate::base::error::Exit;
+
+pub fn main() -> Exit {
+    let result = cli::run().and_then(|next| match next {
+        Next::Exit(exit) => Ok(exit),
+        Next::Wizard(start) => wizard::run(start.context, start.request, start.verification),
+    });
+    result.unwrap_or_else(|error| {
+        output::say_prose(&cli::without_typed_passwords(&error.to_string()));
+        error.exit
+    })
+}

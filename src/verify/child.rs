@@ -1,8 +1,9 @@
 //! Running a check's program with a time limit.
 
+use std::fmt;
 use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -10,34 +11,56 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::Expected;
 use crate::base::host::Host;
 
+const OUTPUT_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone, Debug)]
 pub struct Finished {
     pub output: String,
-    /// How it went wrong, such as `crashed with signal 6`.
-    pub trouble: Option<String>,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Trouble {
+    NotStarted(String),
+    Failed,
+    Crashed { signal: i32 },
+    TimedOut(Duration),
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotStarted(error) => write!(f, "could not be started: {error}"),
+            Self::Failed => f.write_str("failed"),
+            Self::Crashed { signal } => write!(f, "crashed with signal {signal}"),
+            Self::TimedOut(limit) => write!(
+                f,
+                "did not finish within {}",
+                humantime::format_duration(*limit)
+            ),
+        }
+    }
 }
 
 impl Finished {
-    /// The line most likely to name the cause.
+    /// How it went wrong, with the line most likely to name the cause.
     pub fn complaint(&self) -> String {
-        let lines = || {
-            self.output
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty() && !line.starts_with('{'))
-        };
-        let line = lines()
-            .find(|line| {
-                ["error", "fatal", "Unable", "not set up"]
-                    .iter()
-                    .any(|sign| line.contains(sign))
-            })
-            .or(lines().next_back());
-        self.trouble
-            .iter()
-            .map(String::as_str)
-            .chain(line)
-            .collect::<Vec<_>>()
-            .join(": ")
+        let trouble = self.trouble.iter().map(Trouble::to_string);
+        let line = self.telling_line().map(String::from);
+        trouble.chain(line).collect::<Vec<_>>().join(": ")
+    }
+
+    fn telling_line(&self) -> Option<&str> {
+        const SIGNS: [&str; 4] = ["error", "fatal", "Unable", "not set up"];
+        let mut lines = self
+            .output
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('{'));
+        lines
+            .clone()
+            .find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+            .or(lines.next_back())
     }
 }
 
@@ -55,45 +78,44 @@ pub fn command(host: &Host, expected: &Expected, program: &str) -> Command {
     command
 }
 
-pub fn run(command: &mut Command, limit: Duration) -> Finished {
-    run_or_error(command, limit).unwrap_or_else(|error| Finished {
+pub fn run(host: &Host, command: &mut Command, limit: Duration) -> Finished {
+    run_or_error(host, command, limit).unwrap_or_else(|error| Finished {
         output: String::new(),
-        trouble: Some(format!("could not be started: {error}")),
+        trouble: Some(Trouble::NotStarted(error.to_string())),
     })
 }
 
-fn run_or_error(command: &mut Command, limit: Duration) -> std::io::Result<Finished> {
-    let mut spool = tempfile::tempfile()?;
+fn run_or_error(host: &Host, command: &mut Command, limit: Duration) -> std::io::Result<Finished> {
+    let mut spool = host.unnamed_file()?;
     let mut child = command
         .stdout(spool.try_clone()?)
         .stderr(spool.try_clone()?)
         .process_group(0)
         .spawn()?;
-    let start = Instant::now();
-    let trouble = loop {
-        match child.try_wait()? {
-            Some(status) if status.success() => break None,
-            Some(status) => {
-                break Some(status.signal().map_or("failed".into(), |signal| {
-                    format!("crashed with signal {signal}")
-                }));
-            }
-            None if start.elapsed() > limit => {
-                // Not waited for: a process stuck in the driver cannot be reaped.
-                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-                break Some(format!(
-                    "did not finish within {}",
-                    humantime::format_duration(limit)
-                ));
-            }
-            None => std::thread::sleep(Duration::from_millis(10)),
-        }
-    };
+    let trouble = wait(&mut child, limit)?;
     let mut output = Vec::new();
     spool.rewind()?;
-    spool.take(1 << 20).read_to_end(&mut output)?;
+    spool.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
     Ok(Finished {
         output: String::from_utf8_lossy(&output).into_owned(),
         trouble,
     })
+}
+
+fn wait(child: &mut Child, limit: Duration) -> std::io::Result<Option<Trouble>> {
+    let start = Instant::now();
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(match status.signal() {
+                Some(signal) => Some(Trouble::Crashed { signal }),
+                None => (!status.success()).then_some(Trouble::Failed),
+            });
+        }
+        if start.elapsed() > limit {
+            // Not waited for: a process stuck in the driver cannot be reaped.
+            let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+            return Ok(Some(Trouble::TimedOut(limit)));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

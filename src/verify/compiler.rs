@@ -4,10 +4,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
 
+use tempfile::TempDir;
+
+use super::check::Skip;
 use super::child::{
     Finished, {self},
 };
-use super::{Check, Expected, explain};
+use super::failure::Failure;
+use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::machine::Machine;
@@ -17,7 +21,7 @@ const SOURCE: &str = include_str!("../../assets/check.cu");
 const BUILD: &str = "nvcc builds a kernel";
 const RUN: &str = "The kernel runs";
 const SAMPLE: &str = "mnistCUDNN sample";
-const NO_GPU: &str = "this machine has no NVIDIA GPU";
+
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// Nothing where there is no nvcc: the runtime profile is complete without these.
@@ -26,14 +30,14 @@ pub fn kernel(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check>
     if !host.exists(&nvcc) {
         return Vec::new();
     }
-    let scratch = match tempfile::tempdir().and_then(|scratch| {
-        std::fs::write(scratch.path().join("check.cu"), SOURCE).map(|()| scratch)
-    }) {
+    let scratch = match folder_with_source(host) {
         Ok(scratch) => scratch,
         Err(error) => {
-            return [BUILD, RUN]
-                .map(|name| Check::skipped(name, format!("there is no scratch folder: {error}")))
-                .into();
+            let skip = Skip::NoScratchFolder(Some(error.to_string()));
+            return vec![
+                Check::skipped(BUILD, skip.clone()),
+                Check::skipped(RUN, skip),
+            ];
         }
     };
     let targets: Vec<String> = machine
@@ -42,146 +46,133 @@ pub fn kernel(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check>
         .map(|gpu| format!("{}{}", gpu.major, gpu.minor))
         .collect();
     let mut build = child::command(host, expected, &nvcc);
+    for target in &targets {
+        build.arg(format!("-gencode=arch=compute_{target},code=sm_{target}"));
+    }
     build
         .current_dir(&scratch)
-        .args(
-            targets
-                .iter()
-                .map(|target| format!("-gencode=arch=compute_{target},code=sm_{target}")),
-        )
         .args(["-o", "check", "check.cu"]);
-    let built = child::run(&mut build, TIME_LIMIT);
+    let built = child::run(host, &mut build, TIME_LIMIT);
     if built.trouble.is_some() {
         return vec![
-            Check::failed(BUILD, build_failure(&built)),
-            Check::skipped(RUN, "it was not built"),
+            Check::failed(BUILD, Failure::Build(built)),
+            Check::skipped(RUN, Skip::NotBuilt),
         ];
     }
-    let architectures = if targets.is_empty() {
-        "its default architecture".into()
-    } else {
-        text::list(targets.iter().map(|target| format!("sm_{target}")), "and")
-    };
-    let ran = child::run(
-        &mut child::command(
-            host,
-            expected,
-            &scratch.path().join("check").to_string_lossy(),
+    let program = scratch.path().join("check");
+    let mut run = child::command(host, expected, &program.to_string_lossy());
+    vec![
+        Check::passed(
+            BUILD,
+            format!("compiled and linked for {}", architectures(&targets)),
         ),
-        TIME_LIMIT,
-    );
+        judge_kernel(machine, child::run(host, &mut run, TIME_LIMIT)),
+    ]
+}
+
+fn folder_with_source(host: &Host) -> std::io::Result<TempDir> {
+    let scratch = scratch_folder(host)?;
+    let source = scratch.path().join("check.cu");
+    host.running().write_in_place(source, SOURCE)?;
+    Ok(scratch)
+}
+
+fn scratch_folder(host: &Host) -> std::io::Result<TempDir> {
+    host.temp_folder_in(host.temp_root(), 0o700)
+}
+
+fn architectures(targets: &[String]) -> String {
+    if targets.is_empty() {
+        return "its default architecture".into();
+    }
+    text::list(targets.iter().map(|target| format!("sm_{target}")), "and")
+}
+
+/// The kernel's program prints `ok` for each GPU, or `CUDA error N`.
+fn judge_kernel(machine: &Machine, ran: Finished) -> Check {
+    let working = ran.output.lines().filter(|line| *line == "ok").count();
+    if working > 0 && ran.trouble.is_none() {
+        let gpus = text::count(working, "GPU");
+        return Check::passed(RUN, format!("it gives the CPU's result on {gpus}"));
+    }
+    if !machine.has_gpu {
+        return Check::skipped(RUN, Skip::NoGpu);
+    }
     let error = ran
         .output
         .lines()
         .find_map(|line| line.strip_prefix("CUDA error ")?.parse().ok());
-    let run = match (
-        ran.output.lines().filter(|line| *line == "ok").count(),
-        &ran.trouble,
-        error,
-    ) {
-        (count @ 1.., None, _) => Check::passed(
-            RUN,
-            format!("it gives the CPU's result on {}", text::count(count, "GPU")),
-        ),
-        _ if !machine.has_gpu => Check::skipped(RUN, NO_GPU),
-        (_, _, Some(35)) if machine.driver.loaded.is_none() => {
-            Check::failed(RUN, explain::fault(&Fault::NoDriver))
-        }
-        (_, _, Some(code)) => Check::failed(RUN, explain::fault(&Fault::Cuda(code))),
-        _ => Check::failed(
-            RUN,
-            (
-                format!("it {}", ran.complaint()),
-                "if /tmp is mounted noexec, set TMPDIR to another folder".into(),
-            ),
-        ),
+    let failure = match error {
+        Some(35) if machine.driver.loaded.is_none() => Failure::OnGpu(Fault::NoDriver),
+        Some(code) => Failure::OnGpu(Fault::Cuda(code)),
+        None => Failure::Kernel(ran),
     };
-    vec![
-        Check::passed(BUILD, format!("compiled and linked for {architectures}")),
-        run,
-    ]
-}
-
-fn build_failure(built: &Finished) -> (String, String) {
-    let advice = [
-        (
-            "unsupported GNU version",
-            "the default g++ is too new for this nvcc; `cuda-wizard doctor --fix` adds one that fits",
-        ),
-        (
-            "exception specification is incompatible",
-            "this glibc is too new for this toolkit; take a later CUDA, or compile in a container",
-        ),
-        (
-            "Unsupported gpu architecture",
-            "this toolkit cannot target the GPU; `cuda-wizard matrix` lists those that can",
-        ),
-        (
-            "FreeImage",
-            "`cuda-wizard --samples` installs what the sample needs",
-        ),
-        (
-            "No such file or directory",
-            "install a C++ compiler: `g++` with apt, `gcc-c++` with dnf",
-        ),
-    ];
-    let next_step = advice
-        .iter()
-        .find(|(sign, _)| built.output.contains(sign))
-        .map_or("`cuda-wizard doctor` looks for the cause", |(_, advice)| {
-            advice
-        });
-    (format!("the build {}", built.complaint()), next_step.into())
+    Check::failed(RUN, failure)
 }
 
 pub fn sample(host: &Host, machine: &Machine, expected: &Expected) -> Check {
-    let Some(source) = expected
+    let source = expected
         .cudnn
         .map(|cudnn| format!("/usr/src/cudnn_samples_v{}", cudnn.major()))
-        .filter(|source| host.exists(source))
-    else {
-        return Check::skipped(
-            SAMPLE,
-            "the samples are not installed; `cuda-wizard --samples` adds them",
-        );
+        .filter(|source| host.exists(source));
+    let Some(source) = source else {
+        return Check::skipped(SAMPLE, Skip::NoSamples);
     };
-    let Ok(scratch) = tempfile::tempdir() else {
-        return Check::skipped(SAMPLE, "there is no scratch folder");
+    let Ok(scratch) = scratch_folder(host) else {
+        return Check::skipped(SAMPLE, Skip::NoScratchFolder(None));
     };
-    // Under sudo, as the user who ran it: this builds and runs code that need not have root.
-    let id = |name: &str| host.variable(name)?.parse::<u32>().ok();
-    let user = id("SUDO_UID").zip(id("SUDO_GID")).filter(|(uid, gid)| {
-        host.is_root() && std::os::unix::fs::chown(&scratch, Some(*uid), Some(*gid)).is_ok()
-    });
-    let run = |folder: &Path, program: &str, arguments: &[&str]| {
-        let mut command = child::command(host, expected, program);
-        if let Some((uid, gid)) = user {
-            command.uid(uid).gid(gid);
-        }
-        child::run(command.current_dir(folder).args(arguments), TIME_LIMIT)
+    let runner = Runner {
+        host,
+        expected,
+        user: give_to_sudo_user(host, scratch.path()),
     };
+    let copied = runner.run(scratch.path(), "cp", &["-r", &source, "samples"]);
+    if copied.trouble.is_some() {
+        return Check::failed(SAMPLE, Failure::Build(copied));
+    }
     let folder = scratch.path().join("samples/mnistCUDNN");
-    let copied = run(scratch.path(), "cp", &["-r", &source, "samples"]);
-    let built = if copied.trouble.is_some() {
-        copied
-    } else {
-        run(&folder, "make", &[&format!("CUDA_PATH={}", expected.home)])
-    };
-    if built.trouble.is_some() || !folder.join("mnistCUDNN").exists() {
-        return Check::failed(SAMPLE, build_failure(&built));
+    let program = folder.join("mnistCUDNN");
+    let built = runner.run(&folder, "make", &[&format!("CUDA_PATH={}", expected.home)]);
+    if built.trouble.is_some() || !host.running().exists(&program) {
+        return Check::failed(SAMPLE, Failure::Build(built));
     }
     if !machine.has_gpu {
-        return Check::skipped(SAMPLE, format!("it builds, but {NO_GPU}"));
+        return Check::skipped(SAMPLE, Skip::BuiltWithoutGpu);
     }
-    let ran = run(&folder, &folder.join("mnistCUDNN").to_string_lossy(), &[]);
-    match ran.trouble.is_none() && ran.output.contains("Test passed") {
-        true => Check::passed(SAMPLE, "it builds and classifies its digits"),
-        false => Check::failed(
-            SAMPLE,
-            (
-                format!("it did not pass: {}", ran.complaint()),
-                "see the checks above for the cause".into(),
-            ),
-        ),
+    let ran = runner.run(&folder, &program.to_string_lossy(), &[]);
+    if ran.trouble.is_some() || !ran.output.contains("Test passed") {
+        return Check::failed(SAMPLE, Failure::Sample(ran));
+    }
+    Check::passed(SAMPLE, "it builds and classifies its digits")
+}
+
+/// Under sudo, the user and group that ran it: the sample need not have root.
+fn give_to_sudo_user(host: &Host, folder: &Path) -> Option<(u32, u32)> {
+    if !host.is_root() {
+        return None;
+    }
+    let uid = host.variable("SUDO_UID")?.parse().ok()?;
+    let gid = host.variable("SUDO_GID")?.parse().ok()?;
+    host.running().set_owner(folder, uid, gid).ok()?;
+    Some((uid, gid))
+}
+
+struct Runner<'a> {
+    host: &'a Host,
+    expected: &'a Expected,
+    user: Option<(u32, u32)>,
+}
+
+impl Runner<'_> {
+    fn run(&self, folder: &Path, program: &str, arguments: &[&str]) -> Finished {
+        let mut command = child::command(self.host, self.expected, program);
+        if let Some((uid, gid)) = self.user {
+            command.uid(uid).gid(gid);
+        }
+        child::run(
+            self.host,
+            command.current_dir(folder).args(arguments),
+            TIME_LIMIT,
+        )
     }
 }

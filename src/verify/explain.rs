@@ -1,35 +1,75 @@
-//! What each failure on the GPU means, and what to do next.
+//! What the errors of CUDA, cuDNN and the compiler mean, and what to do next.
 
 use crate::verify::probe::Fault;
 
-const DOCTOR: &str = "`cuda-wizard doctor` looks for the cause";
+pub const DOCTOR: &str = "`cuda-wizard doctor` looks for the cause";
 
-/// The cause, then the next step.
-pub fn fault(fault: &Fault) -> (String, String) {
-    let (cause, next_step) = match fault {
+/// Words in a compiler's output, and what to do about them.
+const BUILD_ADVICE: [(&str, &str); 5] = [
+    (
+        "unsupported GNU version",
+        "the default g++ is too new for this nvcc; `cuda-wizard doctor --fix` adds one that fits",
+    ),
+    (
+        "exception specification is incompatible",
+        "this glibc is too new for this toolkit; take a later CUDA, or compile in a container",
+    ),
+    (
+        "Unsupported gpu architecture",
+        "this toolkit cannot target the GPU; `cuda-wizard matrix` lists those that can",
+    ),
+    (
+        "FreeImage",
+        "`cuda-wizard --samples` installs what the sample needs",
+    ),
+    (
+        "No such file or directory",
+        "install a C++ compiler: `g++` with apt, `gcc-c++` with dnf",
+    ),
+];
+
+pub fn after_build(output: &str) -> &'static str {
+    let known = BUILD_ADVICE.iter().find(|(sign, _)| output.contains(sign));
+    known.map_or(DOCTOR, |(_, advice)| advice)
+}
+
+pub fn cause(fault: &Fault) -> String {
+    match fault {
         Fault::Cuda(code) => {
-            let (meaning, next_step) = cuda_error(*code);
-            (format!("CUDA error {code}: {meaning}"), next_step)
+            let (meaning, _) = cuda_error(*code);
+            format!("CUDA error {code}: {meaning}")
         }
-        Fault::NoDriver => (
-            "CUDA finds no driver (it reports this as error 35)".into(),
-            "`cuda-wizard doctor` says whether one is missing, awaits a reboot, or was not passed into this container",
-        ),
-        Fault::Cudnn(status)
-            if status.contains("EXECUTION_FAILED") || status.contains("ARCH_MISMATCH") =>
-        {
-            (
-                format!("{status}: this cuDNN loads, but has no code for this GPU"),
-                "`cuda-wizard doctor` names the last cuDNN that has",
-            )
+        Fault::NoDriver => "CUDA finds no driver (it reports this as error 35)".into(),
+        Fault::Cudnn(status) if lacks_code(status) => {
+            format!("{status}: this cuDNN loads, but has no code for this GPU")
         }
-        Fault::Cudnn(status) => (format!("cuDNN failed with {status}"), DOCTOR),
-        Fault::WrongResult => (
-            "the GPU's result differs from the CPU's".into(),
-            "look for Xid errors in `sudo dmesg`; the card may be faulty or overclocked",
-        ),
-    };
-    (cause, next_step.into())
+        Fault::Cudnn(status) => format!("cuDNN failed with {status}"),
+        Fault::WrongResult => "the GPU's result differs from the CPU's".into(),
+    }
+}
+
+pub fn next_step(fault: &Fault) -> &'static str {
+    match fault {
+        Fault::Cuda(code) => {
+            let (_, next_step) = cuda_error(*code);
+            next_step
+        }
+        Fault::NoDriver => {
+            "`cuda-wizard doctor` says whether one is missing, awaits a reboot, or was not passed into this container"
+        }
+        Fault::Cudnn(status) if lacks_code(status) => {
+            "`cuda-wizard doctor` names the last cuDNN that has"
+        }
+        Fault::Cudnn(_) => DOCTOR,
+        Fault::WrongResult => {
+            "look for Xid errors in `sudo dmesg`; the card may be faulty or overclocked"
+        }
+    }
+}
+
+/// `status` is cuDNN's own name for an error.
+fn lacks_code(status: &str) -> bool {
+    status.contains("EXECUTION_FAILED") || status.contains("ARCH_MISMATCH")
 }
 
 fn cuda_error(code: i32) -> (&'static str, &'static str) {

@@ -3,10 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::check::Skip;
 use super::child::{
     Finished, {self},
 };
-use super::{Check, Expected, Status, explain};
+use super::failure::Failure;
+use super::probe::Fault;
+use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Machine;
@@ -17,8 +20,7 @@ use crate::verify::probe::{
 pub const LIBRARIES: &str = "Libraries";
 pub const CONVOLUTION: &str = "cuDNN convolution";
 const TIME_LIMIT: Duration = Duration::from_secs(180);
-const REINSTALL: &str =
-    "run `sudo ldconfig`; if that does not help, `cuda-wizard doctor` looks for the cause";
+const ERROR_NO_DEVICE: i32 = 100;
 
 pub fn check(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check> {
     // This name still works after a package upgrade has replaced the binary.
@@ -26,114 +28,120 @@ pub fn check(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check> 
     command
         .args([probe::COMMAND, &expected.cuda.major.to_string()])
         .args(expected.cudnn.map(|cudnn| cudnn.major().to_string()));
-    let finished = child::run(command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID"), TIME_LIMIT);
+    let finished = child::run(
+        host,
+        command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID"),
+        TIME_LIMIT,
+    );
     let reports: Vec<Report> = finished
         .output
         .lines()
         .filter_map(|line| serde_json::from_str(line).ok())
         .collect();
-    let libraries = libraries(expected, &reports, &finished);
-    let convolutions = match expected.cudnn {
-        None => vec![Check::skipped(CONVOLUTION, "cuDNN is not installed")],
-        Some(_)
-            if libraries.status == Status::Failed
-                && !reports
-                    .iter()
-                    .any(|report| matches!(report, Report::Cudnn { .. })) =>
-        {
-            vec![Check::skipped(CONVOLUTION, "the libraries did not load")]
-        }
-        Some(_) => convolutions(host, machine, &reports, &finished),
+    let libraries = match loaded_libraries(host, expected, &reports, &finished) {
+        Ok(found) => Check::passed(
+            LIBRARIES,
+            format!("the loader finds {}", found.join(" and ")),
+        ),
+        Err(failure) => Check::failed(LIBRARIES, failure),
+    };
+    let has_loaded_cudnn = reports
+        .iter()
+        .any(|report| matches!(report, Report::Cudnn { .. }));
+    let convolutions = if expected.cudnn.is_none() {
+        vec![Check::skipped(CONVOLUTION, Skip::NoCudnn)]
+    } else if libraries.has_failed() && !has_loaded_cudnn {
+        vec![Check::skipped(CONVOLUTION, Skip::LibrariesDidNotLoad)]
+    } else {
+        convolutions(host, machine, &reports, &finished)
     };
     [vec![libraries], convolutions].concat()
 }
 
-fn libraries(expected: &Expected, reports: &[Report], finished: &Finished) -> Check {
-    let mismatch = |cause: String| {
-        Check::failed(
-            LIBRARIES,
-            (
-                cause,
-                "`cuda-wizard doctor` shows what hides the expected one; LD_LIBRARY_PATH is the usual cause".into(),
-            ),
-        )
-    };
+/// Each expected library, with its version and path.
+fn loaded_libraries(
+    host: &Host,
+    expected: &Expected,
+    reports: &[Report],
+    finished: &Finished,
+) -> Result<Vec<String>, Failure> {
     let mut found = Vec::new();
     for report in reports {
         match report {
             Report::Unloadable { cause } => {
-                return Check::failed(
-                    LIBRARIES,
-                    (format!("the loader cannot open {cause}"), REINSTALL.into()),
-                );
+                return Err(Failure::Unloadable {
+                    cause: cause.clone(),
+                });
             }
             Report::Runtime { path, version } => {
-                let version = version.map(|number| Cuda {
-                    major: number / 1000,
-                    minor: number % 1000 / 10,
-                });
-                let is_in_home = Path::new(&expected.home)
-                    .canonicalize()
-                    .is_ok_and(|home| Path::new(path).starts_with(home));
-                if version.map_or(!is_in_home, |version| version != expected.cuda) {
-                    return mismatch(format!(
-                        "the loader finds {path}, which is not the runtime of CUDA {}",
-                        expected.cuda
-                    ));
-                }
-                found.push(format!("CUDA {} ({path})", expected.cuda));
+                found.push(judge_runtime(host, expected, path, *version)?)
             }
             Report::Cudnn {
                 path,
                 version,
                 built_for,
-            } => {
-                let version = cudnn_version(*version).filter(|version| {
-                    expected
-                        .cudnn
-                        .is_some_and(|expected| expected.agrees_with(*version))
-                });
-                let Some(version) = version else {
-                    return mismatch(format!(
-                        "the loader finds {path}, which is not cuDNN {}",
-                        crate::base::text::list(expected.cudnn, "")
-                    ));
-                };
-                if built_for / 1000 != expected.cuda.major as usize {
-                    let cause = format!(
-                        "{path} is built for CUDA {}, not {}",
-                        built_for / 1000,
-                        expected.cuda.major
-                    );
-                    return Check::failed(
-                        LIBRARIES,
-                        (
-                            cause,
-                            format!(
-                                "`cuda-wizard --cuda {}` installs the right flavour",
-                                expected.cuda
-                            ),
-                        ),
-                    );
-                }
-                found.push(format!("cuDNN {version} ({path})"));
-            }
-            _ => {}
+            } => found.push(judge_cudnn(expected, path, *version, built_for / 1000)?),
+            Report::Devices(_) | Report::Convolution(_) => {}
         }
     }
-    if found.len() <= usize::from(expected.cudnn.is_some()) {
-        return Check::failed(
-            LIBRARIES,
-            (
-                format!("loading them {}", finished.complaint()),
-                REINSTALL.into(),
-            ),
-        );
+    let wanted = if expected.cudnn.is_some() { 2 } else { 1 };
+    if found.len() < wanted {
+        return Err(Failure::Loading(finished.clone()));
     }
-    Check::passed(
-        LIBRARIES,
-        format!("the loader finds {}", found.join(" and ")),
-    )
+    Ok(found)
+}
+
+fn judge_runtime(
+    host: &Host,
+    expected: &Expected,
+    path: &str,
+    number: Option<u32>,
+) -> Result<String, Failure> {
+    let is_expected = match number {
+        Some(number) => {
+            expected.cuda
+                == Cuda {
+                    major: number / 1000,
+                    minor: number % 1000 / 10,
+                }
+        }
+        None => host
+            .running()
+            .canonicalize(&expected.home)
+            .is_ok_and(|home| Path::new(path).starts_with(home)),
+    };
+    if !is_expected {
+        return Err(Failure::OtherRuntime {
+            path: path.into(),
+            expected: expected.cuda,
+        });
+    }
+    Ok(format!("CUDA {} ({path})", expected.cuda))
+}
+
+fn judge_cudnn(
+    expected: &Expected,
+    path: &str,
+    number: usize,
+    built_for: usize,
+) -> Result<String, Failure> {
+    let version = match (cudnn_version(number), expected.cudnn) {
+        (Some(version), Some(wanted)) if wanted.agrees_with(version) => version,
+        _ => {
+            return Err(Failure::OtherCudnn {
+                path: path.into(),
+                expected: expected.cudnn,
+            });
+        }
+    };
+    if built_for != expected.cuda.major as usize {
+        return Err(Failure::CudnnFlavour {
+            path: path.into(),
+            built_for,
+            expected: expected.cuda,
+        });
+    }
+    Ok(format!("cuDNN {version} ({path})"))
 }
 
 /// 90500 is 9.5.0, but 8907 is 8.9.7.
@@ -150,76 +158,69 @@ fn convolutions(
     reports: &[Report],
     finished: &Finished,
 ) -> Vec<Check> {
-    let crashed = |name: &str| {
-        Check::failed(
-            name,
-            (
-                format!("the test {}", finished.complaint()),
-                "`cuda-wizard doctor` looks for the cause".into(),
-            ),
-        )
+    let count = match device_count(machine, reports, finished) {
+        Ok(count) => count,
+        Err(check) => return vec![check],
     };
-    let devices = reports.iter().find_map(|report| {
-        if let Report::Devices(devices) = report {
-            Some(devices)
-        } else {
-            None
-        }
-    });
-    let count = match devices {
-        Some(Ok(count @ 1..)) => *count,
-        Some(Err(fault)) if !machine.has_gpu => {
-            return vec![Check::skipped(
-                CONVOLUTION,
-                format!(
-                    "this machine has no NVIDIA GPU, and {}",
-                    explain::fault(fault).0
-                ),
-            )];
-        }
-        Some(Err(fault)) => return vec![Check::failed(CONVOLUTION, explain::fault(fault))],
-        Some(Ok(_)) => {
-            return vec![Check::failed(
-                CONVOLUTION,
-                explain::fault(&probe::Fault::Cuda(100)),
-            )];
-        }
-        None => return vec![crashed(CONVOLUTION)],
-    };
-    let mut results = reports.iter().filter_map(|report| {
-        if let Report::Convolution(result) = report {
-            Some(result)
-        } else {
-            None
-        }
-    });
-    let mut has_crashed = false;
-    let check = |device: usize| {
-        let model = machine
-            .gpus
-            .get(device)
-            .filter(|_| count == machine.gpus.len())
-            .map(|gpu| format!(" ({})", gpu.name))
-            .unwrap_or_default();
-        let name = format!("{CONVOLUTION} on GPU {device}{model}");
-        match results.next() {
+    let results: Vec<_> = reports
+        .iter()
+        .filter_map(|report| match report {
+            Report::Convolution(result) => Some(result),
+            _ => None,
+        })
+        .collect();
+    let mut checks = Vec::new();
+    for device in 0..count.max(machine.gpus.len()) {
+        let name = convolution_name(machine, device, count);
+        checks.push(match results.get(device) {
             Some(Ok(())) => Check::passed(&name, "it gives the CPU's result"),
-            Some(Err(fault)) => Check::failed(&name, explain::fault(fault)),
-            None if device >= count && host.variable("CUDA_VISIBLE_DEVICES").is_some() => {
-                Check::skipped(&name, "CUDA_VISIBLE_DEVICES hides it")
+            Some(Err(fault)) => Check::failed(&name, Failure::OnGpu(fault.clone())),
+            None if device >= count => unseen_gpu(host, &name),
+            None if device == results.len() => {
+                Check::failed(&name, Failure::Convolution(finished.clone()))
             }
-            None if device >= count => Check::failed(
-                &name,
-                (
-                    "CUDA does not see it".into(),
-                    "look for NVRM errors in `sudo dmesg`".into(),
-                ),
-            ),
-            None if std::mem::replace(&mut has_crashed, true) => {
-                Check::skipped(&name, "the test ended before its turn")
-            }
-            None => crashed(&name),
+            None => Check::skipped(&name, Skip::EndedEarly),
+        });
+    }
+    checks
+}
+
+/// How many GPUs CUDA sees, or the one check that says why it sees none.
+fn device_count(
+    machine: &Machine,
+    reports: &[Report],
+    finished: &Finished,
+) -> Result<usize, Check> {
+    let devices = reports.iter().find_map(|report| match report {
+        Report::Devices(devices) => Some(devices.clone()),
+        _ => None,
+    });
+    let failure = match devices {
+        Some(Ok(0)) => Failure::OnGpu(Fault::Cuda(ERROR_NO_DEVICE)),
+        Some(Ok(count)) => return Ok(count),
+        Some(Err(fault)) if !machine.has_gpu => {
+            return Err(Check::skipped(CONVOLUTION, Skip::NoGpuAnd(fault)));
         }
+        Some(Err(fault)) => Failure::OnGpu(fault),
+        None => Failure::Convolution(finished.clone()),
     };
-    (0..count.max(machine.gpus.len())).map(check).collect()
+    Err(Check::failed(CONVOLUTION, failure))
+}
+
+/// CUDA's numbers match the machine's only when it sees every GPU.
+fn convolution_name(machine: &Machine, device: usize, count: usize) -> String {
+    match machine.gpus.get(device) {
+        Some(gpu) if count == machine.gpus.len() => {
+            format!("{CONVOLUTION} on GPU {device} ({})", gpu.name)
+        }
+        _ => format!("{CONVOLUTION} on GPU {device}"),
+    }
+}
+
+fn unseen_gpu(host: &Host, name: &str) -> Check {
+    if host.variable("CUDA_VISIBLE_DEVICES").is_some() {
+        Check::skipped(name, Skip::GpuHidden)
+    } else {
+        Check::failed(name, Failure::GpuNotSeen)
+    }
 }

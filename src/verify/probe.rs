@@ -11,6 +11,8 @@ use super::ffi;
 use crate::base::host::Host;
 
 pub const COMMAND: &str = "internal-probe";
+const LAYOUT: c_int = ffi::CUDNN_TENSOR_NCHW;
+const FLOAT: c_int = ffi::CUDNN_DATA_FLOAT;
 const SIDE: usize = 8;
 const KERNEL: usize = 3;
 const CHANNELS: usize = 2;
@@ -51,6 +53,13 @@ macro_rules! call {
     }};
 }
 
+/// The same for a function of cuDNN that returns a status.
+macro_rules! call_cudnn {
+    ($cudnn:expr, $name:ident($($argument:expr),*)) => {
+        cudnn_status($cudnn, call!($cudnn, $name($($argument),*)))
+    };
+}
+
 pub fn main(cuda_major: u32, cudnn_major: Option<u32>) {
     if let Err(Fault::Cudnn(cause)) = probe(cuda_major, cudnn_major) {
         print(&Report::Unloadable { cause });
@@ -81,15 +90,11 @@ fn probe(cuda_major: u32, cudnn_major: Option<u32>) -> Result<(), Fault> {
     }
     let devices = count_devices(&runtime);
     print(&Report::Devices(devices.clone()));
-    for (cudnn, device) in cudnn
-        .iter()
-        .flat_map(|cudnn| (0..devices.clone().unwrap_or(0)).map(move |device| (cudnn, device)))
-    {
-        print(&Report::Convolution(convolve(
-            &runtime,
-            cudnn,
-            device as c_int,
-        )));
+    if let Some(cudnn) = &cudnn {
+        for device in 0..devices.unwrap_or(0) {
+            let result = convolve(&runtime, cudnn, device as c_int);
+            print(&Report::Convolution(result));
+        }
     }
     // Unloading them while their threads run can crash; the process is about to end anyway.
     std::mem::forget((runtime, cudnn));
@@ -123,7 +128,8 @@ fn cuda(status: c_int) -> Result<(), Fault> {
 }
 
 fn count_devices(runtime: &Library) -> Result<usize, Fault> {
-    let (mut driver, mut count) = (0, 0);
+    let mut driver = 0;
+    let mut count = 0;
     // With no driver at all, CUDA's error says that the driver is too old.
     if call!(runtime, cudaDriverGetVersion(&mut driver)) == 0 && driver == 0 {
         return Err(Fault::NoDriver);
@@ -132,98 +138,51 @@ fn count_devices(runtime: &Library) -> Result<usize, Fault> {
     Ok(count.unsigned_abs() as usize)
 }
 
+/// Runs one small convolution on `device`, and compares it with the CPU's.
 fn convolve(runtime: &Library, cudnn: &Library, device: c_int) -> Result<(), Fault> {
-    let ok = |status: c_int| {
-        let name = if status == 0 {
-            return Ok(());
-        } else {
-            call!(cudnn, cudnnGetErrorString(status))
-        };
-        // SAFETY: cuDNN returns a static string for any status.
-        Err(Fault::Cudnn(
-            unsafe { CStr::from_ptr(name) }
-                .to_string_lossy()
-                .into_owned(),
-        ))
-    };
-    let upload = |values: &[f32]| {
-        let mut on_gpu: *mut c_void = null_mut();
-        cuda(call!(runtime, cudaMalloc(&mut on_gpu, size_of_val(values))))?;
-        cuda(call!(
-            runtime,
-            cudaMemcpy(
-                on_gpu,
-                values.as_ptr().cast(),
-                size_of_val(values),
-                ffi::cudaMemcpyHostToDevice
-            )
-        ))
-        .map(|()| on_gpu)
-    };
-    // Small whole numbers are exact in every precision that a GPU may pick.
-    let pattern = |count: usize, period: usize| {
-        (0..count)
-            .map(|index| (index % period) as f32 - 2.0)
-            .collect::<Vec<f32>>()
-    };
-    let (image, weights) = (
-        pattern(CHANNELS * SIDE * SIDE, 7),
-        pattern(FILTERS * CHANNELS * KERNEL * KERNEL, 5),
-    );
-    let mut result = vec![-1000.0f32; FILTERS * OUTPUT_SIDE * OUTPUT_SIDE];
-    let [side, kernel, channels, filters, output_side] =
-        [SIDE, KERNEL, CHANNELS, FILTERS, OUTPUT_SIDE].map(|size| size as c_int);
-    let (layout, float, algorithm) = (
-        ffi::CUDNN_TENSOR_NCHW,
-        ffi::CUDNN_DATA_FLOAT,
-        ffi::CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
-    );
-
+    let image = pattern(CHANNELS * SIDE * SIDE, 7);
+    let weights = pattern(FILTERS * CHANNELS * KERNEL * KERNEL, 5);
     cuda(call!(runtime, cudaSetDevice(device)))?;
-    let (x, w, y) = (upload(&image)?, upload(&weights)?, upload(&result)?);
-    let [
-        mut handle,
-        mut x_shape,
-        mut w_shape,
-        mut y_shape,
-        mut convolution,
-    ] = [null_mut(); 5];
-    ok(call!(cudnn, cudnnCreate(&mut handle)))?;
-    ok(call!(cudnn, cudnnCreateTensorDescriptor(&mut x_shape)))?;
-    ok(call!(
-        cudnn,
-        cudnnSetTensor4dDescriptor(x_shape, layout, float, 1, channels, side, side)
-    ))?;
-    ok(call!(cudnn, cudnnCreateTensorDescriptor(&mut y_shape)))?;
-    ok(call!(
-        cudnn,
-        cudnnSetTensor4dDescriptor(y_shape, layout, float, 1, filters, output_side, output_side)
-    ))?;
-    ok(call!(cudnn, cudnnCreateFilterDescriptor(&mut w_shape)))?;
-    ok(call!(
-        cudnn,
-        cudnnSetFilter4dDescriptor(w_shape, float, layout, filters, channels, kernel, kernel)
-    ))?;
-    ok(call!(
-        cudnn,
-        cudnnCreateConvolutionDescriptor(&mut convolution)
-    ))?;
-    ok(call!(
-        cudnn,
-        cudnnSetConvolution2dDescriptor(
-            convolution,
-            0,
-            0,
-            1,
-            1,
-            1,
-            1,
-            ffi::CUDNN_CROSS_CORRELATION,
-            float
-        )
-    ))?;
+    let result = on_gpu(runtime, cudnn, &image, &weights)?;
+    let is_right = result
+        .iter()
+        .enumerate()
+        .all(|(index, value)| (value - on_cpu(&image, &weights, index)).abs() < 1e-3);
+    if is_right {
+        Ok(())
+    } else {
+        Err(Fault::WrongResult)
+    }
+}
+
+/// Small whole numbers, which are exact in every precision that a GPU may pick.
+fn pattern(count: usize, period: usize) -> Vec<f32> {
+    (0..count)
+        .map(|index| (index % period) as f32 - 2.0)
+        .collect()
+}
+
+fn on_gpu(
+    runtime: &Library,
+    cudnn: &Library,
+    image: &[f32],
+    weights: &[f32],
+) -> Result<Vec<f32>, Fault> {
+    let mut result = vec![-1000.0f32; FILTERS * OUTPUT_SIDE * OUTPUT_SIDE];
+    let x = upload(runtime, image)?;
+    let w = upload(runtime, weights)?;
+    let y = upload(runtime, &result)?;
+
+    let mut handle = null_mut();
+    call_cudnn!(cudnn, cudnnCreate(&mut handle))?;
+    let x_shape = tensor_shape(cudnn, CHANNELS as c_int, SIDE as c_int)?;
+    let y_shape = tensor_shape(cudnn, FILTERS as c_int, OUTPUT_SIDE as c_int)?;
+    let w_shape = filter_shape(cudnn)?;
+    let convolution = plain_convolution(cudnn)?;
+    let algorithm = ffi::CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
+
     let mut room = 0;
-    ok(call!(
+    call_cudnn!(
         cudnn,
         cudnnGetConvolutionForwardWorkspaceSize(
             handle,
@@ -234,10 +193,11 @@ fn convolve(runtime: &Library, cudnn: &Library, device: c_int) -> Result<(), Fau
             algorithm,
             &mut room
         )
-    ))?;
-    let workspace = upload(&vec![0.0; room / size_of::<f32>() + 1])?;
-    let (alpha, beta) = (1.0f32, 0.0f32);
-    ok(call!(
+    )?;
+    let workspace = upload(runtime, &vec![0.0; room / size_of::<f32>() + 1])?;
+    let alpha = 1.0f32;
+    let beta = 0.0f32;
+    call_cudnn!(
         cudnn,
         cudnnConvolutionForward(
             handle,
@@ -254,34 +214,79 @@ fn convolve(runtime: &Library, cudnn: &Library, device: c_int) -> Result<(), Fau
             y_shape,
             y
         )
-    ))?;
+    )?;
+    download(runtime, y, &mut result)?;
+    Ok(result)
+}
+
+fn tensor_shape(cudnn: &Library, channels: c_int, side: c_int) -> Result<*mut c_void, Fault> {
+    let mut shape = null_mut();
+    call_cudnn!(cudnn, cudnnCreateTensorDescriptor(&mut shape))?;
+    call_cudnn!(
+        cudnn,
+        cudnnSetTensor4dDescriptor(shape, LAYOUT, FLOAT, 1, channels, side, side)
+    )?;
+    Ok(shape)
+}
+
+fn filter_shape(cudnn: &Library) -> Result<*mut c_void, Fault> {
+    let [filters, channels, side] = [FILTERS, CHANNELS, KERNEL].map(|size| size as c_int);
+    let mut shape = null_mut();
+    call_cudnn!(cudnn, cudnnCreateFilterDescriptor(&mut shape))?;
+    call_cudnn!(
+        cudnn,
+        cudnnSetFilter4dDescriptor(shape, FLOAT, LAYOUT, filters, channels, side, side)
+    )?;
+    Ok(shape)
+}
+
+/// No padding, and a stride and dilation of one.
+fn plain_convolution(cudnn: &Library) -> Result<*mut c_void, Fault> {
+    let mode = ffi::CUDNN_CROSS_CORRELATION;
+    let mut convolution = null_mut();
+    call_cudnn!(cudnn, cudnnCreateConvolutionDescriptor(&mut convolution))?;
+    call_cudnn!(
+        cudnn,
+        cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, mode, FLOAT)
+    )?;
+    Ok(convolution)
+}
+
+fn upload(runtime: &Library, values: &[f32]) -> Result<*mut c_void, Fault> {
+    let size = size_of_val(values);
+    let direction = ffi::cudaMemcpyHostToDevice;
+    let mut on_gpu: *mut c_void = null_mut();
+    cuda(call!(runtime, cudaMalloc(&mut on_gpu, size)))?;
     cuda(call!(
         runtime,
-        cudaMemcpy(
-            result.as_mut_ptr().cast(),
-            y,
-            size_of_val(result.as_slice()),
-            ffi::cudaMemcpyDeviceToHost
-        )
+        cudaMemcpy(on_gpu, values.as_ptr().cast(), size, direction)
     ))?;
+    Ok(on_gpu)
+}
 
-    let is_right = result
-        .iter()
-        .enumerate()
-        .all(|(index, value)| (value - on_cpu(&image, &weights, index)).abs() < 1e-3);
-    if is_right {
-        Ok(())
-    } else {
-        Err(Fault::WrongResult)
+fn download(runtime: &Library, on_gpu: *mut c_void, values: &mut [f32]) -> Result<(), Fault> {
+    let size = size_of_val(values);
+    let direction = ffi::cudaMemcpyDeviceToHost;
+    cuda(call!(
+        runtime,
+        cudaMemcpy(values.as_mut_ptr().cast(), on_gpu, size, direction)
+    ))
+}
+
+fn cudnn_status(cudnn: &Library, status: c_int) -> Result<(), Fault> {
+    if status == 0 {
+        return Ok(());
     }
+    let name = call!(cudnn, cudnnGetErrorString(status));
+    // SAFETY: cuDNN returns a static string for any status.
+    let name = unsafe { CStr::from_ptr(name) };
+    Err(Fault::Cudnn(name.to_string_lossy().into_owned()))
 }
 
 fn on_cpu(image: &[f32], weights: &[f32], index: usize) -> f32 {
-    let (filter, row, column) = (
-        index / OUTPUT_SIDE.pow(2),
-        index / OUTPUT_SIDE % OUTPUT_SIDE,
-        index % OUTPUT_SIDE,
-    );
+    let filter = index / OUTPUT_SIDE.pow(2);
+    let row = index / OUTPUT_SIDE % OUTPUT_SIDE;
+    let column = index % OUTPUT_SIDE;
     let taps = CHANNELS * KERNEL * KERNEL;
     let pixel = |tap: usize| {
         image[(tap / KERNEL.pow(2) * SIDE + row + tap / KERNEL % KERNEL) * SIDE

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crossterm::event::KeyCode::{self, Down, Enter, Esc, Right};
-use cuda_wizard::app::Context;
-use cuda_wizard::app::Outcome;
+use cuda_wizard::app::{Context, Outcome, Verification};
 use cuda_wizard::base::error::Error;
 use cuda_wizard::base::host::Host;
 use cuda_wizard::catalog::Catalog;
@@ -12,7 +11,7 @@ use cuda_wizard::doctor::Diagnosis;
 use cuda_wizard::machine::Description;
 use cuda_wizard::machine::Request;
 use cuda_wizard::session::Event;
-use cuda_wizard::ui::wizard::{Effect, Message, Wizard, draw};
+use cuda_wizard::ui::wizard::{Colour, Effect, Message, Wizard, draw, update};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -40,14 +39,22 @@ fn wizard_on(system: &System) -> Wizard {
     (machine.is_elsewhere, machine.free_bytes) =
         (false, [("/usr/local".into(), 80_000_000_000)].into());
     let diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
-    let mut wizard = Wizard::new(Arc::new(context), Request::default(), true, false);
-    wizard.update(Message::Detected(Ok(Box::new((machine, diagnosis)))));
+    let mut wizard = Wizard::new(
+        Arc::new(context),
+        Request::default(),
+        Verification::Run,
+        Colour::Off,
+    );
+    update(
+        &mut wizard,
+        Message::Detected(Ok(Box::new((machine, diagnosis)))),
+    );
     wizard
 }
 
 fn press(wizard: &mut Wizard, keys: &[KeyCode]) -> Option<Effect> {
     keys.iter()
-        .fold(None, |_, key| wizard.update(Message::Key((*key).into())))
+        .fold(None, |_, key| update(wizard, Message::Key((*key).into())))
 }
 
 fn screen_at(wizard: &Wizard, width: u16, height: u16) -> String {
@@ -111,16 +118,19 @@ fn from_the_first_screen_to_the_result() {
     ];
     events
         .into_iter()
-        .for_each(|event| drop(wizard.update(Message::Run(event))));
+        .for_each(|event| drop(update(&mut wizard, Message::Run(event))));
     assert_snapshot!("progress", screen(&wizard));
     assert!(matches!(
-        wizard.update(Message::Run(Event::Finished)),
-        Some(Effect::Conclude { .. })
+        update(&mut wizard, Message::Run(Event::Finished)),
+        Some(Effect::Conclude(..))
     ));
-    wizard.update(Message::Concluded(Ok(Outcome::done(
-        "Installed.",
-        vec!["Reboot to load the driver.".into()],
-    ))));
+    update(
+        &mut wizard,
+        Message::Concluded(Ok(Outcome::done(
+            "Installed.",
+            vec!["Reboot to load the driver.".into()],
+        ))),
+    );
     assert_snapshot!("result", screen(&wizard));
 }
 
@@ -174,9 +184,12 @@ fn secure_boot_needs_the_console_confirmed() {
 fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
     press(&mut wizard, &[Enter; 4]);
-    wizard.update(Message::Run(Event::Failed(
-        Error::refused("the repository does not have CUDA 12.6").hint("it has 12.8"),
-    )));
+    update(
+        &mut wizard,
+        Message::Run(Event::Failed(
+            Error::refused("the repository does not have CUDA 12.6").hint("it has 12.8"),
+        )),
+    );
     let screen = screen(&wizard);
     assert!(
         screen.contains("Choose CUDA and cuDNN") && screen.contains("It has 12.8"),
@@ -193,7 +206,7 @@ fn quitting_a_run_waits_for_it_to_stop() {
         Some(Effect::Cancel)
     ));
     assert!(matches!(
-        wizard.update(Message::Run(Event::Failed(Error::cancelled()))),
+        update(&mut wizard, Message::Run(Event::Failed(Error::cancelled()))),
         Some(Effect::Quit)
     ));
 }
@@ -215,7 +228,10 @@ fn the_options_offer_other_cudnn_releases_and_none() {
 fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
     press(&mut wizard, &[Enter; 4]);
-    wizard.update(Message::Run(Event::Failed(Error::failed("dpkg failed"))));
+    update(
+        &mut wizard,
+        Message::Run(Event::Failed(Error::failed("dpkg failed"))),
+    );
     assert!(matches!(
         press(&mut wizard, &[Right, Enter]),
         Some(Effect::Detect)

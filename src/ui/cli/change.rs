@@ -1,27 +1,35 @@
 //! What every command that changes the machine does with its plan: show it, get consent, run it.
 
-use std::io::{IsTerminal, Write};
-use std::time::Duration;
+use std::io::{
+    IsTerminal, Write, {self},
+};
 
-use serde_json::json;
-
-use super::progress::Ending;
-use super::{Invocation, print, print_json, print_prose, progress, say, say_prose};
-use crate::app::{Outcome, Proposal};
+use super::super::output::{print, print_prose, say, say_prose};
+use super::args::Args;
+use super::{Invocation, progress};
+use crate::app::run::Ending;
+use crate::app::{Outcome, Proposal, Recap, consent};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
-use crate::export;
+use crate::export::{
+    Document, {self},
+};
 use crate::machine::Machine;
-use crate::session::{Resolved, await_earlier_run};
+use crate::session::Resolved;
+use crate::ui::json;
+
+#[derive(PartialEq)]
+pub enum Applied {
+    Steps,
+    Nothing,
+}
 
 /// The machine, once no earlier run is still at work on it.
 pub fn machine(Invocation { args, context, .. }: &Invocation) -> Result<Machine> {
     if !args.dry_run {
-        await_earlier_run(
-            &context.host,
-            Duration::from_secs(args.lock_timeout),
-            || say("Waiting for an earlier run's package transaction to finish"),
-        )?;
+        context.await_earlier_run(|| {
+            say("Waiting for an earlier run's package transaction to finish")
+        })?;
     }
     context.machine()
 }
@@ -29,99 +37,93 @@ pub fn machine(Invocation { args, context, .. }: &Invocation) -> Result<Machine>
 /// For the plans that are not installs.
 pub fn run(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
     if invocation.args.dry_run {
-        return show(invocation, &proposal, None);
+        return show(invocation, &proposal);
     }
-    let outcome = match apply(invocation, &mut proposal)? {
-        true => Outcome::done(proposal.ending(), proposal.job.plan.advice.clone()),
-        false => Outcome::done(proposal.ending(), proposal.job.plan.notes.clone()),
+    // The notes are shown before the steps, if there are any.
+    let recap = match apply(invocation, &mut proposal)? {
+        Applied::Steps => Recap::Advice,
+        Applied::Nothing => Recap::Notes,
     };
-    conclude(invocation, &outcome)
+    conclude(invocation, &Outcome::of_steps(&proposal, recap))
 }
 
-pub fn show(
-    invocation: &Invocation,
-    proposal: &Proposal,
-    resolved: Option<&Resolved>,
-) -> Result<Exit> {
-    let plan = &proposal.job.plan;
+pub fn show(invocation: &Invocation, proposal: &Proposal) -> Result<Exit> {
     if invocation.args.json {
-        let step = |step: &crate::steps::Step| json!({"title": step.title, "reason": step.reason, "action": step.action, "commands": export::statements(plan, step)});
-        let steps: Vec<_> = plan.steps.iter().map(step).collect();
-        return print_json(
-            json!({"machine": proposal.job.machine, "selection": proposal.selection, "steps": steps, "notes": plan.notes, "advice": plan.advice, "resolved": resolved}),
-        );
+        json::print_document(&json::DryRun::from(proposal))?;
+    } else {
+        let resolved = proposal.resolved.as_ref().map(Resolved::report);
+        print(export::script(&Document {
+            resolved: resolved.unwrap_or_default(),
+            ..proposal.document()
+        }))?;
     }
-    print(export::script(&crate::export::Document {
-        resolved: resolved.map(Resolved::report).unwrap_or_default(),
-        ..proposal.document()
-    }))
+    Ok(Exit::Done)
 }
 
-/// Returns whether there was anything to do.
-pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<bool> {
-    let (args, plan) = (&invocation.args, &proposal.job.plan);
-    if proposal.job.changes_machine() && proposal.job.is_elsewhere {
-        return Err(
-            Error::usage("this plan is for another machine, so it cannot run here")
-                .hint("print it with `--dry-run`, or use `export` or `bundle`"),
-        );
-    }
-    if !args.yes && !std::io::stdin().is_terminal() {
+/// Asks again for as long as the live index changes the plan in a way that needs consent.
+pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<Applied> {
+    let args = &invocation.args;
+    consent::check_runs_here(proposal)?;
+    if !args.yes && !io::stdin().is_terminal() {
         return Err(needs_a_mode());
     }
-    if plan.steps.is_empty() {
-        return Ok(false);
+    while proposal.has_steps() {
+        get_consent(args, proposal)?;
+        match progress::watch(invocation, proposal)? {
+            Ending::Finished => return Ok(Applied::Steps),
+            Ending::NeedsConsentAgain(refusal) if !args.yes => {
+                say_prose(&format!("{}\n", text::sentence(&refusal.message)))
+            }
+            Ending::NeedsConsentAgain(error) | Ending::Failed(error) => return Err(error),
+        }
     }
-    if !args.json || !args.yes {
-        say_prose(&text::printable(&proposal.title));
-        plan.notes
-            .iter()
-            .for_each(|note| say_prose(&format!("note: {}", text::printable(note))));
+    Ok(Applied::Nothing)
+}
+
+fn get_consent(args: &Args, proposal: &Proposal) -> Result<()> {
+    if args.yes && args.json {
+        return Ok(());
+    }
+    let plan = &proposal.job.plan;
+    say_prose(&text::printable(&proposal.title));
+    for note in &plan.notes {
+        say_prose(&format!("note: {}", text::printable(note)));
     }
     if !args.yes {
         say(format!("\n{}", export::steps(plan)));
-        ask("Go on? [y/N] ")?;
-    } else if !args.json && proposal.job.changes_machine() {
-        (1..).zip(&plan.steps).for_each(|(number, step)| {
-            say(format!("{number:3}. {}", text::printable(&step.title)))
-        });
+        return ask("Go on? [y/N] ");
     }
-    match progress::watch(invocation, proposal)? {
-        Ending::Finished(_) => Ok(true),
-        Ending::NeedsConsentAgain(refusal) if args.yes => Err(refusal),
-        Ending::NeedsConsentAgain(refusal) => {
-            say_prose(&format!("{}\n", text::sentence(&refusal.message)));
-            apply(invocation, proposal)
+    if proposal.job.changes_machine() {
+        for (number, step) in (1..).zip(&plan.steps) {
+            say(format!("{number:3}. {}", text::printable(&step.title)));
         }
+    }
+    Ok(())
+}
+
+fn ask(question: &str) -> Result<()> {
+    write!(io::stderr(), "{question}")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::new(
+            Exit::Cancelled,
+            "cancelled; nothing was changed",
+        )),
     }
 }
 
 pub fn conclude(invocation: &Invocation, outcome: &Outcome) -> Result<Exit> {
-    match invocation.args.json {
-        true => print(
-            json!({"event": "result", "exit_code": outcome.exit as u8, "result": outcome})
-                .to_string(),
-        )?,
-        false => print_prose(&outcome.summary())?,
-    };
+    if invocation.args.json {
+        json::print_result(&json::RunResult::from(outcome))?;
+    } else {
+        print_prose(&outcome.summary())?;
+    }
     Ok(outcome.exit)
 }
 
 pub fn needs_a_mode() -> Error {
     Error::usage("there is no terminal to ask on, so nothing was changed")
         .hint("add `--dry-run` to print the commands, or `--yes` to run them")
-}
-
-fn ask(question: &str) -> Result<()> {
-    let mut answer = String::new();
-    write!(std::io::stderr(), "{question}")?;
-    std::io::stdin().read_line(&mut answer)?;
-    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
-        Ok(())
-    } else {
-        Err(Error::new(
-            Exit::Cancelled,
-            "cancelled; nothing was changed",
-        ))
-    }
 }

@@ -1,103 +1,73 @@
 //! `check`: one combination against the facts that were given.
 
-use serde_json::json;
-
-use super::{Invocation, print_json, print_prose};
-use crate::app::Context;
+use super::super::output::print_prose;
+use super::Invocation;
 use crate::base::error::{Exit, Result};
 use crate::base::text;
 use crate::choose::{Answer, Judge};
 use crate::machine::Machine;
+use crate::ui::json;
 
-/// Once anything is described, nothing of this machine counts.
-pub fn described_or_detected(context: &Context) -> Result<Machine> {
-    match context.recorded.is_some() || context.description.is_empty() {
-        true => context.machine(),
-        false => context.description.apply(
-            &context.catalog,
-            Machine {
-                has_gpu: true,
-                ..Machine::default()
-            },
-        ),
-    }
-}
-
-pub fn run(
-    Invocation {
-        args,
-        context,
-        request,
-    }: &Invocation,
-) -> Result<Exit> {
-    let (catalog, machine) = (&context.catalog, described_or_detected(context)?);
-    let answer = Answer::of(&Judge::new(catalog, &machine, request));
-    if args.json {
-        print_json(json!(answer))?;
+pub fn run(invocation: &Invocation) -> Result<Exit> {
+    let context = &invocation.context;
+    let machine = context.described_or_detected()?;
+    let answer = Answer::of(&Judge::new(&context.catalog, &machine, &invocation.request));
+    if invocation.args.json {
+        json::print_document(&json::Check::from(&answer))?;
     } else {
         print_prose(&report(&answer, &machine))?;
     }
-    Ok(if answer.supported {
-        Exit::Done
+    if answer.is_supported() {
+        Ok(Exit::Done)
     } else {
-        Exit::Refused
-    })
+        Ok(Exit::Refused)
+    }
 }
 
 fn report(answer: &Answer, machine: &Machine) -> String {
-    let what = answer
-        .cuda
-        .map(|cuda| format!("CUDA {cuda}"))
-        .into_iter()
-        .chain(answer.cudnn.map(|cudnn| format!("cuDNN {cudnn}")))
-        .collect::<Vec<_>>()
-        .join(" with ");
-    let given = [
-        (!machine.gpus.is_empty()).then(|| machine.gpu_names()),
-        Some(machine.system.name.clone()).filter(|name| !name.is_empty()),
-        machine
-            .driver
-            .version
-            .map(|version| format!("driver {version}")),
-    ];
-    let given = text::list(given.into_iter().flatten(), "and");
-    let subject = [what, given]
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join(", for ");
-    let mut lines = vec![format!(
-        "{}: {subject}",
-        if answer.supported {
-            "Supported"
-        } else {
-            "Not supported"
-        }
-    )];
-    lines.extend(
-        answer
-            .reasons
-            .iter()
-            .map(|reason| format!("  reason: {reason}")),
-    );
-    lines.extend(
-        answer
-            .caveats
-            .iter()
-            .map(|caveat| format!("  caveat: {caveat}")),
-    );
-    lines.extend(answer.minimum_driver.iter().map(|driver| {
-        format!(
+    let verdict = if answer.is_supported() {
+        "Supported"
+    } else {
+        "Not supported"
+    };
+    let mut subject = vec![versions(answer), given_facts(machine)];
+    subject.retain(|part| !part.is_empty());
+    let mut lines = vec![format!("{verdict}: {}", subject.join(", for "))];
+    for problem in &answer.problems {
+        lines.push(format!("  reason: {problem}"));
+    }
+    for caveat in &answer.caveats {
+        lines.push(format!("  caveat: {caveat}"));
+    }
+    if let Some(driver) = &answer.minimum_driver {
+        lines.push(format!(
             "  Minimum driver: {} on Linux, {} on Windows.",
             driver.linux, driver.windows
-        )
-    }));
-    lines.extend(
-        answer
-            .facts
-            .iter()
-            .chain(&answer.pip)
-            .map(|fact| format!("  {fact}")),
-    );
+        ));
+    }
+    for fact in answer.facts.iter().chain(&answer.pip) {
+        lines.push(format!("  {fact}"));
+    }
     lines.join("\n")
+}
+
+fn versions(answer: &Answer) -> String {
+    let mut versions = Vec::new();
+    versions.extend(answer.cuda.map(|cuda| format!("CUDA {cuda}")));
+    versions.extend(answer.cudnn.map(|cudnn| format!("cuDNN {cudnn}")));
+    versions.join(" with ")
+}
+
+fn given_facts(machine: &Machine) -> String {
+    let mut facts = Vec::new();
+    if !machine.gpus.is_empty() {
+        facts.push(machine.gpu_names());
+    }
+    if !machine.system.name.is_empty() {
+        facts.push(machine.system.name.clone());
+    }
+    if let Some(version) = machine.driver.version {
+        facts.push(format!("driver {version}"));
+    }
+    text::list(facts, "and")
 }

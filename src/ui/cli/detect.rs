@@ -1,39 +1,39 @@
 //! `detect`
 
-use serde_json::json;
-
-use super::{Invocation, print_json, print_prose};
+use super::super::output::print_prose;
+use super::Invocation;
 use crate::base::error::{Exit, Result};
 use crate::base::text;
+use crate::catalog::Catalog;
+use crate::machine::Machine;
+use crate::ui::json;
+use crate::words;
 
 pub fn run(Invocation { args, context, .. }: &Invocation) -> Result<Exit> {
     let machine = context.machine()?;
     if args.json {
-        return print_json(json!({"machine": machine}));
+        json::print_document(&json::Detect { machine: &machine })?;
+    } else {
+        print_prose(&report(&context.catalog, &machine))?;
     }
-    let mut facts = machine.facts(&context.catalog);
-    facts.extend(
-        machine
-            .sources
-            .iter()
-            .map(|source| ("Source", format!("{} ({})", source.url, source.place()))),
-    );
-    facts.extend(
-        machine
-            .unreadable
-            .iter()
-            .map(|what| ("Unreadable", what.clone())),
-    );
-    let mut rows: Vec<Vec<String>> = facts
-        .into_iter()
-        .map(|(name, value)| vec![name.into(), value])
-        .collect();
-    rows.extend([vec![], vec!["Read from".into()]]);
-    rows.extend(
-        machine
-            .evidence
-            .iter()
-            .map(|(fact, source)| vec![format!("  {fact}"), source.clone()]),
-    );
-    print_prose(&text::table(&rows))
+    Ok(Exit::Done)
+}
+
+fn report(catalog: &Catalog, machine: &Machine) -> String {
+    let mut rows = Vec::new();
+    for (name, value) in machine.facts(catalog) {
+        rows.push(words![name, value]);
+    }
+    for source in &machine.sources {
+        let place = format!("{} ({})", source.url, source.place());
+        rows.push(words!["Source", place]);
+    }
+    for what in &machine.unreadable {
+        rows.push(words!["Unreadable", what]);
+    }
+    rows.extend([Vec::new(), words!["Read from"]]);
+    for (fact, source) in &machine.evidence {
+        rows.push(words![format!("  {fact}"), source]);
+    }
+    text::table(&rows)
 }

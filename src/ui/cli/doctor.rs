@@ -1,47 +1,46 @@
 //! `doctor` and `doctor --fix`
 
-use serde_json::json;
+use super::super::output::print_prose;
+use super::Invocation;
+use super::change::{
+    Applied, {self},
+};
+use crate::app::{diagnose, propose};
+use crate::base::error::{Exit, Result};
+use crate::ui::json;
 
-use super::{Invocation, change, print, print_json, print_prose};
-use crate::base::error::{Error, Exit, Result};
-use crate::doctor::Diagnosis;
+pub fn run(Invocation { args, context, .. }: &Invocation) -> Result<Exit> {
+    diagnose::check_is_this_machine(context)?;
+    let diagnosis = diagnose::of(context, &context.machine()?);
+    if args.json {
+        json::print_document(&json::Doctor::from(&diagnosis))?;
+    } else {
+        print_prose(&diagnosis.report())?;
+    }
+    Ok(diagnosis.exit())
+}
 
-pub fn run(invocation: &Invocation, fixes: bool) -> Result<Exit> {
+pub fn fix(invocation: &Invocation) -> Result<Exit> {
     let Invocation {
         args,
         context,
         request,
     } = invocation;
-    if context.description.os.is_some() || context.recorded.is_some() {
-        return Err(Error::usage(
-            "`doctor` reads this machine's files, so it cannot judge a described one",
-        )
-        .hint("run it on that machine, or use `cuda-wizard check`"));
+    diagnose::check_is_this_machine(context)?;
+    let machine = change::machine(invocation)?;
+    let mut diagnosis = diagnose::of(context, &machine);
+    let mut proposal = propose::fix(context, &machine, request, diagnosis.remedies())?;
+    if args.dry_run {
+        return change::show(invocation, &proposal);
     }
-    let mut machine = if fixes {
-        change::machine(invocation)?
-    } else {
-        context.machine()?
-    };
-    let mut diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
-    if fixes {
-        let mut proposal = context.fix(&machine, request, diagnosis.remedies())?;
-        if args.dry_run {
-            return change::show(invocation, &proposal, None);
-        }
-        if change::apply(invocation, &mut proposal)? {
-            machine = context.machine()?;
-            diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
-        }
+    if change::apply(invocation, &mut proposal)? == Applied::Steps {
+        diagnosis = diagnose::of(context, &context.machine()?);
     }
-    match (args.json, fixes) {
-        (true, true) => print(json!({"event": "result", "result": diagnosis}).to_string())?,
-        (true, false) => print_json(json!(diagnosis))?,
-        _ => print_prose(&diagnosis.report())?,
-    };
-    Ok(if diagnosis.findings.is_empty() {
-        Exit::Done
+    if args.json {
+        let result = json::Doctor::from(&diagnosis);
+        json::print_result(&json::DoctorResult { result })?;
     } else {
-        Exit::Problem
-    })
+        print_prose(&diagnosis.report())?;
+    }
+    Ok(diagnosis.exit())
 }

@@ -5,7 +5,8 @@ use clap::error::{ContextKind, ErrorKind};
 
 use super::args::Args;
 use super::options;
-use crate::base::error::Error;
+use crate::base::error::{Error, Exit, Result};
+use crate::ui::output::print;
 
 const SHORT_HELP: &str = "\
 Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves it.
@@ -34,27 +35,28 @@ Commands:
 pub fn requested() -> String {
     let mut wizard = Args::command().override_help(SHORT_HELP);
     wizard.build();
-    let wizard = wizard.mut_subcommands(|command| {
-        let name = command.get_name().to_owned();
-        if command.get_name() == "install" {
-            return command.override_help(SHORT_HELP);
+    match wizard.mut_subcommands(with_own_options).try_get_matches() {
+        Ok(_) => String::new(),
+        Err(help) => help.render().to_string(),
+    }
+}
+
+/// Hides the global options that the command has no use for.
+fn with_own_options(command: clap::Command) -> clap::Command {
+    let name = command.get_name().to_owned();
+    if name == "install" {
+        return command.override_help(SHORT_HELP);
+    }
+    command.mut_args(|option| {
+        let is_listed = option
+            .get_long()
+            .is_some_and(|long| options::is_used_by(&name, long));
+        if option.is_global_set() && !is_listed {
+            option.hide(true)
+        } else {
+            option
         }
-        command.mut_args(|option| {
-            let is_listed = option
-                .get_long()
-                .is_some_and(|long| options::is_used_by(&name, long));
-            if option.is_global_set() && !is_listed {
-                option.hide(true)
-            } else {
-                option
-            }
-        })
-    });
-    wizard
-        .try_get_matches()
-        .err()
-        .map(|help| help.render().to_string())
-        .unwrap_or_default()
+    })
 }
 
 /// clap's message, in the shape of ours.
@@ -66,10 +68,8 @@ pub fn usage_error(error: &clap::Error) -> Error {
         .next()
         .unwrap_or_default();
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-    let (argument, word) = (
-        context(ContextKind::InvalidArg),
-        context(ContextKind::InvalidSubcommand),
-    );
+    let argument = context(ContextKind::InvalidArg);
+    let word = context(ContextKind::InvalidSubcommand);
     let tip = rendered
         .lines()
         .find_map(|line| line.trim().strip_prefix("tip: "));
@@ -87,4 +87,16 @@ pub fn usage_error(error: &clap::Error) -> Error {
             .unwrap_or("`cuda-wizard --help` shows the common options"),
     };
     Error::usage(message).hint(hint)
+}
+
+pub fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "cuda-wizard", &mut script);
+    print(String::from_utf8_lossy(&script))?;
+    Ok(Exit::Done)
+}
+
+pub fn print_manual() -> Result<Exit> {
+    clap_mangen::Man::new(Args::command()).render(&mut std::io::stdout())?;
+    Ok(Exit::Done)
 }

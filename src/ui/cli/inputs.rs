@@ -7,93 +7,73 @@ use crate::app::Context;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, read_input};
 use crate::base::openpgp::Pin;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Version};
 use crate::machine::request::{typed_mirror, typed_version};
 use crate::machine::{Description, DriverWish, Request, WantedFramework};
+use crate::stored::machine_file;
 
 pub fn context(args: &Args) -> Result<Context> {
-    let host = match args.sysroot.as_deref().map(with_home).transpose()? {
-        Some(root) if !root.is_dir() => {
-            return Err(Error::usage(format!("{} is not a folder", root.display()))
-                .hint("`--sysroot` takes the folder where a system is mounted"));
-        }
-        Some(root) => Host::mounted_at(std::path::absolute(root)?),
-        None => Host::default(),
-    };
+    let host = host(args.sysroot.as_deref())?;
+    let catalog = Catalog::load(read_named(args.catalog.as_deref(), "catalog")?)?;
+    let recorded = read_named(args.machine.as_deref(), "machine file")?
+        .map(|text| machine_file::from_json(&text))
+        .transpose()?;
     Ok(Context {
         host,
-        catalog: Catalog::load(
-            args.catalog
-                .as_ref()
-                .map(|path| read_input(&with_home(path)?, "catalog"))
-                .transpose()?,
-        )?,
+        catalog,
         description: Description {
             gpus: args.gpu.clone(),
             os: args.os.clone(),
             arch: args.arch.clone(),
             driver_version: args.driver_version.clone(),
         },
-        recorded: args
-            .machine
-            .as_ref()
-            .map(|path| {
-                crate::stored::machine_file::from_json(&read_input(
-                    &with_home(path)?,
-                    "machine file",
-                )?)
-            })
-            .transpose()?,
+        recorded,
         lock_timeout_seconds: args.lock_timeout,
     })
 }
 
+fn host(sysroot: Option<&Path>) -> Result<Host> {
+    let Some(root) = sysroot else {
+        return Ok(Host::default());
+    };
+    let root = with_home(root)?;
+    let running = Host::default();
+    if !running.is_dir(&root) {
+        return Err(Error::usage(format!("{} is not a folder", root.display()))
+            .hint("`--sysroot` takes the folder where a system is mounted"));
+    }
+    Ok(Host::mounted_at(running.absolute(root)?))
+}
+
+/// The text of the file that an option names, if it was given.
+fn read_named(path: Option<&Path>, what: &str) -> Result<Option<String>> {
+    path.map(|path| read_input(&with_home(path)?, what))
+        .transpose()
+}
+
 pub fn request(args: &Args, context: &Context) -> Result<Request> {
-    let catalog = &context.catalog;
     let prefix = args.prefix.as_deref().map(absolute).transpose()?;
     let earlier = prefix
         .as_deref()
         .and_then(|prefix| context.earlier_choices(prefix));
+    let earlier_profile = earlier.as_ref().map(|earlier| earlier.profile);
+    let was_static = earlier.is_some_and(|earlier| earlier.with_static);
     let without_cudnn = args
         .cudnn
         .as_ref()
         .is_some_and(|typed| typed.trim().eq_ignore_ascii_case("none"));
-    let mut frameworks: Vec<WantedFramework> = Vec::new();
-    for typed in &args.frameworks {
-        let wanted = WantedFramework::typed(catalog, typed)?;
-        match frameworks
-            .iter()
-            .find(|earlier| earlier.name == wanted.name)
-        {
-            Some(earlier) if *earlier != wanted => {
-                return Err(Error::usage(format!("`--for` names {} twice", wanted.name))
-                    .hint("name one release of it"));
-            }
-            Some(_) => {}
-            None => frameworks.push(wanted),
-        }
-    }
     let request = Request {
-        cuda: args
-            .cuda
-            .as_ref()
-            .map(|typed| typed_version(typed, "CUDA", "12.6"))
-            .transpose()?,
-        cudnn: args
-            .cudnn
-            .as_ref()
-            .filter(|_| !without_cudnn)
-            .map(|typed| typed_version(typed, "cuDNN", "9.5.0"))
-            .transpose()?,
+        frameworks: frameworks(&context.catalog, &args.frameworks)?,
+        cuda: version(&args.cuda, "CUDA", "12.6")?,
+        cudnn: if without_cudnn {
+            None
+        } else {
+            version(&args.cudnn, "cuDNN", "9.5.0")?
+        },
         without_cudnn,
         latest: args.latest,
-        frameworks,
-        profile: args
-            .profile
-            .or(earlier.as_ref().map(|earlier| earlier.profile))
-            .unwrap_or_default(),
-        with_static: args.with_static
-            || (!without_cudnn && earlier.is_some_and(|earlier| earlier.with_static)),
+        profile: args.profile.or(earlier_profile).unwrap_or_default(),
+        with_static: args.with_static || (was_static && !without_cudnn),
         with_samples: args.samples,
         driver: args.driver.as_deref().map(DriverWish::typed).transpose()?,
         upgrade_system: args.upgrade_system,
@@ -103,53 +83,70 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
         prefix,
         ..Request::default()
     };
-    let from = args
-        .from
-        .iter()
-        .map(|path| absolute(path))
-        .collect::<Result<Vec<_>>>()?;
-    if from.is_empty() {
-        Ok(request)
-    } else {
-        crate::stored::bundle::request_from(from, request)
+    if args.from.is_empty() {
+        return Ok(request);
     }
+    let from: Result<Vec<String>> = args.from.iter().map(|path| absolute(path)).collect();
+    crate::stored::bundle::request_from(from?, request)
+}
+
+fn version(typed: &Option<String>, of: &str, example: &str) -> Result<Option<Version>> {
+    typed
+        .as_ref()
+        .map(|typed| typed_version(typed, of, example))
+        .transpose()
+}
+
+fn frameworks(catalog: &Catalog, typed: &[String]) -> Result<Vec<WantedFramework>> {
+    let mut frameworks: Vec<WantedFramework> = Vec::new();
+    for typed in typed {
+        let wanted = WantedFramework::typed(catalog, typed)?;
+        if frameworks.contains(&wanted) {
+            continue;
+        }
+        if frameworks.iter().any(|earlier| earlier.name == wanted.name) {
+            return Err(Error::usage(format!("`--for` names {} twice", wanted.name))
+                .hint("name one release of it"));
+        }
+        frameworks.push(wanted);
+    }
+    Ok(frameworks)
 }
 
 fn key(path: &Path) -> Result<String> {
     let path = &with_home(path)?;
     let hint = "export exactly one key with `gpg --armor --export ID > FILE`";
-    let text = read_input(path, "key").map_err(|error| {
-        if path.is_file() {
-            error.hint(hint)
-        } else {
-            error
-        }
-    })?;
-    // Only the armoured block is kept, whatever was pasted around it.
-    let block = text
-        .lines()
-        .map(str::trim)
-        .skip_while(|line| !line.starts_with("-----BEGIN"))
-        .filter(|line| !line.contains(':'));
-    let mut armoured: String = block.flat_map(|line| [line, "\n"]).collect();
-    armoured.truncate(
-        armoured
-            .rfind("-----\n")
-            .map_or(0, |end| end + "-----\n".len()),
-    );
-    match Pin::of(&armoured).filter(|_| {
-        armoured.lines().all(|line| {
-            line.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "+/= -".contains(c))
-        })
-    }) {
-        Some(_) => Ok(armoured),
-        None => Err(Error::usage(format!(
+    let text = match read_input(path, "key") {
+        Ok(text) => text,
+        Err(error) if Host::default().is_file(path) => return Err(error.hint(hint)),
+        Err(error) => return Err(error),
+    };
+    let armoured = armoured_block(&text);
+    let is_plain = armoured
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "+/= -\n".contains(c));
+    if !is_plain || Pin::of(&armoured).is_none() {
+        return Err(Error::usage(format!(
             "{} is not one armoured OpenPGP public key",
             path.display()
         ))
-        .hint(hint)),
+        .hint(hint));
     }
+    Ok(armoured)
+}
+
+/// Without its headers, or whatever was pasted around it.
+fn armoured_block(text: &str) -> String {
+    const END: &str = "-----\n";
+    let mut block: String = text
+        .lines()
+        .map(str::trim)
+        .skip_while(|line| !line.starts_with("-----BEGIN"))
+        .filter(|line| !line.contains(':'))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    block.truncate(block.rfind(END).map_or(0, |end| end + END.len()));
+    block
 }
 
 /// With links and `..` resolved as far as the path exists.
@@ -161,18 +158,17 @@ pub fn absolute(path: &Path) -> Result<String> {
         ))
         .hint("avoid colons and control characters, which cannot stand in PATH")
     };
+    let host = Host::default();
+    let whole = host.absolute(with_home(path)?).map_err(|_| unusable())?;
     let mut resolved = PathBuf::new();
-    for part in std::path::absolute(with_home(path)?)
-        .map_err(|_| unusable())?
-        .components()
-    {
+    for part in whole.components() {
         match part {
             Component::ParentDir => {
                 resolved.pop();
             }
             part => resolved.push(part),
         }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
+        resolved = host.canonicalize(&resolved).unwrap_or(resolved);
     }
     resolved
         .to_str()
@@ -186,10 +182,7 @@ fn with_home(path: &Path) -> Result<PathBuf> {
     if !path.as_os_str().as_encoded_bytes().starts_with(b"~") {
         return Ok(path.into());
     }
-    let home = std::env::var_os("HOME")
-        .map(PathBuf::from)
-        .filter(|home| home.is_absolute());
-    match (home, path.strip_prefix("~")) {
+    match (Host::default().home(), path.strip_prefix("~")) {
         (Some(home), Ok(rest)) => Ok(home.join(rest).components().collect()),
         _ => Err(Error::usage(format!(
             "it is not clear which home folder `{}` means",
@@ -202,7 +195,7 @@ fn with_home(path: &Path) -> Result<PathBuf> {
 /// Hides the password of any `user:password@host` on the command line, whatever characters it has.
 pub fn without_typed_passwords(message: &str) -> String {
     let mut message = message.to_owned();
-    for argument in std::env::args_os() {
+    for argument in Host::default().arguments() {
         let argument = argument.to_string_lossy();
         let address = argument
             .split_once("://")

@@ -1,113 +1,103 @@
 //! The install, in its three modes.
 
-use std::io::IsTerminal;
+use std::io::{
+    IsTerminal, {self},
+};
 
-use super::{Invocation, change, progress, say};
-use crate::app::Outcome;
-use crate::apply::Work;
-use crate::base::error::{Error, Exit, Result};
+use super::super::output::say;
+use super::args::Args;
+use super::change::{
+    Applied, {self},
+};
+use super::{Invocation, Next, WizardStart, progress};
+use crate::app::run::{Ending, Extent, set_extent};
+use crate::app::{Installed, Outcome, Verification, consent, propose};
+use crate::base::error::{Exit, Result};
 use crate::catalog::Version;
 use crate::detect::Depth;
-use crate::steps::Action;
-use crate::ui::wizard;
 
-pub fn run(invocation: Invocation) -> Result<Exit> {
+pub fn run(invocation: Invocation) -> Result<Next> {
+    let args = &invocation.args;
+    say_what_was_rounded(&invocation);
+    if args.dry_run {
+        return dry_run(&invocation).map(Next::Exit);
+    }
+    if args.yes {
+        return unattended(&invocation).map(Next::Exit);
+    }
+    if args.json || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(change::needs_a_mode());
+    }
+    Ok(Next::Wizard(Box::new(WizardStart {
+        verification: verification(args),
+        context: invocation.context,
+        request: invocation.request,
+    })))
+}
+
+fn dry_run(invocation: &Invocation) -> Result<Exit> {
+    let context = &invocation.context;
+    let machine = context.machine_at(Depth::Quick)?;
+    let mut proposal = propose::install(context, &machine, &invocation.request)?;
+    if invocation.args.resolve {
+        set_extent(&mut proposal, Extent::Resolve);
+        match progress::watch(invocation, &mut proposal)? {
+            Ending::Finished => {}
+            Ending::NeedsConsentAgain(_) => proposal.resolved = None,
+            Ending::Failed(error) => return Err(error),
+        }
+    }
+    change::show(invocation, &proposal)
+}
+
+fn unattended(invocation: &Invocation) -> Result<Exit> {
     let Invocation {
         args,
         context,
         request,
-    } = &invocation;
-    say_what_was_rounded(&invocation);
-    if !args.dry_run && !args.yes {
-        let has_screen =
-            std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !args.json;
-        if !has_screen {
-            return Err(change::needs_a_mode());
-        }
-        let verifies = !args.no_verify;
-        return wizard::run(invocation.context, invocation.request, verifies);
-    }
-    let machine = if args.dry_run {
-        context.machine_at(Depth::Quick)?
-    } else {
-        change::machine(&invocation)?
-    };
-    let mut proposal = context.install(&machine, request)?;
-    if args.dry_run {
-        proposal.job.work = Work::Resolve;
-        let resolved = match args
-            .resolve
-            .then(|| progress::watch(&invocation, &mut proposal))
-            .transpose()?
-        {
-            Some(progress::Ending::Finished(resolved)) => resolved,
-            _ => None,
-        };
-        return change::show(&invocation, &proposal, resolved.as_ref());
-    }
-    if machine.gpus.is_empty()
-        && proposal.job.request.cuda.is_none()
-        && !machine.is_elsewhere
-        && !machine.platform.is_jetson()
-    {
-        return Err(
-            Error::usage("no NVIDIA GPU was found, so there is nothing to choose by").hint(
-                "name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build",
-            ),
-        );
-    }
-    if proposal.job.plan.needs_console && !request.accepts_key_enrolment {
-        return Err(crate::apply::needs_key_enrolment());
-    }
-    let has_changed = change::apply(&invocation, &mut proposal)?;
+    } = invocation;
+    let machine = change::machine(invocation)?;
+    let mut proposal = propose::install(context, &machine, request)?;
+    consent::check_unattended(&proposal)?;
+    let applied = change::apply(invocation, &mut proposal)?;
     if !args.no_verify && !args.json {
         say("Checking the result");
     }
-    let selection = proposal.selection.unwrap_or_default();
-    let unchanged = (!has_changed && context.description.is_empty()).then_some(&machine);
-    change::conclude(
-        &invocation,
-        &Outcome::of_install(
-            context,
-            request,
-            &selection,
-            &proposal.job.plan,
-            unchanged,
-            !args.no_verify,
-        )?,
-    )
+    let is_still_true = applied == Applied::Nothing && context.description.is_empty();
+    let unchanged = is_still_true.then_some(machine);
+    let outcome = Outcome::of_install(
+        context,
+        &Installed::of(&proposal),
+        unchanged,
+        verification(args),
+    )?;
+    change::conclude(invocation, &outcome)
+}
+
+fn verification(args: &Args) -> Verification {
+    if args.no_verify {
+        Verification::Skip
+    } else {
+        Verification::Run
+    }
 }
 
 fn say_what_was_rounded(Invocation { args, request, .. }: &Invocation) {
-    let typed = |value: &Option<String>| value.as_deref().and_then(Version::typed);
-    if let Some(cuda) =
-        typed(&args.cuda).filter(|cuda| cuda.parts() > 2 && request.offline.is_none())
+    if let Some(cuda) = args.cuda.as_deref().and_then(Version::typed)
+        && cuda.parts() > 2
+        && request.offline.is_none()
     {
+        let release = cuda.truncated(2);
         say(format!(
-            "note: `--cuda` takes a release, so {cuda} means the newest {}",
-            cuda.truncated(2)
+            "note: `--cuda` takes a release, so {cuda} means the newest {release}"
         ));
     }
-    if let Some(driver) = typed(&args.driver).filter(|driver| driver.parts() > 1) {
+    if let Some(driver) = args.driver.as_deref().and_then(Version::typed)
+        && driver.parts() > 1
+    {
+        let branch = driver.major();
         say(format!(
-            "note: `--driver` takes a branch, so {driver} means the newest {}",
-            driver.major()
+            "note: `--driver` takes a branch, so {driver} means the newest {branch}"
         ));
     }
-}
-
-/// Only the first step of an install with `--from`.
-pub fn stage(invocation: &Invocation) -> Result<Exit> {
-    let Invocation {
-        context, request, ..
-    } = invocation;
-    let machine = change::machine(invocation)?;
-    let mut plan = context.install(&machine, request)?.job.plan;
-    plan.steps
-        .retain(|step| matches!(step.action, Action::Stage { .. }));
-    plan.advice.clear();
-    change::run(
-        invocation,
-        context.steps("Copy and check the files", &machine, plan),
-    )
 }

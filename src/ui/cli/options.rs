@@ -71,26 +71,47 @@ pub fn check(args: &Args, matches: &ArgMatches) -> Result<()> {
         .filter(|option| option.is_global_set())
         .filter(is_given);
     for option in given.filter_map(clap::Arg::get_long) {
-        let user = if !is_used_by(command, option) {
-            command.to_owned()
-        } else if matches!(args.command, Some(Command::Doctor { fix: false }))
-            && is_in(&ONLY_WITH_FIX, option)
-        {
-            return Err(
-                Error::usage(format!("`doctor` uses `--{option}` only with `--fix`"))
-                    .hint("add `--fix`, or leave it out"),
-            );
-        } else if args.prefix.is_some() && is_in(&[NOT_WITH_PREFIX], option) {
-            "--prefix".to_owned()
-        } else {
-            continue;
-        };
-        return Err(Error::usage(format!(
-            "`{user}` has no use for `--{option}`, so nothing was done"
-        ))
-        .hint(format!(
-            "leave it out; `cuda-wizard {command} --help` lists the options"
-        )));
+        check_option(args, command, option)?;
+    }
+    Ok(())
+}
+
+fn check_option(args: &Args, command: &str, option: &str) -> Result<()> {
+    if !is_used_by(command, option) {
+        return Err(unused(command, command, option));
+    }
+    if matches!(args.command, Some(Command::Doctor { fix: false })) && is_in(&ONLY_WITH_FIX, option)
+    {
+        return Err(
+            Error::usage(format!("`doctor` uses `--{option}` only with `--fix`"))
+                .hint("add `--fix`, or leave it out"),
+        );
+    }
+    if args.prefix.is_some() && is_in(&[NOT_WITH_PREFIX], option) {
+        return Err(unused(command, "--prefix", option));
+    }
+    Ok(())
+}
+
+fn unused(command: &str, by: &str, option: &str) -> Error {
+    Error::usage(format!(
+        "`{by}` has no use for `--{option}`, so nothing was done"
+    ))
+    .hint(format!(
+        "leave it out; `cuda-wizard {command} --help` lists the options"
+    ))
+}
+
+pub fn check_resolve(args: &Args) -> Result<()> {
+    if args.resolve && !args.from.is_empty() {
+        return Err(
+            Error::usage("`--resolve` asks a server, and `--from` uses none")
+                .hint("leave out one of them"),
+        );
+    }
+    if args.resolve && !args.dry_run {
+        return Err(Error::usage("`--resolve` goes with `--dry-run`")
+            .hint("an install always resolves first"));
     }
     Ok(())
 }

@@ -7,44 +7,27 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::{Invocation, print, say};
+use super::super::output::say;
+use super::Invocation;
 use crate::app::Proposal;
+use crate::app::run::{Ending, Follower, Update};
 use crate::apply::cancel_signal;
 use crate::base::error::{Error, Result};
 use crate::base::text::{
     printable, {self},
 };
-use crate::session::{Event, Resolved};
+use crate::session::Event;
+use crate::ui::json;
 
 const DOWNLOAD: &str =
     "    {bar:28.green} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left";
 const PACKAGES: &str = "    {bar:28.green} {pos}/{len} {wide_msg}";
 
-pub enum Ending {
-    Finished(Option<Resolved>),
-    /// Nothing was changed, and the proposal now has the new plan.
-    NeedsConsentAgain(Error),
-}
-
-pub fn watch(
-    Invocation { args, context, .. }: &Invocation,
-    proposal: &mut Proposal,
-) -> Result<Ending> {
+pub fn watch(invocation: &Invocation, proposal: &mut Proposal) -> Result<Ending> {
     let cancelled = cancel_signal()?;
-    let mut running = proposal.job.start(&context.host)?;
-    let has_bars = std::io::stderr().is_terminal()
-        && context
-            .host
-            .variable("TERM")
-            .is_some_and(|term| term != "dumb");
-    let mut display = Display {
-        bars: has_bars.then(MultiProgress::new),
-        is_verbose: args.verbose,
-        is_installing: !args.dry_run,
-        ..Display::default()
-    };
-    let mut resolved = None;
-    let mut has_changed = false;
+    let mut running = proposal.job.start(&invocation.context.host)?;
+    let mut display = Display::new(invocation);
+    let mut follower = Follower::default();
     loop {
         if cancelled.load(Ordering::Relaxed) {
             running.cancel();
@@ -56,19 +39,11 @@ pub fn watch(
                 return Err(Error::failed("the run ended without a word"));
             }
         };
-        if args.json && !args.dry_run {
-            let _ = print(serde_json::to_string(&event)?);
-        } else {
-            display.show(&event, proposal);
-        }
-        match event {
-            Event::Planned { selection, plan } => proposal.revise(*selection, *plan),
-            Event::Resolved(answer) => resolved = Some(answer),
-            Event::Changed => has_changed = true,
-            Event::Finished => return Ok(Ending::Finished(resolved)),
-            Event::Failed(error) if has_changed => return Ok(Ending::NeedsConsentAgain(error)),
-            Event::Failed(error) => return Err(error),
-            _ => {}
+        display.show(&event, proposal);
+        match follower.take(proposal, event) {
+            Update::Nothing => {}
+            Update::Notes(notes) => display.notes(&notes),
+            Update::Ended(ending) => return Ok(ending),
         }
     }
 }
@@ -78,29 +53,44 @@ struct Display {
     bars: Option<MultiProgress>,
     download: Option<ProgressBar>,
     packages: Option<ProgressBar>,
+    is_json: bool,
     is_verbose: bool,
     is_installing: bool,
-    /// In a log, progress is told in tenths.
-    told: (u64, usize),
+    /// In a log, progress is told in tenths. These are the last that were told.
+    download_tenth: u64,
+    packages_tenth: usize,
 }
 
 impl Display {
+    fn new(Invocation { args, context, .. }: &Invocation) -> Self {
+        let term = context.host.variable("TERM");
+        let has_bars = std::io::stderr().is_terminal() && term.is_some_and(|term| term != "dumb");
+        Self {
+            bars: has_bars.then(MultiProgress::new),
+            is_json: args.json && !args.dry_run,
+            is_verbose: args.verbose,
+            is_installing: !args.dry_run,
+            ..Self::default()
+        }
+    }
+
     fn show(&mut self, event: &Event, proposal: &Proposal) {
-        let plan = &proposal.job.plan;
+        if self.is_json {
+            let _ = json::print_event(&event.into());
+            return;
+        }
         match event {
             Event::Status { message } => self.line(message),
             Event::Note { message } => self.line(&format!("note: {message}")),
             Event::Output { line } if self.is_verbose => self.line(&format!("    {line}")),
-            Event::Planned { plan: revised, .. } => revised
-                .notes
-                .iter()
-                .filter(|note| !plan.notes.contains(note))
-                .for_each(|note| self.line(&format!("note: {note}"))),
             Event::Resolved(resolved) if self.is_installing => {
-                resolved.summary().iter().for_each(|line| self.line(line))
+                for line in resolved.summary() {
+                    self.line(&line);
+                }
             }
             Event::StepStarted { index, title } => {
-                self.line(&format!("[{}/{}] {title}", index + 1, plan.steps.len()))
+                let total = proposal.job.plan.steps.len();
+                self.line(&format!("[{}/{total}] {title}", index + 1));
             }
             Event::Download { done, total } => self.download(*done, *total),
             Event::Packages {
@@ -108,16 +98,25 @@ impl Display {
                 total,
                 message,
             } => self.packages(*done, *total, message),
-            Event::StepFinished { .. } | Event::Finished | Event::Failed(_) => {
-                self.download
-                    .take()
-                    .into_iter()
-                    .chain(self.packages.take())
-                    .for_each(|bar| bar.finish_and_clear());
-                self.told.1 = 0;
-            }
+            Event::StepFinished { .. } | Event::Finished | Event::Failed(_) => self.clear_bars(),
             _ => {}
         }
+    }
+
+    fn notes(&self, notes: &[String]) {
+        if self.is_json {
+            return;
+        }
+        for note in notes {
+            self.line(&format!("note: {note}"));
+        }
+    }
+
+    fn clear_bars(&mut self) {
+        for bar in self.download.take().into_iter().chain(self.packages.take()) {
+            bar.finish_and_clear();
+        }
+        self.packages_tenth = 0;
     }
 
     fn line(&self, line: &str) {
@@ -137,11 +136,14 @@ impl Display {
                 bar.set_length(total);
                 bar.set_position(done);
             }
-            None if std::mem::replace(&mut self.told.0, tenth) != tenth => say(format!(
-                "    downloaded {} of {}",
-                text::bytes(done),
-                text::bytes(total)
-            )),
+            None if tenth != self.download_tenth => {
+                self.download_tenth = tenth;
+                say(format!(
+                    "    downloaded {} of {}",
+                    text::bytes(done),
+                    text::bytes(total)
+                ));
+            }
             None => {}
         }
     }
@@ -155,7 +157,8 @@ impl Display {
                 bar.set_position(done as u64);
                 bar.set_message(printable(message));
             }
-            None if std::mem::replace(&mut self.told.1, tenth) != tenth => {
+            None if tenth != self.packages_tenth => {
+                self.packages_tenth = tenth;
                 say(format!("    {done} of {}", text::count(total, "package")))
             }
             None => {}

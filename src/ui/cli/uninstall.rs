@@ -2,6 +2,7 @@
 
 use super::args::BARE_DRIVER;
 use super::{Invocation, change};
+use crate::app::propose;
 use crate::base::error::{Error, Exit, Result};
 use crate::machine::request::typed_version;
 use crate::plan::uninstall::Removal;
@@ -13,8 +14,8 @@ pub fn run(invocation: &Invocation, version: Option<&str>) -> Result<Exit> {
     let removal = removal(invocation, version)?;
     let machine = change::machine(invocation)?;
     let proposal = match &request.prefix {
-        Some(prefix) => context.uninstall_prefix(&machine, prefix)?,
-        None => context.uninstall(&machine, removal)?,
+        Some(prefix) => propose::uninstall_prefix(context, &machine, prefix)?,
+        None => propose::uninstall(context, &machine, removal)?,
     };
     change::run(invocation, proposal)
 }
@@ -39,17 +40,21 @@ fn removal(
             Error::usage("two toolkits are named").hint("`uninstall` removes one at a time")
         );
     }
-    match (
-        version.or(request.cuda),
+    let toolkit = version.or(request.cuda);
+    let given = [
+        toolkit.is_some(),
         args.driver.is_some(),
         request.prefix.is_some(),
-    ) {
-        (Some(version), false, false) => Ok(Removal::Toolkit(version)),
-        (None, true, false) => Ok(Removal::Everything),
-        (None, false, _) => Ok(Removal::AllButTheDriver),
-        _ => Err(
+    ];
+    if given.iter().filter(|is_given| **is_given).count() > 1 {
+        return Err(
             Error::usage("a toolkit, `--driver` and `--prefix` each say what to remove")
                 .hint("give only one of them"),
-        ),
+        );
     }
+    Ok(match toolkit {
+        Some(version) => Removal::Toolkit(version),
+        None if args.driver.is_some() => Removal::Everything,
+        None => Removal::AllButTheDriver,
+    })
 }

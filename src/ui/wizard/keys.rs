@@ -2,75 +2,80 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::choices::Choice;
+use super::choices::{Choice, items, under_cursor};
+use super::options::Direction;
 use super::state::{Effect, Screen, Wizard};
+use super::{actions, options};
 
 const PAGE: isize = 10;
 const ALL_THE_WAY: isize = 1 << 30;
 
-impl Wizard {
-    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Effect> {
-        self.notice = None;
+pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
+    wizard.notice = None;
 
-        match key.code {
-            KeyCode::Char('q' | 'Q') => return self.leave(),
-            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return self.leave();
-            }
-            _ if self.machine.is_none() && self.screen == Screen::Machine => {
-                self.typed_ahead.push(key)
-            }
-            KeyCode::Enter | KeyCode::Char(' ') => {
-                return self
-                    .items()
-                    .get(self.cursor)
-                    .and_then(|item| self.choose(item.choice, true));
-            }
-            KeyCode::Esc if self.screen == Screen::Result => return self.leave(),
-            KeyCode::Esc if self.screen != Screen::Progress => self.back(),
-            KeyCode::Left | KeyCode::Right if self.screen == Screen::Options => {
-                let choice = self
-                    .items()
-                    .get(self.cursor)
-                    .map(|item| item.choice)
-                    .filter(|choice| *choice != Choice::Continue);
-                return choice.and_then(|choice| self.choose(choice, key.code == KeyCode::Right));
-            }
-            KeyCode::Left | KeyCode::BackTab if self.has_buttons() => self.move_cursor(-1),
-            KeyCode::Right | KeyCode::Tab if self.has_buttons() => self.move_cursor(1),
-            KeyCode::Up => self.move_down(-1),
-            KeyCode::Down => self.move_down(1),
-            KeyCode::PageUp => self.move_down(-PAGE),
-            KeyCode::PageDown => self.move_down(PAGE),
-            KeyCode::Home => self.move_down(-ALL_THE_WAY),
-            KeyCode::End => self.move_down(ALL_THE_WAY),
-            _ => {}
+    match key.code {
+        KeyCode::Char('q' | 'Q') => return wizard.leave(),
+        KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+            return wizard.leave();
         }
-        None
+        _ => {}
     }
-
-    fn has_buttons(&self) -> bool {
-        matches!(
-            self.screen,
-            Screen::Review | Screen::Doctor | Screen::Progress | Screen::Result
-        )
+    if wizard.machine.is_none() && wizard.screen == Screen::Machine {
+        wizard.typed_ahead.push(key);
+        return None;
     }
-
-    fn move_down(&mut self, by: isize) {
-        match self.screen {
-            // The log is scrolled from its end.
-            Screen::Progress => self
-                .scroll
-                .set(self.scroll.get().saturating_add_signed(-by)),
-            _ if self.has_buttons() => self.scroll.set(self.scroll.get().saturating_add_signed(by)),
-            _ => self.move_cursor(by),
+    match key.code {
+        KeyCode::Enter | KeyCode::Char(' ') => {
+            return actions::choose(wizard, under_cursor(wizard)?);
         }
+        KeyCode::Esc if wizard.screen == Screen::Result => return wizard.leave(),
+        KeyCode::Esc if wizard.screen != Screen::Progress => wizard.back(),
+        KeyCode::Left if wizard.screen == Screen::Options => turn(wizard, Direction::Backwards),
+        KeyCode::Right if wizard.screen == Screen::Options => turn(wizard, Direction::Forwards),
+        KeyCode::Left | KeyCode::BackTab if has_buttons(wizard) => move_cursor(wizard, -1),
+        KeyCode::Right | KeyCode::Tab if has_buttons(wizard) => move_cursor(wizard, 1),
+        KeyCode::Up => move_down(wizard, -1),
+        KeyCode::Down => move_down(wizard, 1),
+        KeyCode::PageUp => move_down(wizard, -PAGE),
+        KeyCode::PageDown => move_down(wizard, PAGE),
+        KeyCode::Home => move_down(wizard, -ALL_THE_WAY),
+        KeyCode::End => move_down(wizard, ALL_THE_WAY),
+        _ => {}
     }
+    None
+}
 
-    fn move_cursor(&mut self, by: isize) {
-        self.cursor = self
-            .cursor
-            .saturating_add_signed(by)
-            .min(self.items().len().saturating_sub(1));
+fn turn(wizard: &mut Wizard, direction: Direction) {
+    if let Some(Choice::Setting(setting)) = under_cursor(wizard) {
+        options::change(wizard, setting, direction);
     }
+}
+
+fn has_buttons(wizard: &Wizard) -> bool {
+    matches!(
+        wizard.screen,
+        Screen::Review | Screen::Doctor | Screen::Progress | Screen::Result
+    )
+}
+
+fn move_down(wizard: &mut Wizard, by: isize) {
+    if !has_buttons(wizard) {
+        return move_cursor(wizard, by);
+    }
+    // The log is scrolled from its end.
+    let by = if wizard.screen == Screen::Progress {
+        -by
+    } else {
+        by
+    };
+    wizard
+        .scroll
+        .set(wizard.scroll.get().saturating_add_signed(by));
+}
+
+fn move_cursor(wizard: &mut Wizard, by: isize) {
+    wizard.cursor = wizard
+        .cursor
+        .saturating_add_signed(by)
+        .min(items(wizard).len().saturating_sub(1));
 }

@@ -1,7 +1,9 @@
-//! The guided mode. `update` changes the `state`; `screens` only draw; this file does what touches the outside.
+//! The guided mode. `update` changes the `state`, and `screens` only draw.
+//! The terminal is handled here, and all else that touches the outside in `effects`.
 
 mod actions;
 mod choices;
+mod effects;
 mod keys;
 mod options;
 mod pairings;
@@ -11,12 +13,11 @@ mod screens;
 mod state;
 mod update;
 
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{
-    Sender, {self},
+    Receiver, Sender, {self},
 };
 use std::time::Duration;
 
@@ -25,31 +26,30 @@ use crossterm::event::{
 };
 use ratatui::DefaultTerminal;
 pub use screens::draw;
-pub use state::{Effect, Message, Wizard};
+pub use state::{Colour, Effect, Message, Wizard};
+pub use update::update;
 
-use crate::app::{Context, Outcome};
+use super::output::say_prose;
+use crate::app::{Context, Verification};
 use crate::apply::{Running, cancel_signal};
-use crate::base::error::{Error, Exit, Result};
-use crate::doctor::Diagnosis;
-use crate::export;
+use crate::base::error::{Exit, Result};
+use crate::choose::check_versions_exist;
 use crate::machine::{Machine, Request};
-use crate::session::await_earlier_run;
-use crate::ui::cli::{say, say_prose};
-use crate::verify::{Expected, verify};
 
 const FRAME: Duration = Duration::from_millis(50);
 
-pub fn run(context: Context, request: Request, verifies: bool) -> Result<Exit> {
+pub fn run(context: Context, request: Request, verification: Verification) -> Result<Exit> {
     // A mistyped `--gpu` is a usage error, and should read as one.
     context
         .description
         .apply(&context.catalog, Machine::default())?;
-    crate::choose::check_versions_exist(&context.catalog, &request)?;
-    let has_colour = context.host.variable("NO_COLOR").is_none();
-    let mut wizard = Wizard::new(Arc::new(context), request, verifies, has_colour);
-    let result = ratatui::try_init()
-        .map_err(Error::from)
-        .and_then(|terminal| event_loop(&mut wizard, terminal));
+    check_versions_exist(&context.catalog, &request)?;
+    let colour = match context.host.variable("NO_COLOR") {
+        Some(_) => Colour::Off,
+        None => Colour::On,
+    };
+    let mut wizard = Wizard::new(Arc::new(context), request, verification, colour);
+    let result = EventLoop::open().and_then(|events| events.run(&mut wizard));
     let _ = ratatui::try_restore();
     let _ = crossterm::execute!(std::io::stdout(), crossterm::cursor::Show);
     let (summary, exit) = wizard.ending;
@@ -57,153 +57,104 @@ pub fn run(context: Context, request: Request, verifies: bool) -> Result<Exit> {
     result.map(|()| exit)
 }
 
-fn event_loop(wizard: &mut Wizard, terminal: DefaultTerminal) -> Result<()> {
-    // Dropping it would write to a terminal that may be gone, and panic.
-    let mut terminal = std::mem::ManuallyDrop::new(terminal);
-    let (signalled, (sender, messages)) = (cancel_signal()?, mpsc::channel());
-    let mut running: Option<Running> = None;
-    let mut effects = vec![Effect::Detect];
-    loop {
-        while let Some(effect) = effects.pop() {
-            match effect {
-                Effect::Quit => return Ok(()),
-                Effect::Cancel => running.iter_mut().for_each(Running::cancel),
-                Effect::Start => match start(wizard, &mut terminal) {
-                    Ok(started) => running = Some(started),
-                    Err(error) => {
-                        signalled.store(false, Ordering::Relaxed);
-                        effects.extend(wizard.update(Message::NotStarted(error)));
-                    }
-                },
-                Effect::SaveScript => {
-                    effects.extend(wizard.update(Message::Saved(save_script(wizard))))
+struct EventLoop {
+    /// Dropping it would write to a terminal that may be gone, and panic.
+    terminal: ManuallyDrop<DefaultTerminal>,
+    signalled: Arc<AtomicBool>,
+    running: Option<Running>,
+    /// For the answers of work in the background.
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+}
+
+impl EventLoop {
+    fn open() -> Result<Self> {
+        let (sender, messages) = mpsc::channel();
+        Ok(Self {
+            terminal: ManuallyDrop::new(ratatui::try_init()?),
+            signalled: cancel_signal()?,
+            running: None,
+            sender,
+            messages,
+        })
+    }
+
+    fn run(mut self, wizard: &mut Wizard) -> Result<()> {
+        let mut effects = vec![Effect::Detect];
+        loop {
+            while let Some(effect) = effects.pop() {
+                if matches!(effect, Effect::Quit) {
+                    return Ok(());
                 }
-                slow => in_background(wizard, slow, sender.clone()),
+                if let Some(message) = self.perform(wizard, effect) {
+                    effects.extend(update(wizard, message));
+                }
+            }
+            let input = self.draw_and_read(wizard);
+            let events = self
+                .running
+                .iter()
+                .flat_map(|running| running.events.try_iter())
+                .map(Message::Run);
+            for message in events.chain(self.messages.try_iter()).chain(input) {
+                effects.extend(update(wizard, message));
             }
         }
-        let is_gone = signalled.load(Ordering::Relaxed)
-            || terminal.draw(|frame| draw(frame, wizard)).is_err();
-        let input = if is_gone {
-            Err(())
-        } else {
-            next_key().map_err(drop)
-        };
-        let key = input.unwrap_or_else(|()| {
-            std::thread::sleep(FRAME);
-            Some(Message::Interrupted)
-        });
-        let events = running
-            .iter()
-            .flat_map(|running| running.events.try_iter())
-            .map(Message::Run);
-        for message in events.chain(messages.try_iter()).chain(key) {
-            effects.extend(wizard.update(message));
+    }
+
+    /// The answer, if there is one at once.
+    fn perform(&mut self, wizard: &Wizard, effect: Effect) -> Option<Message> {
+        let context = wizard.context.clone();
+        match effect {
+            Effect::Quit => {}
+            Effect::Cancel => self.running.as_mut()?.cancel(),
+            Effect::Start => match effects::start(wizard, &mut self.terminal) {
+                Ok(running) => self.running = Some(running),
+                Err(error) => {
+                    self.signalled.store(false, Ordering::Relaxed);
+                    return Some(Message::NotStarted(error));
+                }
+            },
+            Effect::SaveScript => return Some(Message::Saved(effects::save_script(wizard))),
+            Effect::Detect => self.in_background(move || effects::detect(&context)),
+            Effect::Verify => {
+                let machine = wizard.machine.clone().unwrap_or_default();
+                self.in_background(move || effects::verify(&context, &machine));
+            }
+            Effect::Conclude(installed) => {
+                let verification = wizard.verification;
+                self.in_background(move || effects::conclude(&context, &installed, verification));
+            }
         }
+        None
+    }
+
+    fn in_background(&self, work: impl FnOnce() -> Message + Send + 'static) {
+        let sender = self.sender.clone();
+        std::thread::spawn(move || {
+            let _ = sender.send(work());
+        });
+    }
+
+    /// Takes up to one frame's time.
+    fn draw_and_read(&mut self, wizard: &Wizard) -> Option<Message> {
+        if !self.signalled.load(Ordering::Relaxed)
+            && self.terminal.draw(|frame| draw(frame, wizard)).is_ok()
+            && let Ok(key) = next_key()
+        {
+            return key;
+        }
+        std::thread::sleep(FRAME);
+        Some(Message::Interrupted)
     }
 }
 
 fn next_key() -> std::io::Result<Option<Message>> {
-    match event::poll(FRAME)?.then(event::read).transpose()? {
-        Some(Input::Key(key)) if key.kind != KeyEventKind::Release => Ok(Some(Message::Key(key))),
+    if !event::poll(FRAME)? {
+        return Ok(None);
+    }
+    match event::read()? {
+        Input::Key(key) if key.kind != KeyEventKind::Release => Ok(Some(Message::Key(key))),
         _ => Ok(None),
     }
-}
-
-/// sudo gets the plain terminal for its prompt.
-fn start(wizard: &Wizard, terminal: &mut DefaultTerminal) -> Result<Running> {
-    let (host, job) = (
-        &wizard.context.host,
-        &wizard
-            .proposal
-            .as_ref()
-            .ok_or_else(|| Error::failed("there is no plan"))?
-            .job,
-    );
-    if !job.needs_root() || host.is_root() {
-        return job.start(host);
-    }
-    ratatui::try_restore()?;
-    terminal.show_cursor()?;
-    say("cuda-wizard needs root for the steps that you reviewed.");
-    let started = job.start(host);
-    crossterm::terminal::enable_raw_mode()?;
-    crossterm::execute!(std::io::stdout(), crossterm::terminal::EnterAlternateScreen)?;
-    // Unlike `clear`, this repaints without asking the terminal where its cursor is.
-    let size = terminal.size()?;
-    terminal.resize(size.into())?;
-    started
-}
-
-fn in_background(wizard: &Wizard, effect: Effect, sender: Sender<Message>) {
-    let (context, machine) = (
-        wizard.context.clone(),
-        wizard.machine.clone().unwrap_or_default(),
-    );
-    std::thread::spawn(move || {
-        let (host, catalog) = (&context.host, &context.catalog);
-        let message = match effect {
-            Effect::Verify => Message::Concluded(Ok(Outcome::of_checks(verify(
-                host,
-                catalog,
-                &machine,
-                Expected::on_system(catalog, &machine, None).as_ref(),
-                false,
-            )))),
-            Effect::Conclude {
-                request,
-                selection,
-                plan,
-                verifies,
-            } => Message::Concluded(Outcome::of_install(
-                &context, &request, &selection, &plan, None, verifies,
-            )),
-            _ => {
-                // If the other run is still there at Install, that step says so.
-                let _ = await_earlier_run(
-                    host,
-                    Duration::from_secs(context.lock_timeout_seconds),
-                    || {},
-                );
-                Message::Detected(context.machine().map(|machine| {
-                    let diagnosis = if context.description.is_empty() && context.recorded.is_none()
-                    {
-                        Diagnosis::of(host, catalog, &machine)
-                    } else {
-                        Diagnosis::default()
-                    };
-                    Box::new((machine, diagnosis))
-                }))
-            }
-        };
-        sender.send(message)
-    });
-}
-
-/// Under a name that is still free.
-fn save_script(wizard: &Wizard) -> Result<String> {
-    let script = wizard
-        .proposal
-        .as_ref()
-        .map(|proposal| export::script(&proposal.document()))
-        .unwrap_or_default();
-    let name = |number: usize| {
-        if number == 1 {
-            "install-cuda.sh".into()
-        } else {
-            format!("install-cuda-{number}.sh")
-        }
-    };
-    let path = (1..)
-        .map(name)
-        .find(|name| std::fs::symlink_metadata(name).is_err())
-        .unwrap_or_default();
-    let path = std::path::absolute(path)?;
-    let file = std::fs::OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .mode(0o755)
-        .open(&path);
-    file.and_then(|mut file| file.write_all(script.as_bytes()))
-        .map_err(|error| Error::failed(format!("could not save {}: {error}", path.display())))?;
-    Ok(path.display().to_string())
 }

@@ -1,237 +1,275 @@
 //! The options: what each row says, and how it changes the request.
 
-use super::choices::Choice;
+use super::choices::{
+    Choice, Item, {self},
+};
 use super::state::Wizard;
+use crate::app::{Verification, propose};
 use crate::base::text;
 use crate::catalog::Cuda;
-use crate::choose::Judge;
+use crate::choose::{Judge, cudnn_order};
 use crate::machine::{DriverWish, Machine, Pairing, Profile, Request};
 use crate::words;
 
-impl Wizard {
-    pub(super) fn options(&self, machine: &Machine) -> Vec<(bool, Choice, Vec<String>)> {
-        let (request, catalog) = (&self.request, &self.context.catalog);
-        let selection = self
-            .proposal
-            .as_ref()
-            .and_then(|proposal| proposal.selection.as_ref());
-        let (cuda, cudnn) =
-            selection.map_or((None, None), |selection| (selection.cuda, selection.cudnn));
-        let about = |megabytes: Option<u64>, bound: &str| {
-            megabytes.map_or("size shown by Resolve".into(), |megabytes| {
-                format!("{bound} {}", text::bytes(megabytes * 1_000_000))
-            })
-        };
-        let sizes = cuda.and_then(|cuda| catalog.toolkit(cuda)?.download_mb);
-        let cudnn_size = about(
-            cudnn.and_then(|cudnn| catalog.cudnn_series(cudnn)?.download_mb),
-            "about",
-        );
-        let profile = match request.profile {
-            Profile::Full => format!(
-                "everything, {}",
-                about(sizes.map(|sizes| sizes.full), "about")
-            ),
-            Profile::Develop => format!(
-                "no graphical profilers, {}",
-                about(sizes.map(|sizes| sizes.develop), "about")
-            ),
-            Profile::Runtime => format!(
-                "libraries only, {}",
-                about(sizes.map(|sizes| sizes.develop), "under")
-            ),
-        };
-        let cudnn_choice = self.chosen_pairing().and_then(|pairing| pairing.cudnn);
-        let cudnn_choice =
-            cudnn_choice.map_or("none".into(), |cudnn| cudnn.truncated(3).to_string());
-        let wish = match request.driver {
-            None if !machine.has_gpu => "none".into(),
-            None | Some(DriverWish::Auto) => "auto".into(),
-            Some(DriverWish::None) => "none".into(),
-            Some(DriverWish::Upgrade) => "upgrade".into(),
-            Some(DriverWish::Branch(branch)) => branch.to_string(),
-        };
-        let (uses_packages, has_toolkit) = (
-            request.prefix.is_none(),
-            selection.is_none() || cuda.is_some(),
-        );
-        let needs_console = self
-            .proposal
-            .as_ref()
-            .is_some_and(|proposal| proposal.job.plan.needs_console);
-        vec![
-            (true, Choice::Continue, words!["Continue"]),
-            (
-                needs_console,
-                Choice::Console,
-                words![
-                    "Console at hand",
-                    tick(request.accepts_key_enrolment),
-                    "to enrol the Secure Boot key"
-                ],
-            ),
-            (
-                has_toolkit,
-                Choice::Profile,
-                words![
-                    "Toolkit",
-                    format!("< {} >", request.profile.name()),
-                    profile
-                ],
-            ),
-            (
-                has_toolkit
-                    && request.frameworks.is_empty()
-                    && request.offline.is_none()
-                    && !machine.platform.is_jetson(),
-                Choice::Cudnn,
-                words![
-                    "cuDNN",
-                    format!("< {cudnn_choice} >"),
-                    "any that fits this toolkit, or none"
-                ],
-            ),
-            (
-                has_toolkit,
-                Choice::Static,
-                words![
-                    "Static cuDNN",
-                    tick(request.with_static),
-                    format!("doubles cuDNN ({cudnn_size})")
-                ],
-            ),
-            (
-                has_toolkit && uses_packages,
-                Choice::Samples,
-                words![
-                    "cuDNN samples",
-                    tick(request.with_samples),
-                    "and what they need to build"
-                ],
-            ),
-            (
-                uses_packages && machine.platform.driver_supplier().is_none(),
-                Choice::Driver,
-                words![
-                    "Driver",
-                    format!("< {wish} >"),
-                    text::list(selection.map(|selection| selection.driver.summary()), "")
-                ],
-            ),
-            (
-                uses_packages,
-                Choice::UpgradeSystem,
-                words![
-                    "Upgrade the system",
-                    tick(request.upgrade_system),
-                    "every package, as the first step"
-                ],
-            ),
-            (
-                !machine.is_elsewhere,
-                Choice::VerifyAfterwards,
-                words![
-                    "Verify afterwards",
-                    tick(self.verifies),
-                    "a convolution on every GPU"
-                ],
-            ),
-        ]
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Console,
+    Profile,
+    Cudnn,
+    Static,
+    Samples,
+    Driver,
+    UpgradeSystem,
+    VerifyAfterwards,
+}
 
-    pub(super) fn change_option(&mut self, option: Choice, forwards: bool) {
-        let other_driver = match &self.machine {
-            Some(machine) if machine.driver.is_installed() => DriverWish::Upgrade,
-            Some(machine) if !machine.has_gpu => DriverWish::Auto,
-            _ => DriverWish::None,
-        };
-        let request = &mut self.request;
-        match option {
-            Choice::Cudnn => self.change_cudnn(forwards),
-            Choice::Profile => {
-                request.profile = next(
-                    &[Profile::Full, Profile::Develop, Profile::Runtime],
-                    request.profile,
-                    forwards,
-                )
-            }
-            Choice::Driver => {
-                request.driver = next(&[None, Some(other_driver)], request.driver, forwards)
-            }
-            Choice::Static => request.with_static ^= true,
-            Choice::Samples => request.with_samples ^= true,
-            Choice::UpgradeSystem => request.upgrade_system ^= true,
-            Choice::Console => request.accepts_key_enrolment ^= true,
-            _ => self.verifies ^= true,
+/// In the order of the screen.
+const SETTINGS: [Setting; 8] = [
+    Setting::Console,
+    Setting::Profile,
+    Setting::Cudnn,
+    Setting::Static,
+    Setting::Samples,
+    Setting::Driver,
+    Setting::UpgradeSystem,
+    Setting::VerifyAfterwards,
+];
+
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Forwards,
+    Backwards,
+}
+
+pub fn items(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
+    let mut items = vec![Item::plain(Choice::Continue, "Continue")];
+    for setting in SETTINGS {
+        if applies(wizard, machine, setting) {
+            let cells = cells(wizard, machine, setting);
+            items.push(Item::new(Choice::Setting(setting), cells));
         }
-        self.propose();
-        self.cursor = self
-            .items()
-            .iter()
-            .position(|item| item.choice == option)
-            .unwrap_or(0);
     }
+    items
+}
 
-    pub(super) fn propose(&mut self) {
-        let proposal = self
-            .machine
+fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
+    let request = &wizard.request;
+    let uses_packages = request.prefix.is_none();
+    let has_toolkit = wizard
+        .selection()
+        .is_none_or(|selection| selection.cuda.is_some());
+    match setting {
+        Setting::Console => wizard
+            .proposal
             .as_ref()
-            .map(|machine| self.context.install(machine, &self.request))
-            .transpose();
-        self.notice = proposal.as_ref().err().cloned().map(Err);
-        (self.proposal, self.resolved) = (proposal.ok().flatten(), None);
-    }
-
-    fn chosen_pairing(&self) -> Option<Pairing> {
-        let asked = || {
-            Some(Pairing {
-                cuda: self.request.cuda.map(Cuda::from)?,
-                cudnn: self.request.cudnn,
-            })
-        };
-        self.proposal
-            .as_ref()
-            .map_or_else(asked, |proposal| proposal.selection.as_ref()?.pairing())
-    }
-
-    /// Steps through every cuDNN that fits the chosen toolkit, oldest first, after none at all.
-    fn change_cudnn(&mut self, forwards: bool) {
-        let Some((machine, Pairing { cuda, cudnn })) =
-            self.machine.as_ref().zip(self.chosen_pairing())
-        else {
-            return;
-        };
-        let unnamed = Request {
-            cudnn: None,
-            without_cudnn: false,
-            ..self.request.clone()
-        };
-        let judge = Judge::new(&self.context.catalog, machine, &unnamed);
-        let mut choices = judge.cudnn_order(cuda);
-        choices.retain(|cudnn| {
-            judge.fits(Pairing {
-                cuda,
-                cudnn: *cudnn,
-            })
-        });
-        choices.push(None);
-        choices.sort();
-
-        let request = &mut self.request;
-        request.cuda = cuda.to_string().parse().ok();
-        request.cudnn = next(&choices, cudnn, forwards);
-        (request.without_cudnn, request.latest) = (request.cudnn.is_none(), false);
+            .is_some_and(|proposal| proposal.job.plan.needs_console),
+        Setting::Profile | Setting::Static => has_toolkit,
+        Setting::Cudnn => {
+            has_toolkit
+                && request.frameworks.is_empty()
+                && request.offline.is_none()
+                && !machine.platform.is_jetson()
+        }
+        Setting::Samples => has_toolkit && uses_packages,
+        Setting::Driver => uses_packages && machine.platform.driver_supplier().is_none(),
+        Setting::UpgradeSystem => uses_packages,
+        Setting::VerifyAfterwards => !machine.is_elsewhere,
     }
 }
 
-fn next<T: Copy + PartialEq>(values: &[T], current: T, forwards: bool) -> T {
-    let position = values
-        .iter()
-        .position(|value| *value == current)
-        .unwrap_or(0);
-    values[(position + if forwards { 1 } else { values.len() - 1 }) % values.len()]
+/// Its name, its value, and what it means.
+fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
+    let request = &wizard.request;
+    match setting {
+        Setting::Console => words![
+            "Console at hand",
+            tick(request.accepts_key_enrolment),
+            "to enrol the Secure Boot key"
+        ],
+        Setting::Profile => words![
+            "Toolkit",
+            dial(request.profile.name()),
+            profile_meaning(wizard)
+        ],
+        Setting::Cudnn => words![
+            "cuDNN",
+            dial(&cudnn_value(wizard)),
+            "any that fits this toolkit, or none"
+        ],
+        Setting::Static => words![
+            "Static cuDNN",
+            tick(request.with_static),
+            format!("doubles cuDNN ({})", cudnn_size(wizard))
+        ],
+        Setting::Samples => words![
+            "cuDNN samples",
+            tick(request.with_samples),
+            "and what they need to build"
+        ],
+        Setting::Driver => words![
+            "Driver",
+            dial(&driver_value(machine, request)),
+            wizard
+                .selection()
+                .map(|selection| selection.driver.summary())
+                .unwrap_or_default()
+        ],
+        Setting::UpgradeSystem => words![
+            "Upgrade the system",
+            tick(request.upgrade_system),
+            "every package, as the first step"
+        ],
+        Setting::VerifyAfterwards => words![
+            "Verify afterwards",
+            tick(wizard.verification == Verification::Run),
+            "a convolution on every GPU"
+        ],
+    }
 }
 
 pub fn tick(is_on: bool) -> &'static str {
     if is_on { "[x]" } else { "[ ]" }
+}
+
+fn dial(value: &str) -> String {
+    format!("< {value} >")
+}
+
+fn profile_meaning(wizard: &Wizard) -> String {
+    let cuda = wizard.selection().and_then(|selection| selection.cuda);
+    let sizes = cuda.and_then(|cuda| wizard.context.catalog.toolkit(cuda)?.download_mb);
+    let full = sizes.map(|sizes| sizes.full);
+    let develop = sizes.map(|sizes| sizes.develop);
+    match wizard.request.profile {
+        Profile::Full => format!("everything, {}", size("about", full)),
+        Profile::Develop => format!("no graphical profilers, {}", size("about", develop)),
+        Profile::Runtime => format!("libraries only, {}", size("under", develop)),
+    }
+}
+
+fn cudnn_size(wizard: &Wizard) -> String {
+    let cudnn = wizard.selection().and_then(|selection| selection.cudnn);
+    let megabytes = cudnn.and_then(|cudnn| wizard.context.catalog.cudnn_series(cudnn)?.download_mb);
+    size("about", megabytes)
+}
+
+fn size(bound: &str, megabytes: Option<u64>) -> String {
+    match megabytes {
+        Some(megabytes) => format!("{bound} {}", text::bytes(megabytes * 1_000_000)),
+        None => "size shown by Resolve".into(),
+    }
+}
+
+fn cudnn_value(wizard: &Wizard) -> String {
+    let cudnn = chosen_pairing(wizard).and_then(|pairing| pairing.cudnn);
+    cudnn.map_or("none".into(), |cudnn| cudnn.truncated(3).to_string())
+}
+
+fn driver_value(machine: &Machine, request: &Request) -> String {
+    match request.driver {
+        None if !machine.has_gpu => "none".into(),
+        None | Some(DriverWish::Auto) => "auto".into(),
+        Some(DriverWish::None) => "none".into(),
+        Some(DriverWish::Upgrade) => "upgrade".into(),
+        Some(DriverWish::Branch(branch)) => branch.to_string(),
+    }
+}
+
+pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
+    let request = &mut wizard.request;
+    match setting {
+        Setting::Cudnn => change_cudnn(wizard, direction),
+        Setting::Profile => {
+            let profiles = [Profile::Full, Profile::Develop, Profile::Runtime];
+            request.profile = next(&profiles, request.profile, direction);
+        }
+        Setting::Driver => {
+            let wishes = [None, wizard.machine.as_ref().map(other_driver_wish)];
+            request.driver = next(&wishes, request.driver, direction);
+        }
+        Setting::Static => request.with_static ^= true,
+        Setting::Samples => request.with_samples ^= true,
+        Setting::UpgradeSystem => request.upgrade_system ^= true,
+        Setting::Console => request.accepts_key_enrolment ^= true,
+        Setting::VerifyAfterwards => {
+            let both = [Verification::Run, Verification::Skip];
+            wizard.verification = next(&both, wizard.verification, direction);
+        }
+    }
+    propose_install(wizard);
+    point_at(wizard, setting);
+}
+
+/// Rows come and go as the request changes, so the cursor follows the setting.
+pub fn point_at(wizard: &mut Wizard, setting: Setting) {
+    wizard.cursor = choices::items(wizard)
+        .iter()
+        .position(|item| item.choice == Choice::Setting(setting))
+        .unwrap_or(0);
+}
+
+pub fn propose_install(wizard: &mut Wizard) {
+    let Some(machine) = &wizard.machine else {
+        return;
+    };
+    let proposal = propose::install(&wizard.context, machine, &wizard.request);
+    wizard.notice = proposal.as_ref().err().cloned().map(Err);
+    wizard.proposal = proposal.ok();
+}
+
+/// The one alternative to what would happen by default.
+fn other_driver_wish(machine: &Machine) -> DriverWish {
+    if machine.driver.is_installed() {
+        DriverWish::Upgrade
+    } else if machine.has_gpu {
+        DriverWish::None
+    } else {
+        DriverWish::Auto
+    }
+}
+
+/// What was asked for stands in while the options are refused.
+fn chosen_pairing(wizard: &Wizard) -> Option<Pairing> {
+    if wizard.proposal.is_some() {
+        return wizard.selection()?.pairing();
+    }
+    Some(Pairing {
+        cuda: wizard.request.cuda.map(Cuda::from)?,
+        cudnn: wizard.request.cudnn,
+    })
+}
+
+/// Steps through every cuDNN that fits the chosen toolkit, oldest first, after none at all.
+fn change_cudnn(wizard: &mut Wizard, direction: Direction) {
+    let Some(machine) = &wizard.machine else {
+        return;
+    };
+    let Some(Pairing { cuda, cudnn }) = chosen_pairing(wizard) else {
+        return;
+    };
+    let unnamed = Request {
+        cudnn: None,
+        without_cudnn: false,
+        ..wizard.request.clone()
+    };
+    let judge = Judge::new(&wizard.context.catalog, machine, &unnamed);
+    let mut releases = cudnn_order(&judge, cuda);
+    releases.retain(|&cudnn| judge.fits(Pairing { cuda, cudnn }));
+    releases.push(None);
+    releases.sort();
+
+    let request = &mut wizard.request;
+    request.cuda = Some(cuda.into());
+    request.cudnn = next(&releases, cudnn, direction);
+    request.without_cudnn = request.cudnn.is_none();
+    request.latest = false;
+}
+
+fn next<T: Copy + PartialEq>(values: &[T], current: T, direction: Direction) -> T {
+    let position = values.iter().position(|value| *value == current);
+    let step = match direction {
+        Direction::Forwards => 1,
+        Direction::Backwards => values.len() - 1,
+    };
+    values[(position.unwrap_or(0) + step) % values.len()]
 }

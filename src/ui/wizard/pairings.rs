@@ -1,113 +1,128 @@
 //! The pairings that the wizard offers, each already judged.
 
+use std::cmp::Reverse;
+use std::fmt;
+
 use crate::base::error::Result;
 use crate::base::text;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Cuda};
 use crate::choose::{Judge, choose};
 use crate::machine::{DriverWish, Machine, Pairing, Request, Selection};
 
 pub struct PairingRow {
     pub label: String,
-    pub tag: &'static str,
+    pub kind: RowKind,
     pub request: Request,
     pub selection: Result<Selection>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowKind {
+    Asked,
+    Recommended,
+    ReplacesDriver,
+    Newest,
+    Other,
+}
+
+impl fmt::Display for RowKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Asked => "as asked",
+            Self::Recommended => "recommended",
+            Self::ReplacesDriver => "replaces the driver",
+            Self::Newest => "newest",
+            Self::Other => "fits",
+        })
+    }
+}
+
 /// The recommendation, the newest, then the best pairing of every toolkit: those that fit first.
 pub fn pairing_rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<PairingRow> {
-    let row = |tag, request: Request, fallback: String| {
-        let selection = choose(catalog, machine, &request, None);
-        let label = match &selection {
-            Ok(selection) => selection.pairing().map_or_else(
-                || {
-                    text::sentence(&selection.to_string())
-                        .trim_end_matches('.')
-                        .into()
-                },
-                |pairing| pairing.to_string(),
-            ),
-            Err(_) => fallback,
-        };
-        PairingRow {
-            label,
-            tag,
-            request,
-            selection,
-        }
+    let kind = if base.names_versions() {
+        RowKind::Asked
+    } else {
+        RowKind::Recommended
     };
+    let first = row(catalog, machine, kind, base.clone());
+    if machine.platform.is_jetson() {
+        return vec![first];
+    }
     let unnamed = Request {
         cuda: None,
         cudnn: None,
         latest: false,
         ..base.clone()
     };
-    let mut rows = vec![row(
-        if base.names_versions() {
-            "as asked"
-        } else {
-            "recommended"
-        },
-        base.clone(),
-        "The recommendation".into(),
-    )];
-    if machine.platform.is_jetson() {
-        return rows;
+    let mut rows = Vec::new();
+    if first.selection.is_err() && machine.driver.is_installed() {
+        let upgrade = Request {
+            driver: Some(DriverWish::Upgrade),
+            ..base.clone()
+        };
+        rows.push(row(catalog, machine, RowKind::ReplacesDriver, upgrade));
     }
-    let mut offers = vec![row(
-        "newest",
-        Request {
-            latest: true,
-            ..unnamed.clone()
-        },
-        String::new(),
-    )];
-    if rows[0].selection.is_err() && machine.driver.is_installed() {
-        offers.insert(
-            0,
-            row(
-                "replaces the driver",
-                Request {
-                    driver: Some(DriverWish::Upgrade),
-                    ..base.clone()
-                },
-                String::new(),
-            ),
-        );
-    }
-    offers.retain(|offer| offer.selection.is_ok() && offer.label != rows[0].label);
-    rows.extend(offers);
+    let latest = Request {
+        latest: true,
+        ..unnamed.clone()
+    };
+    rows.push(row(catalog, machine, RowKind::Newest, latest));
+    rows.retain(|row| row.selection.is_ok() && row.label != first.label);
+    rows.insert(0, first);
+    let others = other_toolkits(&Judge::new(catalog, machine, &unnamed), &rows);
+    rows.extend(others);
+    rows
+}
 
-    let judge = Judge::new(catalog, machine, &unnamed);
-    let tuned = judge
-        .rows()
-        .map(|recommendation| judge.pairing_of(recommendation));
-    let pairings = tuned.chain(catalog.toolkits.iter().rev().map(|toolkit| Pairing {
+/// One row for each toolkit that is not listed yet, with its recommended cuDNN where it has one.
+fn other_toolkits(judge: &Judge, listed: &[PairingRow]) -> Vec<PairingRow> {
+    let mut seen: Vec<Cuda> = listed
+        .iter()
+        .filter_map(|row| row.selection.as_ref().ok()?.cuda)
+        .collect();
+    let recommended = judge.rows().map(|row| judge.pairing_of(row));
+    let bare = judge.catalog.toolkits.iter().map(|toolkit| Pairing {
         cuda: toolkit.version,
         cudnn: None,
-    }));
-    let mut others: Vec<(Pairing, PairingRow)> = Vec::new();
-    for pairing in pairings {
-        let other = row(
-            "",
-            Request {
-                cuda: pairing.cuda.to_string().parse().ok(),
-                cudnn: pairing.cudnn,
-                ..unnamed.clone()
-            },
-            pairing.to_string(),
-        );
-        let is_listed = rows.iter().any(|known| {
-            known
-                .selection
-                .as_ref()
-                .is_ok_and(|known| known.cuda == Some(pairing.cuda))
-        });
-        if !is_listed && others.iter().all(|(known, _)| known.cuda != pairing.cuda) {
-            others.push((pairing, other));
+    });
+    let mut rows = Vec::new();
+    for pairing in recommended.chain(bare) {
+        if seen.contains(&pairing.cuda) {
+            continue;
         }
+        seen.push(pairing.cuda);
+        let request = Request {
+            cuda: Some(pairing.cuda.into()),
+            cudnn: pairing.cudnn,
+            ..judge.request.clone()
+        };
+        let mut row = row(judge.catalog, judge.machine, RowKind::Other, request);
+        if row.selection.is_err() {
+            row.label = pairing.to_string();
+        }
+        rows.push(row);
     }
-    others.sort_by_key(|(pairing, row)| (row.selection.is_err(), std::cmp::Reverse(pairing.cuda)));
-    rows.into_iter()
-        .chain(others.into_iter().map(|(_, row)| row))
-        .collect()
+    rows.sort_by_key(|row| (row.selection.is_err(), Reverse(row.request.cuda)));
+    rows
+}
+
+fn row(catalog: &Catalog, machine: &Machine, kind: RowKind, request: Request) -> PairingRow {
+    let selection = choose(catalog, machine, &request, None);
+    PairingRow {
+        label: selection
+            .as_ref()
+            .map_or("The recommendation".into(), label),
+        kind,
+        request,
+        selection,
+    }
+}
+
+fn label(selection: &Selection) -> String {
+    match selection.pairing() {
+        Some(pairing) => pairing.to_string(),
+        None => text::sentence(&selection.to_string())
+            .trim_end_matches('.')
+            .into(),
+    }
 }

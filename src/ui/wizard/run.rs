@@ -1,128 +1,118 @@
-//! Starting a run, following it, and how it ends.
+//! The screens that a run leads through, from its start to its outcome.
 
 use super::progress::Progress;
 use super::state::{Effect, Screen, Wizard};
-use crate::app::Outcome;
-use crate::apply::Work;
-use crate::base::error::{Exit, Result};
-use crate::machine::Request;
+use crate::app::run::{Ending, Extent, Update, set_extent};
+use crate::app::{Installed, Outcome, Recap, Verification, consent};
+use crate::base::error::{Error, Exit, Result};
 use crate::session::Event;
 
-impl Wizard {
-    pub(super) fn start(&mut self, only_resolves: bool) -> Option<Effect> {
-        let proposal = self.proposal.as_mut()?;
-        if proposal.selection.is_some() {
-            proposal.job.work = if only_resolves {
-                Work::Resolve
-            } else {
-                Work::Install
-            };
-        }
-        let is_empty = proposal.job.plan.steps.is_empty();
-        self.progress = Progress::starting("Starting");
-        self.replace(Screen::Progress);
-        if is_empty {
-            self.follow(Event::Finished)
-        } else {
-            Some(Effect::Start)
-        }
+pub fn start(wizard: &mut Wizard, extent: Extent) -> Option<Effect> {
+    let proposal = wizard.proposal.as_mut()?;
+    set_extent(proposal, extent);
+    let has_steps = proposal.has_steps();
+    wizard.progress = Progress::starting("Starting");
+    wizard.replace(Screen::Progress);
+    if !has_steps {
+        return follow(wizard, Event::Finished);
     }
+    Some(Effect::Start)
+}
 
-    pub(super) fn follow(&mut self, event: Event) -> Option<Effect> {
-        self.progress.take(&event);
-        let proposal = self.proposal.as_mut()?;
-        let only_resolves = !proposal.job.changes_machine();
-        match event {
-            Event::Planned { selection, plan } => {
-                self.progress.notes.extend(
-                    plan.notes
-                        .iter()
-                        .filter(|note| !proposal.job.plan.notes.contains(note))
-                        .cloned(),
-                );
-                proposal.revise(*selection, *plan);
-            }
-            Event::Resolved(resolved) => self.resolved = Some(resolved),
-            Event::Finished | Event::Failed(_) if only_resolves && self.is_leaving => {
-                return Some(Effect::Quit);
-            }
-            Event::Finished if only_resolves => self.replace(Screen::Review),
-            Event::Finished => {
-                let Some(selection) = proposal.selection.clone().map(Box::new) else {
-                    let plan = &proposal.job.plan;
-                    let outcome =
-                        Outcome::done(proposal.ending(), [&plan.notes[..], &plan.advice].concat());
-                    return self.conclude(Ok(outcome));
-                };
-                self.ending = (
-                    format!(
-                        "Installed {selection}. It was not verified: run `cuda-wizard verify`."
-                    ),
-                    Exit::Cancelled,
-                );
-                self.progress.status = if self.verifies {
-                    "Verifying"
-                } else {
-                    "Confirming"
-                }
-                .into();
-                let (request, plan): (Box<Request>, _) = (
-                    proposal.job.request.clone().into(),
-                    proposal.job.plan.clone().into(),
-                );
-                return Some(if self.is_leaving {
-                    Effect::Quit
-                } else {
-                    Effect::Conclude {
-                        request,
-                        selection,
-                        plan,
-                        verifies: self.verifies,
-                    }
-                });
-            }
-            Event::Failed(error) if self.progress.needs_consent_again && !self.is_leaving => {
-                // The review now shows the key enrolment, so to run it again is to agree to that.
-                proposal.job.request.accepts_key_enrolment |= proposal.job.plan.needs_console;
-                self.ending = (error.to_string(), error.exit);
-                self.replace(Screen::Review);
-                return self.notify(Err(error.hint("read the new plan, and run it if you agree")));
-            }
-            // Nothing has changed yet, so another choice may still do.
-            Event::Failed(error)
-                if self.progress.current.is_none()
-                    && !self.is_leaving
-                    && (only_resolves || error.exit == Exit::Refused) =>
-            {
-                self.ending = (error.to_string(), error.exit);
-                self.replace(Screen::Review);
-                while error.exit == Exit::Refused
-                    && self.screen != Screen::Pairing
-                    && self
-                        .history
-                        .iter()
-                        .any(|(screen, _)| *screen == Screen::Pairing)
-                {
-                    self.back();
-                }
-                return self.notify(Err(error));
-            }
-            Event::Failed(error) => return self.conclude(Err(error)),
-            _ => {}
+pub fn follow(wizard: &mut Wizard, event: Event) -> Option<Effect> {
+    wizard.progress.take(&event);
+    let proposal = wizard.proposal.as_mut()?;
+    match wizard.progress.follower.take(proposal, event) {
+        Update::Nothing => None,
+        Update::Notes(notes) => {
+            wizard.progress.notes.extend(notes);
+            None
         }
-        None
+        Update::Ended(ending) => end(wizard, ending),
     }
+}
 
-    pub(super) fn conclude(&mut self, mut outcome: Result<Outcome>) -> Option<Effect> {
-        outcome
-            .iter_mut()
-            .for_each(|outcome| outcome.next_steps.append(&mut self.progress.notes));
-        self.ending = outcome.as_ref().map_or_else(
-            |error| (error.to_string(), error.exit),
-            |outcome| (outcome.summary(), outcome.exit),
-        );
-        self.outcome = Some(outcome);
-        self.replace(Screen::Result);
-        self.is_leaving.then_some(Effect::Quit)
+fn end(wizard: &mut Wizard, ending: Ending) -> Option<Effect> {
+    let only_resolved = !wizard.proposal.as_ref()?.job.changes_machine();
+    if only_resolved && wizard.is_leaving {
+        return Some(Effect::Quit);
     }
+    match ending {
+        Ending::Finished if only_resolved => {
+            wizard.replace(Screen::Review);
+            None
+        }
+        Ending::Finished => finish(wizard),
+        Ending::NeedsConsentAgain(error) | Ending::Failed(error) if wizard.is_leaving => {
+            conclude(wizard, Err(error))
+        }
+        Ending::NeedsConsentAgain(refusal) => ask_again(wizard, refusal),
+        Ending::Failed(error) => {
+            let has_changed_nothing = wizard.progress.current.is_none();
+            if has_changed_nothing && (only_resolved || error.exit == Exit::Refused) {
+                return offer_another_choice(wizard, error);
+            }
+            conclude(wizard, Err(error))
+        }
+    }
+}
+
+fn finish(wizard: &mut Wizard) -> Option<Effect> {
+    let proposal = wizard.proposal.as_ref()?;
+    if proposal.selection.is_none() {
+        let outcome = Outcome::of_steps(proposal, Recap::NotesAndAdvice);
+        return conclude(wizard, Ok(outcome));
+    }
+    let installed = Installed::of(proposal);
+    let selection = &installed.selection;
+    wizard.ending = (
+        format!("Installed {selection}. It was not verified: run `cuda-wizard verify`."),
+        Exit::Cancelled,
+    );
+    wizard.progress.status = match wizard.verification {
+        Verification::Run => "Verifying".into(),
+        Verification::Skip => "Confirming".into(),
+    };
+    if wizard.is_leaving {
+        return Some(Effect::Quit);
+    }
+    Some(Effect::Conclude(Box::new(installed)))
+}
+
+fn ask_again(wizard: &mut Wizard, refusal: Error) -> Option<Effect> {
+    consent::include_key_enrolment(wizard.proposal.as_mut()?);
+    wizard.ending = (refusal.to_string(), refusal.exit);
+    wizard.replace(Screen::Review);
+    wizard.notify(Err(
+        refusal.hint("read the new plan, and run it if you agree")
+    ))
+}
+
+/// Back to the pairings after a refusal, if the way led through them; otherwise to the review.
+fn offer_another_choice(wizard: &mut Wizard, error: Error) -> Option<Effect> {
+    wizard.ending = (error.to_string(), error.exit);
+    wizard.replace(Screen::Review);
+    let came_by_pairings = wizard
+        .history
+        .iter()
+        .any(|(screen, _)| *screen == Screen::Pairing);
+    if error.exit == Exit::Refused && came_by_pairings {
+        while wizard.screen != Screen::Pairing {
+            wizard.back();
+        }
+    }
+    wizard.notify(Err(error))
+}
+
+pub fn conclude(wizard: &mut Wizard, mut outcome: Result<Outcome>) -> Option<Effect> {
+    wizard.ending = match &mut outcome {
+        Ok(outcome) => {
+            outcome.next_steps.append(&mut wizard.progress.notes);
+            (outcome.summary(), outcome.exit)
+        }
+        Err(error) => (error.to_string(), error.exit),
+    };
+    wizard.outcome = Some(outcome);
+    wizard.replace(Screen::Result);
+    wizard.is_leaving.then_some(Effect::Quit)
 }

@@ -8,12 +8,11 @@ use crossterm::event::KeyEvent;
 
 use super::pairings::PairingRow;
 use super::progress::Progress;
-use crate::app::{Context, Outcome, Proposal};
+use crate::app::{Context, Installed, Outcome, Proposal, Verification, consent};
 use crate::base::error::{Error, Exit, Result};
-use crate::doctor::Diagnosis;
+use crate::doctor::{Cause, Diagnosis, Finding};
 use crate::machine::{Machine, Request, Selection};
-use crate::session::{Event, Resolved};
-use crate::steps::Plan;
+use crate::session::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Screen {
@@ -27,6 +26,12 @@ pub enum Screen {
     Doctor,
     Progress,
     Result,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Colour {
+    On,
+    Off,
 }
 
 pub enum Message {
@@ -46,19 +51,14 @@ pub enum Effect {
     Start,
     Cancel,
     Verify,
-    Conclude {
-        request: Box<Request>,
-        selection: Box<Selection>,
-        plan: Box<Plan>,
-        verifies: bool,
-    },
+    Conclude(Box<Installed>),
     SaveScript,
     Quit,
 }
 
 pub struct Wizard {
     pub context: Arc<Context>,
-    pub has_colour: bool,
+    pub colour: Colour,
     pub started: Instant,
     pub screen: Screen,
     /// The screens and cursors that Esc goes back through.
@@ -76,9 +76,9 @@ pub struct Wizard {
     pub pairings: Vec<PairingRow>,
     /// `base`, with the chosen pairing and options.
     pub request: Request,
-    pub verifies: bool,
+    pub verification: Verification,
     pub proposal: Option<Proposal>,
-    pub resolved: Option<Resolved>,
+
     pub progress: Progress,
     pub outcome: Option<Result<Outcome>>,
     /// Shown until the next key.
@@ -89,10 +89,15 @@ pub struct Wizard {
 }
 
 impl Wizard {
-    pub fn new(context: Arc<Context>, request: Request, verifies: bool, has_colour: bool) -> Self {
+    pub fn new(
+        context: Arc<Context>,
+        request: Request,
+        verification: Verification,
+        colour: Colour,
+    ) -> Self {
         Self {
             context,
-            has_colour,
+            colour,
             started: Instant::now(),
             screen: Screen::Machine,
             history: Vec::new(),
@@ -104,9 +109,9 @@ impl Wizard {
             base: request.clone(),
             pairings: Vec::new(),
             request,
-            verifies,
+            verification,
             proposal: None,
-            resolved: None,
+
             progress: Progress::default(),
             outcome: None,
             notice: None,
@@ -124,7 +129,8 @@ impl Wizard {
     }
 
     pub fn replace(&mut self, screen: Screen) {
-        (self.screen, self.cursor) = (screen, 0);
+        self.screen = screen;
+        self.cursor = 0;
         self.scroll.set(0);
     }
 
@@ -135,9 +141,48 @@ impl Wizard {
         }
     }
 
-    pub fn is_installing(&self) -> bool {
-        self.proposal
-            .as_ref()
-            .is_some_and(|proposal| proposal.selection.is_some())
+    pub fn selection(&self) -> Option<&Selection> {
+        self.proposal.as_ref()?.selection.as_ref()
+    }
+
+    /// Having no driver yet is what the wizard is for, not news.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let findings = self.diagnosis.findings.iter();
+        findings.filter(|finding| !matches!(finding.cause, Cause::NoDriver))
+    }
+
+    pub fn lacks_gpu(&self) -> bool {
+        let Some(machine) = &self.machine else {
+            return false;
+        };
+        let has_unknown_gpu = machine
+            .gpus
+            .iter()
+            .any(|gpu| gpu.compute_capability.is_none());
+        has_unknown_gpu || consent::has_no_gpu(machine)
+    }
+
+    pub fn lacks_system(&self) -> bool {
+        self.base.prefix.is_none()
+            && self
+                .machine
+                .as_ref()
+                .is_some_and(|machine| machine.supported_repository(&self.context.catalog).is_err())
+    }
+
+    pub fn notify(&mut self, notice: Result<String>) -> Option<Effect> {
+        self.notice = Some(notice);
+        None
+    }
+
+    /// A run is asked to stop, and the wizard stays until it has.
+    pub fn leave(&mut self) -> Option<Effect> {
+        self.is_leaving = true;
+        self.progress.is_cancelling = self.progress.is_running;
+        Some(if self.progress.is_running {
+            Effect::Cancel
+        } else {
+            Effect::Quit
+        })
     }
 }

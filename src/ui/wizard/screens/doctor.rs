@@ -18,9 +18,12 @@ pub fn draw(page: &mut Page) {
     let mut lines = Lines::new();
     for finding in &diagnosis.findings {
         lines.extend(
-            page.marked("✗ ".fg(TROUBLE), &text::sentence(&finding.cause))
-                .into_iter()
-                .map(Stylize::bold),
+            page.marked(
+                "✗ ".fg(TROUBLE),
+                &text::sentence(&finding.cause.to_string()),
+            )
+            .into_iter()
+            .map(Stylize::bold),
         );
         lines.extend(page.marked("  Evidence  ".dim(), &finding.evidence));
         lines.extend(page.marked("  Remedy    ".dim(), &finding.remedy));

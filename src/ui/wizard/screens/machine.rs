@@ -5,6 +5,8 @@ use ratatui::text::Line;
 
 use super::widgets::{Page, TROUBLE, spinner};
 use crate::base::text;
+use crate::machine::Machine;
+use crate::ui::wizard::state::Wizard;
 
 const FINDINGS_SHOWN: usize = 2;
 
@@ -29,36 +31,38 @@ pub fn draw(page: &mut Page) {
         page.top
             .extend(page.marked(format!("{name:11}").dim(), &value));
     }
-    let mut warnings: Vec<String> = wizard
-        .findings()
-        .take(FINDINGS_SHOWN)
-        .map(|finding| text::sentence(&finding.cause))
-        .collect();
-    warnings.extend(
-        wizard
-            .findings()
-            .nth(FINDINGS_SHOWN)
-            .map(|_| "Doctor has more.".into()),
-    );
-    if wizard.lacks_gpu() {
-        warnings.push(
-            if machine.gpus.is_empty() {
-                "There is no NVIDIA GPU here, but you can plan for one."
-            } else {
-                "This GPU is not known: pick one of its generation."
-            }
-            .into(),
-        );
+    let warnings = warnings(wizard, machine);
+    if !warnings.is_empty() {
+        page.top.push(Line::default());
     }
-    if wizard.lacks_system() {
-        warnings
-            .push("This system is not supported. You can plan for one that is, or install with --prefix DIR.".into());
-    }
-    page.top.extend((!warnings.is_empty()).then(Line::default));
     for warning in warnings {
         page.top
             .extend(page.marked("! ".fg(TROUBLE).bold(), &warning));
     }
     page.top.push(Line::default());
     page.menu();
+}
+
+fn warnings(wizard: &Wizard, machine: &Machine) -> Vec<String> {
+    let mut warnings: Vec<String> = wizard
+        .findings()
+        .take(FINDINGS_SHOWN)
+        .map(|finding| text::sentence(&finding.cause.to_string()))
+        .collect();
+    if wizard.findings().count() > FINDINGS_SHOWN {
+        warnings.push("Doctor has more.".into());
+    }
+    if wizard.lacks_gpu() {
+        let warning = if machine.gpus.is_empty() {
+            "There is no NVIDIA GPU here, but you can plan for one."
+        } else {
+            "This GPU is not known: pick one of its generation."
+        };
+        warnings.push(warning.into());
+    }
+    if wizard.lacks_system() {
+        let warning = "This system is not supported. You can plan for one that is, or install with --prefix DIR.";
+        warnings.push(warning.into());
+    }
+    warnings
 }

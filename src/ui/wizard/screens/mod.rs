@@ -17,11 +17,12 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 use widgets::{ACCENT, Page};
 
-use super::state::{Screen, Wizard};
+use super::state::{Colour, Screen, Wizard};
 
 /// Longer lines than this are hard to read.
 const MAX_SIZE: (u16, u16) = (112, 42);
 const MIN_SIZE: (u16, u16) = (40, 12);
+const WIDTH_FOR_ALL_STAGES: u16 = 76;
 const STAGES: [&str; 6] = [
     "Machine", "Pairing", "Options", "Review", "Progress", "Result",
 ];
@@ -39,33 +40,38 @@ pub fn draw(frame: &mut Frame, wizard: &Wizard) {
     }
     let [boxed, footer] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(area);
-    let block = Block::bordered()
-        .border_type(BorderType::Rounded)
-        .border_style(ratatui::style::Style::new().dim())
-        .padding(Padding::new(2, 2, 1, 0));
-    let block = block
-        .title(" cuda-wizard ".bold().not_dim().fg(ACCENT))
-        .title(stages(wizard.screen, area).right_aligned());
+    let block = border(wizard.screen, area);
     let mut page = Page::new(block.inner(boxed), wizard);
     frame.render_widget(block, boxed);
-    match wizard.screen {
-        Screen::Machine => machine::draw(&mut page),
-        Screen::PickGpu | Screen::PickSystem | Screen::Frameworks => lists::draw(&mut page),
-        Screen::Pairing => pairing::draw(&mut page),
-        Screen::Options => options::draw(&mut page),
-        Screen::Review => review::draw(&mut page),
-        Screen::Doctor => doctor::draw(&mut page),
-        Screen::Progress => progress::draw(&mut page),
-        Screen::Result => result::draw(&mut page),
-    }
+    fill(&mut page);
     page.render(frame);
     frame.render_widget(keys(wizard), footer);
-    if !wizard.has_colour {
-        frame
-            .buffer_mut()
-            .content
-            .iter_mut()
-            .for_each(|cell| cell.fg = Color::Reset);
+    if wizard.colour == Colour::Off {
+        for cell in &mut frame.buffer_mut().content {
+            cell.fg = Color::Reset;
+        }
+    }
+}
+
+fn border(screen: Screen, area: Rect) -> Block<'static> {
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(ratatui::style::Style::new().dim())
+        .padding(Padding::new(2, 2, 1, 0))
+        .title(" cuda-wizard ".bold().not_dim().fg(ACCENT))
+        .title(stages(screen, area).right_aligned())
+}
+
+fn fill(page: &mut Page) {
+    match page.wizard.screen {
+        Screen::Machine => machine::draw(page),
+        Screen::PickGpu | Screen::PickSystem | Screen::Frameworks => lists::draw(page),
+        Screen::Pairing => pairing::draw(page),
+        Screen::Options => options::draw(page),
+        Screen::Review => review::draw(page),
+        Screen::Doctor => doctor::draw(page),
+        Screen::Progress => progress::draw(page),
+        Screen::Result => result::draw(page),
     }
 }
 
@@ -78,25 +84,21 @@ fn stages(screen: Screen, area: Rect) -> Line<'static> {
         Screen::Progress => 4,
         Screen::Result => 5,
     };
-    let shown = STAGES
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| area.width >= 76 || *index == current);
-    let stage = |(index, name): (usize, &&str)| {
-        [
-            Span::from(if index == 0 || area.width < 76 {
-                " "
-            } else {
-                "› "
-            }),
-            if index == current {
-                format!("{name} ").bold().not_dim()
-            } else {
-                format!("{name} ").into()
-            },
-        ]
-    };
-    Line::from_iter(shown.flat_map(stage))
+    if area.width < WIDTH_FOR_ALL_STAGES {
+        let name = format!("{} ", STAGES[current]);
+        return Line::from(vec![" ".into(), name.bold().not_dim()]);
+    }
+    let mut line = Line::default();
+    for (index, name) in STAGES.iter().enumerate() {
+        let name = Span::from(format!("{name} "));
+        line.push_span(if index == 0 { " " } else { "› " });
+        line.push_span(if index == current {
+            name.bold().not_dim()
+        } else {
+            name
+        });
+    }
+    line
 }
 
 fn keys(wizard: &Wizard) -> Line<'static> {

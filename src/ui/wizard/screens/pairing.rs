@@ -3,6 +3,8 @@
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
+use super::super::choices::under_cursor;
+use super::super::pairings::RowKind;
 use super::widgets::{ACCENT, Lines, Page};
 use crate::base::text;
 use crate::ui::wizard::choices::Choice;
@@ -27,40 +29,25 @@ pub fn draw(page: &mut Page) {
 }
 
 fn details(page: &Page) -> Lines {
-    let wizard = page.wizard;
-    let Some(Choice::Pairing(index)) = wizard.items().get(wizard.cursor).map(|item| item.choice)
-    else {
+    let Some(Choice::Pairing(index)) = under_cursor(page.wizard) else {
         return page.marked(
             "  ".into(),
             "Name PyTorch, TensorFlow or others, and get what they need.",
         );
     };
-    let row = &wizard.pairings[index];
-    match &row.selection {
-        Err(error) => page.error(error),
-        Ok(selection) => {
-            let reason = if row.tag.is_empty() {
-                "it fits this GPU, system and driver"
-            } else {
-                &selection.reason
-            };
-            let headline = page.marked(
-                "✓ ".fg(ACCENT),
-                &format!(
-                    "{} Driver: {}.",
-                    text::sentence(reason),
-                    selection.driver.summary()
-                ),
-            );
-            headline
-                .into_iter()
-                .chain(
-                    selection
-                        .notes
-                        .iter()
-                        .flat_map(|note| page.marked("· ".dim(), note)),
-                )
-                .collect()
-        }
+    let row = &page.wizard.pairings[index];
+    let selection = match &row.selection {
+        Ok(selection) => selection,
+        Err(error) => return page.error(error),
+    };
+    let reason = match row.kind {
+        RowKind::Other => text::sentence("it fits this GPU, system and driver"),
+        _ => text::sentence(&selection.reason),
+    };
+    let headline = format!("{reason} Driver: {}.", selection.driver.summary());
+    let mut lines = page.marked("✓ ".fg(ACCENT), &headline);
+    for note in &selection.notes {
+        lines.extend(page.marked("· ".dim(), note));
     }
+    lines
 }

@@ -5,94 +5,93 @@ use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Page, spinner};
 use crate::base::text;
+use crate::steps::Step;
+use crate::ui::wizard::progress::Progress;
 
 pub fn draw(page: &mut Page) {
-    let (wizard, progress) = (page.wizard, &page.wizard.progress);
-    let proposal = wizard
-        .proposal
-        .as_ref()
-        .filter(|proposal| proposal.job.changes_machine());
-    let steps = proposal.map_or(&[][..], |proposal| &proposal.job.plan.steps);
-    let title = match progress.current {
-        _ if progress.is_cancelling => "Stopping".into(),
+    let wizard = page.wizard;
+    let progress = &wizard.progress;
+    let steps: &[Step] = match &wizard.proposal {
+        Some(proposal) if proposal.job.changes_machine() => &proposal.job.plan.steps,
+        _ => &[],
+    };
+    page.top.push(title(progress, steps).bold().into());
+    if progress.status.is_empty() {
+        page.top.push(Line::default());
+    } else {
+        page.top
+            .extend(page.marked(spinner(wizard), &progress.status));
+    }
+    draw_steps(page, steps);
+    page.top.push(Line::default());
+    page.top.push(download_bar(page).unwrap_or_default());
+    page.top.push(packages_bar(page).unwrap_or_default());
+    draw_log(page);
+}
+
+fn title(progress: &Progress, steps: &[Step]) -> String {
+    if progress.is_cancelling {
+        return "Stopping".into();
+    }
+    match progress.current {
         Some(current) if progress.finished < steps.len() => {
             format!("Step {} of {}", current + 1, steps.len())
         }
         _ => "Working".into(),
-    };
-    page.top.push(title.bold().into());
-    page.top.extend(if progress.status.is_empty() {
-        vec![Line::default()]
-    } else {
-        page.marked(spinner(wizard), &progress.status)
-    });
+    }
+}
 
+/// In half of the room, with the current step in the middle.
+fn draw_steps(page: &mut Page, steps: &[Step]) {
+    let progress = &page.wizard.progress;
     let height = (page.room() / 2).max(1);
     let first = progress
         .finished
         .saturating_sub(height / 2)
         .min(steps.len().saturating_sub(height));
-    page.top.extend(
-        steps.iter().enumerate().skip(first).take(height).map(
-            |(index, step)| match text::printable(&step.title) {
-                title if index < progress.finished => {
-                    Line::from(vec!["✓ ".fg(ACCENT), title.into()])
-                }
-                title if progress.current == Some(index) => {
-                    Line::from(vec![spinner(wizard), title.bold()])
-                }
-                title => format!("· {title}").dim().into(),
-            },
-        ),
-    );
+    for (index, step) in steps.iter().enumerate().skip(first).take(height) {
+        let title = text::printable(&step.title);
+        let line = if index < progress.finished {
+            Line::from(vec!["✓ ".fg(ACCENT), title.into()])
+        } else if progress.current == Some(index) {
+            Line::from(vec![spinner(page.wizard), title.bold()])
+        } else {
+            format!("· {title}").dim().into()
+        };
+        page.top.push(line);
+    }
+}
 
-    let speed = progress
-        .speed()
-        .map(|(speed, left)| {
-            format!(
-                ", {}/s, {} left",
-                text::bytes(speed),
-                humantime::format_duration(left)
-            )
-        })
-        .unwrap_or_default();
-    let download = progress.download.map(|(done, total)| {
-        bar(
-            page,
-            "Download",
-            done,
-            total,
-            format!("{} of {}{speed}", text::bytes(done), text::bytes(total)),
-        )
-    });
-    let packages = progress.packages.as_ref().map(|(done, total, message)| {
-        bar(
-            page,
-            "Packages",
-            *done as u64,
-            *total as u64,
-            format!("{done} of {total}  {}", text::printable(message)),
-        )
-    });
-    page.top.extend([
-        Line::default(),
-        download.unwrap_or_default(),
-        packages.unwrap_or_default(),
-    ]);
+fn download_bar(page: &Page) -> Option<Line<'static>> {
+    let progress = &page.wizard.progress;
+    let (done, total) = progress.download?;
+    let mut words = format!("{} of {}", text::bytes(done), text::bytes(total));
+    if let Some((speed, left)) = progress.speed() {
+        let left = humantime::format_duration(left);
+        words.push_str(&format!(", {}/s, {left} left", text::bytes(speed)));
+    }
+    Some(bar(page, "Download", done, total, words))
+}
 
+fn packages_bar(page: &Page) -> Option<Line<'static>> {
+    let (done, total, message) = page.wizard.progress.packages.as_ref()?;
+    let words = format!("{done} of {total}  {}", text::printable(message));
+    Some(bar(page, "Packages", *done as u64, *total as u64, words))
+}
+
+fn draw_log(page: &mut Page) {
+    let wizard = page.wizard;
+    let progress = &wizard.progress;
     let label = format!("── {} ", progress.log_path.as_deref().unwrap_or("Log"));
-    page.top
-        .push(format!("{label:─<0$}", page.width()).dim().into());
-    let hidden = progress.log.len().saturating_sub(page.room());
-    wizard.scroll.set(wizard.scroll.get().min(hidden));
-    page.top.extend(
-        progress
-            .log
-            .iter()
-            .skip(hidden - wizard.scroll.get())
-            .take(page.room())
-            .map(|line| Line::from(text::printable(line)).dim()),
-    );
+    let rule = format!("{label:─<0$}", page.width());
+    page.top.push(rule.dim().into());
+    let room = page.room();
+    let hidden = progress.log.len().saturating_sub(room);
+    let scroll = wizard.scroll.get().min(hidden);
+    wizard.scroll.set(scroll);
+    for line in progress.log.iter().skip(hidden - scroll).take(room) {
+        page.top.push(Line::from(text::printable(line)).dim());
+    }
 }
 
 fn bar(page: &Page, name: &str, done: u64, total: u64, words: String) -> Line<'static> {

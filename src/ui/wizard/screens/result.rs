@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::widgets::{ACCENT, Lines, Page, TROUBLE};
 use crate::app::Outcome;
 use crate::base::error::Exit;
-use crate::verify::Status;
+use crate::verify::{Check, Status};
 
 pub fn draw(page: &mut Page) {
     page.buttons();
@@ -32,21 +32,11 @@ fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
         .into_iter()
         .map(Stylize::bold)
         .collect();
-    lines.extend((!outcome.checks.is_empty()).then(Line::default));
+    if !outcome.checks.is_empty() {
+        lines.push(Line::default());
+    }
     for check in &outcome.checks {
-        let word = format!("{:9}", check.status.word());
-        let mark = match check.status {
-            Status::Passed => word.fg(ACCENT),
-            Status::Failed => word.fg(TROUBLE).bold(),
-            Status::Skipped => word.dim(),
-        };
-        lines.extend(page.marked(mark, &format!("{}: {}", check.name, check.detail)));
-        lines.extend(
-            check
-                .next_step
-                .iter()
-                .flat_map(|step| page.marked("         → ".into(), step)),
-        );
+        lines.extend(of_check(page, check));
     }
     if !outcome.next_steps.is_empty() {
         lines.extend([Line::default(), "What next".bold().into()]);
@@ -56,6 +46,20 @@ fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
                 .iter()
                 .flat_map(|step| page.marked("→ ".fg(ACCENT), step)),
         );
+    }
+    lines
+}
+
+fn of_check(page: &Page, check: &Check) -> Lines {
+    let word = format!("{:9}", check.status.word());
+    let mark = match check.status {
+        Status::Passed(_) => word.fg(ACCENT),
+        Status::Failed(_) => word.fg(TROUBLE).bold(),
+        Status::Skipped(_) => word.dim(),
+    };
+    let mut lines = page.marked(mark, &format!("{}: {}", check.name, check.detail()));
+    if let Some(step) = check.next_step() {
+        lines.extend(page.marked("         → ".into(), &step));
     }
     lines
 }

@@ -1,12 +1,14 @@
 //! The exact commands, before anything runs.
 
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use super::widgets::{ACCENT, Lines, Page, chunks};
+use super::widgets::{ACCENT, Lines, Page, wrap_or_cut};
+use crate::app::Proposal;
 use crate::base::text;
 use crate::export;
-use crate::steps::Plan;
+use crate::session::Resolved;
+use crate::steps::{Plan, Step};
 
 const LONGEST_WITHOUT_CONTENTS: usize = 3;
 
@@ -29,80 +31,81 @@ pub fn draw(page: &mut Page) {
     );
     page.buttons();
 
-    let mut lines = overview(page, plan);
+    let mut lines = overview(page, proposal);
     for (number, step) in (1..).zip(&plan.steps) {
-        lines.extend((!lines.is_empty()).then(Line::default));
-        lines.extend(
-            page.marked(format!("{number}. ").fg(ACCENT), &step.title)
-                .into_iter()
-                .map(Stylize::bold),
-        );
-        lines.extend(
-            if step.reason.is_empty() {
-                Vec::new()
-            } else {
-                page.marked("   ".into(), &step.reason)
-            }
-            .into_iter()
-            .map(Stylize::dim),
-        );
-        let statements = export::statements(plan, step);
-        let width = page.width().saturating_sub(5);
-        let pieces = statements
-            .iter()
-            .flat_map(|statement| statement.lines())
-            .flat_map(|line| {
-                text::wrap(line, width)
-                    .into_iter()
-                    .flat_map(|piece| chunks(&piece, width))
-                    .enumerate()
-            });
-        lines.extend(pieces.map(|(index, piece)| {
-            Line::styled(
-                format!("{}{piece}", if index == 0 { "   " } else { "     " }),
-                Style::new(),
-            )
-        }));
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        lines.extend(step_heading(page, number, step));
+        lines.extend(commands(page, plan, step));
     }
     page.scrolled(lines);
 }
 
 /// What could surprise comes first, since a small window shows no more.
-fn overview(page: &Page, plan: &Plan) -> Lines {
-    let packages = |label: &'static str, names: Vec<String>| {
-        if names.is_empty() {
-            Vec::new()
-        } else {
-            page.marked(label.dim(), &names.join(" "))
-        }
-    };
-    let removes = plan
-        .transactions()
-        .flat_map(|transaction| transaction.remove.iter().chain(&transaction.may_remove));
-    let resolved = page
-        .wizard
-        .resolved
-        .iter()
-        .flat_map(|resolved| resolved.summary());
-    let notes = resolved
-        .chain(plan.notes.iter().cloned())
-        .flat_map(|note| page.marked("· ".dim(), &note));
-    let titles = (1..)
-        .zip(&plan.steps)
-        .filter(|_| plan.steps.len() > LONGEST_WITHOUT_CONTENTS);
-    let mut blocks: Vec<Lines> = vec![
-        packages("Removes   ", removes.cloned().collect()),
-        notes.collect(),
-        titles
-            .flat_map(|(number, step)| page.marked(format!("{number:2}. ").fg(ACCENT), &step.title))
-            .collect(),
-        packages(
-            "Installs  ",
-            plan.transactions()
-                .flat_map(|transaction| transaction.specs(plan.manager))
-                .collect(),
-        ),
+fn overview(page: &Page, proposal: &Proposal) -> Lines {
+    let plan = &proposal.job.plan;
+    let mut removes = Vec::new();
+    let mut installs = Vec::new();
+    for transaction in plan.transactions() {
+        removes.extend(transaction.remove.clone());
+        removes.extend(transaction.may_remove.clone());
+        installs.extend(transaction.specs(plan.manager));
+    }
+    let mut blocks = vec![
+        packages(page, "Removes   ", &removes),
+        notes(page, proposal),
+        contents(page, plan),
+        packages(page, "Installs  ", &installs),
     ];
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::default())
+}
+
+fn packages(page: &Page, label: &'static str, names: &[String]) -> Lines {
+    if names.is_empty() {
+        return Vec::new();
+    }
+    page.marked(label.dim(), &names.join(" "))
+}
+
+fn notes(page: &Page, proposal: &Proposal) -> Lines {
+    let resolved = proposal.resolved.iter().flat_map(Resolved::summary);
+    resolved
+        .chain(proposal.job.plan.notes.clone())
+        .flat_map(|note| page.marked("· ".dim(), &note))
+        .collect()
+}
+
+fn contents(page: &Page, plan: &Plan) -> Lines {
+    if plan.steps.len() <= LONGEST_WITHOUT_CONTENTS {
+        return Vec::new();
+    }
+    (1..)
+        .zip(&plan.steps)
+        .flat_map(|(number, step)| page.marked(format!("{number:2}. ").fg(ACCENT), &step.title))
+        .collect()
+}
+
+fn step_heading(page: &Page, number: usize, step: &Step) -> Lines {
+    let title = page.marked(format!("{number}. ").fg(ACCENT), &step.title);
+    let mut lines: Lines = title.into_iter().map(Stylize::bold).collect();
+    if !step.reason.is_empty() {
+        let reason = page.marked("   ".into(), &step.reason);
+        lines.extend(reason.into_iter().map(Stylize::dim));
+    }
+    lines
+}
+
+fn commands(page: &Page, plan: &Plan, step: &Step) -> Lines {
+    let width = page.width().saturating_sub(5);
+    let statements = export::statements(plan, step);
+    let mut lines = Lines::new();
+    for line in statements.iter().flat_map(|statement| statement.lines()) {
+        for (index, piece) in wrap_or_cut(line, width).iter().enumerate() {
+            let indent = if index == 0 { "   " } else { "     " };
+            lines.push(Line::raw(format!("{indent}{piece}")));
+        }
+    }
+    lines
 }

@@ -8,6 +8,7 @@ use ratatui::widgets::Paragraph;
 
 use crate::base::error::Error;
 use crate::base::text;
+use crate::ui::wizard::choices::items;
 use crate::ui::wizard::state::Wizard;
 
 pub const ACCENT: Color = Color::Green;
@@ -50,11 +51,9 @@ impl<'a> Page<'a> {
 
     pub fn heading(&mut self, title: &str, purpose: &str) {
         self.top.extend(self.prose(title, Style::new().bold()));
-        self.top.extend(if purpose.is_empty() {
-            Vec::new()
-        } else {
-            self.prose(purpose, Style::new().dim())
-        });
+        if !purpose.is_empty() {
+            self.top.extend(self.prose(purpose, Style::new().dim()));
+        }
         self.top.push(Line::default());
     }
 
@@ -67,25 +66,12 @@ impl<'a> Page<'a> {
 
     /// Prose that hangs from a mark or a label.
     pub fn marked(&self, mark: Span<'static>, prose: &str) -> Lines {
-        let (indent, width) = (
-            Span::from(" ".repeat(mark.width())),
-            self.width().saturating_sub(mark.width()).max(1),
-        );
-        let lines = text::wrap(prose, width)
-            .into_iter()
-            .flat_map(|line| chunks(&line, width));
-        lines
-            .enumerate()
-            .map(|(index, line)| {
-                Line::from(vec![
-                    if index == 0 {
-                        mark.clone()
-                    } else {
-                        indent.clone()
-                    },
-                    line.into(),
-                ])
-            })
+        let indent = Span::from(" ".repeat(mark.width()));
+        let width = self.width().saturating_sub(mark.width()).max(1);
+        let starts = std::iter::once(mark).chain(std::iter::repeat(indent));
+        starts
+            .zip(wrap_or_cut(prose, width))
+            .map(|(start, line)| Line::from(vec![start, line.into()]))
             .collect()
     }
 
@@ -103,14 +89,11 @@ impl<'a> Page<'a> {
 
     /// The screen's choices as a list, scrolled to keep the cursor in view.
     pub fn menu(&mut self) {
-        let (items, cursor) = (self.wizard.items(), self.wizard.cursor);
-        let rows = text::table(
-            &items
-                .iter()
-                .map(|item| item.cells.clone())
-                .collect::<Vec<_>>(),
-        );
-        let width = rows
+        let items = items(self.wizard);
+        let cursor = self.wizard.cursor;
+        let cells: Vec<_> = items.iter().map(|item| item.cells.clone()).collect();
+        let table = text::table(&cells);
+        let width = table
             .lines()
             .map(|row| row.chars().count())
             .max()
@@ -121,58 +104,47 @@ impl<'a> Page<'a> {
             items.len()
         };
         let first = (cursor + 1).saturating_sub(height);
-        self.top.extend(
-            rows.lines()
-                .zip(&items)
-                .enumerate()
-                .skip(first)
-                .take(height)
-                .map(|(index, (row, item))| match index == cursor {
-                    true => Line::from(vec![
-                        "▸".fg(ACCENT).bold(),
-                        format!(" {row:width$} ").reversed(),
-                    ]),
-                    false => Line::styled(
-                        format!("  {row}"),
-                        if item.is_dim {
-                            Style::new().dim()
-                        } else {
-                            Style::new()
-                        },
-                    ),
-                }),
-        );
-        self.top
-            .extend((height < items.len()).then(|| more(first, items.len() - first - height)));
+        let rows = table.lines().zip(&items).enumerate();
+        for (index, (row, item)) in rows.skip(first).take(height) {
+            let line = if index == cursor {
+                Line::from(vec![pointer(), format!(" {row:width$} ").reversed()])
+            } else if item.is_dim {
+                Line::raw(format!("  {row}")).dim()
+            } else {
+                Line::raw(format!("  {row}"))
+            };
+            self.top.push(line);
+        }
+        if height < items.len() {
+            self.top.push(more(first, items.len() - first - height));
+        }
     }
 
     pub fn buttons(&mut self) {
-        let button = |(index, label): (usize, &String)| match index == self.wizard.cursor {
-            true => [
-                "▸".fg(ACCENT).bold(),
-                format!(" {label} ").reversed().bold(),
-                "  ".into(),
-            ],
-            false => [" ".into(), format!("[{label}]").into(), "  ".into()],
-        };
-        let items = self.wizard.items();
-        self.bottom.push(Line::from_iter(
-            items
-                .iter()
-                .map(|item| &item.cells[0])
-                .enumerate()
-                .flat_map(button),
-        ));
+        let mut line = Line::default();
+        for (index, item) in items(self.wizard).iter().enumerate() {
+            let label = &item.cells[0];
+            if index == self.wizard.cursor {
+                line.push_span(pointer());
+                line.push_span(format!(" {label} ").reversed().bold());
+            } else {
+                line.push_span(format!(" [{label}]"));
+            }
+            line.push_span("  ");
+        }
+        self.bottom.push(line);
     }
 
     /// Fills the rest of the page, at the wizard's scroll position.
     pub fn scrolled(&mut self, lines: Lines) {
-        let (height, total) = (self.room().saturating_sub(1), lines.len());
+        let height = self.room().saturating_sub(1);
+        let total = lines.len();
         let first = self.wizard.scroll.get().min(total.saturating_sub(height));
         self.wizard.scroll.set(first);
         self.top.extend(lines.into_iter().skip(first).take(height));
-        self.top
-            .extend((total > height).then(|| more(first, total - first - height)));
+        if total > height {
+            self.top.push(more(first, total - first - height));
+        }
     }
 
     pub fn render(self, frame: &mut Frame) {
@@ -182,6 +154,10 @@ impl<'a> Page<'a> {
             self.area,
         );
     }
+}
+
+fn pointer() -> Span<'static> {
+    "▸".fg(ACCENT).bold()
 }
 
 fn more(above: usize, below: usize) -> Line<'static> {
@@ -194,8 +170,13 @@ fn more(above: usize, below: usize) -> Line<'static> {
         .right_aligned()
 }
 
-/// Cuts a line that has nowhere to break, such as a command, so that none of it is hidden.
-pub fn chunks(line: &str, width: usize) -> Vec<String> {
+/// Wraps at spaces, and cuts what has nowhere to break, such as a path, so that none of it is hidden.
+pub fn wrap_or_cut(prose: &str, width: usize) -> Vec<String> {
+    let lines = text::wrap(prose, width);
+    lines.iter().flat_map(|line| chunks(line, width)).collect()
+}
+
+fn chunks(line: &str, width: usize) -> Vec<String> {
     let characters: Vec<char> = text::printable(line).chars().collect();
     if characters.is_empty() {
         vec![String::new()]
@@ -208,6 +189,7 @@ pub fn chunks(line: &str, width: usize) -> Vec<String> {
 }
 
 pub fn spinner(wizard: &Wizard) -> Span<'static> {
-    ["⠋ ", "⠙ ", "⠸ ", "⠴ ", "⠦ ", "⠇ "][(wizard.started.elapsed().as_millis() / 120 % 6) as usize]
-        .fg(ACCENT)
+    const FRAMES: [&str; 6] = ["⠋ ", "⠙ ", "⠸ ", "⠴ ", "⠦ ", "⠇ "];
+    let ticks = (wizard.started.elapsed().as_millis() / 120) as usize;
+    FRAMES[ticks % FRAMES.len()].fg(ACCENT)
 }

@@ -1,0 +1,48 @@
+//! What has to be settled with the user before a proposal may run.
+//! The wizard asks on a screen; a run that cannot ask is refused.
+
+use super::Proposal;
+use crate::apply::needs_key_enrolment;
+use crate::base::error::{Error, Result};
+use crate::machine::Machine;
+
+/// Refuses an install that would need a question.
+pub fn check_unattended(proposal: &Proposal) -> Result<()> {
+    let job = &proposal.job;
+    if has_no_gpu(&job.machine) && job.request.cuda.is_none() && !job.is_elsewhere {
+        return Err(
+            Error::usage("no NVIDIA GPU was found, so there is nothing to choose by").hint(
+                "name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build",
+            ),
+        );
+    }
+    if lacks_key_enrolment(proposal) {
+        return Err(needs_key_enrolment());
+    }
+    Ok(())
+}
+
+pub fn check_runs_here(proposal: &Proposal) -> Result<()> {
+    if proposal.job.changes_machine() && proposal.job.is_elsewhere {
+        return Err(
+            Error::usage("this plan is for another machine, so it cannot run here")
+                .hint("print it with `--dry-run`, or use `export` or `bundle`"),
+        );
+    }
+    Ok(())
+}
+
+/// Whether there is no GPU to choose by. A Jetson needs none, since its JetPack decides.
+pub fn has_no_gpu(machine: &Machine) -> bool {
+    machine.gpus.is_empty() && !machine.platform.is_jetson()
+}
+
+/// Whether a Secure Boot key would have to be enrolled, and the user has not agreed to that.
+pub fn lacks_key_enrolment(proposal: &Proposal) -> bool {
+    proposal.job.plan.needs_console && !proposal.job.request.accepts_key_enrolment
+}
+
+/// For a revised plan that is shown with its key enrolment: to run it again is to agree to that.
+pub fn include_key_enrolment(proposal: &mut Proposal) {
+    proposal.job.request.accepts_key_enrolment |= proposal.job.plan.needs_console;
+}

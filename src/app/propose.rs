@@ -1,0 +1,167 @@
+//! From a machine and a request to a plan that can be shown or run.
+
+use super::{Context, prefix};
+use crate::apply::{Job, Work};
+use crate::base::error::Result;
+use crate::catalog::Version;
+use crate::detect::journal_and_present;
+use crate::export::Document;
+use crate::machine::{Machine, Request, Selection};
+use crate::plan::uninstall::{Removal, Uninstall};
+use crate::plan::{
+    Inputs, Remedy, mend, {self},
+};
+use crate::session::Resolved;
+use crate::steps::{Action, Plan};
+
+const UNINSTALL: &str = "Remove what cuda-wizard added";
+
+/// A plan with all that it takes to show or run it.
+pub struct Proposal {
+    pub title: String,
+    pub job: Job,
+    /// `None` for a plan that is not an install.
+    pub selection: Option<Selection>,
+    /// What the live repositories said of it, once a run has asked.
+    pub resolved: Option<Resolved>,
+}
+
+impl Proposal {
+    fn new(title: impl Into<String>, job: Job) -> Self {
+        Self {
+            title: title.into(),
+            job,
+            selection: None,
+            resolved: None,
+        }
+    }
+
+    pub fn has_steps(&self) -> bool {
+        !self.job.plan.steps.is_empty()
+    }
+
+    pub fn document(&self) -> Document<'_> {
+        let pip = self
+            .selection
+            .as_ref()
+            .map(|selection| selection.pip.clone());
+        Document {
+            title: self.title.clone(),
+            plan: &self.job.plan,
+            resolved: Vec::new(),
+            closing: pip.unwrap_or_default(),
+        }
+    }
+
+    /// Takes over what the live index made of the plan.
+    pub(super) fn revise(&mut self, selection: Selection, plan: Plan) {
+        self.job.plan = plan;
+        self.job.selection = selection.clone();
+        if self.selection.is_some() {
+            self.title = install_title(&self.job.machine, &selection);
+            self.selection = Some(selection);
+        }
+    }
+}
+
+pub fn install(context: &Context, machine: &Machine, request: &Request) -> Result<Proposal> {
+    let in_prefix = prefix::held(context, machine, request)?;
+    let request = prefix::keeping_versions(request, in_prefix.as_ref());
+    let inputs = Inputs {
+        catalog: &context.catalog,
+        machine,
+        request: &request,
+        in_prefix: in_prefix.as_ref(),
+    };
+    let (selection, plan) = inputs.plan(None)?;
+    let title = install_title(machine, &selection);
+    let job = Job {
+        selection: selection.clone(),
+        in_prefix,
+        request,
+        ..job(context, Work::Install, machine, plan)
+    };
+    Ok(Proposal {
+        selection: Some(selection),
+        ..Proposal::new(title, job)
+    })
+}
+
+/// Only the first step of an install with `--from`.
+pub fn offline_copy(context: &Context, machine: &Machine, request: &Request) -> Result<Proposal> {
+    let mut plan = install(context, machine, request)?.job.plan;
+    plan.steps
+        .retain(|step| matches!(step.action, Action::Stage { .. }));
+    plan.advice.clear();
+    let job = job(context, Work::Steps, machine, plan);
+    Ok(Proposal::new("Copy and check the files", job))
+}
+
+pub fn fix(
+    context: &Context,
+    machine: &Machine,
+    request: &Request,
+    remedies: Vec<Remedy>,
+) -> Result<Proposal> {
+    let plan = mend(&context.catalog, machine, request, &remedies, None)?;
+    let job = Job {
+        request: request.clone(),
+        ..job(context, Work::Fix(remedies), machine, plan)
+    };
+    Ok(Proposal::new("Fix what doctor found", job))
+}
+
+pub fn switch_to(context: &Context, machine: &Machine, version: Version) -> Result<Proposal> {
+    let plan = plan::switch_to(&context.catalog, machine, version)?;
+    let title = format!("Make CUDA {version} the active toolkit");
+    let job = job(context, Work::Use(version), machine, plan);
+    Ok(Proposal::new(title, job))
+}
+
+pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Result<Proposal> {
+    let catalog = &context.catalog;
+    let (journal, present) = journal_and_present(&context.host, machine.manager(catalog))?;
+    let uninstall = Uninstall {
+        catalog,
+        machine,
+        journal: &journal,
+        present: &present,
+        removal,
+    };
+    let (plan, _) = uninstall.plan()?;
+    let title = match removal {
+        Removal::Toolkit(version) => format!("Remove CUDA {version}"),
+        Removal::AllButTheDriver | Removal::Everything => UNINSTALL.into(),
+    };
+    let job = job(context, Work::Uninstall(removal), machine, plan);
+    Ok(Proposal::new(title, job))
+}
+
+pub fn uninstall_prefix(context: &Context, machine: &Machine, folder: &str) -> Result<Proposal> {
+    let plan = prefix::removal(context, folder)?;
+    let job = job(context, Work::Steps, machine, plan);
+    Ok(Proposal::new(UNINSTALL, job))
+}
+
+fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
+    Job {
+        work,
+        plan,
+        selection: Selection::default(),
+        machine: machine.clone(),
+        is_elsewhere: machine.is_elsewhere,
+        request: Request::default(),
+        in_prefix: None,
+        catalog: context.catalog.custom_text.clone(),
+        variables: context.host.proxy_variables(),
+        lock_timeout_seconds: context.lock_timeout_seconds,
+    }
+}
+
+fn install_title(machine: &Machine, selection: &Selection) -> String {
+    format!(
+        "Install {selection}, for {}: {}.",
+        machine.title(),
+        selection.reason
+    )
+}

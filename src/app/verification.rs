@@ -1,0 +1,47 @@
+//! `verify`: what is expected, and which checks prove it.
+
+use super::{Context, Outcome, prefix};
+use crate::base::error::{Error, Result};
+use crate::detect::detect;
+use crate::machine::{Machine, Request};
+use crate::verify::{Check, Expected, verify, verify_sample};
+
+/// Of the request's prefix, or else of the system, as it is now.
+pub fn of_request(context: &Context, request: &Request) -> Result<Outcome> {
+    if context.is_described() {
+        return Err(
+            Error::usage("`verify` runs on this machine, not on a described one")
+                .hint("`cuda-wizard check` judges a description"),
+        );
+    }
+    let machine = detect(&context.host, &context.catalog);
+    of_machine(context, &machine, request)
+}
+
+pub fn of_machine(context: &Context, machine: &Machine, request: &Request) -> Result<Outcome> {
+    let catalog = &context.catalog;
+    let expected = match &request.prefix {
+        Some(folder) => {
+            let contents = prefix::contents(context, folder)?;
+            Some(Expected::in_prefix(catalog, machine, folder, &contents))
+        }
+        None => Expected::on_system(catalog, machine, None),
+    };
+    let checks = checks(context, machine, expected.as_ref(), request);
+    Ok(Outcome::of_checks(checks))
+}
+
+pub(super) fn checks(
+    context: &Context,
+    machine: &Machine,
+    expected: Option<&Expected>,
+    request: &Request,
+) -> Vec<Check> {
+    let mut checks = verify(&context.host, &context.catalog, machine, expected);
+    if request.with_samples
+        && let Some(expected) = expected
+    {
+        checks.push(verify_sample(&context.host, machine, expected));
+    }
+    checks
+}

@@ -1,0 +1,129 @@
+//! Which branch a new driver is of, and where it comes from.
+
+use super::judge::{DriverOs, Judge};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::{Branch, Cuda, Family, Modules, Repository};
+use crate::machine::{DriverAction, DriverChoice, Index, Machine, Origin, SecureBoot};
+
+pub(super) fn new_driver(
+    judge: &Judge,
+    modules: Modules,
+    cuda: Option<Cuda>,
+    index: Option<&Index>,
+) -> Result<DriverChoice> {
+    let repository = judge.machine.supported_repository(judge.catalog)?;
+    let install = DriverChoice {
+        action: DriverAction::Install,
+        branch: None,
+        modules: Some(modules),
+        from_ubuntu: false,
+    };
+    let usable = usable_branches(judge, modules, cuda);
+    if prefers_signed_modules(judge.machine)
+        && has_own_signed_modules(repository)
+        && let Some(branch) = best_signed(judge, &usable, index)
+    {
+        return Ok(DriverChoice {
+            branch: Some(branch),
+            from_ubuntu: true,
+            ..install
+        });
+    }
+    let offered: Vec<&Branch> = usable
+        .into_iter()
+        .filter(|branch| match index {
+            Some(index) => index.has_branch(branch.number),
+            None => repository.branches.contains(branch.number),
+        })
+        .collect();
+    let branch = best_offered(judge, &offered, cuda)
+        .ok_or_else(|| no_branch(judge, repository, &offered))?;
+    Ok(DriverChoice {
+        branch: Some(branch),
+        ..install
+    })
+}
+
+/// Those that run this CUDA and every GPU, oldest first.
+fn usable_branches<'a>(judge: &Judge<'a>, modules: Modules, cuda: Option<Cuda>) -> Vec<&'a Branch> {
+    let need = cuda.and_then(|cuda| judge.minimum_driver(cuda, DriverOs::Linux));
+    let floor = need.map_or(0, |need| need.minimum.major());
+    judge
+        .catalog
+        .branches
+        .iter()
+        .filter(|branch| branch.number >= floor)
+        .filter(|branch| !branch.open_only || modules != Modules::Proprietary)
+        .filter(|branch| {
+            judge
+                .generations()
+                .all(|generation| generation.runs_on_branch(branch.number))
+        })
+        .collect()
+}
+
+fn prefers_signed_modules(machine: &Machine) -> bool {
+    machine.secure_boot != SecureBoot::Off || machine.driver.origin == Origin::Distribution
+}
+
+fn has_own_signed_modules(repository: &Repository) -> bool {
+    repository.family == Family::Ubuntu
+}
+
+fn best_signed(judge: &Judge, usable: &[&Branch], index: Option<&Index>) -> Option<u32> {
+    usable
+        .iter()
+        .filter(|branch| branch.ubuntu_signed && is_allowed(judge, branch))
+        .filter(|branch| {
+            index.is_none_or(|index| has_signed_modules(judge.machine, index, branch.number))
+        })
+        .max_by_key(|branch| (branch.long_term, branch.number))
+        .map(|branch| branch.number)
+}
+
+fn has_signed_modules(machine: &Machine, index: &Index, branch: u32) -> bool {
+    let start = format!("linux-modules-nvidia-{branch}-");
+    let end = match &machine.kernel {
+        Some(kernel) => kernel.flavour.as_ref().unwrap_or(&kernel.release),
+        None => "",
+    };
+    index
+        .names
+        .iter()
+        .any(|name| name.starts_with(&start) && name.ends_with(end))
+}
+
+/// The oldest long-term branch that is no older than the toolkit's own driver, or else the newest.
+fn best_offered(judge: &Judge, offered: &[&Branch], cuda: Option<Cuda>) -> Option<u32> {
+    let toolkit = cuda.and_then(|cuda| judge.catalog.toolkit(cuda));
+    let toolkits_own = toolkit.map_or(0, |toolkit| toolkit.driver.major());
+    let mut allowed = offered.iter().filter(|branch| is_allowed(judge, branch));
+    let long_term = allowed
+        .clone()
+        .find(|branch| branch.long_term && branch.number >= toolkits_own);
+    Some(long_term.or(allowed.next_back())?.number)
+}
+
+fn is_allowed(judge: &Judge, branch: &Branch) -> bool {
+    judge
+        .driver
+        .is_none_or(|named| named.major() == branch.number)
+}
+
+fn no_branch(judge: &Judge, repository: &Repository, offered: &[&Branch]) -> Error {
+    let named = judge
+        .driver
+        .map(|named| format!(" {}", named.major()))
+        .unwrap_or_default();
+    let mut message = format!(
+        "NVIDIA's repository for {} has no driver branch{named} that runs {}",
+        repository.system(),
+        judge.machine.gpu_names()
+    );
+    if !offered.is_empty() {
+        let others = text::list(offered.iter().map(|branch| branch.number), "or");
+        message.push_str(&format!("; it has {others} for that"));
+    }
+    Error::refused(message)
+}

@@ -1,0 +1,70 @@
+//! What is worth knowing about a pairing that still fits.
+
+use std::{fmt, mem};
+
+use super::problem::StaticLimit;
+use crate::catalog::{Cuda, Version};
+use crate::machine::Pairing;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Caveat {
+    DynamicOnly(StaticLimit),
+    NoRuntimeCompilation {
+        needed: Cuda,
+    },
+    NewerThanCudnnLists {
+        cudnn: Version,
+        listed: Cuda,
+    },
+    NotPackaged(Version),
+    OnlyJetPack(Option<Pairing>),
+    OlderDriver {
+        driver: Version,
+        cuda: Cuda,
+    },
+    DriverPredatesGpu {
+        driver: Version,
+        gpu: String,
+        first: Version,
+    },
+    FirstRelease,
+}
+
+impl Caveat {
+    /// Whether the two are of one kind, whatever their versions.
+    pub fn is_like(&self, other: &Self) -> bool {
+        mem::discriminant(self) == mem::discriminant(other)
+    }
+
+    /// Its first half, which is enough for a table.
+    pub fn summary(&self) -> String {
+        match self {
+Self::DynamicOnly(_) => "Dynamic linking only".into(),
+Self::NoRuntimeCompilation { needed } => format!("cuDNN's run-time compilation (fusion engines, RNNs) needs CUDA {needed} or later"),
+Self::NewerThanCudnnLists { cudnn, listed } => format!("cuDNN {cudnn} lists CUDA up to {listed}; later {}.x relies on minor-version compatibility", listed.major),
+Self::NotPackaged(cudnn) => format!("cuDNN {cudnn} has not been seen as an apt or dnf package"),
+Self::OnlyJetPack(_) => "On Jetson only what JetPack holds is installed".into(),
+Self::OlderDriver { driver, cuda } => format!("Driver {driver} runs CUDA {cuda} by minor-version compatibility"),
+Self::DriverPredatesGpu { driver, gpu, .. } => format!("Driver {driver} may not know the {gpu}"),
+Self::FirstRelease => "The newest GPU and the oldest driver that it runs on are not known, and cuda-wizard does not install it".into(),
+}
+    }
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = self.summary();
+        match self {
+            Self::DynamicOnly(limit) => write!(f, "{summary}: {limit}."),
+            Self::OnlyJetPack(Some(pairing)) => write!(f, "{summary}: {pairing}."),
+            Self::OlderDriver { .. } => write!(
+                f,
+                "{summary}: it cannot compile that toolkit's PTX, so build for the GPU's own architecture."
+            ),
+            Self::DriverPredatesGpu { first, .. } => {
+                write!(f, "{summary}: NVIDIA lists it from {first}.")
+            }
+            _ => write!(f, "{summary}."),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Holding a selection against what the live repositories have.
+
+use super::Judge;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::{Catalog, Cuda, Version};
+use crate::machine::{Index, Pairing, Selection};
+
+/// Refuses a toolkit that is not there, and swaps a missing cuDNN for the nearest that the request allows.
+pub(super) fn settle(judge: &Judge, index: &Index, selection: &mut Selection) -> Result<()> {
+    let Some(Pairing { cuda, cudnn }) = selection.pairing() else {
+        return Ok(());
+    };
+    check_toolkit(judge, index, cuda)?;
+    let Some(wanted) = cudnn else {
+        return Ok(());
+    };
+    if can_have_cudnn(judge, index, cuda, wanted) {
+        return Ok(());
+    }
+    let mut present: Vec<Version> = judge.catalog.cudnn_versions().collect();
+    present.retain(|cudnn| {
+        index.has_cudnn(*cudnn, cuda)
+            && judge.fits(Pairing {
+                cuda,
+                cudnn: Some(*cudnn),
+            })
+    });
+    selection.cudnn = present
+        .iter()
+        .copied()
+        .filter(|other| may_replace(judge, cuda, wanted, *other))
+        .min_by_key(|other| {
+            (
+                releases_apart(judge.catalog, wanted, *other),
+                *other < wanted,
+            )
+        });
+    let missing = format!("cuDNN {wanted} for CUDA {}", cuda.major);
+    if let Some(nearest) = selection.cudnn {
+        selection.notes.push(format!(
+            "The repository has no {missing}, so the nearest that fits, {nearest}, takes its place."
+        ));
+        return Ok(());
+    }
+    if judge.request.cudnn.is_some() || !judge.request.frameworks.is_empty() {
+        return Err(not_in_index(&missing, present, "`--cudnn`"));
+    }
+    selection.notes.push(format!(
+        "The server has no cuDNN for CUDA {cuda} on this system, so the toolkit is installed alone."
+    ));
+    Ok(())
+}
+
+fn check_toolkit(judge: &Judge, index: &Index, wanted: Cuda) -> Result<()> {
+    if index.has_toolkit(wanted) || judge.machine.toolkit(wanted).is_some() {
+        return Ok(());
+    }
+    let present = judge
+        .catalog
+        .toolkits
+        .iter()
+        .map(|toolkit| toolkit.version)
+        .filter(|&cuda| index.has_toolkit(cuda) && judge.fits(Pairing { cuda, cudnn: None }))
+        .collect();
+    Err(not_in_index(&format!("CUDA {wanted}"), present, "`--cuda`"))
+}
+
+fn can_have_cudnn(judge: &Judge, index: &Index, cuda: Cuda, wanted: Version) -> bool {
+    if index.has_cudnn(wanted, cuda) || judge.installed_cudnn(cuda).any(|found| found == wanted) {
+        return true;
+    }
+    let repository = judge.machine.known_repository(judge.catalog);
+    let uses_archive = repository.is_some_and(|repository| repository.cudnn.is_none());
+    uses_archive && !index.lacks_cudnn_archive && judge.request.offline.is_none()
+}
+
+fn may_replace(judge: &Judge, cuda: Cuda, wanted: Version, other: Version) -> bool {
+    let request = judge.request;
+    if other.major() != wanted.major()
+        || request.cudnn.is_some_and(|named| !named.agrees_with(other))
+    {
+        return false;
+    }
+    // An older one must not undercut a framework's floor or an installed release.
+    other > wanted
+        || (request.frameworks.is_empty()
+            && judge.installed_cudnn(cuda).all(|found| found <= other))
+}
+
+fn releases_apart(catalog: &Catalog, one: Version, other: Version) -> usize {
+    let between = one.min(other)..one.max(other);
+    catalog
+        .cudnn_versions()
+        .filter(|release| between.contains(release))
+        .count()
+}
+
+fn not_in_index<T: ToString>(what: &str, present: Vec<T>, flag: &str) -> Error {
+    let refusal = Error::refused(format!("the repository does not have {what}"));
+    if present.is_empty() {
+        return refusal.hint(
+            "it has no release that would do; if you named a mirror, check that it is complete",
+        );
+    }
+    refusal.hint(format!(
+        "it has {}; name one with {flag}",
+        text::list(present, "and")
+    ))
+}

@@ -1,0 +1,90 @@
+//! The choice when no framework is named: the first candidate that fits, and why it is the one.
+
+use std::fmt;
+
+use super::candidates::fitting;
+use super::judge::Judge;
+use super::refusal;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::catalog::Recommendation;
+use crate::machine::{Pairing, Selection};
+
+/// Why a selection was made.
+pub(super) enum Reason<'a> {
+    Newest,
+    Asked,
+    Installed,
+    Bundled,
+    JetPack,
+    /// A row of the recommendation table.
+    Recommended(&'a Recommendation),
+    /// The titles of the frameworks' releases.
+    Frameworks(Vec<String>),
+}
+
+impl fmt::Display for Reason<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Newest => f.write_str("the newest that fits"),
+            Self::Asked => f.write_str("as asked"),
+            Self::Installed => f.write_str("what is installed fits, so it stays"),
+            Self::Bundled => f.write_str("as bundled"),
+            Self::JetPack => f.write_str("what this board's JetPack holds"),
+            Self::Recommended(row) => f.write_str(&row.reason),
+            Self::Frameworks(titles) => write!(f, "for {}", text::list(titles, "and")),
+        }
+    }
+}
+
+pub(super) fn select(judge: &Judge) -> Result<Selection> {
+    let request = judge.request;
+    let pairing = fitting(judge)
+        .next()
+        .ok_or_else(|| refusal::nothing_fits(judge))?;
+    if !request.names_versions() {
+        refusal::check_install_is_kept(judge, pairing)?;
+    }
+    let mut notes = Vec::new();
+    let reason = if request.latest {
+        Reason::Newest
+    } else if request.names_versions() {
+        Reason::Asked
+    } else if is_partly_installed(judge, pairing) {
+        Reason::Installed
+    } else {
+        notes = notes_on_skipped_rows(judge, pairing);
+        let row = judge.rows().find(|row| judge.pairing_of(row) == pairing);
+        row.map_or(Reason::Newest, Reason::Recommended)
+    };
+    Ok(Selection {
+        cuda: Some(pairing.cuda),
+        cudnn: pairing.cudnn,
+        reason: reason.to_string(),
+        notes,
+        ..Selection::default()
+    })
+}
+
+fn is_partly_installed(judge: &Judge, Pairing { cuda, cudnn }: Pairing) -> bool {
+    let toolkit = judge.machine.current_toolkit();
+    toolkit.is_some_and(|toolkit| toolkit.version == cuda)
+        || judge
+            .installed_cudnn(cuda)
+            .any(|found| Some(found) == cudnn)
+}
+
+/// Why each tuned pairing that comes before `chosen` was not taken.
+fn notes_on_skipped_rows(judge: &Judge, chosen: Pairing) -> Vec<String> {
+    let mut notes = Vec::new();
+    for row in judge.rows().filter(|row| row.tuned) {
+        let tuned = judge.pairing_of(row);
+        if tuned == chosen {
+            break;
+        }
+        if let Some(problem) = judge.verdict(tuned).problems.first() {
+            notes.push(format!("{tuned} was passed over: {problem}."));
+        }
+    }
+    notes
+}

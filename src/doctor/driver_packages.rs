@@ -1,0 +1,109 @@
+//! Driver packages that do not belong together, or on this machine at all.
+
+use super::{Cause, Finding, remove_command};
+use crate::base::text;
+use crate::catalog::{Catalog, Manager, Version};
+use crate::machine::{Machine, Origin, Platform};
+
+/// One of the packages that make up the driver itself.
+#[derive(Clone, Copy)]
+struct CorePackage<'a> {
+    name: &'a str,
+    version: &'a str,
+    branch: u32,
+}
+
+pub fn finding(catalog: &Catalog, machine: &Machine) -> Option<Finding> {
+    let packages = core_packages(catalog, machine);
+    let builds = one_of_each_build(&packages);
+    let names: Vec<&str> = packages.iter().map(|package| package.name).collect();
+    let remove = format!("`{} {}`", remove_command(catalog, machine), names.join(" "));
+    let evidence = text::list(
+        builds
+            .iter()
+            .map(|package| format!("{} {}", package.name, package.version)),
+        "and",
+    );
+    if machine.platform == Platform::Wsl2 && !packages.is_empty() {
+        return Some(Finding::new(Cause::DriverInWsl, evidence, remove));
+    }
+    let driver = &machine.driver;
+    if driver.origin == Origin::Runfile
+        && packages
+            .iter()
+            .any(|package| package.build() != driver.version)
+    {
+        return Some(Finding::new(
+            Cause::RunfileAndPackages,
+            format!("/usr/bin/nvidia-uninstall, and {evidence}"),
+            format!(
+                "remove both with `sudo nvidia-uninstall` and {remove}, then run `cuda-wizard`"
+            ),
+        ));
+    }
+    let has_mixed_builds =
+        builds.len() > 1 && builds_must_match(catalog, machine) && driver.origin != Origin::Host;
+    if has_mixed_builds || has_rpm_fusion_and_nvidia(machine) {
+        return Some(Finding::new(
+            Cause::MixedPackages,
+            evidence,
+            format!("{remove}, then `cuda-wizard`"),
+        ));
+    }
+    None
+}
+
+fn core_packages<'a>(catalog: &Catalog, machine: &'a Machine) -> Vec<CorePackage<'a>> {
+    let manager = machine.manager(catalog);
+    machine
+        .packages
+        .iter()
+        .filter_map(|(name, version)| {
+            let branch = catalog
+                .driver_packages
+                .core_version(manager, name, version)?
+                .major();
+            Some(CorePackage {
+                name,
+                version,
+                branch,
+            })
+        })
+        .collect()
+}
+
+fn one_of_each_build<'a>(packages: &[CorePackage<'a>]) -> Vec<CorePackage<'a>> {
+    let mut builds = packages.to_vec();
+    builds.retain(|package| !package.is_transitional());
+    builds.sort_by_key(CorePackage::build);
+    builds.dedup_by_key(|package| package.build());
+    builds
+}
+
+fn builds_must_match(catalog: &Catalog, machine: &Machine) -> bool {
+    machine.manager(catalog) == Manager::Apt
+}
+
+fn has_rpm_fusion_and_nvidia(machine: &Machine) -> bool {
+    let from_nvidia = [
+        "nvidia-driver",
+        "kmod-nvidia-latest-dkms",
+        "kmod-nvidia-open-dkms",
+    ];
+    machine.driver.origin == Origin::RpmFusion && from_nvidia.iter().any(|name| machine.has(name))
+}
+
+impl CorePackage<'_> {
+    /// Without the revision: Debian builds the open modules from a source of their own, so one driver can have two.
+    fn build(&self) -> Option<Version> {
+        Version::leading(self.version)
+    }
+
+    /// A retired branch's package only leads to its successor, at the successor's version or an older one.
+    fn is_transitional(&self) -> bool {
+        self.name
+            .split('-')
+            .filter_map(|part| part.parse::<u32>().ok())
+            .any(|named| named != self.branch)
+    }
+}

@@ -1,0 +1,88 @@
+//! The commands that only pass their arguments to `app`, and print or run its answer.
+
+use std::path::Path;
+
+use super::super::output::{print, print_prose};
+use super::args::{Format, Shell};
+use super::{Invocation, change, inputs};
+use crate::app::{Proposal, bundle, dockerfile, propose, shell_environment, verification};
+use crate::base::error::{Exit, Result};
+use crate::base::host::Host;
+use crate::export;
+use crate::machine::request::typed_version;
+use crate::ui::json;
+
+pub fn verify(invocation: &Invocation) -> Result<Exit> {
+    let outcome = verification::of_request(&invocation.context, &invocation.request)?;
+    if invocation.args.json {
+        json::print_document(&json::Verify::from(&outcome))?;
+    } else {
+        print_prose(&outcome.summary())?;
+    }
+    Ok(outcome.exit)
+}
+
+pub fn switch_to(invocation: &Invocation, typed: &str) -> Result<Exit> {
+    let version = typed_version(typed, "CUDA", "12.6")?;
+    let machine = change::machine(invocation)?;
+    let proposal = propose::switch_to(&invocation.context, &machine, version)?;
+    change::run(invocation, proposal)
+}
+
+pub fn env(invocation: &Invocation, shell: Option<Shell>) -> Result<Exit> {
+    let environment = shell_environment::of(&invocation.context, &invocation.request)?;
+    print(
+        match shell.unwrap_or_else(|| login_shell(&invocation.context.host)) {
+            Shell::Fish => environment.for_fish(),
+            Shell::Bash | Shell::Zsh => environment.for_sh(),
+        },
+    )?;
+    Ok(Exit::Done)
+}
+
+fn login_shell(host: &Host) -> Shell {
+    match host.variable("SHELL") {
+        Some(path) if path.ends_with("fish") => Shell::Fish,
+        _ => Shell::Bash,
+    }
+}
+
+pub fn export(invocation: &Invocation, format: Format) -> Result<Exit> {
+    print(match format {
+        Format::Dockerfile => dockerfile::of(&invocation.context, &invocation.request)?,
+        Format::Ansible => export::ansible(&install(invocation)?.document())?,
+        Format::CloudInit => export::cloud_init(&install(invocation)?.document())?,
+    })?;
+    Ok(Exit::Done)
+}
+
+fn install(
+    Invocation {
+        context, request, ..
+    }: &Invocation,
+) -> Result<Proposal> {
+    propose::install(context, &context.machine()?, request)
+}
+
+pub fn bundle(invocation: &Invocation, folder: &Path) -> Result<Exit> {
+    let context = &invocation.context;
+    let folder = inputs::absolute(folder)?;
+    let mut proposal = bundle::propose(context, &invocation.request, &folder)?;
+    if invocation.args.dry_run {
+        return change::show(invocation, &proposal);
+    }
+    bundle::prepare(context, &mut proposal, &folder)?;
+    change::apply(invocation, &mut proposal)?;
+    change::conclude(invocation, &bundle::outcome(&proposal, &folder))
+}
+
+pub fn offline_copy(invocation: &Invocation) -> Result<Exit> {
+    let machine = change::machine(invocation)?;
+    let proposal = propose::offline_copy(&invocation.context, &machine, &invocation.request)?;
+    change::run(invocation, proposal)
+}
+
+pub fn catalog(invocation: &Invocation) -> Result<Exit> {
+    print(invocation.context.catalog.text())?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,43 @@
+//! What `--json` prints. Scripts rely on these keys and values, so they have types of their own.
+//! Only the machine and the parts of a step that travel to the worker keep their stored form.
+
+mod choices;
+mod events;
+mod health;
+mod plans;
+
+pub use choices::{Check, Matrix};
+pub use events::{DoctorResult, Event, RunResult};
+pub use health::{Doctor, Verify};
+pub use plans::{Detect, DryRun};
+use serde::Serialize;
+
+use super::output::print;
+use crate::base::error::Result;
+use crate::stored::machine_file::SCHEMA;
+
+/// A whole document: indented, with its keys sorted and the schema number among them.
+pub fn print_document(document: &impl Serialize) -> Result<()> {
+    let mut fields = serde_json::to_value(document)?;
+    fields["schema"] = SCHEMA.into();
+    print(serde_json::to_string_pretty(&fields)?)
+}
+
+pub fn print_event(event: &Event) -> Result<()> {
+    print(serde_json::to_string(event)?)
+}
+
+/// The last line of a run's events, with its keys sorted.
+pub fn print_result(result: &impl Serialize) -> Result<()> {
+    let mut fields = serde_json::to_value(result)?;
+    fields["event"] = "result".into();
+    print(fields.to_string())
+}
+
+fn strings<T: ToString>(values: &[T]) -> Vec<String> {
+    values.iter().map(T::to_string).collect()
+}
+
+fn string(value: Option<impl ToString>) -> Option<String> {
+    value.map(|value| value.to_string())
+}

@@ -1,0 +1,136 @@
+//! `detect --json` and `--dry-run --json`
+
+use serde::Serialize;
+
+use super::string;
+use crate::app::Proposal;
+use crate::catalog::Modules;
+use crate::machine::{DriverAction, DriverChoice, Machine};
+use crate::steps::Action;
+use crate::{export, machine, session};
+
+/// It is also the file that `--machine` reads.
+#[derive(Serialize)]
+pub struct Detect<'a> {
+    pub machine: &'a Machine,
+}
+
+#[derive(Serialize)]
+pub struct DryRun<'a> {
+    machine: &'a Machine,
+    selection: Option<Selection<'a>>,
+    steps: Vec<ShownStep<'a>>,
+    notes: &'a [String],
+    advice: &'a [String],
+    resolved: Option<Resolved<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShownStep<'a> {
+    title: &'a str,
+    reason: &'a str,
+    action: &'a Action,
+    commands: Vec<String>,
+}
+
+impl<'a> From<&'a Proposal> for DryRun<'a> {
+    fn from(proposal: &'a Proposal) -> Self {
+        let plan = &proposal.job.plan;
+        let steps = plan.steps.iter().map(|step| ShownStep {
+            title: &step.title,
+            reason: &step.reason,
+            action: &step.action,
+            commands: export::statements(plan, step),
+        });
+        Self {
+            machine: &proposal.job.machine,
+            selection: proposal.selection.as_ref().map(Into::into),
+            steps: steps.collect(),
+            notes: &plan.notes,
+            advice: &plan.advice,
+            resolved: proposal.resolved.as_ref().map(Into::into),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Selection<'a> {
+    cuda: Option<String>,
+    cudnn: Option<String>,
+    driver: Driver,
+    reason: &'a str,
+    pip: &'a [String],
+}
+
+impl<'a> From<&'a machine::Selection> for Selection<'a> {
+    fn from(selection: &'a machine::Selection) -> Self {
+        Self {
+            cuda: string(selection.cuda),
+            cudnn: string(selection.cudnn),
+            driver: selection.driver.into(),
+            reason: &selection.reason,
+            pip: &selection.pip,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Driver {
+    action: &'static str,
+    branch: Option<u32>,
+    modules: Option<&'static str>,
+    from_ubuntu: bool,
+}
+
+impl From<DriverChoice> for Driver {
+    fn from(choice: DriverChoice) -> Self {
+        Self {
+            action: match choice.action {
+                DriverAction::Install => "install",
+                DriverAction::Keep => "keep",
+                DriverAction::Replace => "replace",
+                DriverAction::None => "none",
+            },
+            branch: choice.branch,
+            modules: choice.modules.map(|modules| match modules {
+                Modules::Open => "open",
+                Modules::Proprietary => "proprietary",
+            }),
+            from_ubuntu: choice.from_ubuntu,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Resolved<'a> {
+    /// Names and versions.
+    packages: &'a [(String, String)],
+    removals: &'a [String],
+    download_bytes: u64,
+    disk: Vec<Disk<'a>>,
+    unresolved: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Disk<'a> {
+    folders: &'a [String],
+    needed: u64,
+    free: u64,
+}
+
+impl<'a> From<&'a session::Resolved> for Resolved<'a> {
+    fn from(resolved: &'a session::Resolved) -> Self {
+        let disk = resolved.disk.iter().map(|need| Disk {
+            folders: &need.folders,
+            needed: need.needed,
+            free: need.free,
+        });
+        Self {
+            packages: &resolved.packages,
+            removals: &resolved.removals,
+            download_bytes: resolved.download_bytes,
+            disk: disk.collect(),
+            unresolved: &resolved.unresolved,
+        }
+    }
+}
