@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub use component::{Component, Condition, Role, fill};
 pub use distribution::{Distribution, KnownSystem, SignedDriver};
 pub use framework::{Build, Framework};
-pub use reference::{FirstRelease, JetPack, Jetson, Reference};
+pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
 };
