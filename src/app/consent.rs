@@ -9,7 +9,7 @@ use crate::machine::Machine;
 /// Refuses an install that would need a question.
 pub fn check_unattended(proposal: &Proposal) -> Result<()> {
     let job = &proposal.job;
-    if has_no_gpu(&job.machine) && job.request.cuda.is_none() && !job.is_elsewhere {
+    if has_no_gpu(&job.machine) && job.request.cuda.is_none() && !job.is_another_machine {
         return Err(
             Error::usage("no NVIDIA GPU was found, so there is nothing to choose by").hint(
                 "name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build",
@@ -23,7 +23,7 @@ pub fn check_unattended(proposal: &Proposal) -> Result<()> {
 }
 
 pub fn check_runs_here(proposal: &Proposal) -> Result<()> {
-    if proposal.job.changes_machine() && proposal.job.is_elsewhere {
+    if proposal.job.changes_machine() && proposal.job.is_another_machine {
         return Err(
             Error::usage("this plan is for another machine, so it cannot run here")
                 .hint("print it with `--dry-run`, or use `export` or `bundle`"),

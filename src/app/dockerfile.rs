@@ -56,7 +56,7 @@ fn image_of(machine: &Machine, repository: &Repository) -> Machine {
             origin: Origin::Host,
             ..machine.driver.clone()
         },
-        is_elsewhere: true,
+        is_another_machine: true,
         ..Machine::default()
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn held(
     let Some(prefix) = &request.prefix else {
         return Ok(None);
     };
-    if machine.is_elsewhere {
+    if machine.is_another_machine {
         return Ok(None);
     }
     receipt::read_for_writing(&context.host, prefix)?

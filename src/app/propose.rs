@@ -9,7 +9,7 @@ use crate::export::Document;
 use crate::machine::{Machine, Request, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{
-    Inputs, Remedy, mend, {self},
+    Inputs, Remedy, {self},
 };
 use crate::session::Resolved;
 use crate::steps::{Action, Plan};
@@ -91,7 +91,7 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
 pub fn offline_copy(context: &Context, machine: &Machine, request: &Request) -> Result<Proposal> {
     let mut plan = install(context, machine, request)?.job.plan;
     plan.steps
-        .retain(|step| matches!(step.action, Action::Stage { .. }));
+        .retain(|step| matches!(step.action, Action::CopyOffline { .. }));
     plan.advice.clear();
     let job = job(context, Work::Steps, machine, plan);
     Ok(Proposal::new("Copy and check the files", job))
@@ -103,7 +103,7 @@ pub fn fix(
     request: &Request,
     remedies: Vec<Remedy>,
 ) -> Result<Proposal> {
-    let plan = mend(&context.catalog, machine, request, &remedies, None)?;
+    let plan = crate::plan::repair(&context.catalog, machine, request, &remedies, None)?;
     let job = Job {
         request: request.clone(),
         ..job(context, Work::Fix(remedies), machine, plan)
@@ -149,7 +149,7 @@ fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
         plan,
         selection: Selection::default(),
         machine: machine.clone(),
-        is_elsewhere: machine.is_elsewhere,
+        is_another_machine: machine.is_another_machine,
         request: Request::default(),
         in_prefix: None,
         catalog: context.catalog.custom_text.clone(),

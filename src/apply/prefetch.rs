@@ -1,16 +1,14 @@
 //! Fetching the files of later transactions in the background, while earlier steps run.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 
 use crate::base::error::Result;
+use crate::base::host::Host;
 use crate::base::paths;
-use crate::catalog::Manager;
 use crate::download::Remote;
-use crate::download::http::Client;
+use crate::packages::{PackageManager, Site};
 use crate::session::Session;
-use crate::words;
 
 /// SHA-256 sums.
 type Sums = BTreeSet<String>;

@@ -1,6 +1,15 @@
 //! Before any change: check the key, ask the live index, plan again with its answer, and resolve every transaction.
 
+use super::executor::Executor;
+use super::{approval, archive, offline};
+use crate::base::error::Result;
 use crate::download::Remote;
+use crate::machine::{Index, Selection};
+use crate::packages::{
+    Lists, OwnSources, Purpose, Resolution, Site, Workspace, require_space, titled_transactions,
+};
+use crate::session::{Event, Resolved};
+use crate::steps::{Goal, Plan, Transaction};
 
 /// Makes the plan again once the index is known.
 pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
@@ -105,12 +114,12 @@ impl Preflight {
         }
         let mut loaded = None;
         let mut workspace = None;
-        if let Some((files, key)) = draft.stage() {
+        if let Some((files, key)) = draft.offline_copy() {
             offline::copy::make(executor, files, key)?;
             let indexed = names_to_index(&executor.site, draft);
             loaded = Some(manager.load_offline_lists(&mut executor.site, draft, indexed)?);
         } else if draft.uses_package_lists() && has_manager {
-            let own_sources = if machine.is_elsewhere {
+            let own_sources = if machine.is_another_machine {
                 OwnSources::None
             } else {
                 OwnSources::All
@@ -127,7 +136,7 @@ impl Preflight {
         }
         let (selection, plan) = replan(index.as_ref())?;
         approval::require(&site.session, executor.job, &selection, &plan)?;
-        if machine.is_elsewhere || machine.setup.is_interrupted() {
+        if machine.is_another_machine || machine.setup.is_interrupted() {
             lists = None;
         }
         if let Some((lists, workspace)) = lists.as_mut().zip(workspace.as_ref()) {
@@ -155,7 +164,7 @@ impl Preflight {
         );
         for (title, transaction) in questions {
             let Some(lists) = self.lists_for(&transaction) else {
-                let when = if site.machine.is_elsewhere {
+                let when = if site.machine.is_another_machine {
                     "that takes the machine itself"
                 } else {
                     "that is done just before the step runs"

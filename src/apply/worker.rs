@@ -1,14 +1,12 @@
 //! The working side of a run.
 
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use super::executor::Executor;
 pub use super::job::WORKER_COMMAND;
-use super::manager::locks;
 use super::preflight::Replan;
 use super::{Job, Work, approval, preflight};
 use crate::base::error::{Error, Exit, Result};
@@ -17,8 +15,9 @@ use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::detect::{detect, journal_and_present};
 use crate::machine::{Machine, Selection};
+use crate::packages::{Site, locks};
 use crate::plan::uninstall::{Removal, Uninstall};
-use crate::plan::{Inputs, mend, switch_to};
+use crate::plan::{Inputs, repair, switch_to};
 use crate::session::{Event, RunLock, Session};
 
 pub fn main() -> Result<Exit> {
@@ -26,7 +25,7 @@ pub fn main() -> Result<Exit> {
     let mut line = String::new();
     std::io::stdin().read_line(&mut line)?;
     let mut job = Job::from_line(&line)?;
-    job.machine.is_elsewhere = job.is_elsewhere;
+    job.machine.is_another_machine = job.is_another_machine;
     let session = Arc::new(Session {
         host: Host::default().with_variables(job.variables.clone()),
         cancelled,

@@ -23,7 +23,7 @@ pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
 pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";
 pub const DOWNLOADS: &str = "/var/cache/cuda-wizard";
 /// Root's checked copy of what `--from` names.
-pub const STAGE: &str = "/var/cache/cuda-wizard/offline";
+pub const OFFLINE_COPY: &str = "/var/cache/cuda-wizard/offline";
 pub const LOGS: &str = "/var/log/cuda-wizard";
 pub const RUN_LOCK: &str = "/run/cuda-wizard.lock";
 

@@ -1,5 +1,7 @@
 //! What is installed beside the driver, as templates of package names.
 
+use serde::Deserialize;
+
 use super::{Cuda, Manager, Span};
 
 pub(super) static EMPTY: Component = Component {

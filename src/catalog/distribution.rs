@@ -1,5 +1,9 @@
 //! A family of systems that share NVIDIA's repositories, and its package names by role.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
 use super::{Manager, Modules};
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::repository::Manager;
 use super::{Capability, Cuda, Span, Version};
 
 #[derive(Debug, Deserialize)]

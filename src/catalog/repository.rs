@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use super::distribution::Distribution;
 use super::{Cuda, Span, Version};
 
 #[derive(Debug, Deserialize)]

@@ -1,6 +1,8 @@
 //! The rules that a catalog must keep beyond its shape, since its values end up in root's files.
 
 use super::Catalog;
+use super::component::Component;
+use super::distribution::Distribution;
 use crate::base::text::is_word;
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {

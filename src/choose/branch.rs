@@ -3,7 +3,7 @@
 use super::judge::{DriverOs, Judge};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Branch, Cuda, Family, Modules, Repository};
+use crate::catalog::{Branch, Cuda, Modules, Repository};
 use crate::machine::{DriverAction, DriverChoice, Index, Machine, Origin, SecureBoot};
 
 pub(super) fn new_driver(
@@ -68,7 +68,7 @@ fn prefers_signed_modules(machine: &Machine) -> bool {
 }
 
 fn has_own_signed_modules(repository: &Repository) -> bool {
-    repository.family == Family::Ubuntu
+    repository.distribution.signed_driver.is_some()
 }
 
 fn best_signed(judge: &Judge, usable: &[&Branch], index: Option<&Index>) -> Option<u32> {

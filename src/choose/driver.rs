@@ -210,7 +210,7 @@ pub(super) fn reason_for_no_driver(judge: &Judge) -> Option<NoDriver> {
         Some(NoDriver::Declined)
     } else if request.prefix.is_some() {
         Some(NoDriver::Prefix)
-    } else if machine.system.id == "pop" {
+    } else if machine.has_own_driver_packages(judge.catalog) {
         Some(NoDriver::PopOs)
     } else if !machine.has_gpu && request.driver.is_none() {
         Some(NoDriver::NoGpu)

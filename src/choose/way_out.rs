@@ -152,7 +152,7 @@ pub fn own_toolkit_advice(catalog: &Catalog, machine: &Machine) -> Option<String
     let is_only_fit =
         machine.driver.origin == Origin::Distribution && machine.driver.version? < needed;
     is_only_fit.then(|| {
-        let family = repository.family.title();
+        let family = &repository.distribution.title;
         format!("{family}'s own CUDA {own} works with this driver: `sudo apt-get install nvidia-cuda-toolkit`")
     })
 }

@@ -57,6 +57,6 @@ fn runs_a_display_server(host: &Host) -> bool {
         .into_iter()
         .filter(|name| name.parse::<u32>().is_ok());
     processes
-        .filter_map(|pid| host.read(&format!("/proc/{pid}/comm")))
+        .filter_map(|pid| host.read(format!("/proc/{pid}/comm")))
         .any(|name| DISPLAY_SERVERS.contains(&name.trim()))
 }

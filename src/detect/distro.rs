@@ -4,13 +4,13 @@ use os_release::OsRelease;
 
 use crate::base::host::Host;
 use crate::base::text::printable;
-use crate::catalog::{Catalog, Family, Repository, Version};
+use crate::catalog::{Catalog, Distribution, KnownSystem, Repository, Version};
 use crate::machine::{Arch, Machine, System};
 
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let found = ["/etc/os-release", "/usr/lib/os-release"]
         .into_iter()
-        .find_map(|path| Some((path, host.read(&host.follow(path))?)));
+        .find_map(|path| Some((path, host.read(host.follow(path))?)));
     match &found {
         Some((path, _)) => {
             machine.evidence.insert("System".into(), path.to_string());

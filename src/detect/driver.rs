@@ -4,12 +4,9 @@ use super::libraries::Libraries;
 use super::{Depth, module};
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::catalog::{Catalog, Manager, Modules, Version};
-use crate::machine::{Driver, DriverState, Kernel, Machine, Origin, Platform};
-use crate::packages::installed::{
-    Package, {self},
-};
-use crate::packages::{apt, dnf};
+use crate::catalog::{Catalog, Modules, Version};
+use crate::machine::{Driver, DriverState, InstalledPackage, Kernel, Machine, Origin, Platform};
+use crate::packages::PackageManager;
 
 const LOADED: &str = "/proc/driver/nvidia/version";
 const RUNFILE_UNINSTALLER: &str = "/usr/bin/nvidia-uninstall";
@@ -20,7 +17,7 @@ pub struct Clues<'a> {
     /// `None` where no database could be read.
     pub packages: Option<&'a [InstalledPackage]>,
     pub libraries: &'a Libraries,
-    pub rival: Option<String>,
+    pub conflicting_driver: Option<String>,
     /// The version that NVML gave.
     pub live: Option<Version>,
     pub depth: Depth,
@@ -42,7 +39,7 @@ pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine)
         loaded,
         library,
         modules,
-        rival: clues.rival.clone(),
+        conflicting_driver: clues.conflicting_driver.clone(),
         ..Driver::default()
     };
 
@@ -110,7 +107,7 @@ fn read_disk(
     // Libraries alone, which some toolkit packages pull in, are not a driver.
     let has_module = is_promised || driver.module_on_disk.is_some();
     if !has_module && (driver.loaded.is_none() || driver.library.is_none()) {
-        driver.state = if driver.rival.is_some() {
+        driver.state = if driver.conflicting_driver.is_some() {
             DriverState::Nouveau
         } else {
             DriverState::Absent
@@ -231,7 +228,9 @@ fn is_module_package(name: &str) -> bool {
 }
 
 fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
-    let Some(rival) = &driver.rival else { return };
+    let Some(conflicting_driver) = &driver.conflicting_driver else {
+        return;
+    };
     let files = ["/etc/modprobe.d", "/usr/lib/modprobe.d"]
         .into_iter()
         .flat_map(|folder| {
@@ -242,9 +241,9 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
     let blacklists = |line: &str| {
         line.trim()
             .strip_prefix("blacklist")
-            .is_some_and(|module| module.trim().starts_with(rival.as_str()))
+            .is_some_and(|module| module.trim().starts_with(conflicting_driver.as_str()))
     };
-    driver.rival_is_blacklisted = files
+    driver.conflict_is_blacklisted = files
         .filter(|path| path.ends_with(".conf"))
         .filter_map(|path| host.read(&path))
         .any(|text| text.lines().any(blacklists));
@@ -253,8 +252,8 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
         .as_ref()
         .map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
     let built = release.and_then(|release| {
-        host.modified(&format!("/boot/initrd.img-{release}"))
-            .or(host.modified(&format!("/boot/initramfs-{release}.img")))
+        host.modified(format!("/boot/initrd.img-{release}"))
+            .or(host.modified(format!("/boot/initramfs-{release}.img")))
     });
     driver.initramfs_is_stale = built
         .zip(host.modified(paths::BLACKLIST))

@@ -46,7 +46,7 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
                     .keys()
                     .any(|name| name.starts_with("cuda-") && name.ends_with(&version.package(""))),
             is_registered: alternatives.lines().any(|line| line == home),
-            has_nvcc: host.exists(&format!("{home}/bin/nvcc")),
+            has_nvcc: host.exists(format!("{home}/bin/nvcc")),
             home,
         })
     };
@@ -64,7 +64,7 @@ pub fn link_is_blocked(host: &Host, machine: &Machine) -> bool {
 /// `None` for the empty folders that an uninstall leaves behind.
 pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
     let has_runtime = ["lib64", "lib"].iter().any(|folder| {
-        host.list(&format!("{home}/{folder}"))
+        host.list(format!("{home}/{folder}"))
             .iter()
             .any(|name| name.starts_with("libcudart.so"))
     });
@@ -81,11 +81,11 @@ pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
     };
     let from_json = || {
         let json: serde_json::Value =
-            serde_json::from_str(&host.read(&format!("{home}/version.json"))?).ok()?;
+            serde_json::from_str(&host.read(format!("{home}/version.json"))?).ok()?;
         Version::leading(json["cuda"]["version"].as_str()?)
     };
     let from_header = || {
-        let header = host.read(&format!("{home}/include/cuda.h"))?;
+        let header = host.read(format!("{home}/include/cuda.h"))?;
         let number: u32 = header.lines().find_map(|line| {
             line.strip_prefix("#define CUDA_VERSION ")?
                 .trim()

@@ -6,11 +6,8 @@ use super::installs::toolkit_version;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Manager;
-use crate::machine::{Machine, Present, Progress};
-use crate::packages::installed::{
-    Package, Relations, {self},
-};
-use crate::packages::{apt, dnf};
+use crate::machine::{InstalledPackage, Machine, Present, Progress, versions_of};
+use crate::packages::Relations;
 use crate::stored::journal::Journal;
 use crate::stored::receipt;
 

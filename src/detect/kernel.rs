@@ -2,8 +2,9 @@
 
 use crate::base::host::Host;
 use crate::base::text::is_word;
-use crate::catalog::{Catalog, Manager, Version};
+use crate::catalog::{Catalog, Version};
 use crate::machine::{Kernel, Machine, SecureBoot};
+use crate::packages::Conventions;
 
 const SECURE_BOOT: &str =
     "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
@@ -49,7 +50,7 @@ fn describe(host: &Host, catalog: &Catalog, machine: &Machine, release: String) 
         .or_else(|| newest_in_line(host, conventions, &installed, &release))
         .filter(|next| *next != release);
     let has_headers =
-        |release: &str| host.exists(&host.follow(&format!("/lib/modules/{release}/build")));
+        |release: &str| host.exists(host.follow(format!("/lib/modules/{release}/build")));
     Kernel {
         next_release: next_release.map(String::from),
         next_has_headers: next_release.is_some_and(has_headers),
@@ -110,8 +111,7 @@ fn newest_in_line<'a>(
     installed: &[&'a str],
     running: &str,
 ) -> Option<&'a str> {
-    let is_new =
-        |release: &str| host.changed(&format!("/boot/vmlinuz-{release}")) > boot_time(host);
+    let is_new = |release: &str| host.changed(format!("/boot/vmlinuz-{release}")) > boot_time(host);
     let is_in_line = |release: &str| {
         kind(release) == kind(running) || (conventions.has_kernel_flavours && is_new(release))
     };

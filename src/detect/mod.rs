@@ -35,7 +35,7 @@ pub fn detect(host: &Host, catalog: &Catalog) -> Machine {
 
 pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     let mut machine = Machine {
-        is_elsewhere: host.sysroot().is_some(),
+        is_another_machine: host.sysroot().is_some(),
         ..Machine::default()
     };
     distro::read(host, catalog, &mut machine);
@@ -61,7 +61,7 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     let clues = driver::Clues {
         packages: packages.as_deref(),
         libraries: &libraries,
-        rival: bus.rival,
+        conflicting_driver: bus.conflicting_driver,
         live: live.and_then(|live| live.driver),
         depth,
     };

@@ -66,14 +66,12 @@ fn files(host: &Host, kernel: &str) -> Vec<String> {
     ];
     let in_usual = usual
         .iter()
-        .flat_map(|folder| host.paths_in(&format!("{root}/{folder}")));
+        .flat_map(|folder| host.paths_in(format!("{root}/{folder}")));
     let found: Vec<String> = in_usual.filter(|path| name_of(path).is_some()).collect();
     if !found.is_empty() {
         return found;
     }
-    let known = host
-        .read(&format!("{root}/modules.dep"))
-        .unwrap_or_default();
+    let known = host.read(format!("{root}/modules.dep")).unwrap_or_default();
     let paths = known
         .lines()
         .filter_map(|line| Some(line.split_once(':')?.0));
@@ -92,7 +90,7 @@ fn name_of(path: &str) -> Option<&str> {
 
 /// Debian's `install nvidia modprobe -i nvidia-current $CMDLINE_OPTS`.
 fn loaded_in_place_of_nvidia(host: &Host) -> Option<String> {
-    let settings = host.read(&host.follow("/etc/modprobe.d/nvidia.conf"))?;
+    let settings = host.read(host.follow("/etc/modprobe.d/nvidia.conf"))?;
     let command = settings
         .lines()
         .find_map(|line| line.strip_prefix("install nvidia "))?;

@@ -5,6 +5,7 @@ use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
 use super::libraries::NVML;
+use crate::base::error::Result;
 use crate::base::host::{Host, within_time_limit};
 use crate::base::text::printable;
 use crate::catalog::{Capability, Version};

@@ -2,12 +2,9 @@
 
 use crate::base::host::Host;
 use crate::base::text::is_word;
-use crate::catalog::{Catalog, Manager};
-use crate::machine::Machine;
-use crate::packages::installed::{
-    Package, Relations, {self},
-};
-use crate::packages::{apt, dnf};
+use crate::catalog::Catalog;
+use crate::machine::{InstalledPackage, Machine};
+use crate::packages::Relations;
 
 /// `None` where there is no database that could be read.
 pub fn read(

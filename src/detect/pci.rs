@@ -13,7 +13,7 @@ const MELLANOX: &str = "15b3";
 pub struct Bus {
     pub has_vgpu: bool,
     /// The other driver that is bound to a GPU.
-    pub rival: Option<String>,
+    pub conflicting_driver: Option<String>,
 }
 
 pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
@@ -21,14 +21,14 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
     for address in host.list(DEVICES) {
         let path = |name: &str| format!("{DEVICES}/{address}/{name}");
         let field = |name: &str| {
-            Some(printable(host.read(&path(name))?.trim().trim_start_matches("0x")).to_lowercase())
+            Some(printable(host.read(path(name))?.trim().trim_start_matches("0x")).to_lowercase())
         };
         let vendor = field("vendor");
         // Only root may read `vpd`; `is_switched_board` covers other users.
         if vendor.as_deref() == Some(MELLANOX)
             && machine.switch.is_none()
             && host
-                .read(&path("vpd"))
+                .read(path("vpd"))
                 .is_some_and(|vpd| vpd.contains("SW_MNG"))
         {
             machine.switch = Some(Switch::NvLink5);
@@ -43,7 +43,7 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             continue;
         };
         let driver = host
-            .link(&path("driver"))
+            .link(path("driver"))
             .and_then(|link| Some(link.rsplit('/').next()?.to_lowercase()))
             .unwrap_or_default();
         match class.get(..4) {
@@ -52,11 +52,11 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             Some("0300" | "0302") => {
                 bus.has_vgpu |= field("subsystem_device")
                     .is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
-                bus.rival = ["nouveau", "nova"]
+                bus.conflicting_driver = ["nouveau", "nova"]
                     .into_iter()
-                    .find(|rival| driver.starts_with(rival))
+                    .find(|conflicting_driver| driver.starts_with(conflicting_driver))
                     .map(String::from)
-                    .or(bus.rival);
+                    .or(bus.conflicting_driver);
                 machine.gpus.push(Gpu::from_pci_id(&id));
             }
             Some("0680") if is_nvswitch(&id) => machine.switch = Some(Switch::NvSwitch),

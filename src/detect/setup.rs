@@ -1,7 +1,13 @@
 //! NVIDIA's sources, and the pins, locks and files that an earlier run or guide left.
 
-use crate::base::host::sha256;
+use std::collections::BTreeSet;
+
+use crate::base::host::{Host, sha256};
 use crate::base::text::printable;
+use crate::base::{openpgp, paths};
+use crate::catalog::{Catalog, Repository, Version};
+use crate::machine::{Arch, Machine, Source};
+use crate::words;
 
 const FABRIC_MANAGER_AT_BOOT: &str =
     "/etc/systemd/system/multi-user.target.wants/nvidia-fabricmanager.service";

@@ -56,7 +56,7 @@ fn advice_for_a_driver(catalog: &Catalog, machine: &Machine) -> String {
     if let Some(supplier) = machine.platform.driver_supplier() {
         return supplier.into();
     }
-    if machine.supported_repository(catalog).is_err() || machine.system.id == "pop" {
+    if machine.supported_repository(catalog).is_err() || machine.has_own_driver_packages(catalog) {
         return format!(
             "install the NVIDIA driver from the packages of {}",
             machine.system.name
@@ -137,21 +137,22 @@ fn not_loaded(catalog: &Catalog, machine: &Machine) -> Finding {
             machine.enrolment_steps(catalog),
         );
     }
-    if let Some(name) = driver.rival.clone()
-        && (!driver.rival_is_blacklisted || driver.initramfs_is_stale)
+    if let Some(name) = driver.conflicting_driver.clone()
+        && (!driver.conflict_is_blacklisted || driver.initramfs_is_stale)
     {
         return Finding::new(
             Cause::ConflictingDriver { name },
             "it is bound in /sys/bus/pci/devices, and not blacklisted in the initramfs",
             format!("{FIX}, then reboot"),
         )
-        .fixed_by(Remedy::EvictRival);
+        .fixed_by(Remedy::BlacklistConflictingDriver);
     }
     if !driver.reboot_would_cure() {
         return mismatch(machine);
     }
-    let can_load_now =
-        driver.rival.is_none() && driver.module_on_disk.is_some() && !machine.has_desktop;
+    let can_load_now = driver.conflicting_driver.is_none()
+        && driver.module_on_disk.is_some()
+        && !machine.has_desktop;
     let remedy = "reboot; if it still does not load, read `sudo dmesg | grep NVRM`";
     Finding {
         fix: can_load_now.then_some(Remedy::LoadModule),

@@ -2,7 +2,7 @@
 
 use super::{Cause, Finding, remove_command};
 use crate::base::text;
-use crate::catalog::{Catalog, Manager, Version};
+use crate::catalog::{Catalog, Version};
 use crate::machine::{Machine, Origin, Platform};
 
 /// One of the packages that make up the driver itself.
@@ -81,7 +81,9 @@ fn one_of_each_build<'a>(packages: &[CorePackage<'a>]) -> Vec<CorePackage<'a>> {
 }
 
 fn builds_must_match(catalog: &Catalog, machine: &Machine) -> bool {
-    machine.manager(catalog) == Manager::Apt
+    crate::packages::syntax(machine.manager(catalog))
+        .conventions()
+        .revision_marks_origin
 }
 
 fn has_rpm_fusion_and_nvidia(machine: &Machine) -> bool {

@@ -16,7 +16,7 @@ pub use installs::ForeignInstall;
 use crate::base::error::Exit;
 use crate::base::host::Host;
 use crate::base::text;
-use crate::catalog::{Catalog, Manager};
+use crate::catalog::Catalog;
 use crate::machine::Machine;
 use crate::plan::Remedy;
 
@@ -54,7 +54,7 @@ impl Finding {
             Some(Remedy::BuildModule) => {
                 "install that kernel's headers, then run `sudo dkms autoinstall`"
             }
-            Some(Remedy::EvictRival) => {
+            Some(Remedy::BlacklistConflictingDriver) => {
                 "blacklist it in /etc/modprobe.d, rebuild the initramfs, then reboot"
             }
             Some(Remedy::FabricManager) => {
@@ -141,8 +141,7 @@ impl Diagnosis {
 
 /// The command that removes packages, and never what they leave unneeded: `cuda-X-Y` is often all that holds the driver.
 fn remove_command(catalog: &Catalog, machine: &Machine) -> &'static str {
-    match machine.manager(catalog) {
-        Manager::Apt => "sudo apt-get purge",
-        Manager::Dnf => "sudo dnf remove --noautoremove",
-    }
+    crate::packages::syntax(machine.manager(catalog))
+        .conventions()
+        .remove_by_hand
 }

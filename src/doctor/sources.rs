@@ -2,12 +2,11 @@
 
 use super::cause::Cause;
 use super::{FIX, Finding};
-use crate::base::paths;
-use crate::catalog::{Catalog, Manager, Repository};
+use crate::catalog::{Catalog, Repository};
 use crate::machine::{Machine, Platform, Request};
 use crate::plan::Remedy;
-pub use crate::plan::audit::Fault as SourceFault;
-use crate::plan::audit::audit;
+pub use crate::plan::source_check::Fault as SourceFault;
+use crate::plan::source_check::{check_sources, takes_our_key};
 
 pub fn findings(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
     let Some(repository) = machine.known_repository(catalog) else {
@@ -31,25 +30,24 @@ pub fn findings(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
 }
 
 fn faulty_sources(catalog: &Catalog, machine: &Machine, repository: &Repository) -> Vec<Finding> {
-    let audit = audit(catalog, machine, &Request::default(), repository);
+    let check = check_sources(catalog, machine, &Request::default(), repository);
     let mut findings = Vec::new();
-    for (source, fault) in &audit.faults {
+    for (source, fault) in &check.faults {
         let evidence = format!("{} points at {}", source.place(), source.url);
         findings.push(repairable(Cause::Source(*fault), evidence));
     }
-    if !audit.has_key
-        && let Some(source) = audit.kept
+    if !check.has_key
+        && let Some(source) = check.kept
         && let Some(key) = &source.key
-        && is_key_that_we_install(repository, key)
+        && takes_our_key(
+            crate::packages::syntax(repository.manager()).conventions(),
+            source,
+        )
     {
         let evidence = format!("{} names {key}", source.place());
         findings.push(repairable(Cause::SigningKey, evidence));
     }
     findings
-}
-
-fn is_key_that_we_install(repository: &Repository, key: &str) -> bool {
-    repository.manager() == Manager::Apt || key.ends_with(paths::RPM_KEY)
 }
 
 fn server_sources_on_jetson(machine: &Machine) -> Vec<Finding> {

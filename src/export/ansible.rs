@@ -4,12 +4,12 @@ use serde_norway::value::{Tag, TaggedValue};
 use serde_norway::{Mapping, Value};
 
 use super::Document;
-use super::commands::Bash;
+use super::commands::Statements;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
-use crate::base::shell::{KERNEL, quote};
-use crate::catalog::Manager;
-use crate::steps::{Action, Goal, Step, Transaction};
+use crate::base::shell::{Bash, KERNEL, quote};
+use crate::packages::AnsibleValue;
+use crate::steps::{Action, Step};
 
 /// A mapping that keeps the order of its keys.
 macro_rules! map {

@@ -1,8 +1,16 @@
 //! Each action as bash, for every form that is run by a shell.
 
+use super::{edits, prefix};
 use crate::base::openpgp::PUBLIC_PACKETS;
-use crate::base::shell::{self, quote};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
+use crate::choose::without_repeats;
 use crate::detect::module::USUAL_NAMES;
+use crate::machine::Offline;
+use crate::packages::PackageSyntax;
+use crate::steps::{Action, Plan, SigningKey, Transaction};
+use crate::words;
 
 #[derive(Clone, Copy)]
 pub struct Statements {
@@ -40,7 +48,7 @@ impl Statements {
                 vec![format!("{sudo}cp {} {}", quote(backup), quote(path))]
             }
             Action::ConfirmModule { branch, kernel } => vec![confirm_module(bash, *branch, kernel)],
-            Action::Stage { offline, key } => vec![copy_offline_files(bash, offline, key)],
+            Action::CopyOffline { offline, key } => vec![copy_offline_files(bash, offline, key)],
             // In a shell of its own, so that one sudo covers all of it.
             Action::Unpack(archives) => {
                 vec![bash.write(&prefix::unpack(archives), &format!("{sudo}bash"))]

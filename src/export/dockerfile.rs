@@ -1,8 +1,8 @@
 //! The plan as a Dockerfile: one layer, with the package caches removed inside it.
 
-use super::commands::Bash;
+use super::commands::Statements;
 use super::{Document, comment};
-use crate::catalog::Manager;
+use crate::base::shell::Bash;
 use crate::plan::environment::Environment;
 
 pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -> String {

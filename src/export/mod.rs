@@ -39,7 +39,7 @@ impl Document<'_> {
         let installs = self
             .plan
             .transactions()
-            .any(|transaction| transaction.is_guarded());
+            .any(|transaction| transaction.is_held());
         let difference = installs.then(|| format!("#\n{}", comment(UNLIKE_A_RUN)));
         [comment(&self.title)]
             .into_iter()

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::commands::Bash;
+use super::commands::Statements;
 use super::{Document, comment};
 use crate::base::error::{Error, Result};
-use crate::catalog::Manager;
+use crate::base::shell::Bash;
 use crate::steps::{Plan, Step};
 
 const PROXIES: &str = "http_proxy,https_proxy,no_proxy";

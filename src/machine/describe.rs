@@ -3,7 +3,7 @@
 use super::{Arch, Driver, DriverState, Gpu, Machine, Platform, System};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
-use crate::catalog::{Catalog, Family, Repository, Version, gpus};
+use crate::catalog::{Catalog, Repository, Version, gpus};
 
 /// Real systems with no repository here: refused, rather than called a typing mistake.
 const OTHER_SYSTEMS: [&str; 19] = [
@@ -77,7 +77,7 @@ impl Description {
             machine
                 .evidence
                 .insert("Driver".into(), "--driver-version".into());
-            machine.is_elsewhere = true;
+            machine.is_another_machine = true;
         }
         Ok(machine)
     }
@@ -140,7 +140,7 @@ fn set_arch(machine: &mut Machine, typed: &str) -> Result<()> {
         machine.platform = Platform::Jetson { l4t: None };
         machine.setup.has_jetpack_source = true;
     }
-    machine.is_elsewhere = true;
+    machine.is_another_machine = true;
     Ok(())
 }
 
@@ -157,7 +157,7 @@ fn fresh_machine(catalog: &Catalog, typed: &str) -> Result<Machine> {
             ..system
         },
         evidence: [("System".into(), "--os".into())].into(),
-        is_elsewhere: true,
+        is_another_machine: true,
         ..Machine::default()
     })
 }

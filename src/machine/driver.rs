@@ -25,8 +25,10 @@ pub struct Driver {
     pub packages_from_nvidia: Vec<String>,
     pub is_signed_by_vendor: bool,
     /// `nouveau` or `nova`, where one of them is bound to a GPU.
-    pub rival: Option<String>,
-    pub rival_is_blacklisted: bool,
+    #[serde(rename = "rival")]
+    pub conflicting_driver: Option<String>,
+    #[serde(rename = "rival_is_blacklisted")]
+    pub conflict_is_blacklisted: bool,
     pub initramfs_is_stale: bool,
 }
 
@@ -40,15 +42,15 @@ impl Driver {
         matches!(self.state, DriverState::NotLoaded | DriverState::Mismatched)
             && self.library.is_some()
             && self.module_for_next_boot == self.library
-            && (self.rival.is_none() || self.rival_is_blacklisted)
+            && (self.conflicting_driver.is_none() || self.conflict_is_blacklisted)
     }
 }
 
 impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(version) = self.version.filter(|_| self.is_installed()) else {
-            return match &self.rival {
-                Some(rival) => write!(f, "none; {rival} holds the GPU"),
+            return match &self.conflicting_driver {
+                Some(conflicting_driver) => write!(f, "none; {conflicting_driver} holds the GPU"),
                 None => f.write_str("none"),
             };
         };

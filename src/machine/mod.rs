@@ -30,7 +30,7 @@ pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Capability, Catalog, Cuda, Family, Manager, Repository};
+use crate::catalog::{Capability, Catalog, Cuda, Distribution, Manager, Repository};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,7 +60,7 @@ pub struct Machine {
     pub unreadable: Vec<String>,
     /// Plans for it can be shown but not run here.
     #[serde(skip)]
-    pub is_elsewhere: bool,
+    pub is_another_machine: bool,
 }
 
 impl Machine {

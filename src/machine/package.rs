@@ -1,5 +1,7 @@
 //! A package on a machine, whichever database it is in.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 #[derive(Clone, Debug, Default)]
 pub struct InstalledPackage {
     pub name: String,

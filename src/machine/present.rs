@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::packages::installed::InstalledPackage;
+use super::package::InstalledPackage;
 
 #[derive(Default)]
 pub struct Present {

@@ -1,6 +1,5 @@
 //! Waiting for whoever holds the package manager. The lock is never removed, nor its holder ended.
 
-use std::fs::File;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Flock, FlockType, fcntl_getlk};
@@ -50,7 +49,7 @@ pub fn wait(session: &Session) -> Result<()> {
 fn holder(host: &Host) -> Option<(&'static str, String)> {
     let name = |pid: i32| {
         let stat = host
-            .read(&format!("/proc/{pid}/stat"))
+            .read(format!("/proc/{pid}/stat"))
             .filter(|stat| !stat.contains(") Z "))?;
         Some(format!(
             "{} (process {pid})",

@@ -1,11 +1,28 @@
 //! The side of a package manager that reads and changes a machine: used to detect and to apply.
 
 use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
 
+use super::resolution::Resolution;
+use super::syntax::PackageSyntax;
+use super::workspace::Workspace;
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::catalog::{Catalog, Repository};
 use crate::download::http::Client;
+use crate::download::{NetworkSettings, Remote};
+use crate::machine::{
+    Index, InstalledPackage, Machine, Origin, PackageChange, Progress, Setup, Source, Versions,
+    versions_of,
+};
+use crate::session::Session;
 use crate::session::process::Ran;
-use crate::stored::bundle::Manifest;
+use crate::steps::{Action, Plan, Transaction};
+use crate::stored::bundle::{BundledRepository, Manifest};
+use crate::stored::journal::Journal;
 
 pub trait PackageManager: Sync {
     // The database

@@ -16,6 +16,7 @@ pub use resolution::{Incoming, Resolution, disk_needs, require_space};
 pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 pub use workspace::{OwnSources, Workspace};
 
+use crate::base::host::Host;
 use crate::catalog::Manager;
 
 pub fn syntax(manager: Manager) -> &'static dyn PackageSyntax {

@@ -1,5 +1,9 @@
 //! What both package managers go by when they clear the way for a new driver.
 
+use crate::catalog::Modules;
+use crate::machine::DriverChoice;
+use crate::steps::{Target, Transaction};
+
 /// Each of these is for either the open or the proprietary modules, and has `open` in its name if the former.
 const TIED_TO_MODULES: [&str; 7] = [
     "dkms",

@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::base::text;
+use crate::base::{paths, text};
 use crate::catalog::{Catalog, Manager, Version};
 use crate::download::Remote;
-use crate::packages::installed::is_kernel;
+use crate::machine::is_kernel;
 use crate::session::DiskNeed;
 use crate::steps::{Goal, Transaction};
 

@@ -1,5 +1,10 @@
 //! Asking a repository again while its index and its files are out of step.
 
+use std::time::Duration;
+
+use crate::base::error::{Error, Result};
+use crate::session::Session;
+
 const OUT_OF_STEP: [&str; 4] = [
     "Mirror sync in progress",
     "Hash Sum mismatch",

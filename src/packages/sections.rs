@@ -1,7 +1,7 @@
 //! The sections of source files, read with line numbers so that an entry can be edited in place.
 
 use crate::base::text::mask_credentials;
-use crate::machine::{SharedStanza, Source};
+use crate::machine::Source;
 
 /// A `[section]` of a `.repo` file, or a stanza of a `.sources` file.
 #[derive(Debug, Default)]

@@ -1,5 +1,17 @@
 //! The pure side of a package manager: used to plan, to export and to diagnose.
 
+use std::collections::BTreeMap;
+
+use crate::base::shell::Bash;
+use crate::base::{paths, text};
+use crate::catalog::{Cuda, Repository};
+use crate::machine::{Arch, DriverChoice, FollowUp, Index, Machine, PackageChange, Source};
+use crate::steps::{
+    Action, Around, DriverHolds, Edit, Endpoint, Moment, Package, Plan, Scope, Target, Transaction,
+    VersionHold,
+};
+use crate::words;
+
 /// The words and habits of one package manager.
 pub struct Conventions {
     pub program: &'static str,

@@ -1,20 +1,14 @@
 //! A private copy of the machine's sources as they will be once the plan has run. Asking it changes nothing.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use crate::base::error::Result;
 use crate::base::host::Host;
-use crate::base::paths::PINS;
-use crate::base::{openpgp, paths};
-use crate::catalog::{Catalog, Manager};
-use crate::machine::Source;
-use crate::packages::{source_files, source_syntax};
+use crate::base::paths;
 use crate::steps::{Action, Plan, apply_edits, disabling};
-use crate::words;
 
 /// Which of the machine's own sources are copied.
 #[derive(Clone, Copy, PartialEq)]

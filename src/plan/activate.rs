@@ -1,5 +1,15 @@
 //! Making a toolkit the active one, and putting its nvcc on PATH.
 
+use super::environment::Environment;
+use super::inputs::advice_to_run;
+use super::install;
+use crate::base::error::{Error, Result};
+use crate::base::{paths, text};
+use crate::catalog::{Catalog, Cuda, Version};
+use crate::choose::Judge;
+use crate::machine::{InstalledToolkit, Machine, Pairing, Request};
+use crate::steps::{Action, HEADER, Plan, Scope, Target};
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
     New,

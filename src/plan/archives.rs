@@ -3,15 +3,14 @@
 use url::Url;
 
 use super::environment::host_compiler;
-use super::{HEADER, Inputs, Planner};
+use super::{Inputs, cudnn};
 use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Version};
-use crate::machine::{Contents, Machine, Profile, Request, Selection};
-use crate::steps::{Action, Archives, Plan, Scope, is_protected};
+use crate::machine::{Contents, FollowUp, Machine, Profile, Request, Selection};
+use crate::steps::{Action, Archives, HEADER, Plan, Scope, Target, is_protected};
 use crate::stored::receipt::Held;
-use crate::words;
 
 /// Archives are not signed, so their checksums are only as good as the way that the manifest came.
 pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {

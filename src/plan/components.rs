@@ -1,6 +1,10 @@
 //! From the catalog's components to package names, and the components that come with every toolkit.
 
 use super::syntax;
+use crate::base::text;
+use crate::catalog::{Component, Condition, Cuda, fill};
+use crate::machine::Profile;
+use crate::steps::{Action, Package, Plan, Scope, Target, Transaction};
 
 /// `more` are the conditions that hold beside the request's profile.
 pub fn templates<'a>(

@@ -1,6 +1,9 @@
 //! cuDNN's packages, each at one exact version.
 
-use super::syntax;
+use super::{components, syntax};
+use crate::catalog::{Condition, Cuda, CudnnSeries, Role, Version, fill};
+use crate::machine::{InstalledCudnn, Machine};
+use crate::steps::{Package, Target, Transaction, VersionHold};
 
 /// The hold on the chosen cuDNN, with every package of it that should end up installed. `None` where it is not packaged.
 pub fn packaged(target: &Target, cuda: Cuda, cudnn: Version) -> Option<VersionHold> {

@@ -1,6 +1,16 @@
 //! Installing the driver, confirming its module, and getting it onto the GPU.
 
-use super::syntax;
+use super::{fabric_manager, holds, kernel, syntax};
+use crate::base::error::Result;
+use crate::base::paths;
+use crate::catalog::{Modules, SignedDriver, fill};
+use crate::machine::{
+    DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, SecureBoot, Selection,
+};
+use crate::steps::{
+    Action, DriverHolds, HEADER, Moment, Package, Plan, Scope, Target, Transaction,
+};
+use crate::words;
 
 pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
     let choice = selection.driver;
@@ -8,7 +18,7 @@ pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
         return Ok(Plan::default());
     };
     let syntax = syntax(target);
-    let holds = holds::for_driver(target, choice, Scope::Guard);
+    let holds = holds::for_driver(target, choice, Scope::Hold);
     // A pinning package has no effect on its own transaction, but a switch brings a pin of its own for that.
     let (mut early, mut with_driver) =
         (syntax.hold_packages(target, choice), Transaction::default());
@@ -212,7 +222,7 @@ fn put_into_use(target: &Target, choice: DriverChoice) -> Plan {
         let steps = machine.enrolment_steps(target.catalog);
         plan.notes.push(format!("Secure Boot is on, so the driver loads only once its key is enrolled. After the install, {steps}. SSH cannot reach that console."));
     }
-    if machine.driver.rival.is_some() {
+    if machine.driver.conflicting_driver.is_some() {
         plan.append(blacklist_conflicting_driver(target, Scope::Driver));
     } else if machine.driver.loaded.is_some() {
         plan.notes
@@ -235,11 +245,11 @@ pub fn finish_kept(target: &Target, selection: &Selection, earlier: &Plan) -> Pl
     if driver.state == DriverState::NotLoaded && driver.module_on_disk.is_some() {
         // Other steps left mean that an earlier run may have been stopped before its initramfs was done.
         let is_unfinished = !earlier.steps.is_empty();
-        if driver.rival.is_some()
-            && (!driver.rival_is_blacklisted || driver.initramfs_is_stale || is_unfinished)
+        if driver.conflicting_driver.is_some()
+            && (!driver.conflict_is_blacklisted || driver.initramfs_is_stale || is_unfinished)
         {
             plan = blacklist_conflicting_driver(target, Scope::Driver);
-        } else if driver.rival.is_none() && target.machine.has_gpu && is_unfinished {
+        } else if driver.conflicting_driver.is_none() && target.machine.has_gpu && is_unfinished {
             plan = load_module(target, Scope::Driver);
         }
     }
@@ -248,7 +258,12 @@ pub fn finish_kept(target: &Target, selection: &Selection, earlier: &Plan) -> Pl
 }
 
 pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
-    let other = target.machine.driver.rival.as_deref().unwrap_or("nouveau");
+    let other = target
+        .machine
+        .driver
+        .conflicting_driver
+        .as_deref()
+        .unwrap_or("nouveau");
     let contents =
         format!("{HEADER}\nblacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n");
     let reason =

@@ -2,7 +2,7 @@
 
 use crate::base::paths;
 use crate::base::shell::quote;
-use crate::catalog::{Catalog, Cuda, Manager};
+use crate::catalog::{Catalog, Cuda, fill};
 use crate::machine::Machine;
 
 #[derive(Default)]

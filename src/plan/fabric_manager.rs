@@ -1,6 +1,11 @@
 //! Fabric Manager, without which GPUs behind an NVSwitch do not start.
 
 use super::syntax;
+use crate::base::paths;
+use crate::catalog::{Condition, Role, Version};
+use crate::machine::{DriverChoice, Origin, Platform, Switch};
+use crate::steps::{Action, HEADER, Package, Plan, Scope, Target, Transaction};
+use crate::words;
 
 const SUBNET_MODULE: &str = "ib_umad";
 

@@ -1,5 +1,8 @@
 //! Which hold the driver needs, now and once the plan has run.
 
+use crate::machine::{DriverChoice, Origin};
+use crate::steps::{DriverHold, DriverHolds, Scope, Target};
+
 pub fn for_driver(target: &Target, choice: DriverChoice, kept_scope: Scope) -> DriverHolds {
     let present = for_what_is_installed(target);
     let wanted = match choice.new_branch() {

@@ -1,5 +1,13 @@
 //! From a request to a plan, or to a refusal that names a way past it.
 
+use super::{archives, install, target};
+use crate::base::error::{Error, Exit, Result};
+use crate::catalog::Catalog;
+use crate::choose::{SEE_MATRIX, WayOut, Works, choose, own_toolkit_advice, way_out};
+use crate::machine::{Index, Machine, Request, Selection};
+use crate::steps::Plan;
+use crate::stored::receipt::Held;
+
 /// All that an install plan is made from.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {

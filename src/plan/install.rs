@@ -1,7 +1,14 @@
 //! The order of a plan's phases.
 
-use super::repository::{self, Need};
-use super::syntax;
+use super::repository::{
+    Need, {self},
+};
+use super::{driver, syntax, toolkit, unfinished};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::machine::{Selection, Setup};
+use crate::steps::{Action, Goal, Plan, Scope, Target, Transaction};
+use crate::words;
 
 pub fn plan(target: &Target, selection: &Selection) -> Result<Plan> {
     let mut work = Plan::default();
@@ -41,7 +48,7 @@ pub fn with_groundwork(
             Scope::Repair,
             "Remove the copy",
             "",
-            Action::run(words!["rm", "-r", paths::STAGE]),
+            Action::run(words!["rm", "-r", paths::OFFLINE_COPY]),
         );
         return finish(target, plan);
     }

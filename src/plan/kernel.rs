@@ -1,6 +1,9 @@
 //! What DKMS needs to build a module for each kernel, and the check that it did.
 
 use super::syntax;
+use crate::base::error::{Error, Result};
+use crate::steps::{Action, Plan, Scope, Target, Transaction};
+use crate::words;
 
 pub fn running_and_next<'a>(target: &Target<'a>) -> Vec<&'a str> {
     [target.running_kernel()]

@@ -26,6 +26,12 @@ pub use repair::{Remedy, repair};
 pub use stakes::{Stakes, Surprise};
 pub use unfinished::take_back;
 
+use crate::base::error::Result;
+use crate::catalog::Catalog;
+use crate::machine::{Index, Machine, Request};
+use crate::packages::PackageSyntax;
+use crate::steps::Target;
+
 fn target<'a>(
     catalog: &'a Catalog,
     machine: &'a Machine,

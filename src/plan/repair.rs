@@ -1,6 +1,16 @@
 //! The remedies that `doctor --fix` may apply: none removes a package or changes a version.
 
+use serde::{Deserialize, Serialize};
+
+use super::environment::older_compiler_package;
 use super::repository::Need;
+use super::{activate, driver, fabric_manager, install, kernel};
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Version};
+use crate::machine::{
+    Driver, DriverAction, DriverChoice, Index, Machine, Origin, Request, Selection, Switch,
+};
+use crate::steps::{Plan, Scope, Target, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -9,7 +19,8 @@ pub enum Remedy {
     Groundwork,
     BuildModule,
     LoadModule,
-    EvictRival,
+    #[serde(rename = "evict_rival")]
+    BlacklistConflictingDriver,
     FabricManager,
     Profile,
 }
@@ -27,7 +38,7 @@ pub fn repair(
     if remedies.contains(&Remedy::BuildModule) {
         work.append(build_missing_modules(target)?);
     }
-    if remedies.contains(&Remedy::EvictRival) {
+    if remedies.contains(&Remedy::BlacklistConflictingDriver) {
         work.append(driver::blacklist_conflicting_driver(target, Scope::Repair));
     } else if remedies.contains(&Remedy::LoadModule) {
         work.append(driver::load_module(target, Scope::Repair));

@@ -1,6 +1,12 @@
 //! NVIDIA's repository: repairing the entries that are there, then adding the key and source that are not.
 
-use super::syntax;
+use std::collections::BTreeMap;
+
+use super::source_check::{SourceCheck, check_sources, driver_only_offered_by, takes_our_key};
+use super::{holds, syntax};
+use crate::base::error::{Error, Result};
+use crate::machine::{Offline, Selection, Source};
+use crate::steps::{Action, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target, disabling};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -133,12 +139,12 @@ pub fn offline_copy(target: &Target, offline: &Offline, selection: &Selection) -
         Scope::Repair,
         "Copy and check the files",
         reason,
-        Action::Stage {
+        Action::CopyOffline {
             offline: offline.clone(),
             key,
         },
     );
-    let holds = holds::for_driver(target, selection.driver, Scope::Guard);
+    let holds = holds::for_driver(target, selection.driver, Scope::Hold);
     if holds.is_for_new_driver() {
         plan.append(syntax(target).hold_driver(target, &holds, Moment::BeforeKeptSource));
         plan.append(syntax(target).hold_driver(target, &holds, Moment::AfterSource));
@@ -248,7 +254,7 @@ impl Scopes {
             hold: if is_revived {
                 Scope::Repair
             } else {
-                Scope::Guard
+                Scope::Hold
             },
         }
     }

@@ -1,6 +1,9 @@
 //! Which of a machine's NVIDIA sources is the sound one, and what is wrong with the rest.
 
 use crate::base::openpgp::Pin;
+use crate::catalog::{Catalog, Repository};
+use crate::machine::{Machine, Origin, Platform, Request, Source};
+use crate::packages::Conventions;
 
 const RETIRED_KEY: &str = "7FA2AF80";
 

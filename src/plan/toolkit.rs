@@ -1,7 +1,15 @@
 //! The toolkit with cuDNN, and a compiler that it accepts.
 
-use super::activate::{self, Arrival, CudnnPlace};
-use super::syntax;
+use super::activate::{
+    Arrival, CudnnPlace, {self},
+};
+use super::environment::older_compiler_package;
+use super::{archives, components, cudnn, syntax};
+use crate::base::error::{Error, Result};
+use crate::catalog::{Cuda, Role};
+use crate::machine::{InstalledToolkit, Machine, Pairing, Platform, Selection};
+use crate::steps::{Package, Plan, Scope, Target, Transaction, VersionHold};
+use crate::words;
 
 /// `earlier` is the plan so far.
 pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Plan {

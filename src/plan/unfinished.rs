@@ -1,6 +1,10 @@
 //! A transaction that was cut off or has failed: completing it, or taking it back.
 
 use super::syntax;
+use crate::catalog::Version;
+use crate::machine::{PackageChange, Selection, is_kernel};
+use crate::packages::{PackageSyntax, TakeBack};
+use crate::steps::{Around, Goal, Package, Plan, Scope, Target, Transaction};
 
 pub fn unblock(target: &Target, selection: &Selection) -> Plan {
     let mut discarded = Vec::new();

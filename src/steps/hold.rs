@@ -1,5 +1,12 @@
 //! What keeps upgrades from moving a package. Each package manager has its own way to bring that about.
 
+use wildmatch::WildMatch;
+
+use super::step::{Plan, Scope};
+use super::transaction::Package;
+use crate::catalog::Version;
+use crate::machine::DriverChoice;
+
 pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
 pub const HIDE_REASON: &str =
     "The driver comes from elsewhere, and an upgrade must not mix the two.";

@@ -8,7 +8,6 @@ use crate::base::openpgp::Pin;
 use crate::base::paths;
 use crate::catalog::Manager;
 use crate::machine::{FollowUp, Offline};
-use crate::words;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -65,9 +64,9 @@ impl Plan {
     }
 
     /// What `--from` names, and the key to check it with.
-    pub fn stage(&self) -> Option<(&Offline, &SigningKey)> {
+    pub fn offline_copy(&self) -> Option<(&Offline, &SigningKey)> {
         self.steps.iter().find_map(|step| match &step.action {
-            Action::Stage { offline, key } => Some((offline, key)),
+            Action::CopyOffline { offline, key } => Some((offline, key)),
             _ => None,
         })
     }
@@ -155,7 +154,8 @@ pub enum Scope {
     /// Stays while a driver that the wizard installed does.
     Source,
     /// Protects a driver from the source, so it stays while either does.
-    Guard,
+    #[serde(rename = "guard")]
+    Hold,
     Driver,
     Toolkit,
     /// Inside a folder of the user's, so without root or a journal.
@@ -222,7 +222,8 @@ pub enum Action {
         may_fail: bool,
     },
     /// Makes repositories of what `--from` names.
-    Stage {
+    #[serde(rename = "stage")]
+    CopyOffline {
         offline: Offline,
         key: SigningKey,
     },

@@ -1,7 +1,11 @@
 //! The facts that every phase of planning reads, and the steps that several phases make.
 
+use super::step::{Action, Plan, Scope};
+use super::transaction::{Package, Transaction};
 use crate::base::host::sha256;
 use crate::base::shell::KERNEL;
+use crate::catalog::{Catalog, Repository, Version};
+use crate::machine::{Index, Machine, Request};
 
 /// The first line of every file that the wizard writes whole.
 pub const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";

@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::openpgp::Pin;
-use crate::catalog::Manager;
-use crate::words;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transaction {
@@ -105,7 +103,7 @@ impl Transaction {
     }
 
     /// The driver, or the toolkit with cuDNN: what pins, streams and locks are there to guard.
-    pub fn is_guarded(&self) -> bool {
+    pub fn is_held(&self) -> bool {
         self.is_main || (self.driver_branch.is_some() && !self.is_optional)
     }
 

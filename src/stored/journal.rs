@@ -9,7 +9,7 @@ use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::machine::{FollowUp, PackageChange, Progress};
+use crate::machine::{FollowUp, PackageChange, Progress, Versions};
 use crate::steps::Scope;
 
 const FORMAT: u32 = 1;

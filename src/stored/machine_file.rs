@@ -26,7 +26,7 @@ struct File {
 pub fn from_json(json: &str) -> Result<Machine> {
     let value: Value = FORMAT.load(NAME, json.as_bytes())?;
     let mut machine = parse(json, &value).map_err(|cause| FORMAT.invalid(NAME, cause))?;
-    machine.is_elsewhere = true;
+    machine.is_another_machine = true;
     if machine.system.name.is_empty() {
         machine.system.name = machine
             .repository

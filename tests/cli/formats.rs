@@ -141,3 +141,30 @@ fn a_newer_file_says_so_whatever_its_shape() {
         assert_eq!(fs::read_to_string(system.path(path)).unwrap(), contents);
     }
 }
+
+#[test]
+fn a_derivative_and_a_library_are_added_by_data_alone() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let system = r#"{ id = "ownos", title = "Own OS", spellings = ["ownos"] }, { id = "rocky""#;
+    let library = r#"
+        [[components]]
+        name = "tensors"
+        cuda = ["12.0", "12.9"]
+        packages = [{ name = "libtensors-{cuda_major}" }, { name = "libtensors-{dev}", when = "headers" }]"#;
+    let catalog = crate::support::run("catalog")
+        .stdout
+        .replace(r#"{ id = "rocky""#, system)
+        + library;
+    std::fs::write(folder.path().join("catalog.toml"), catalog).unwrap();
+    let plan = |options| {
+        run_in(
+            folder.path(),
+            &format!("--dry-run --catalog catalog.toml --os ownos-9 --gpu T4 {options}"),
+        )
+        .exits(0)
+    };
+    plan("")
+        .says("on Own OS 9")
+        .says("dnf install -y libtensors-12 libtensors-devel");
+    plan("--cuda 13.0").omits("libtensors");
+}

@@ -19,6 +19,7 @@ mod machines;
 mod plans;
 mod prefix;
 mod properties;
+mod recorded;
 mod screens;
 mod second_plan;
 mod server;

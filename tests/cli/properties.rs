@@ -2,12 +2,12 @@
 
 use cuda_wizard::base::host::Host;
 use cuda_wizard::base::{openpgp, text};
+use cuda_wizard::catalog::Manager;
 use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
 use cuda_wizard::choose::choose;
 use cuda_wizard::detect;
 use cuda_wizard::machine::{Description, Machine};
 use cuda_wizard::machine::{DriverAction, DriverWish, Request, WantedFramework};
-use cuda_wizard::packages::source_syntax as parse;
 use cuda_wizard::plan::Inputs;
 use cuda_wizard::steps::{apply_edits, disabling};
 use fastrand::Rng;
@@ -355,16 +355,12 @@ fn editing_a_source_keeps_every_other_line() {
                 .collect::<Vec<u8>>()
         };
         let text = String::from_utf8_lossy(&bytes(&original)).into_owned();
-        let found: Vec<_> = match *name {
-            "a.repo" => parse::ini_sections(&text)
-                .iter()
-                .filter_map(|section| section.as_cuda_source(str::to_owned))
-                .collect(),
-            _ => parse::apt_entries(name, &text)
-                .iter()
-                .filter_map(parse::AptEntry::as_cuda_source)
-                .collect(),
+        let manager = if *name == "a.repo" {
+            Manager::Dnf
+        } else {
+            Manager::Apt
         };
+        let found = cuda_wizard::packages::manager(manager).nvidias_sources(name, &text);
         assert_eq!(
             apply_edits(
                 &bytes(&original),

@@ -36,7 +36,7 @@ fn wizard_on(system: &System) -> Wizard {
         lock_timeout_seconds: 0,
     };
     let mut machine = context.machine().unwrap();
-    (machine.is_elsewhere, machine.free_bytes) =
+    (machine.is_another_machine, machine.free_bytes) =
         (false, [("/usr/local".into(), 80_000_000_000)].into());
     let diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
     let mut wizard = Wizard::new(

@@ -4,7 +4,6 @@ use super::Executor;
 use crate::base::error::{Error, Result};
 use crate::base::host::sha256;
 use crate::base::openpgp;
-use crate::catalog::Manager;
 use crate::download::http::unreachable;
 use crate::steps::{Edit, Scope, SigningKey, apply_edits};
 

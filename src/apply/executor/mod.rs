@@ -6,22 +6,15 @@ mod record;
 mod take_back;
 mod transact;
 
-use std::ffi::OsString;
-use std::sync::Arc;
-
 use take_back::Provisional;
 
-use super::manager::{Resolution, locks};
 use super::prefetch::Prefetch;
 use super::{Job, archive, offline};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::{paths, text};
-use crate::catalog::{Catalog, Manager};
-use crate::download::http::Client;
-use crate::machine::Machine;
-use crate::packages::installed;
+use crate::packages::{Resolution, Site, locks};
+use crate::session::Event;
 use crate::session::process::OnCancel;
-use crate::session::{Event, Session};
 use crate::steps::{Action, Plan, Step};
 use crate::stored::journal::Journal;
 
@@ -155,7 +148,7 @@ impl<'a> Executor<'a> {
                 result => result,
             },
             Action::ConfirmModule { branch, kernel } => module::confirm(&host, *branch, kernel),
-            Action::Stage { offline, key } => offline::copy::make(self, offline, key),
+            Action::CopyOffline { offline, key } => offline::copy::make(self, offline, key),
             Action::Unpack(archives) => {
                 archive::install(&self.site.session, &self.site.client, archives)
             }

@@ -1,16 +1,11 @@
 //! Writing a step into the journal before it changes anything.
 
 use super::Executor;
-use crate::apply::manager::{Incoming, Resolution};
 use crate::base::error::Result;
 use crate::base::host::sha256;
 use crate::base::paths;
-use crate::catalog::Manager;
-use crate::machine::{Move, PackageChange};
-use crate::packages::apt;
-use crate::packages::installed::{
-    Relations, Versions, {self},
-};
+use crate::machine::{Move, PackageChange, Versions};
+use crate::packages::{Incoming, Relations, Resolution};
 use crate::steps::{Action, Goal, Scope, Step, Transaction};
 use crate::stored::journal::{FileEntry, Journal, LineEntry};
 

@@ -3,14 +3,12 @@
 use std::sync::atomic::Ordering;
 
 use super::Executor;
-use crate::apply::manager::dnf::Query;
 use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::base::paths;
-use crate::catalog::Manager;
 use crate::detect::detect;
 use crate::machine::{Index, PackageChange, Progress};
-use crate::packages::{apt, installed};
-use crate::plan::TakeBack;
+use crate::packages::TakeBack;
 use crate::steps::{Action, Plan, Scope, Step};
 use crate::stored::journal::{FileEntry, LineEntry};
 
@@ -38,10 +36,10 @@ impl Executor<'_> {
         let Some((path, scope)) = moved_hold(&plan.steps[index]) else {
             return;
         };
-        let is_guarded = |step: &Step| matches!(&step.action, Action::Transact(transaction) if transaction.is_guarded());
+        let is_held = |step: &Step| matches!(&step.action, Action::Transact(transaction) if transaction.is_held());
         let is_awaited = plan.steps[index..]
             .iter()
-            .any(|step| step.scope == scope && is_guarded(step));
+            .any(|step| step.scope == scope && is_held(step));
         let contents = self.site.session.host.bytes(path).ok();
         // A repository that this run has added is never left without its guard.
         let adds_source = plan
@@ -67,10 +65,10 @@ impl Executor<'_> {
         let is_confirmation = |step: &Step| matches!(step.action, Action::ConfirmModule { .. });
         let awaits_module = plan.steps[index + 1..].iter().any(is_confirmation);
         let ends_guarded_change = match &plan.steps[index].action {
-            Action::Transact(transaction) if transaction.is_guarded() && awaits_module => {
+            Action::Transact(transaction) if transaction.is_held() && awaits_module => {
                 return Ok(());
             }
-            Action::Transact(transaction) => transaction.is_guarded(),
+            Action::Transact(transaction) => transaction.is_held(),
             Action::ConfirmModule { .. } if !awaits_module => true,
             _ => return Ok(()),
         };
@@ -200,9 +198,7 @@ fn moved_hold(step: &Step) -> Option<(&str, Scope)> {
         Action::WriteFile { path, .. } if path.starts_with(paths::PINS) => Some((path, step.scope)),
         Action::SetLines { path, .. } => Some((path, step.scope)),
         Action::SelectStream { .. } => Some((paths::MODULE_STREAM, step.scope)),
-        Action::EditSource { path, .. } if step.scope == Scope::Guard => {
-            Some((path, Scope::Driver))
-        }
+        Action::EditSource { path, .. } if step.scope == Scope::Hold => Some((path, Scope::Driver)),
         _ => None,
     }
 }

@@ -1,7 +1,20 @@
 //! One transaction: simulate it, fetch its files, run it, and confirm it from the package database.
 
+use std::path::Path;
+
+use super::{Executor, module, take_back};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::{paths, text};
+use crate::detect::dkms;
+use crate::download;
+use crate::download::Remote;
 use crate::download::http::unreachable;
+use crate::machine::Versions;
+use crate::packages::{Incoming, Prepared, Site, locks, require_space};
 use crate::session::process::Ran;
+use crate::session::stall;
+use crate::steps::{Scope, Transaction};
 
 impl Executor<'_> {
     pub(super) fn transact(&mut self, scope: Scope, transaction: &Transaction) -> Result<()> {

@@ -1,39 +1,32 @@
 //! `bundle DIR`: every package that a plan could need, beside the signed index that vouches for it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::super::executor::Executor;
-use crate::apply::epel;
+use super::super::preflight;
 use crate::apply::folder::{Change, WorkFolder};
-use crate::apply::lists::{
-    Lists, {self},
-};
-use crate::apply::manager::apt::Apt;
-use crate::apply::manager::dnf::Query;
-use crate::apply::manager::{OwnSources, Workspace, disk_needs, require_space};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::host::Host;
-use crate::catalog::Manager;
+use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
-use crate::packages::installed;
+use crate::packages::{OwnSources, Purpose, disk_needs, require_space};
 use crate::plan::Inputs;
 use crate::session::Event;
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::{
-    BundledRepository, Manifest, {self},
+    Manifest, {self},
 };
 use crate::stored::claims::Scrutiny;
 use crate::stored::listing::{
     Entry, Listing, {self},
 };
-use crate::{download, words};
 
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
     let name = folder.to_string_lossy();
     bundle::claims(&name)?.survey_for_writing(Scrutiny::Quick)?;
-    let work = WorkFolder::open(&executor.session.host, folder)?;
+    let work = WorkFolder::open(&executor.site.session.host, folder)?;
     let result = gather(executor, inputs, draft, folder, &work)
         .and_then(|manifest| move_into_place(manifest, &name, &work));
     work.close(result)
@@ -150,6 +143,6 @@ fn take_from_old_bundle(file: &Remote, folder: &Path, work: &WorkFolder) -> bool
     };
     let old = folder.join(name);
     Host::default().has_sha256(&old, &file.sha256)
-        && (std::fs::hard_link(&old, &file.target).is_ok()
-            || std::fs::copy(&old, &file.target).is_ok())
+        && (work.host.hard_link(&old, &file.target).is_ok()
+            || work.host.copy(&old, &file.target).is_ok())
 }

@@ -1,27 +1,20 @@
 //! Root copies a user's files into a folder of its own, checks them there, and makes sources of them.
 
-use std::collections::BTreeSet;
-use std::io::BufRead;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::super::executor::Executor;
 use super::installers;
-use crate::apply::epel;
-use crate::apply::manager::apt::Apt;
-use crate::apply::manager::{disk_needs, require_space};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::base::paths::STAGE;
-use crate::base::{openpgp, text};
-use crate::catalog::Manager;
+use crate::base::paths::OFFLINE_COPY;
+use crate::base::text;
 use crate::machine::Offline;
-use crate::packages::{source_files, source_syntax};
+use crate::packages::{Site, disk_needs, require_space};
 use crate::session::Session;
 use crate::steps::SigningKey;
 use crate::stored::bundle::{
-    BundledRepository, Manifest, {self},
+    COPY_AGAIN, Manifest, {self},
 };
-use crate::words;
 
 /// Does nothing the second time, so that it can run before the plan's first step.
 pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Result<()> {
@@ -30,17 +23,17 @@ pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Res
     }
     let site = &executor.site;
     site.session.status("Copying and checking the files");
-    let _ = site.host().remove_dir_all(STAGE);
+    let _ = site.host().remove_dir_all(OFFLINE_COPY);
     // Copies of the machine's sources go there, and those can hold passwords.
     site.host()
-        .own_folder(Path::new(STAGE).join("sources"), 0o700)?;
+        .own_folder(Path::new(OFFLINE_COPY).join("sources"), 0o700)?;
     let copied = if offline.is_bundle {
         open_bundle(site, &offline.paths[0], key)
     } else {
         installers::unpack(site, &offline.paths)
     };
     if copied.is_err() {
-        let _ = site.host().remove_dir_all(STAGE);
+        let _ = site.host().remove_dir_all(OFFLINE_COPY);
     }
     copied
 }
@@ -51,12 +44,11 @@ fn open_bundle(site: &Site, folder: &str, key: &SigningKey) -> Result<()> {
         &site.session,
         Path::new(folder),
         &manifest,
-        &Path::new(STAGE).join("files"),
+        &Path::new(OFFLINE_COPY).join("files"),
     )?;
-    let armoured = key
-        .armoured
-        .clone()
-        .or(site.host().read(format!("{STAGE}/files/{}", bundle::KEY)));
+    let armoured = key.armoured.clone().or(site
+        .host()
+        .read(format!("{OFFLINE_COPY}/files/{}", bundle::KEY)));
     let armoured = armoured
         .filter(|armoured| key.pin.accepts(armoured))
         .ok_or_else(|| {
@@ -83,7 +75,7 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
         .files
         .keys()
         .filter_map(|path| host.symlink_metadata(folder.join(path)).ok())
-        .map(|found| (STAGE, found.len()));
+        .map(|found| (OFFLINE_COPY, found.len()));
     require_space(&disk_needs(host, sizes))?;
     let mut faults = String::new();
     for (path, sha256) in &manifest.files {

@@ -1,9 +1,16 @@
 //! NVIDIA's local installers. Each is a package that holds a signed repository; it is unpacked, never installed.
 
 use std::os::fd::AsRawFd;
+use std::path::Path;
 
-use crate::base::paths::STAGE;
+use super::copy::why_unreadable;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths::OFFLINE_COPY;
+use crate::base::text;
+use crate::packages::{OwnSources, Site, Workspace, disk_needs, require_space};
 use crate::session::process::OnCancel;
+use crate::steps::Plan;
 
 pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
     let host = site.host();
@@ -11,7 +18,7 @@ pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
         host,
         installers
             .iter()
-            .map(|path| (STAGE, host.size(path).unwrap_or(0))),
+            .map(|path| (OFFLINE_COPY, host.size(path).unwrap_or(0))),
     ))?;
     // What the toolkit needs from the distribution still comes from the machine's own sources.
     let no_change = Plan {
@@ -22,11 +29,15 @@ pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
     for name in host.read_dir(own.sources())? {
         host.copy(
             own.sources().join(&name),
-            Path::new(STAGE).join("sources").join(name),
+            Path::new(OFFLINE_COPY).join("sources").join(name),
         )?;
     }
     for (number, installer) in installers.iter().enumerate() {
-        let folder = extract_repository(site, installer, &format!("{STAGE}/installer-{number}"))?;
+        let folder = extract_repository(
+            site,
+            installer,
+            &format!("{OFFLINE_COPY}/installer-{number}"),
+        )?;
         if !site.manager().add_installer(host, number, &folder)? {
             return Err(damaged(installer, ": it holds no key"));
         }

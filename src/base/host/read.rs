@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs::Metadata;
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;

@@ -1,10 +1,23 @@
 //! Bundles with apt: gathering the signed indexes, and having apt check them on the other machine.
 
+use std::collections::BTreeSet;
 use std::io::BufRead;
+use std::path::Path;
 
-use crate::base::paths::STAGE;
+use super::super::manager::{Relations, Site};
+use super::super::workspace::Workspace;
+use super::tool::AptTool;
+use super::{database, sources};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::openpgp;
+use crate::base::paths::OFFLINE_COPY;
+use crate::download::Remote;
 use crate::download::http::unreachable;
-use crate::stored::bundle::{COPY_AGAIN, Manifest, place};
+use crate::machine::{Arch, InstalledPackage};
+use crate::steps::Transaction;
+use crate::stored::bundle::{BundledRepository, COPY_AGAIN, Manifest, place};
+use crate::words;
 
 pub fn collect(
     site: &Site,
@@ -186,18 +199,18 @@ impl<'a> IndexFile<'a> {
 
 pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
     let host = site.host();
-    let apt = AptTool::in_folder(host, STAGE.as_ref())?;
+    let apt = AptTool::in_folder(host, OFFLINE_COPY.as_ref())?;
     host.write_in_place(
-        format!("{STAGE}/nvidia.gpg"),
+        format!("{OFFLINE_COPY}/nvidia.gpg"),
         openpgp::dearmor(armoured_key).unwrap_or_default(),
     )?;
-    host.write_in_place(format!("{STAGE}/machine.gpg"), machines_keys(host))?;
+    host.write_in_place(format!("{OFFLINE_COPY}/machine.gpg"), machines_keys(host))?;
     let entries: String = manifest
         .repositories
         .iter()
         .map(|repository| entry(repository, site.machine.system.arch))
         .collect();
-    let path = format!("{STAGE}/sources/bundle.list");
+    let path = format!("{OFFLINE_COPY}/sources/bundle.list");
     // `file:` would pass a plain index off as the compressed one, and `copy:` would copy every package once more.
     host.write_in_place(&path, entries.replace("] file:", "] copy:"))?;
     let updated = site
@@ -262,7 +275,7 @@ fn entry(
         "amd64"
     };
     format!(
-        "deb [signed-by={STAGE}/{keyring}.gpg arch={arch} target=Packages by-hash=no check-valid-until=no] file:{STAGE}/files/{folder}/ {suite}\n"
+        "deb [signed-by={OFFLINE_COPY}/{keyring}.gpg arch={arch} target=Packages by-hash=no check-valid-until=no] file:{OFFLINE_COPY}/files/{folder}/ {suite}\n"
     )
 }
 
@@ -270,7 +283,7 @@ fn entry(
 fn listed_checksums(host: &Host) -> Result<BTreeSet<String>> {
     let mut checksums = BTreeSet::new();
     for list in host
-        .paths_in(format!("{STAGE}/lists"))
+        .paths_in(format!("{OFFLINE_COPY}/lists"))
         .iter()
         .filter(|path| path.ends_with("Packages"))
     {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::super::manager::Relations;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::packages::installed::{InstalledPackage, Relations};
+use crate::machine::InstalledPackage;
 
 const FOREIGN_ARCHITECTURES: [&str; 2] = ["i386", "armhf"];
 pub const STATUS: &str = "/var/lib/dpkg/status";

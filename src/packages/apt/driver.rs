@@ -1,6 +1,11 @@
 //! The debs around a driver: the kernel's headers, and the old driver's packages.
 
+use super::super::old_driver;
+use super::pins::Pins;
 use crate::base::shell::KERNEL;
+use crate::machine::DriverChoice;
+use crate::steps::{Package, Target, Transaction};
+use crate::words;
 
 pub fn kernel_headers(target: &Target, release: &str) -> Option<Package> {
     let prefixes: &[&str] = if is_proxmox(release) {

@@ -1,6 +1,16 @@
 //! Holds as apt's pins, which can be in place before the source is.
 
+use super::pins;
+use super::pins::Pins;
+use crate::base::paths;
+use crate::catalog::Cuda;
+use crate::machine::DriverChoice;
 use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::steps::{
+    Action, Around, DriverHold, DriverHolds, HEADER, Moment, Plan, Scope, Target, Transaction,
+    VersionHold,
+};
+use crate::words;
 
 const PINNING_PACKAGES: &str = "nvidia-driver-pinning";
 

@@ -1,10 +1,28 @@
 //! apt and dpkg on a machine.
 
-use super::Apt;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::super::manager::{Prepared, Purpose, Relations, Site};
+use super::super::resolution::Resolution;
+use super::super::workspace::{OwnSources, Workspace};
+use super::origin::Evidence;
+use super::sources::AptEntry;
+use super::tool::AptTool;
+use super::{Apt, bundle, database, network, output, pins, sources};
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::base::{paths, text};
+use crate::catalog::Repository;
+use crate::download::{NetworkSettings, Remote};
+use crate::machine::{Index, InstalledPackage, Machine, Origin, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
 use crate::session::process::{OnCancel, Ran};
-use crate::stored::bundle::Manifest;
+use crate::session::{Event, Session};
+use crate::steps::{Action, Plan, Transaction};
+use crate::stored::bundle::{BundledRepository, Manifest};
+use crate::words;
 
 impl PackageManager for Apt {
     fn database(&self) -> &'static str {
@@ -250,7 +268,7 @@ impl PackageManager for Apt {
         else {
             return Ok(false);
         };
-        let path = format!("{}/sources/installer-{number}.list", paths::STAGE);
+        let path = format!("{}/sources/installer-{number}.list", paths::OFFLINE_COPY);
         host.write_in_place(
             path,
             format!("deb [signed-by={folder}/{key}] file:{folder} /\n"),
@@ -259,9 +277,9 @@ impl PackageManager for Apt {
     }
 
     fn open_installers(&self, site: &Site) -> Result<()> {
-        let apt = AptTool::in_folder(site.host(), paths::STAGE.as_ref())?;
-        AptTool::copy_lists(site.host(), paths::STAGE.as_ref())?;
-        apt.update(&site.session, Some(paths::STAGE))?;
+        let apt = AptTool::in_folder(site.host(), paths::OFFLINE_COPY.as_ref())?;
+        AptTool::copy_lists(site.host(), paths::OFFLINE_COPY.as_ref())?;
+        apt.update(&site.session, Some(paths::OFFLINE_COPY))?;
         Ok(())
     }
 }

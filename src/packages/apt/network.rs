@@ -1,5 +1,13 @@
 //! apt's proxies and logins, so that the wizard's own downloads go the same way.
 
+use std::collections::BTreeMap;
+
+use url::Url;
+
+use super::sources;
+use crate::base::host::Host;
+use crate::download::{Login, NetworkSettings};
+
 pub fn settings(host: &Host) -> NetworkSettings {
     NetworkSettings {
         configured_proxies: proxies(host),

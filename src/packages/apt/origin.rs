@@ -4,8 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use crate::base::host::Host;
-use crate::machine::Origin;
-use crate::packages::installed::InstalledPackage;
+use crate::machine::{InstalledPackage, Origin};
 
 const LISTS: &str = "/var/lib/apt/lists";
 const DISTRIBUTIONS: [&str; 2] = ["Ubuntu", "Debian"];

@@ -1,5 +1,11 @@
 //! Reading what apt prints. `tests/recorded` has real samples.
 
+use std::collections::BTreeMap;
+
+use super::super::resolution::{Incoming, Resolution};
+use super::pins::SWITCH_PRIORITY;
+use crate::download::Remote;
+
 /// From lines such as `Inst name [old] (new Origin [arch])`, which has no old version for a new package.
 pub fn changes(simulation: &[String]) -> Resolution {
     let mut resolution = Resolution::default();

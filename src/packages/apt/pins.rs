@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::{DriverPackages, Repository, Version};
+use crate::catalog::{DriverPackages, Repository};
+use crate::steps::{Target, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
 pub const SWITCH_PRIORITY: i32 = 1001;

@@ -1,5 +1,7 @@
 //! Which sources failed in an `apt-get update`. Its exit status does not tell: it is 0 when a server is down.
 
+use super::output;
+use super::output::FailedSource;
 use crate::base::error::Result;
 use crate::session::process::Ran;
 use crate::session::stall;

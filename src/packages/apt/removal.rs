@@ -1,6 +1,12 @@
 //! Removing debs, whole or half installed, and getting past a dpkg that was cut off.
 
+use std::collections::BTreeMap;
+
+use super::super::syntax::TakeBack;
+use crate::machine::Machine;
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
+use crate::steps::{Action, Goal, Plan, Scope, Transaction};
+use crate::words;
 
 pub fn unblock(machine: &Machine, discarded: Vec<String>) -> Plan {
     let mut plan = Plan::default();

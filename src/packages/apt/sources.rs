@@ -1,6 +1,10 @@
 //! apt's source files, in both of their formats, and the keys that they are checked with.
 
+use super::super::sections::{Section, cuda_source, numbered, stanzas};
+use crate::base::host::Host;
+use crate::base::openpgp;
 use crate::base::text::mask_credentials;
+use crate::machine::{Machine, SharedStanza, Source};
 
 /// The files that apt reads its sources from, in its order.
 pub fn files(host: &Host) -> Vec<String> {

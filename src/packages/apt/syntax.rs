@@ -1,7 +1,21 @@
 //! apt's files and command lines.
 
-use super::Apt;
-use crate::base::shell::{self, quote};
+use std::collections::BTreeMap;
+
+use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
+use super::pins::SWITCH_PRIORITY;
+use super::{Apt, driver, holds, removal};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
+use crate::base::{openpgp, paths};
+use crate::catalog::{Cuda, Repository};
+use crate::machine::{Arch, DriverChoice, Machine, PackageChange};
+use crate::steps::{
+    Action, Around, DriverHolds, Endpoint, Goal, Moment, Package, Plan, Target, Transaction,
+    VersionHold,
+};
+use crate::words;
 
 static CONVENTIONS: Conventions = Conventions {
     program: "apt-get",
@@ -47,7 +61,7 @@ impl PackageSyntax for Apt {
     }
 
     fn offline_options(&self) -> Vec<String> {
-        words!["-c", format!("{}/apt.conf", paths::STAGE)]
+        words!["-c", format!("{}/apt.conf", paths::OFFLINE_COPY)]
     }
 
     fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {

@@ -1,23 +1,23 @@
 //! Calling apt, on the machine's own lists or on private ones.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 use wildmatch::WildMatch;
 
-use super::Apt;
-use super::apt_refresh::Refresh;
-use super::{Incoming, Resolution, Workspace, retry_while_out_of_step};
+use super::super::manager::Relations;
+use super::super::resolution::Resolution;
+use super::super::retry::retry_while_out_of_step;
+use super::super::workspace::Workspace;
+use super::refresh::Refresh;
+use super::{Apt, output};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::download::Remote;
 use crate::machine::Index;
 use crate::packages::PackageSyntax;
 use crate::packages::apt::database;
-use crate::packages::apt::pins::SWITCH_PRIORITY;
-use crate::packages::installed::Relations;
 use crate::session::Session;
 use crate::session::process::{Ran, STATUS_DESCRIPTOR};
 use crate::steps::{Package, Transaction};

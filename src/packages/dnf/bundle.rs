@@ -1,7 +1,19 @@
 //! Bundles with dnf: gathering the repositories' indexes, and checking each rpm on the other machine.
 
-use crate::base::paths::STAGE;
-use crate::stored::bundle::{COPY_AGAIN, EPEL_KEY, EPEL_RELEASE, Manifest, place};
+use std::path::{Path, PathBuf};
+
+use super::super::manager::Site;
+use super::query::Query;
+use super::{epel, sources};
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::paths::OFFLINE_COPY;
+use crate::download::Remote;
+use crate::session::Session;
+use crate::stored::bundle::{
+    BundledRepository, COPY_AGAIN, EPEL_KEY, EPEL_RELEASE, Manifest, place,
+};
+use crate::words;
 
 pub fn collect(
     site: &Site,
@@ -48,7 +60,7 @@ pub fn collect(
 
 pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
     let host = site.host();
-    host.write_in_place(format!("{STAGE}/nvidia.pub"), armoured_key)?;
+    host.write_in_place(format!("{OFFLINE_COPY}/nvidia.pub"), armoured_key)?;
     let mut sections = String::new();
     let mut key_files: Vec<PathBuf> = Vec::new();
     let mut checkable = Vec::new();
@@ -56,7 +68,7 @@ pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<
         let keys = trusted_keys(host, repository);
         sections.push_str(&section(
             number,
-            &format!("{STAGE}/files/{}", repository.folder),
+            &format!("{OFFLINE_COPY}/files/{}", repository.folder),
             &keys,
         ));
         let files: Vec<PathBuf> = keys
@@ -75,8 +87,8 @@ pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<
         }
         key_files.extend(files);
     }
-    host.write_in_place(format!("{STAGE}/sources/bundle.repo"), sections)?;
-    check_epel_release(site, &Path::new(STAGE).join("files"), &key_files)?;
+    host.write_in_place(format!("{OFFLINE_COPY}/sources/bundle.repo"), sections)?;
+    check_epel_release(site, &Path::new(OFFLINE_COPY).join("files"), &key_files)?;
     Ok(unsigned_rpms(&site.session, checkable, &key_files)?
         .into_iter()
         .cloned()
@@ -86,7 +98,7 @@ pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<
 /// NVIDIA's checked key, or those of the bundle's list that are this machine's own.
 fn trusted_keys(host: &Host, repository: &BundledRepository) -> Vec<String> {
     if repository.is_nvidias {
-        return vec![format!("file://{STAGE}/nvidia.pub")];
+        return vec![format!("file://{OFFLINE_COPY}/nvidia.pub")];
     }
     let configured: String = sources::files(host)
         .iter()
@@ -157,7 +169,7 @@ fn unsigned_rpms<'a>(
     let rpmkeys = |arguments: Vec<String>| {
         session.ask(
             &[
-                words!["rpmkeys", "--dbpath", format!("{STAGE}/rpmdb")],
+                words!["rpmkeys", "--dbpath", format!("{OFFLINE_COPY}/rpmdb")],
                 arguments,
             ]
             .concat(),
@@ -166,7 +178,7 @@ fn unsigned_rpms<'a>(
     for key in keys.iter().filter(|key| session.host.exists(key)) {
         rpmkeys(words!["--import", key.display()])?;
     }
-    let in_stage = |path: &String| format!("{STAGE}/files/{path}");
+    let in_stage = |path: &String| format!("{OFFLINE_COPY}/files/{path}");
     let checked = rpmkeys(
         ["--checksig".into()]
             .into_iter()

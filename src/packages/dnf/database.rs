@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::super::manager::Relations;
+use super::output;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::packages::installed::{InstalledPackage, Relations};
+use crate::machine::InstalledPackage;
 
 pub const NAME: &str = "the rpm database";
 const FOLDERS: [&str; 2] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];

@@ -1,6 +1,10 @@
 //! The rpms around a driver: the kernel's headers and compiler, and the old driver's packages.
 
+use super::super::old_driver;
+use crate::base::paths;
 use crate::base::shell::KERNEL;
+use crate::machine::DriverChoice;
+use crate::steps::{HEADER, Package, Plan, Scope, Target, Transaction};
 
 pub fn kernel_headers(target: &Target, release: &str) -> Option<Package> {
     for_kernel(target, headers_name(release).into(), release)

@@ -1,10 +1,10 @@
 //! EPEL's release package. dnf does not check a package that is named by its address, so that is done here.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::super::workspace;
 use crate::base::error::{Error, Result};
 use crate::download::http::{Client, unreachable};
 use crate::session::Session;

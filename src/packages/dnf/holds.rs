@@ -1,6 +1,13 @@
 //! Holds as dnf has them: a module stream where there is one, and otherwise version locks or excluded packages.
 
+use crate::base::paths;
+use crate::catalog::{Cuda, Modules};
+use crate::machine::Source;
 use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::steps::{
+    Action, Around, DriverHold, DriverHolds, Edit, Package, Plan, Scope, Target, Transaction,
+    VersionHold,
+};
 
 pub const LOCK_PLUGIN: &str = "python3-dnf-plugin-versionlock";
 const DISABLED: &str = "disabled";

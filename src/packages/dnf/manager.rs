@@ -1,11 +1,28 @@
 //! dnf and rpm on a machine.
 
-use super::Dnf;
-use super::syntax;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::super::locks;
+use super::super::manager::{Prepared, Purpose, Relations, Site, titled_transactions};
+use super::super::resolution::Resolution;
+use super::super::sections::ini_sections;
+use super::super::workspace::Workspace;
+use super::query::Query;
+use super::{Dnf, bundle, database, epel, holds, network, origin, output, sources, syntax};
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::base::{openpgp, paths, text};
+use crate::catalog::Repository;
+use crate::download::{NetworkSettings, Remote};
+use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
+use crate::session::Event;
 use crate::session::process::{OnCancel, Ran};
-use crate::stored::bundle::Manifest;
+use crate::steps::{Goal, Plan, Transaction};
+use crate::stored::bundle::{BundledRepository, Manifest};
+use crate::words;
 
 /// The owner's settings that would make dnf do nothing, or print what it does another way.
 const OVERRIDES: [&str; 3] = [
@@ -324,7 +341,7 @@ impl PackageManager for Dnf {
         else {
             return Ok(false);
         };
-        let path = format!("{}/sources/installer-{number}.repo", paths::STAGE);
+        let path = format!("{}/sources/installer-{number}.repo", paths::OFFLINE_COPY);
         host.write_in_place(
             path,
             bundle::section(number, folder, &[format!("file://{folder}/{key}")]),

@@ -1,5 +1,12 @@
 //! dnf's proxy and logins, so that the wizard's own downloads go the same way.
 
+use url::Url;
+
+use super::super::sections::{Section, ini_sections};
+use super::sources;
+use crate::base::host::Host;
+use crate::download::{Login, NetworkSettings};
+
 pub fn settings(host: &Host) -> NetworkSettings {
     let proxy = proxy(host).map(|proxy| ("http::proxy".into(), proxy.into()));
     NetworkSettings {

@@ -1,7 +1,6 @@
 //! Who built a driver's rpm.
 
-use crate::machine::Origin;
-use crate::packages::installed::InstalledPackage;
+use crate::machine::{InstalledPackage, Origin};
 
 const DISTRIBUTIONS: [&str; 8] = [
     "red hat",

@@ -1,5 +1,7 @@
 //! Reading what dnf and rpm print. `tests/recorded` has real samples.
 
+use crate::machine::InstalledPackage;
+
 /// From `  Installing       : name-1.0-1.x86_64      3/12`: the count, the total and the words.
 pub fn progress(line: &str) -> Option<(usize, usize, String)> {
     let (verb, rest) = line.trim().split_once(':').filter(|(verb, _)| {

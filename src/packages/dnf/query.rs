@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::super::resolution::Resolution;
+use super::super::retry::retry_while_out_of_step;
 use super::syntax;
-use super::{Resolution, retry_while_out_of_step};
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::machine::Index;
@@ -103,7 +104,7 @@ impl Query {
         // RHEL 8 keeps dnf's Python off PATH.
         let launcher = session
             .host
-            .read(&session.host.follow("/usr/bin/dnf"))
+            .read(session.host.follow("/usr/bin/dnf"))
             .unwrap_or_default();
         let python = launcher
             .strip_prefix("#!")

@@ -1,6 +1,9 @@
 //! Removing rpms, and getting past a transaction that was cut off.
 
+use crate::machine::{Machine, PackageChange};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
+use crate::steps::{Action, Around, Plan, Scope, Transaction};
+use crate::words;
 
 pub const CONFIG_PLUGIN: &str = "dnf-plugins-core";
 

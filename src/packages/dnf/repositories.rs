@@ -1,5 +1,9 @@
 //! EPEL and CodeReady Builder, which DKMS and the samples need on RHEL.
 
+use super::removal;
+use crate::base::paths;
+use crate::catalog::fill;
+use crate::steps::{Action, Package, Plan, Scope, SignedPackage, Target, Transaction};
 use crate::stored::bundle::EPEL_RELEASE;
 
 const EPEL: &str = "https://dl.fedoraproject.org/pub/epel";
@@ -116,7 +120,7 @@ fn epel_release(target: &Target) -> Transaction {
     if target.uses_bundle() {
         return Transaction::of(vec![Package::named(format!(
             "{}/files/{EPEL_RELEASE}",
-            paths::STAGE
+            paths::OFFLINE_COPY
         ))]);
     }
     let url = format!("{EPEL}/epel-release-latest-{major}.noarch.rpm");

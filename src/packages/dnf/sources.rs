@@ -1,6 +1,10 @@
 //! dnf's `.repo` files, its lock list and its module streams.
 
+use super::super::sections::{Section, cuda_source, ini_sections};
+use crate::base::host::Host;
+use crate::base::paths;
 use crate::base::text::{is_word, mask_credentials, printable};
+use crate::machine::{Machine, Source};
 
 pub fn files(host: &Host) -> Vec<String> {
     host.list("/etc/yum.repos.d")

@@ -1,7 +1,20 @@
 //! dnf's files and command lines.
 
-use super::Dnf;
-use crate::base::shell::{self, quote};
+use std::collections::BTreeMap;
+
+use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
+use super::{Dnf, driver, holds, removal, repositories};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
+use crate::base::{openpgp, paths};
+use crate::catalog::{Cuda, Repository};
+use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Source};
+use crate::steps::{
+    Action, Around, DriverHolds, Edit, Endpoint, Goal, Moment, Package, Plan, Scope, SignedPackage,
+    Target, Transaction, VersionHold,
+};
+use crate::words;
 
 /// dnf's default is 99. A package that another repository has too, such as dkms, then always comes from that one.
 const BELOW_THE_OTHERS: u32 = 100;
@@ -59,7 +72,7 @@ impl PackageSyntax for Dnf {
     }
 
     fn offline_options(&self) -> Vec<String> {
-        vec![format!("--setopt=reposdir={}/sources", paths::STAGE)]
+        vec![format!("--setopt=reposdir={}/sources", paths::OFFLINE_COPY)]
     }
 
     fn extra_repositories(&self, target: &Target, scope: Scope, needed_for: &str) -> Plan {

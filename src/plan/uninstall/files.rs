@@ -2,6 +2,7 @@
 
 use super::Uninstall;
 use crate::base::paths;
+use crate::machine::FollowUp;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
 use crate::words;

@@ -11,8 +11,9 @@ use crate::base::error::Result;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Version};
 use crate::machine::{Machine, Present};
+use crate::packages::PackageSyntax;
 use crate::steps::{Action, Plan, Scope};
-use crate::stored::journal::Journal;
+use crate::stored::journal::{Journal, LineEntry};
 use crate::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::super::unfinished::take_back;
 use super::Uninstall;
-use crate::base::text;
-use crate::packages::installed::{is_kernel, still_needed};
-use crate::plan::TakeBack;
-use crate::plan::unfinished::push_forced_removal;
-use crate::steps::{Action, Plan, Scope, Transaction};
+use crate::machine::{is_kernel, still_needed};
+use crate::packages::TakeBack;
+use crate::steps::{Plan, Scope};
 use crate::stored::journal::Journal;
-use crate::words;
 
 /// Whichever step installed them; no package says that it needs them.
 const NEEDED_BY_DKMS: [&str; 2] = ["gcc-c++", "epel-release"];

@@ -41,7 +41,7 @@ impl Uninstall<'_> {
         } else if self.use_of_source().is_some() {
             vec![Scope::Toolkit, Scope::Driver]
         } else {
-            vec![Scope::Toolkit, Scope::Driver, Scope::Source, Scope::Guard]
+            vec![Scope::Toolkit, Scope::Driver, Scope::Source, Scope::Hold]
         }
     }
 

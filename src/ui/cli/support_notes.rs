@@ -66,7 +66,7 @@ fn cuda_for_gpus(catalog: &Catalog) -> impl Iterator<Item = String> {
 fn drivers_for_systems(catalog: &Catalog) -> Vec<String> {
     let mut notes = Vec::new();
     for repository in &catalog.repositories {
-        let family = repository.family.title();
+        let family = &repository.distribution.title;
         for (release, driver) in &repository.min_driver {
             notes.push(format!(
                 "{family} {release} and its rebuilds need driver {driver} or later."

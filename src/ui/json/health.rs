@@ -101,7 +101,7 @@ fn fix_name(remedy: Remedy) -> &'static str {
         Remedy::Groundwork => "groundwork",
         Remedy::BuildModule => "build_module",
         Remedy::LoadModule => "load_module",
-        Remedy::EvictRival => "evict_rival",
+        Remedy::BlacklistConflictingDriver => "evict_rival",
         Remedy::FabricManager => "fabric_manager",
         Remedy::Profile => "profile",
     }

@@ -82,7 +82,7 @@ pub fn under_cursor(wizard: &Wizard) -> Option<Choice> {
 }
 
 fn first_menu(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
-    let is_here = !machine.is_elsewhere;
+    let is_here = !machine.is_another_machine;
     let has_cuda = !machine.toolkits.is_empty() || !machine.cudnn.is_empty();
     let next = if wizard.lacks_gpu() {
         "Pick a GPU to plan for"
@@ -182,7 +182,7 @@ fn review_buttons(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
     let has_steps = wizard.proposal.as_ref().is_some_and(Proposal::has_steps);
     let is_install = wizard.selection().is_some();
     let mut items = Vec::new();
-    if !machine.is_elsewhere {
+    if !machine.is_another_machine {
         let label = if !has_steps {
             "Finish"
         } else if is_install {

@@ -73,7 +73,7 @@ fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
         Setting::Samples => has_toolkit && uses_packages,
         Setting::Driver => uses_packages && machine.platform.driver_supplier().is_none(),
         Setting::UpgradeSystem => uses_packages,
-        Setting::VerifyAfterwards => !machine.is_elsewhere,
+        Setting::VerifyAfterwards => !machine.is_another_machine,
     }
 }
 

@@ -20,7 +20,7 @@ pub fn draw(page: &mut Page) {
         ));
     };
     page.heading(
-        if machine.is_elsewhere {
+        if machine.is_another_machine {
             "The machine to plan for"
         } else {
             "This machine"

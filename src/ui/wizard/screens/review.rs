@@ -50,7 +50,7 @@ fn overview(page: &Page, proposal: &Proposal) -> Lines {
     for transaction in plan.transactions() {
         removes.extend(transaction.remove.clone());
         removes.extend(transaction.may_remove.clone());
-        installs.extend(transaction.specs(plan.manager));
+        installs.extend(crate::packages::syntax(plan.manager).specs(transaction));
     }
     let mut blocks = vec![
         packages(page, "Removes   ", &removes),
