@@ -244,7 +244,7 @@ fn parsers_never_panic() {
             &mut rng,
             &format!("[cuda]\nbaseurl={url}\n  {url}\nexclude=a\n"),
         );
-        parse::ini_sections(&repo)
+        cuda_wizard::packages::sections::ini_sections(&repo)
             .iter()
             .for_each(|section| drop(section.as_cuda_source(str::to_owned)));
         let typed = garble(

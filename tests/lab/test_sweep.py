@@ -16,6 +16,7 @@ SEED = os.environ.get("SWEEP_SEED", "1")
 IS_WHOLE = os.environ.get("SWEEP") == "all"
 PARTS = 4 if IS_WHOLE else 1
 SAMPLE = 2
+REBOOT = 5
 
 SMALL = f"{INSTALL} --profile develop"
 PREFIX = "/opt/cuda"
@@ -107,7 +108,7 @@ def test_packages(labs, name, part):
             lab.write(path, "# mine\n")
         start = state(lab, SETTINGS)
         if change.before:
-            lab.run(change.before, 0, 5)
+            lab.run(change.before, 0 if change.driver else REBOOT)
             if lab.uses_dnf and "uninstall" not in change.command:
                 lab.run(f"echo '{USERS_LOCK}' >> /etc/dnf/plugins/versionlock.list")
         return lab, start
@@ -123,12 +124,15 @@ def check_packages(lab, change, start, next_move):
     if next_move == "upgrade":
         finish_what_dpkg_asks_for(lab, is_uninstalling)
         system.upgrade(lab)
-        if change.before and not is_uninstalling:
+        if is_uninstalling:
+            lab.run(change.command)
+            assert system.matching(lab, "cudnn", "-12-6", "nvidia") == {}
+        elif change.before:
             assert_driver_is_one_of(lab, old_driver, change.new_driver)
             assert system.active_nvcc(lab) in (old_cuda, new_cuda)
             assert system.matching(lab, "libcudnn9-cuda") in (CUDNNS[old_cuda], CUDNNS[new_cuda])
     elif next_move == "again" and not is_uninstalling:
-        lab.run(change.command, 0, 5)
+        lab.run(change.command, 0 if change.driver and not change.new_driver else REBOOT)
         assert_one_whole_driver(lab, *(change.new_driver or old_driver))
         assert system.matching(lab, "libcudnn9-cuda") == CUDNNS[new_cuda]
         assert system.active_nvcc(lab) == new_cuda
