@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Manager, Modules};
+use super::Modules;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,6 +12,7 @@ pub struct Distribution {
     pub family: String,
     pub title: String,
     pub manager: Manager,
+    pub format: PackageFormat,
     /// What `PLATFORM_ID` has before the release, on its members and their rebuilds.
     pub platform: Option<String>,
     pub systems: Vec<KnownSystem>,
@@ -28,6 +29,32 @@ pub struct Distribution {
     pub driver: NvidiaDriver,
     /// The distribution's own driver, whose modules are signed for Secure Boot.
     pub signed_driver: Option<SignedDriver>,
+}
+
+/// The name of a package manager. What it stands for is known only in `packages`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Manager(pub &'static str);
+
+impl Default for Manager {
+    fn default() -> Self {
+        Self("apt")
+    }
+}
+
+impl<'de> Deserialize<'de> for Manager {
+    /// A run reads only a few of these, and needs them until it ends.
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(String::deserialize(deserializer)?.leak()))
+    }
+}
+
+/// Which of NVIDIA's two sets of package names a distribution takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PackageFormat {
+    #[default]
+    Deb,
+    Rpm,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -13,13 +13,13 @@ mod version;
 use std::collections::BTreeMap;
 
 pub use component::{Component, Condition, Role, fill};
-pub use distribution::{Distribution, KnownSystem, SignedDriver};
+pub use distribution::{Distribution, KnownSystem, Manager, PackageFormat, SignedDriver};
 pub use framework::{Build, Framework};
 pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
 };
-pub use repository::{DriverPackages, Manager, Repository};
+pub use repository::{DriverPackages, Repository};
 use serde::Deserialize;
 pub use version::{Capability, Cuda, Span, Version};
 
@@ -157,6 +157,15 @@ impl Catalog {
                 .ok_or_else(|| format!("`distributions` has no family `{family}`"))?;
         }
         Ok(())
+    }
+
+    pub fn format_of(&self, manager: Manager) -> PackageFormat {
+        let user = self
+            .distributions
+            .iter()
+            .find(|distribution| distribution.manager == manager);
+        user.map(|distribution| distribution.format)
+            .unwrap_or_default()
     }
 
     pub fn known_system(&self, id: &str) -> Option<&KnownSystem> {

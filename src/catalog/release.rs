@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::repository::Manager;
+use super::distribution::PackageFormat;
 use super::{Capability, Cuda, Span, Version};
 
 #[derive(Debug, Deserialize)]
@@ -136,10 +136,10 @@ pub struct FabricManager {
 }
 
 impl FabricManager {
-    pub fn packages(&self, manager: Manager) -> &[String] {
-        match manager {
-            Manager::Apt => &self.deb,
-            Manager::Dnf => &self.rpm,
+    pub fn packages(&self, format: PackageFormat) -> &[String] {
+        match format {
+            PackageFormat::Deb => &self.deb,
+            PackageFormat::Rpm => &self.rpm,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::distribution::Distribution;
+use super::distribution::{Distribution, Manager, PackageFormat};
 use super::{Cuda, Span, Version};
 
 #[derive(Debug, Deserialize)]
@@ -57,14 +57,6 @@ impl Repository {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Manager {
-    #[default]
-    Apt,
-    Dnf,
-}
-
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DriverPackages {
@@ -75,25 +67,25 @@ pub struct DriverPackages {
 }
 
 impl DriverPackages {
-    pub fn include(&self, manager: Manager, name: &str) -> bool {
-        self.matcher(manager)(name)
+    pub fn include(&self, format: PackageFormat, name: &str) -> bool {
+        self.matcher(format)(name)
     }
 
     /// The same test, made ready once for many names.
-    pub fn matcher(&self, manager: Manager) -> impl Fn(&str) -> bool {
+    pub fn matcher(&self, format: PackageFormat) -> impl Fn(&str) -> bool {
         let compile = |patterns: &[String]| {
             patterns
                 .iter()
                 .map(|pattern| WildMatch::new(pattern))
                 .collect::<Vec<_>>()
         };
-        let (included, excepted) = match manager {
-            Manager::Apt => (compile(&self.deb), compile(&self.deb_except)),
-            Manager::Dnf => (compile(&self.rpm), Vec::new()),
+        let (included, excepted) = match format {
+            PackageFormat::Deb => (compile(&self.deb), compile(&self.deb_except)),
+            PackageFormat::Rpm => (compile(&self.rpm), Vec::new()),
         };
         move |name| {
             // Ubuntu also has a kernel flavour called `nvidia`.
-            if manager == Manager::Apt && name.starts_with("linux-") {
+            if format == PackageFormat::Deb && name.starts_with("linux-") {
                 let parts: Vec<&str> = name.split('-').collect();
                 return matches!(parts[..], [_, _, "nvidia", branch, ..] if branch.parse::<u32>().is_ok());
             }
@@ -103,9 +95,14 @@ impl DriverPackages {
     }
 
     /// The driver version that a package stands for, if it has to agree with the module and the library.
-    pub fn core_version(&self, manager: Manager, name: &str, version: &str) -> Option<Version> {
+    pub fn core_version(
+        &self,
+        format: PackageFormat,
+        name: &str,
+        version: &str,
+    ) -> Option<Version> {
         let version = Version::leading(version).filter(|version| version.is_of_driver())?;
-        (self.include(manager, name) && !matches(&self.own_version, name)).then_some(version)
+        (self.include(format, name) && !matches(&self.own_version, name)).then_some(version)
     }
 }
 

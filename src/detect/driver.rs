@@ -43,7 +43,9 @@ pub fn read(host: &Host, catalog: &Catalog, clues: Clues, machine: &mut Machine)
         ..Driver::default()
     };
 
-    let is_part = catalog.driver_packages.matcher(machine.manager(catalog));
+    let is_part = catalog
+        .driver_packages
+        .matcher(catalog.format_of(machine.manager(catalog)));
     let manager = crate::packages::manager(machine.manager(catalog));
     let all = clues.packages.unwrap_or_default().iter();
     let packages: Vec<&InstalledPackage> = all

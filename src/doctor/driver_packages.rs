@@ -61,7 +61,7 @@ fn core_packages<'a>(catalog: &Catalog, machine: &'a Machine) -> Vec<CorePackage
         .filter_map(|(name, version)| {
             let branch = catalog
                 .driver_packages
-                .core_version(manager, name, version)?
+                .core_version(catalog.format_of(manager), name, version)?
                 .major();
             Some(CorePackage {
                 name,

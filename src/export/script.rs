@@ -6,6 +6,7 @@ use super::commands::Statements;
 use super::{Document, comment};
 use crate::base::error::{Error, Result};
 use crate::base::shell::Bash;
+use crate::packages;
 use crate::steps::{Plan, Step};
 
 const PROXIES: &str = "http_proxy,https_proxy,no_proxy";
@@ -72,7 +73,12 @@ pub fn steps(plan: &Plan) -> String {
         let statements: String = bash(plan)
             .of(&step.action)
             .iter()
-            .map(|statement| format!("{}\n", fold(statement)))
+            .map(|statement| {
+                format!(
+                    "{}\n",
+                    fold(statement, bash(plan).syntax.conventions().program)
+                )
+            })
             .collect();
         let reason = if step.reason.is_empty() {
             String::new()
@@ -107,10 +113,11 @@ fn bash(plan: &Plan) -> Statements {
 }
 
 /// Continues a long list of packages on further lines.
-fn fold(statement: &str) -> String {
-    let names_packages = ["sudo apt-get", "sudo dnf", "sudo dpkg"]
+fn fold(statement: &str, program: &str) -> String {
+    let names_packages = packages::locks::PROGRAMS
         .iter()
-        .any(|start| statement.starts_with(start));
+        .chain([&program])
+        .any(|program| statement.starts_with(&format!("sudo {program} ")));
     if !names_packages || statement.contains('\n') {
         return statement.into();
     }

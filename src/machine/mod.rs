@@ -211,7 +211,9 @@ impl Machine {
     }
 
     pub fn driver_packages(&self, catalog: &Catalog) -> Vec<(&String, &String)> {
-        let is_part = catalog.driver_packages.matcher(self.manager(catalog));
+        let is_part = catalog
+            .driver_packages
+            .matcher(catalog.format_of(self.manager(catalog)));
         self.packages
             .iter()
             .chain(&self.setup.unfinished_packages)

@@ -16,26 +16,62 @@ pub use resolution::{Incoming, Resolution, disk_needs, require_space};
 pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 pub use workspace::{OwnSources, Workspace};
 
+use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::catalog::Manager;
+use crate::base::text;
+use crate::catalog::{Catalog, Manager};
 
-pub fn syntax(manager: Manager) -> &'static dyn PackageSyntax {
-    match manager {
-        Manager::Apt => &apt::Apt,
-        Manager::Dnf => &dnf::Dnf,
-    }
+struct Known {
+    name: Manager,
+    syntax: &'static dyn PackageSyntax,
+    manager: &'static dyn PackageManager,
 }
 
-pub fn manager(manager: Manager) -> &'static dyn PackageManager {
-    match manager {
-        Manager::Apt => &apt::Apt,
-        Manager::Dnf => &dnf::Dnf,
-    }
+/// The first also stands in for a name that only a machine file from a later release has.
+static KNOWN: [Known; 2] = [
+    Known {
+        name: Manager("apt"),
+        syntax: &apt::Apt,
+        manager: &apt::Apt,
+    },
+    Known {
+        name: Manager("dnf"),
+        syntax: &dnf::Dnf,
+        manager: &dnf::Dnf,
+    },
+];
+
+pub fn syntax(name: Manager) -> &'static dyn PackageSyntax {
+    find(name).unwrap_or(&KNOWN[0]).syntax
+}
+
+pub fn manager(name: Manager) -> &'static dyn PackageManager {
+    find(name).unwrap_or(&KNOWN[0]).manager
 }
 
 /// For a system that the catalog does not know.
 pub fn manager_with_a_database(host: &Host) -> Option<Manager> {
-    [Manager::Apt, Manager::Dnf]
-        .into_iter()
-        .find(|kind| manager(*kind).has_database(host))
+    KNOWN
+        .iter()
+        .find(|known| known.manager.has_database(host))
+        .map(|known| known.name)
+}
+
+pub fn require_known_managers(catalog: &Catalog) -> Result<()> {
+    let mut names = catalog
+        .distributions
+        .iter()
+        .map(|distribution| distribution.manager);
+    let Some(Manager(unknown)) = names.find(|name| find(*name).is_none()) else {
+        return Ok(());
+    };
+    let known = text::list(KNOWN.iter().map(|known| known.name.0), "or");
+    Err(Error::usage(format!(
+        "the catalog names the package manager `{unknown}`, which this release does not have"
+    ))
+    .hint(format!("use {known}")))
+}
+
+fn find(name: Manager) -> Option<&'static Known> {
+    KNOWN.iter().find(|known| known.name == name)
 }

@@ -66,7 +66,7 @@ impl Resolution {
         let branch = |package: &Incoming| {
             catalog
                 .driver_packages
-                .core_version(manager, &package.name, &package.version)
+                .core_version(catalog.format_of(manager), &package.name, &package.version)
                 .map(Version::major)
         };
         let mut branches = self
@@ -220,7 +220,7 @@ mod tests {
                 incoming,
                 ..Resolution::default()
             }
-            .check(&Catalog::load(None).unwrap(), Manager::Apt, &transaction)
+            .check(&Catalog::load(None).unwrap(), Manager("apt"), &transaction)
             .is_ok()
         };
         assert!(

@@ -77,7 +77,7 @@ fn own_packages(target: &Target, branch: u32, origin: Origin) -> Vec<String> {
     let names = match target.catalog.branch(branch) {
         Some(listed) if origin != Origin::Distribution => listed
             .fabric_manager
-            .packages(target.repository.manager())
+            .packages(target.repository.distribution.format)
             .to_vec(),
         _ => syntax(target).unlisted_fabric_manager(branch),
     };

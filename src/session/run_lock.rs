@@ -16,8 +16,6 @@ const GRACE: Duration = Duration::from_millis(300);
 /// The file starts with one of these, and the transaction's process id follows.
 const WORKING: &str = "working  ";
 const STOPPING: &str = "stopping ";
-/// As `/proc/PID/stat` shows them. Any other name means that the id was given to a new process.
-const TRANSACTION_PROGRAMS: [&str; 4] = ["(apt-get)", "(dnf", "(dpkg)", "(rpm)"];
 
 pub struct RunLock(File);
 
@@ -34,16 +32,20 @@ impl RunLock {
         let _ = self.0.write_all_at(STOPPING.as_bytes(), 0);
     }
 
-    pub fn mark_transaction(&self, pid: Pid) {
-        self.write_pid(pid.as_raw_nonzero().get());
+    pub fn mark_transaction(&self, host: &Host, pid: Pid) {
+        let pid = pid.as_raw_nonzero().to_string();
+        self.write_transaction(&format!(
+            "{pid} {}",
+            start_time(host, &pid).unwrap_or_default()
+        ));
     }
 
     pub fn mark_transaction_ended(&self) {
-        self.write_pid(0);
+        self.write_transaction("");
     }
 
-    fn write_pid(&self, pid: i32) {
-        let line = format!("{pid:<10}\n");
+    fn write_transaction(&self, process: &str) {
+        let line = format!("{process:<32}\n");
         let _ = self.0.write_all_at(line.as_bytes(), WORKING.len() as u64);
     }
 }
@@ -84,12 +86,22 @@ fn earlier_run(host: &Host) -> Option<EarlierRun> {
 }
 
 fn has_live_transaction(host: &Host, state: &str) -> bool {
-    let Some(pid) = state.split_whitespace().nth(1) else {
+    let [_, pid, started] = state.split_whitespace().collect::<Vec<_>>()[..] else {
         return false;
     };
-    let stat = host.read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let is_zombie = stat.contains(") Z ");
-    !is_zombie && TRANSACTION_PROGRAMS.iter().any(|name| stat.contains(name))
+    start_time(host, pid).as_deref() == Some(started)
+}
+
+/// It tells a process from a later one with the same id. `None` once the process has ended.
+fn start_time(host: &Host, pid: &str) -> Option<String> {
+    let stat = host.read(format!("/proc/{pid}/stat"))?;
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let is_zombie = fields.first() == Some(&"Z");
+    if is_zombie {
+        None
+    } else {
+        fields.get(19).map(ToString::to_string)
+    }
 }
 
 fn another_run() -> Error {

@@ -5,12 +5,13 @@ use serde_json::Value;
 
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
+use crate::base::paths;
 use crate::base::text::{is_word, squash};
 use crate::machine::Machine;
 
 pub const SCHEMA: u32 = 1;
 const NAME: &str = "the machine file";
-const SOURCE_FOLDERS: [&str; 2] = ["/etc/apt/", "/etc/yum.repos.d/"];
+
 const FORMAT: Format = Format {
     key: "schema",
     newest: SCHEMA,
@@ -121,12 +122,14 @@ fn misplaced_path(machine: &Machine) -> Option<&String> {
     let mut sources = machine.sources.iter().map(|source| &source.path);
     let mut homes = machine.toolkits.iter().map(|toolkit| &toolkit.home);
     sources
-        .find(|path| !is_in_a_source_folder(path))
+        .find(|path| !is_a_source_file(path))
         .or(homes.find(|home| !is_plain_absolute_path(home)))
 }
 
-fn is_in_a_source_folder(path: &str) -> bool {
-    SOURCE_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !path.contains("/../")
+fn is_a_source_file(path: &str) -> bool {
+    path.starts_with("/etc/")
+        && (paths::is_source(path) || path.ends_with(".sources"))
+        && !path.contains("/../")
 }
 
 fn is_plain_absolute_path(path: &str) -> bool {

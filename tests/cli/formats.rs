@@ -167,4 +167,11 @@ fn a_derivative_and_a_library_are_added_by_data_alone() {
         .says("on Own OS 9")
         .says("dnf install -y libtensors-12 libtensors-devel");
     plan("--cuda 13.0").omits("libtensors");
+    let unknown = crate::support::run("catalog")
+        .stdout
+        .replace(r#"manager = "dnf""#, r#"manager = "zypper""#);
+    std::fs::write(folder.path().join("catalog.toml"), unknown).unwrap();
+    run_in(folder.path(), "--dry-run --catalog catalog.toml")
+        .exits(2)
+        .says("`zypper`");
 }

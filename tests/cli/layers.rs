@@ -67,8 +67,8 @@ fn only_packages_and_the_catalog_ask_which_manager_it_is() {
         }
         for path in written_paths(&file.code) {
             for pair in path.windows(2) {
-                if pair[0] == "Manager" && ["Apt", "Dnf", "*"].contains(&pair[1].as_str()) {
-                    faults.push(format!("src/{} uses Manager::{}", file.name, pair[1]));
+                if pair[0] == "packages" && ["apt", "dnf", "*"].contains(&pair[1].as_str()) {
+                    faults.push(format!("src/{} uses packages::{}", file.name, pair[1]));
                 }
             }
         }

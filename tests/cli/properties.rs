@@ -356,9 +356,9 @@ fn editing_a_source_keeps_every_other_line() {
         };
         let text = String::from_utf8_lossy(&bytes(&original)).into_owned();
         let manager = if *name == "a.repo" {
-            Manager::Dnf
+            Manager("dnf")
         } else {
-            Manager::Apt
+            Manager("apt")
         };
         let found = cuda_wizard::packages::manager(manager).nvidias_sources(name, &text);
         assert_eq!(

@@ -238,8 +238,11 @@ impl Executor<'_> {
         installed: &Versions,
     ) -> PackageChange {
         let drivers = &self.site.catalog.driver_packages;
-        let manager = self.site.machine.manager(self.site.catalog);
-        let is_of_driver = drivers.matcher(manager);
+        let format = self
+            .site
+            .catalog
+            .format_of(self.site.machine.manager(self.site.catalog));
+        let is_of_driver = drivers.matcher(format);
         // An update of something else, such as the C library, is never taken back.
         let belongs = |package: &&Incoming| {
             package.is_new
@@ -272,7 +275,7 @@ impl Executor<'_> {
             upgrades_driver: self.site.machine.driver.is_installed()
                 && upgraded.any(|package| {
                     drivers
-                        .core_version(manager, &package.name, &package.version)
+                        .core_version(format, &package.name, &package.version)
                         .is_some()
                 }),
         }

@@ -118,7 +118,7 @@ impl Session {
     ) -> Result<()> {
         let lock = self.lock_to_mark(limits.on_cancel);
         if let Some(lock) = lock {
-            lock.mark_transaction(*pid);
+            lock.mark_transaction(&self.host, *pid);
         }
         let mut stall = Stall::default();
         let mut has_warned = false;

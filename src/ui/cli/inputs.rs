@@ -15,6 +15,7 @@ use crate::stored::machine_file;
 pub fn context(args: &Args) -> Result<Context> {
     let host = host(args.sysroot.as_deref())?;
     let catalog = Catalog::load(read_named(args.catalog.as_deref(), "catalog")?)?;
+    crate::packages::require_known_managers(&catalog)?;
     let recorded = read_named(args.machine.as_deref(), "machine file")?
         .map(|text| machine_file::from_json(&text))
         .transpose()?;
