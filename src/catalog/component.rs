@@ -7,6 +7,7 @@ use super::{Cuda, Manager, Span};
 pub(super) static EMPTY: Component = Component {
     name: String::new(),
     cuda: None,
+    version: None,
     packages: Vec::new(),
     hold: Vec::new(),
     services: Vec::new(),
@@ -17,6 +18,8 @@ pub(super) static EMPTY: Component = Component {
 pub struct Component {
     pub name: String,
     pub cuda: Option<Span<Cuda>>,
+    /// For a library whose build is told by its version, such as `*+cuda{release}`.
+    pub version: Option<String>,
     packages: Vec<Template>,
     #[serde(default)]
     pub hold: Vec<String>,
@@ -83,6 +86,7 @@ impl Component {
         self.packages
             .iter()
             .map(|template| &template.name)
+            .chain(&self.version)
             .chain(&self.hold)
             .chain(&self.services)
     }

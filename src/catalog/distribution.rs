@@ -23,6 +23,9 @@ pub struct Distribution {
     pub kernel_flavour: BTreeMap<String, String>,
     #[serde(default)]
     pub headers_bring_kernel: bool,
+    /// DKMS comes from EPEL.
+    #[serde(default)]
+    pub needs_epel: bool,
     pub compiler: String,
     /// An older compiler that can be installed beside the default.
     pub versioned_compiler: Option<String>,

@@ -1,6 +1,7 @@
 //! The rules that a catalog must keep beyond its shape, since its values end up in root's files.
 
 use super::Catalog;
+use super::Role;
 use super::component::Component;
 use super::distribution::Distribution;
 use crate::base::text::is_word;
@@ -74,6 +75,15 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
     {
         return Err(format!(
             "the manifest `{name}` needs a SHA-256 of 64 hex digits"
+        ));
+    }
+    let has_idle_hold = |component: &&Component| {
+        !component.hold.is_empty() && component.role() != Some(Role::Cudnn)
+    };
+    if let Some(component) = catalog.components.iter().find(has_idle_hold) {
+        return Err(format!(
+            "only `cudnn` can have a `hold`, and `{}` has one",
+            component.name
         ));
     }
     names_are_plain(catalog)

@@ -70,13 +70,12 @@ fn repository<'a>(catalog: &'a Catalog, release: &OsRelease) -> Option<&'a Repos
     let by_release = |distribution: &Distribution, version: &str| {
         catalog.repository_of(distribution, version.parse().ok()?)
     };
-    if let Some(platform) = extra("PLATFORM_ID") {
-        return catalog.distributions.iter().find_map(|distribution| {
-            by_release(
-                distribution,
-                platform.strip_prefix(distribution.platform.as_ref()?)?,
-            )
-        });
+    for distribution in &catalog.distributions {
+        if let Some((platform, prefix)) = extra("PLATFORM_ID").zip(distribution.platform.as_ref())
+            && let Some(version) = platform.strip_prefix(prefix)
+        {
+            return by_release(distribution, version);
+        }
     }
     let id = release.id.to_lowercase();
     let is_numbered_alike = |system: &KnownSystem| system.id == id && !system.by_codename;

@@ -91,7 +91,10 @@ fn step_tasks(bash: Statements, step: &Step, earlier_changed: &str) -> Vec<Mappi
                 .collect()
         }
         Action::Refresh => with(
-            task("apt", map! {"update_cache" => true}),
+            task(
+                bash.syntax.ansible_module(&Default::default()).name,
+                map! {"update_cache" => true},
+            ),
             map! {"changed_when" => false},
         ),
         // Ansible's modules take no options, such as the one that names the checked key, and cannot swap packages.
@@ -126,7 +129,9 @@ fn step_tasks(bash: Statements, step: &Step, earlier_changed: &str) -> Vec<Mappi
             probed(format!("cksum {}", quote(path)))
         }
         Action::SelectStream { .. } => probed(format!("cat {}", paths::MODULE_STREAM)),
-        Action::SwitchRepository { .. } => probed("dnf -q repolist".into()),
+        Action::SwitchRepository { .. } => {
+            probed(bash.syntax.conventions().list_repositories.into())
+        }
         Action::Activate { .. } => probed(format!("readlink -f {}", paths::ACTIVE_TOOLKIT)),
         Action::Unpack(archives) => probed(format!(
             "find {} ! -type d -printf '%i %p\\n' | sort | cksum",

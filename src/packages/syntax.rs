@@ -36,6 +36,8 @@ pub struct Conventions {
     pub remove_by_hand: &'static str,
     pub list_installed: &'static str,
     pub clean: &'static str,
+    /// One that lists the enabled repositories, where a step can switch those.
+    pub list_repositories: &'static str,
     pub upgrade_by_hand: &'static str,
 }
 

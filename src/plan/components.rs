@@ -25,6 +25,7 @@ pub fn package_name(target: &Target, template: &str, cuda: Cuda) -> String {
         template,
         &[
             ("cuda", format!("{}-{}", cuda.major, cuda.minor)),
+            ("release", cuda.to_string()),
             ("cuda_major", cuda.major.to_string()),
             ("dev", syntax(target).conventions().develop.into()),
         ],
@@ -38,11 +39,21 @@ pub fn missing_packages(target: &Target, component: &Component, cuda: Cuda) -> V
         &[]
     };
     let templates = templates(target, component, conditions);
-    target.missing(
-        templates
-            .into_iter()
-            .map(|template| package_name(target, template, cuda)),
-    )
+    let names = templates
+        .into_iter()
+        .map(|template| package_name(target, template, cuda));
+    let version = component
+        .version
+        .as_ref()
+        .map(|template| package_name(target, template, cuda));
+    target
+        .missing(names)
+        .into_iter()
+        .map(|package| Package {
+            version: version.clone(),
+            ..package
+        })
+        .collect()
 }
 
 pub fn install_libraries(target: &Target, cuda: Cuda) -> Plan {

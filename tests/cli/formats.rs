@@ -150,6 +150,7 @@ fn a_derivative_and_a_library_are_added_by_data_alone() {
         [[components]]
         name = "tensors"
         cuda = ["12.0", "12.9"]
+        version = "2.1-1+cuda{release}"
         packages = [{ name = "libtensors-{cuda_major}" }, { name = "libtensors-{dev}", when = "headers" }]"#;
     let catalog = crate::support::run("catalog")
         .stdout
@@ -165,7 +166,7 @@ fn a_derivative_and_a_library_are_added_by_data_alone() {
     };
     plan("")
         .says("on Own OS 9")
-        .says("dnf install -y libtensors-12 libtensors-devel");
+        .says("dnf install -y libtensors-12-2.1-1+cuda12.6 libtensors-devel-2.1-1+cuda12.6");
     plan("--cuda 13.0").omits("libtensors");
     let unknown = crate::support::run("catalog")
         .stdout

@@ -30,6 +30,7 @@ static CONVENTIONS: Conventions = Conventions {
     unattended: &["DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1"],
     remove_by_hand: "sudo apt-get purge",
     list_installed: "dpkg-query --show",
+    list_repositories: "apt-cache policy",
     clean: "apt-get clean; rm -rf /var/lib/apt/lists/*",
     upgrade_by_hand: "sudo apt-get update && sudo apt-get dist-upgrade",
 };

@@ -9,6 +9,9 @@ use crate::stored::bundle::EPEL_RELEASE;
 const EPEL: &str = "https://dl.fedoraproject.org/pub/epel";
 
 pub fn add(target: &Target, scope: Scope, needed_for: &str) -> Plan {
+    if !target.repository.distribution.needs_epel {
+        return Plan::default();
+    }
     let known = &target.machine.setup.repositories;
     let epel = known
         .iter()

@@ -32,6 +32,7 @@ static CONVENTIONS: Conventions = Conventions {
     unattended: &[],
     remove_by_hand: "sudo dnf remove --noautoremove",
     list_installed: "rpm --query --all | sort",
+    list_repositories: "dnf -q repolist",
     clean: "dnf clean all",
     upgrade_by_hand: "sudo dnf upgrade",
 };
