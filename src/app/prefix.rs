@@ -5,9 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::machine::{Contents, Machine, Request};
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{
-    Held, Receipt, {self},
-};
+use crate::stored::receipt::{self, Held, Receipt};
 
 /// What the request's prefix already holds, if it is on this machine.
 pub(super) fn held(

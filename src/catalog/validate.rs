@@ -1,9 +1,8 @@
 //! The rules that a catalog must keep beyond its shape, since its values end up in root's files.
 
-use super::Catalog;
-use super::Role;
 use super::component::Component;
 use super::distribution::Distribution;
+use super::{Catalog, Role};
 use crate::base::text::is_word;
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {
@@ -14,6 +13,13 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
     {
         return Err("`server` must be an https address with no final slash".into());
     }
+    releases_agree(catalog)?;
+    pins_are_whole(catalog)?;
+    holds_are_used(catalog)?;
+    names_are_plain(catalog)
+}
+
+fn releases_agree(catalog: &Catalog) -> Result<(), String> {
     if catalog.toolkits.is_empty()
         || catalog.cudnn.is_empty()
         || catalog
@@ -43,6 +49,10 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
             ));
         }
     }
+    Ok(())
+}
+
+fn pins_are_whole(catalog: &Catalog) -> Result<(), String> {
     if let Some(repository) = catalog
         .repositories
         .iter()
@@ -77,6 +87,10 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
             "the manifest `{name}` needs a SHA-256 of 64 hex digits"
         ));
     }
+    Ok(())
+}
+
+fn holds_are_used(catalog: &Catalog) -> Result<(), String> {
     let has_idle_hold = |component: &&Component| {
         !component.hold.is_empty() && component.role() != Some(Role::Cudnn)
     };
@@ -86,7 +100,7 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
             component.name
         ));
     }
-    names_are_plain(catalog)
+    Ok(())
 }
 
 fn names_are_plain(catalog: &Catalog) -> Result<(), String> {

@@ -46,15 +46,17 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             .link(path("driver"))
             .and_then(|link| Some(link.rsplit('/').next()?.to_lowercase()))
             .unwrap_or_default();
+        // It belongs to a guest.
+        if driver == "vfio-pci" {
+            continue;
+        }
         match class.get(..4) {
-            // It belongs to a guest.
-            _ if driver == "vfio-pci" => {}
             Some("0300" | "0302") => {
                 bus.has_vgpu |= field("subsystem_device")
                     .is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
                 bus.conflicting_driver = ["nouveau", "nova"]
                     .into_iter()
-                    .find(|conflicting_driver| driver.starts_with(conflicting_driver))
+                    .find(|name| driver.starts_with(name))
                     .map(String::from)
                     .or(bus.conflicting_driver);
                 machine.gpus.push(Gpu::from_pci_id(&id));

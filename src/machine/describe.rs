@@ -163,31 +163,41 @@ fn fresh_machine(catalog: &Catalog, typed: &str) -> Result<Machine> {
 }
 
 fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a Repository>)> {
-    let squashed = squash(typed);
-    let named = |name: String, id: &str, version| System {
+    windows(catalog, typed)
+        .map(|system| (system, None))
+        .or_else(|| by_repository(catalog, typed))
+        .or_else(|| by_name_and_release(catalog, typed))
+}
+
+fn named(name: String, id: &str, version: Option<Version>) -> System {
+    System {
         name,
         id: id.into(),
         version,
         ..System::default()
-    };
-    if let Some(windows) = catalog
-        .reference
-        .windows
-        .iter()
-        .find(|name| [squash(name), squash(name).replace("windows", "win")].contains(&squashed))
-    {
-        let title = windows
-            .replace('-', " ")
-            .replace("windows", "Windows")
-            .replace("server", "Server");
-        return Some((
-            System {
-                is_windows: true,
-                ..named(title, "windows", None)
-            },
-            None,
-        ));
     }
+}
+
+fn windows(catalog: &Catalog, typed: &str) -> Option<System> {
+    let is_it = |name: &&String| {
+        [squash(name), squash(name).replace("windows", "win")].contains(&squash(typed))
+    };
+    let name = catalog.reference.windows.iter().find(is_it)?;
+    let title = name
+        .replace('-', " ")
+        .replace("windows", "Windows")
+        .replace("server", "Server");
+    Some(System {
+        is_windows: true,
+        ..named(title, "windows", None)
+    })
+}
+
+fn by_repository<'a>(
+    catalog: &'a Catalog,
+    typed: &str,
+) -> Option<(System, Option<&'a Repository>)> {
+    let squashed = squash(typed);
     let names_it = |repository: &&Repository| {
         // Only the exact spelling: squashed, `rhel-1.0` would read as `rhel10`.
         repository.directory.eq_ignore_ascii_case(typed)
@@ -197,16 +207,21 @@ fn system<'a>(catalog: &'a Catalog, typed: &str) -> Option<(System, Option<&'a R
                 .chain(&repository.also)
                 .any(|name| squash(name) == squashed)
     };
-    if let Some(repository) = catalog.repositories.iter().find(names_it) {
-        return Some((
-            named(
-                repository.system(),
-                &repository.family,
-                Some(repository.release),
-            ),
-            Some(repository),
-        ));
-    }
+    let repository = catalog.repositories.iter().find(names_it)?;
+    Some((
+        named(
+            repository.system(),
+            &repository.family,
+            Some(repository.release),
+        ),
+        Some(repository),
+    ))
+}
+
+fn by_name_and_release<'a>(
+    catalog: &'a Catalog,
+    typed: &str,
+) -> Option<(System, Option<&'a Repository>)> {
     let (name, release) = typed.split_at(
         typed
             .find(|c: char| c.is_ascii_digit())

@@ -27,7 +27,7 @@ pub fn versions_of(packages: &[InstalledPackage]) -> BTreeMap<String, Option<Str
             && versions
                 .get(&package.name)
                 .is_some_and(|other| *other != version);
-        versions.insert(package.name.clone(), version.filter(|_| !is_double));
+        versions.insert(package.name.clone(), if is_double { None } else { version });
     }
     versions
 }

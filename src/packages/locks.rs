@@ -27,7 +27,8 @@ const PID_FILES: [&str; 3] = [
 pub const PROGRAMS: [&str; 4] = ["dpkg", "apt-mark", "dnf", "rpm"];
 
 pub fn wait(session: &Session) -> Result<()> {
-    let (start, mut announced) = (Instant::now(), None);
+    let start = Instant::now();
+    let mut announced = None;
     let limit = humantime::format_duration(session.lock_timeout);
     while let Some((lock, holder)) = holder(&session.host) {
         if start.elapsed() >= session.lock_timeout {

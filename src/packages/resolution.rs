@@ -35,6 +35,11 @@ impl Resolution {
         manager: Manager,
         transaction: &Transaction,
     ) -> Result<()> {
+        self.check_announced(transaction)?;
+        self.check_branch(catalog, manager, transaction)
+    }
+
+    fn check_announced(&self, transaction: &Transaction) -> Result<()> {
         // dnf retires the oldest kernel whenever it installs a new one. apt has no packages of that name.
         let is_old_kernel =
             |name: &&String| transaction.goal == Goal::UpgradeSystem && name.starts_with("kernel");
@@ -51,11 +56,8 @@ impl Resolution {
             .hint("if that is what you want, remove them yourself and run this again"));
         }
         let is_new_kernel = |package: &&Incoming| package.is_new && is_kernel(&package.name);
-        if let Some(kernel) = self
-            .incoming
-            .iter()
-            .find(is_new_kernel)
-            .filter(|_| !transaction.may_add_kernel)
+        if !transaction.may_add_kernel
+            && let Some(kernel) = self.incoming.iter().find(is_new_kernel)
         {
             return Err(Error::refused(format!(
                 "going on would install the kernel {} {}, which the plan did not announce",
@@ -63,6 +65,15 @@ impl Resolution {
             ))
             .hint("add `--upgrade-system` if you agree to that"));
         }
+        Ok(())
+    }
+
+    fn check_branch(
+        &self,
+        catalog: &Catalog,
+        manager: Manager,
+        transaction: &Transaction,
+    ) -> Result<()> {
         let branch = |package: &Incoming| {
             catalog
                 .driver_packages
@@ -130,17 +141,6 @@ impl Resolution {
 
     /// Downloads and unpacked files need their room at the same time.
     pub fn disk_needs(&self, host: &Host) -> Vec<DiskNeed> {
-        let folder = |name: &str| match name {
-            _ if name.starts_with("nsight") => "/opt",
-            _ if name
-                .rsplit('-')
-                .take(2)
-                .all(|part| part.parse::<u8>().is_ok()) =>
-            {
-                "/usr/local"
-            }
-            _ => "/usr",
-        };
         let is_on_disk = |file: &&Remote| {
             host.exists(&file.target) || host.exists(file.cached_in(paths::DOWNLOADS.as_ref()))
         };
@@ -154,9 +154,24 @@ impl Resolution {
             self.incoming
                 .iter()
                 .filter(|package| package.is_new)
-                .map(|package| (folder(&package.name), package.installed_bytes))
+                .map(|package| (folder_of(&package.name), package.installed_bytes))
                 .chain(downloads),
         )
+    }
+}
+
+/// Where most of a package's bytes go. A toolkit's names end in its two numbers.
+fn folder_of(name: &str) -> &'static str {
+    let is_of_toolkit = name
+        .rsplit('-')
+        .take(2)
+        .all(|part| part.parse::<u8>().is_ok());
+    if name.starts_with("nsight") {
+        "/opt"
+    } else if is_of_toolkit {
+        "/usr/local"
+    } else {
+        "/usr"
     }
 }
 

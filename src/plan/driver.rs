@@ -20,11 +20,12 @@ pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
     let syntax = syntax(target);
     let holds = holds::for_driver(target, choice, Scope::Hold);
     // A pinning package has no effect on its own transaction, but a switch brings a pin of its own for that.
-    let (mut early, mut with_driver) =
-        (syntax.hold_packages(target, choice), Transaction::default());
-    if holds.is_switching {
-        std::mem::swap(&mut early, &mut with_driver);
-    }
+    let mut early = syntax.hold_packages(target, choice);
+    let with_driver = if holds.is_switching {
+        std::mem::take(&mut early)
+    } else {
+        Transaction::default()
+    };
 
     let mut plan = prepare(target, choice, early)?;
     if holds.is_switching {

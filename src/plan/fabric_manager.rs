@@ -10,7 +10,7 @@ use crate::words;
 const SUBNET_MODULE: &str = "ib_umad";
 
 pub fn for_new_driver(target: &Target, choice: DriverChoice) -> Vec<Package> {
-    let Some(branch) = choice.branch.filter(|_| target.machine.switch.is_some()) else {
+    let (Some(branch), Some(_)) = (choice.branch, target.machine.switch) else {
         return Vec::new();
     };
     let origin = if choice.from_ubuntu {

@@ -3,9 +3,7 @@
 use std::fmt;
 
 use super::child::Finished;
-use super::explain::{
-    DOCTOR, {self},
-};
+use super::explain::{self, DOCTOR};
 use super::probe::Fault;
 use crate::base::text;
 use crate::catalog::{Cuda, Version};

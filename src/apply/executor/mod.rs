@@ -3,6 +3,7 @@
 mod files;
 mod module;
 mod record;
+mod record_packages;
 mod take_back;
 mod transact;
 
@@ -11,11 +12,12 @@ use take_back::Provisional;
 use super::prefetch::Prefetch;
 use super::{Job, archive, offline};
 use crate::base::error::{Error, Exit, Result};
+use crate::base::host::Host;
 use crate::base::{paths, text};
 use crate::packages::{Resolution, Site, locks};
 use crate::session::Event;
 use crate::session::process::OnCancel;
-use crate::steps::{Action, Plan, Step};
+use crate::steps::{Action, Plan, Step, Transaction};
 use crate::stored::journal::Journal;
 
 pub struct Executor<'a> {
@@ -110,7 +112,8 @@ impl<'a> Executor<'a> {
     }
 
     fn act(&mut self, plan: &Plan, step: &Step) -> Result<()> {
-        let (scope, host) = (step.scope, self.site.session.host.clone());
+        let scope = step.scope;
+        let host = self.site.host().clone();
         match &step.action {
             Action::InstallKey { key, path } => self.install_key(scope, key, path),
             Action::WriteFile { path, contents } => {
@@ -132,21 +135,7 @@ impl<'a> Executor<'a> {
                 let ours = plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str());
                 self.site.manager().refresh(&mut self.site, ours)
             }
-            Action::Transact(transaction) => match self.transact(scope, transaction) {
-                Err(error) if transaction.is_optional && error.exit == Exit::Refused => {
-                    error
-                        .message
-                        .lines()
-                        .for_each(|line| self.site.session.output(line));
-                    self.site.session.note(format!(
-                        "Passed over: {}. {}",
-                        step.title.to_lowercase(),
-                        step.reason
-                    ));
-                    Ok(())
-                }
-                result => result,
-            },
+            Action::Transact(transaction) => self.transact_or_skip(step, transaction),
             Action::ConfirmModule { branch, kernel } => module::confirm(&host, *branch, kernel),
             Action::CopyOffline { offline, key } => offline::copy::make(self, offline, key),
             Action::Unpack(archives) => {
@@ -163,15 +152,30 @@ impl<'a> Executor<'a> {
             }
             Action::Activate { home, .. } => {
                 self.run_commands(&step.action)?;
-                let is_active = host.follow(paths::ACTIVE_TOOLKIT) == *home && host.exists(home);
-                is_active.then_some(()).ok_or_else(|| {
-                    Error::failed(format!("{} does not lead to {home}", paths::ACTIVE_TOOLKIT))
-                        .hint("move what is there out of the way, then run this again")
-                })
+                confirm_active(&host, home)
             }
             Action::SwitchRepository { .. } | Action::StartService { .. } | Action::Run { .. } => {
                 self.run_commands(&step.action)
             }
+        }
+    }
+
+    fn transact_or_skip(&mut self, step: &Step, transaction: &Transaction) -> Result<()> {
+        match self.transact(step.scope, transaction) {
+            Err(refusal) if transaction.is_optional && refusal.exit == Exit::Refused => {
+                let session = &self.site.session;
+                refusal
+                    .message
+                    .lines()
+                    .for_each(|line| session.output(line));
+                session.note(format!(
+                    "Passed over: {}. {}",
+                    step.title.to_lowercase(),
+                    step.reason
+                ));
+                Ok(())
+            }
+            result => result,
         }
     }
 
@@ -192,4 +196,14 @@ impl<'a> Executor<'a> {
         }
         Ok(())
     }
+}
+
+fn confirm_active(host: &Host, home: &str) -> Result<()> {
+    if host.follow(paths::ACTIVE_TOOLKIT) == home && host.exists(home) {
+        return Ok(());
+    }
+    Err(
+        Error::failed(format!("{} does not lead to {home}", paths::ACTIVE_TOOLKIT))
+            .hint("move what is there out of the way, then run this again"),
+    )
 }

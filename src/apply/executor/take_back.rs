@@ -77,7 +77,7 @@ impl Executor<'_> {
         }
         if std::mem::take(&mut self.provisional.has_packages) {
             self.journal.settle();
-            self.journal.save(&self.site.session.host)?;
+            self.journal.save(self.site.host())?;
         }
         Ok(())
     }
@@ -87,11 +87,11 @@ impl Executor<'_> {
             release_room(self.site.host());
         }
         let provisional = std::mem::take(&mut self.provisional);
-        let change = self
-            .journal
-            .unfinished
-            .clone()
-            .filter(|_| provisional.has_packages);
+        let change = if provisional.has_packages {
+            self.journal.unfinished.clone()
+        } else {
+            None
+        };
         if change.is_none() && provisional.holds.is_empty() {
             return error;
         }
@@ -108,7 +108,7 @@ impl Executor<'_> {
         let holds = holds.or_else(|_| self.restore_holds(&provisional.holds));
         match packages
             .and(holds)
-            .and_then(|()| self.journal.save(&self.site.session.host))
+            .and_then(|()| self.journal.save(self.site.host()))
         {
             Ok(()) if provisional.has_packages => {
                 error.with_hints(["the packages are back as they were before this step".into()])

@@ -7,21 +7,16 @@ use super::super::executor::Executor;
 use super::super::preflight;
 use crate::apply::folder::{Change, WorkFolder};
 use crate::base::error::Result;
-use crate::base::host::Host;
 use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
-use crate::packages::{OwnSources, Purpose, disk_needs, require_space};
+use crate::packages::{OwnSources, Purpose, Site, disk_needs, require_space};
 use crate::plan::Inputs;
 use crate::session::Event;
 use crate::steps::{Plan, Transaction};
-use crate::stored::bundle::{
-    Manifest, {self},
-};
+use crate::stored::bundle::{self, Manifest};
 use crate::stored::claims::Scrutiny;
-use crate::stored::listing::{
-    Entry, Listing, {self},
-};
+use crate::stored::listing::{self, Entry, Listing};
 
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
     let name = folder.to_string_lossy();
@@ -79,37 +74,8 @@ fn gather(
     session.status("Working out every dependency");
     let (repositories, files) =
         lists.collect(&executor.site, &workspace, &plan, &everything, &work.tree)?;
-    let wanted: Vec<Remote> = files
-        .into_iter()
-        .filter(|file| !take_from_old_bundle(file, folder, work))
-        .collect();
-    if let Some(file) = wanted.iter().find(|file| !file.is_fetchable()) {
-        return Err(unreachable(
-            &file.url,
-            "only http and https repositories that list SHA-256 can be bundled",
-        ));
-    }
-    require_space(&disk_needs(
-        &session.host,
-        wanted
-            .iter()
-            .map(|file| (folder.to_str().unwrap_or("."), file.size)),
-    ))?;
-    session.status("Downloading");
-    if let Some((url, cause)) = download::fetch(
-        &session,
-        &executor.site.client,
-        &wanted,
-        &work.downloads,
-        |_| {},
-    )?
-    .first()
-    {
-        return Err(unreachable(url, cause));
-    }
-    wanted
-        .iter()
-        .try_for_each(|file| file.deliver(&work.downloads))?;
+    fetch(&executor.site, files, folder, work)?;
+
     let request = inputs.request;
     session.host.write_in_place(
         work.tree.join(bundle::KEY),
@@ -136,13 +102,43 @@ fn gather(
     })
 }
 
+fn fetch(site: &Site, files: Vec<Remote>, folder: &Path, work: &WorkFolder) -> Result<()> {
+    let session = &site.session;
+    let wanted: Vec<Remote> = files
+        .into_iter()
+        .filter(|file| !take_from_old_bundle(file, folder, work))
+        .collect();
+    if let Some(file) = wanted.iter().find(|file| !file.is_fetchable()) {
+        return Err(unreachable(
+            &file.url,
+            "only http and https repositories that list SHA-256 can be bundled",
+        ));
+    }
+    require_space(&disk_needs(
+        &session.host,
+        wanted
+            .iter()
+            .map(|file| (folder.to_str().unwrap_or("."), file.size)),
+    ))?;
+    session.status("Downloading");
+    if let Some((url, cause)) =
+        download::fetch(session, &site.client, &wanted, &work.downloads, |_| {})?.first()
+    {
+        return Err(unreachable(url, cause));
+    }
+    wanted
+        .iter()
+        .try_for_each(|file| file.deliver(&work.downloads))?;
+    Ok(())
+}
+
 /// Returns whether the bundle that is being replaced has `file`, which then needs no download.
 fn take_from_old_bundle(file: &Remote, folder: &Path, work: &WorkFolder) -> bool {
     let Ok(name) = file.target.strip_prefix(&work.tree) else {
         return false;
     };
     let old = folder.join(name);
-    Host::default().has_sha256(&old, &file.sha256)
+    work.host.has_sha256(&old, &file.sha256)
         && (work.host.hard_link(&old, &file.target).is_ok()
             || work.host.copy(&old, &file.target).is_ok())
 }

@@ -9,7 +9,7 @@ use super::super::workspace::{OwnSources, Workspace};
 use super::origin::Evidence;
 use super::sources::AptEntry;
 use super::tool::AptTool;
-use super::{Apt, bundle, database, network, output, pins, sources};
+use super::{Apt, bundle, database, network, output, sources};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::{paths, text};
@@ -20,8 +20,8 @@ use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
 use crate::session::process::{OnCancel, Ran};
 use crate::session::{Event, Session};
-use crate::steps::{Action, Plan, Transaction};
-use crate::stored::bundle::{BundledRepository, Manifest};
+use crate::steps::{Plan, Transaction};
+use crate::stored::bundle::Manifest;
 use crate::words;
 
 impl PackageManager for Apt {
@@ -282,61 +282,6 @@ impl PackageManager for Apt {
         apt.update(&site.session, Some(paths::OFFLINE_COPY))?;
         Ok(())
     }
-}
-
-impl Lists for AptTool {
-    fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()> {
-        let folder = workspace.path("pins");
-        site.host().create_dir_all(&folder)?;
-        for name in site.host().list(paths::PINS) {
-            let pin = site
-                .host()
-                .bytes(format!("{}/{name}", paths::PINS))
-                .unwrap_or_default();
-            site.host().write_in_place(folder.join(&name), pin)?;
-        }
-        self.options.extend(planned_pins(site, &folder, plan)?);
-        Ok(())
-    }
-
-    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
-        let (apt, transaction) = self.prepare(&site.session, transaction)?;
-        apt.resolve(&site.session, &transaction)
-    }
-
-    fn collect(
-        &self,
-        site: &Site,
-        workspace: &Workspace,
-        plan: &Plan,
-        everything: &Transaction,
-        folder: &Path,
-    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
-        let pins = planned_pins(site, &workspace.path("pins"), plan)?;
-        bundle::collect(site, &self.with(pins), workspace, everything, folder)
-    }
-}
-
-/// Puts the plan's own pin, and its pinning package's, into `folder`. Returns apt's option for that folder.
-fn planned_pins(site: &Site, folder: &Path, plan: &Plan) -> Result<Vec<String>> {
-    let host = site.host();
-    host.create_dir_all(folder)?;
-    for step in &plan.steps {
-        if let Action::WriteFile { path, contents } = &step.action
-            && path == paths::DRIVER_PIN
-        {
-            host.write_in_place(folder.join(Workspace::name_of(path)), contents)?;
-        }
-    }
-    let branch = plan
-        .transactions()
-        .find_map(|transaction| transaction.driver_branch);
-    let pin = branch.map(|branch| pins::of_pinning_package(&site.catalog.driver_packages, branch));
-    host.write_in_place(folder.join("nvidia-driver-pin"), pin.unwrap_or_default())?;
-    Ok(words![
-        "-o",
-        format!("Dir::Etc::PreferencesParts={}", folder.display())
-    ])
 }
 
 /// The machine's own apt, less any source file that would stop it. The workspace must outlive it.

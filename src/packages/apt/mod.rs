@@ -4,6 +4,7 @@ mod bundle;
 mod database;
 mod driver;
 mod holds;
+mod lists;
 mod manager;
 mod network;
 mod origin;

@@ -34,11 +34,9 @@ pub fn changes(simulation: &[String]) -> Resolution {
 /// `'https://host/./a_1.0_amd64.deb' a_1%3a1.0_amd64.deb 20672 SHA256:f349...`
 pub fn remote(line: &str) -> Option<Remote> {
     let mut words = line.strip_prefix('\'')?.split(' ');
-    let (url, name, size) = (
-        words.next()?.trim_end_matches('\''),
-        words.next().filter(|name| !name.contains('/'))?,
-        words.next()?,
-    );
+    let url = words.next()?.trim_end_matches('\'');
+    let name = words.next().filter(|name| !name.contains('/'))?;
+    let size = words.next()?;
     let sha256 = words
         .next()
         .and_then(|hash| hash.strip_prefix("SHA256:"))

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::pins::SWITCH_PRIORITY;
 use super::{Apt, driver, holds, removal};
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, Repository};
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange};

@@ -309,7 +309,11 @@ impl AptTool {
         ];
         // The toolkit has a pin only to match the held packages.
         let apt = Self {
-            pin: self.pin.clone().filter(|_| !transaction.is_main),
+            pin: if transaction.is_main {
+                None
+            } else {
+                self.pin.clone()
+            },
             ..self.clone()
         };
         let changes = output::changes(&apt.ask_about(session, transaction, question)?.lines);

@@ -1,27 +1,27 @@
 //! dnf and rpm on a machine.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::super::locks;
-use super::super::manager::{Prepared, Purpose, Relations, Site, titled_transactions};
+use super::super::manager::{Prepared, Purpose, Relations, Site};
 use super::super::resolution::Resolution;
 use super::super::sections::ini_sections;
 use super::super::workspace::Workspace;
+use super::lists::DnfLists;
 use super::query::Query;
-use super::{Dnf, bundle, database, epel, holds, network, origin, output, sources, syntax};
+use super::{Dnf, bundle, database, epel, network, origin, output, sources, syntax};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::{openpgp, paths, text};
 use crate::catalog::Repository;
-use crate::download::{NetworkSettings, Remote};
+use crate::download::NetworkSettings;
 use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
 use crate::session::Event;
 use crate::session::process::{OnCancel, Ran};
-use crate::steps::{Goal, Plan, Transaction};
-use crate::stored::bundle::{BundledRepository, Manifest};
+use crate::steps::{Plan, Transaction};
+use crate::stored::bundle::Manifest;
 use crate::words;
 
 /// The owner's settings that would make dnf do nothing, or print what it does another way.
@@ -365,78 +365,4 @@ fn resolve(site: &mut Site, transaction: &Transaction) -> Result<Resolution> {
     let answer = query.of(transaction).ask(&site.session)?;
     site.note_broken(answer.broken.clone());
     answer.resolution()
-}
-
-struct DnfLists {
-    query: Query,
-    /// With the driver's stream and repositories.
-    driver_query: Option<Query>,
-    /// The first plan's main transaction, whose answer comes with the index at no cost.
-    answered: Option<(Transaction, Result<Resolution>)>,
-}
-
-impl Lists for DnfLists {
-    fn assume_holds(&mut self, site: &Site, _: &Workspace, plan: &Plan) -> Result<()> {
-        self.driver_query = Some(self.query.clone().after(site.catalog, plan));
-        Ok(())
-    }
-
-    /// dnf is slow to ask, so the steps that prepare the driver are resolved together with it.
-    fn questions<'p>(&self, plan: &'p Plan) -> Vec<(&'p str, Transaction)> {
-        let mut questions: Vec<(&str, Transaction)> = Vec::new();
-        for (title, mut transaction) in titled_transactions(plan) {
-            if transaction.driver_branch.is_some() {
-                let earlier =
-                    questions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
-                transaction
-                    .install
-                    .extend(earlier.flat_map(|(_, earlier)| earlier.install));
-            }
-            // The lock plugin is small and always on offer, so it is not worth a question.
-            if !matches!(&transaction.install[..], [only] if only.name == holds::LOCK_PLUGIN) {
-                questions.push((title, transaction));
-            }
-        }
-        questions
-    }
-
-    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
-        if let Some((asked, resolution)) = &self.answered
-            && asked == transaction
-        {
-            return resolution.clone();
-        }
-        let query = match &self.driver_query {
-            Some(query) if !transaction.is_main => query,
-            _ => &self.query,
-        };
-        query
-            .clone()
-            .of(transaction)
-            .ask(&site.session)?
-            .resolution()
-    }
-
-    fn collect(
-        &self,
-        site: &Site,
-        _: &Workspace,
-        plan: &Plan,
-        everything: &Transaction,
-        folder: &Path,
-    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
-        if let Some(package) = plan.signed_package() {
-            epel::fetch(&site.session, &site.client, package, folder)?;
-        }
-        let query = self.query.clone().after(site.catalog, plan).of(everything);
-        bundle::collect(
-            site,
-            &Query {
-                with_closure: true,
-                ignores_locks: true,
-                ..query
-            },
-            folder,
-        )
-    }
 }

@@ -5,6 +5,7 @@ mod database;
 mod driver;
 mod epel;
 mod holds;
+mod lists;
 mod manager;
 mod network;
 mod origin;

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::{Dnf, driver, holds, removal, repositories};
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, Repository};
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Source};

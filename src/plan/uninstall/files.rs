@@ -30,12 +30,12 @@ impl Uninstall<'_> {
         // A source goes before its key and its guard, so that stopping half-way leaves neither missing.
         files.sort_by_key(|(path, _)| !(path.contains("sources.list") || path.ends_with(".repo")));
         for (path, entry) in files {
+            if self.is_edited(&path) {
+                plan.notes
+                    .push(format!("Kept {path}: it was edited since."));
+                continue;
+            }
             let (title, action) = match entry.backup {
-                _ if self.is_edited(&path) => {
-                    plan.notes
-                        .push(format!("Kept {path}: it was edited since."));
-                    continue;
-                }
                 Some(backup) if !self.present.files.contains_key(&backup) => {
                     plan.notes.push(format!(
                         "Kept {path}: the backup of what was there before is gone."

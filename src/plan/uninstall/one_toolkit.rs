@@ -42,21 +42,7 @@ impl Uninstall<'_> {
         {
             plan = switch_to(self.catalog, self.machine, successor.version.into())?;
         }
-        let serves_another = |cudnn: &&InstalledCudnn| {
-            cudnn.cuda_major != Some(cuda.major)
-                || others.iter().any(|other| other.version.major == cuda.major)
-        };
-        let is_ours = |cudnn: &&InstalledCudnn| {
-            self.journal.packages.contains_key(&cudnn.source)
-                || self.present.folders.contains(&cudnn.source)
-        };
-        let cudnns: Vec<&InstalledCudnn> = self
-            .machine
-            .cudnn
-            .iter()
-            .filter(is_ours)
-            .filter(|cudnn| !serves_another(cudnn))
-            .collect();
+        let cudnns = self.cudnns_of_only(cuda, &others);
         let is_of_its_cudnn = |name: &str| {
             cudnns
                 .iter()
@@ -88,6 +74,21 @@ impl Uninstall<'_> {
                 .owed_follow_ups(Scope::Undo, &plan, &self.machine.setup.owed),
         );
         Ok((plan, left))
+    }
+
+    /// Those that the wizard added for this toolkit's major, unless one of `others` is of that major too.
+    fn cudnns_of_only(&self, cuda: Cuda, others: &[&InstalledToolkit]) -> Vec<&InstalledCudnn> {
+        if others.iter().any(|other| other.version.major == cuda.major) {
+            return Vec::new();
+        }
+        let is_ours = |source: &String| {
+            self.journal.packages.contains_key(source) || self.present.folders.contains(source)
+        };
+        self.machine
+            .cudnn
+            .iter()
+            .filter(|cudnn| cudnn.cuda_major == Some(cuda.major) && is_ours(&cudnn.source))
+            .collect()
     }
 
     /// `None` if the machine has no such toolkit, not even a part of one.

@@ -2,9 +2,7 @@
 
 use super::super::output::print_prose;
 use super::Invocation;
-use super::change::{
-    Applied, {self},
-};
+use super::change::{self, Applied};
 use crate::app::{diagnose, propose};
 use crate::base::error::{Exit, Result};
 use crate::ui::json;

@@ -1,0 +1,88 @@
+//! dnf's lists as they will be, asked without changing the machine.
+
+use std::path::Path;
+
+use super::super::manager::{Site, titled_transactions};
+use super::super::resolution::Resolution;
+use super::super::workspace::Workspace;
+use super::query::Query;
+use super::{bundle, epel, holds};
+use crate::base::error::Result;
+use crate::download::Remote;
+use crate::packages::Lists;
+use crate::steps::{Goal, Plan, Transaction};
+use crate::stored::bundle::BundledRepository;
+
+pub struct DnfLists {
+    pub query: Query,
+    /// With the driver's stream and repositories.
+    pub driver_query: Option<Query>,
+    /// The first plan's main transaction, whose answer comes with the index at no cost.
+    pub answered: Option<(Transaction, Result<Resolution>)>,
+}
+
+impl Lists for DnfLists {
+    fn assume_holds(&mut self, site: &Site, _: &Workspace, plan: &Plan) -> Result<()> {
+        self.driver_query = Some(self.query.clone().after(site.catalog, plan));
+        Ok(())
+    }
+
+    /// dnf is slow to ask, so the steps that prepare the driver are resolved together with it.
+    fn questions<'p>(&self, plan: &'p Plan) -> Vec<(&'p str, Transaction)> {
+        let mut questions: Vec<(&str, Transaction)> = Vec::new();
+        for (title, mut transaction) in titled_transactions(plan) {
+            if transaction.driver_branch.is_some() {
+                let earlier =
+                    questions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
+                transaction
+                    .install
+                    .extend(earlier.flat_map(|(_, earlier)| earlier.install));
+            }
+            // The lock plugin is small and always on offer, so it is not worth a question.
+            if !matches!(&transaction.install[..], [only] if only.name == holds::LOCK_PLUGIN) {
+                questions.push((title, transaction));
+            }
+        }
+        questions
+    }
+
+    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
+        if let Some((asked, resolution)) = &self.answered
+            && asked == transaction
+        {
+            return resolution.clone();
+        }
+        let query = match &self.driver_query {
+            Some(query) if !transaction.is_main => query,
+            _ => &self.query,
+        };
+        query
+            .clone()
+            .of(transaction)
+            .ask(&site.session)?
+            .resolution()
+    }
+
+    fn collect(
+        &self,
+        site: &Site,
+        _: &Workspace,
+        plan: &Plan,
+        everything: &Transaction,
+        folder: &Path,
+    ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
+        if let Some(package) = plan.signed_package() {
+            epel::fetch(&site.session, &site.client, package, folder)?;
+        }
+        let query = self.query.clone().after(site.catalog, plan).of(everything);
+        bundle::collect(
+            site,
+            &Query {
+                with_closure: true,
+                ignores_locks: true,
+                ..query
+            },
+            folder,
+        )
+    }
+}
