@@ -78,8 +78,23 @@ def test_a_missing_cudnn_archive_is_passed_over_on_every_run(labs):
         assert "cuDNN" in lab.run(f"{INSTALL} --driver none").text
 
 
+DRIPPING_SERVER = """
+import socket, time
+listener = socket.create_server(("127.0.0.1", 8090))
+print("listening", flush=True)
+client, _ = listener.accept()
+client.recv(4096)
+client.sendall(b"HTTP/1.1 200 OK\\r\\nContent-Length: 9999\\r\\n\\r\\n")
+while client.send(b"-"):
+    time.sleep(2)
+"""
+
+
 def test_a_server_that_drips_is_given_up_on_and_named(labs):
-    lab = with_driver(labs, "ubuntu-22.04", "--connection-rate", "10")
+    lab = with_driver(labs, "ubuntu-22.04")
     before = state(lab)
-    assert "3bf863cc.pub" in lab.run(INSTALL, 1).text
+    server = lab.start("python3 -", stdin=DRIPPING_SERVER.encode())
+    server.wait_for("listening")
+    refusal = lab.run(f"{INSTALL} --mirror http://127.0.0.1:8090", 1).text
+    assert "8090/compute/cuda/repos/ubuntu2204/x86_64/3bf863cc.pub: it did not arrive within a minute" in refusal
     assert_same(state(lab), before)

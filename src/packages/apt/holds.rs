@@ -54,7 +54,11 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
             )
             .required()
         }
-        Moment::AfterSwitch => for_new_driver(target, holds).required(),
+        Moment::AfterSwitch => {
+            let mut plan = purge_old_pinning_packages(target, holds.choice);
+            plan.append(for_new_driver(target, holds).required());
+            plan
+        }
     }
 }
 
@@ -124,6 +128,21 @@ pub fn pinning_packages(target: &Target, choice: DriverChoice) -> Transaction {
         remove,
         ..Transaction::of(target.missing(wanted))
     }
+}
+
+/// Their pin is a configuration file, which a mere removal leaves in force.
+fn purge_old_pinning_packages(target: &Target, choice: DriverChoice) -> Plan {
+    let removed = pinning_packages(target, choice).remove;
+    if removed.is_empty() {
+        return Plan::default();
+    }
+    let action = Action::run([words!["dpkg", "--purge"], removed].concat());
+    Plan::of_step(
+        Scope::Driver,
+        "Remove the old branch's pin",
+        "It would draw the next upgrade back to that branch.",
+        action,
+    )
 }
 
 fn pinning_package(target: &Target, choice: DriverChoice) -> Option<String> {

@@ -57,10 +57,15 @@ impl<'a> Pins<'a> {
     /// With no `branch`, NVIDIA's pinning package holds it.
     pub fn holding_nvidias_driver(&self, branch: Option<u32>) -> String {
         let mut stanzas = self.others_driver_last();
-        stanzas.extend(
-            branch
-                .map(|branch| stanza(&self.driver.deb, &format!("version {branch}.*"), PREFERRED)),
-        );
+        if let Some(branch) = branch {
+            stanzas.push(stanza(
+                &self.driver.deb,
+                &format!("version {branch}.*"),
+                PREFERRED,
+            ));
+            // This comes before any pin that another branch's pinning package has left behind.
+            stanzas.push(stanza(&self.driver.deb, "version *", LAST_RESORT));
+        }
         stanzas.push(self.dkms_for_nvidias_driver());
         with_everything_else(stanzas)
     }
