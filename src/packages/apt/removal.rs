@@ -45,6 +45,21 @@ pub fn take_back(take_back: &TakeBack, mut transaction: Transaction) -> Plan {
     } else {
         remove_by_force(added, take_back.edited_configuration)
     };
+    // apt takes a half-removed package for an installed one, and would not unpack it again.
+    let unfinished = &take_back.machine.setup.unfinished_packages;
+    let earlier = transaction.install.iter().map(|package| &package.name);
+    let half_there: Vec<String> = earlier
+        .filter(|name| unfinished.contains_key(*name))
+        .cloned()
+        .collect();
+    if !half_there.is_empty() {
+        plan.push(
+            Scope::Undo,
+            removal_title(&half_there),
+            "The next step installs them whole.",
+            force("--remove", half_there),
+        );
+    }
     if !transaction.is_empty() {
         transaction.goal = Goal::FixBroken;
         allow_any_move(&mut transaction);
