@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Versions;
+
 /// A transaction, as enough to complete it or to take it back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,8 +31,7 @@ pub enum Progress {
 }
 
 impl PackageChange {
-    /// `installed` has every package with files on the machine, and its version if it is fully installed.
-    pub fn progress(&self, installed: &BTreeMap<String, Option<String>>) -> Progress {
+    pub fn progress(&self, installed: &Versions) -> Progress {
         let is_at = |name: &String, version: &Option<String>| match installed.get(name) {
             None => version.is_none(),
             Some(found) => found.is_some() && found == version,

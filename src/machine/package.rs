@@ -19,7 +19,7 @@ pub struct InstalledPackage {
 pub type Versions = BTreeMap<String, Option<String>>;
 
 /// rpm lists both versions of a package whose upgrade was cut off. Only kernels and keys are meant to be there twice.
-pub fn versions_of(packages: &[InstalledPackage]) -> BTreeMap<String, Option<String>> {
+pub fn versions_of(packages: &[InstalledPackage]) -> Versions {
     let mut versions = BTreeMap::new();
     for package in packages {
         let version = package.is_configured.then(|| package.version.clone());

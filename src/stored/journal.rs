@@ -121,7 +121,7 @@ impl Journal {
     }
 
     /// The unfinished transaction has been taken back.
-    pub fn abandon(&mut self, installed: &BTreeMap<String, Option<String>>) {
+    pub fn abandon(&mut self, installed: &Versions) {
         let Some(change) = self.unfinished.take() else {
             return;
         };
@@ -132,7 +132,7 @@ impl Journal {
     }
 
     /// Forgets what `left` does not have. A package is forgotten only once it is gone, or is the user's.
-    pub fn reduce_to(&mut self, left: &Self, installed: &BTreeMap<String, Option<String>>) {
+    pub fn reduce_to(&mut self, left: &Self, installed: &Versions) {
         self.files.retain(|path, _| left.files.contains_key(path));
         self.lines.retain(|line| left.lines.contains(line));
         self.packages
