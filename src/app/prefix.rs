@@ -5,7 +5,9 @@ use crate::base::error::{Error, Result};
 use crate::machine::{Contents, Machine, Request};
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{self, Held, Receipt};
+use crate::stored::receipt::{
+    Held, Receipt, {self},
+};
 
 /// What the request's prefix already holds, if it is on this machine.
 pub(super) fn held(

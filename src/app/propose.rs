@@ -8,7 +8,9 @@ use crate::detect::journal_and_present;
 use crate::export::Document;
 use crate::machine::{Machine, Request, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
-use crate::plan::{self, Inputs, Remedy};
+use crate::plan::{
+    Inputs, Remedy, {self},
+};
 use crate::session::Resolved;
 use crate::steps::{Action, Plan};
 

@@ -5,5 +5,6 @@ pub mod format;
 pub mod host;
 pub mod openpgp;
 pub mod paths;
+pub mod patterns;
 pub mod shell;
 pub mod text;

@@ -13,9 +13,10 @@ pub fn printable_lines(text: &str) -> String {
 /// Whether `text` can stand unquoted in a package name, a pin or a path.
 pub fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._+-~:^".contains(c))
+        && text.bytes().all(|byte| {
+            byte.is_ascii_alphanumeric()
+                || matches!(byte, b'.' | b'_' | b'+' | b'-' | b'~' | b':' | b'^')
+        })
 }
 
 /// Lower-case letters and digits only, so that `RTX 4090` and `rtx-4090` compare equal.

@@ -2,7 +2,9 @@
 
 use super::{Capability, Catalog, Version};
 use crate::base::error::{Error, Result};
-use crate::base::text::{self, squash};
+use crate::base::text::{
+    squash, {self},
+};
 
 const GPUS: &str = include_str!("../../assets/gpus.tsv");
 const VGPUS: &str = include_str!("../../assets/vgpus.tsv");

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 use super::distribution::{Distribution, Manager, PackageFormat};
 use super::{Cuda, Span, Version};
+use crate::base::patterns::Patterns;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,24 +73,19 @@ impl DriverPackages {
 
     /// The same test, made ready once for many names.
     pub fn matcher(&self, format: PackageFormat) -> impl Fn(&str) -> bool {
-        let compile = |patterns: &[String]| {
-            patterns
-                .iter()
-                .map(|pattern| WildMatch::new(pattern))
-                .collect::<Vec<_>>()
-        };
         let (included, excepted) = match format {
-            PackageFormat::Deb => (compile(&self.deb), compile(&self.deb_except)),
-            PackageFormat::Rpm => (compile(&self.rpm), Vec::new()),
+            PackageFormat::Deb => (&self.deb[..], &self.deb_except[..]),
+            PackageFormat::Rpm => (&self.rpm[..], &[][..]),
         };
+        let included = Patterns::new(included);
+        let excepted = Patterns::new(excepted);
         move |name| {
             // Ubuntu also has a kernel flavour called `nvidia`.
             if format == PackageFormat::Deb && name.starts_with("linux-") {
                 let parts: Vec<&str> = name.split('-').collect();
                 return matches!(parts[..], [_, _, "nvidia", branch, ..] if branch.parse::<u32>().is_ok());
             }
-            included.iter().any(|pattern| pattern.matches(name))
-                && !excepted.iter().any(|pattern| pattern.matches(name))
+            included.matches(name) && !excepted.matches(name)
         }
     }
 
@@ -107,7 +102,5 @@ impl DriverPackages {
 }
 
 fn matches(patterns: &[String], name: &str) -> bool {
-    patterns
-        .iter()
-        .any(|pattern| WildMatch::new(pattern).matches(name))
+    Patterns::new(patterns).matches(name)
 }

@@ -1,6 +1,8 @@
 //! The connections. Each claims a range, transfers it, and settles what that means for its file.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};

@@ -2,7 +2,9 @@
 
 use super::{edits, prefix};
 use crate::base::openpgp::PUBLIC_PACKETS;
-use crate::base::shell::{self, Bash, quote};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
 use crate::choose::without_repeats;
 use crate::detect::module::USUAL_NAMES;
 use crate::machine::Offline;

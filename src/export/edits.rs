@@ -1,6 +1,8 @@
 //! Edits to files that others write to as well, as bash.
 
-use crate::base::shell::{self, Bash, quote};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
 use crate::steps::Edit;
 
 pub fn set_lines(bash: Bash, path: &str, add: &[String], remove: &[String]) -> Vec<String> {

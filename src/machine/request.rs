@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::base::error::{Error, Result};
-use crate::base::text::{self, squash};
+use crate::base::text::{
+    squash, {self},
+};
 use crate::catalog::{Catalog, Framework, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

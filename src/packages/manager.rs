@@ -177,8 +177,8 @@ pub trait PackageManager: Sync {
     ) -> Result<Vec<String>>;
     /// Unpacks one of NVIDIA's local installers, without installing it.
     fn extract_command(&self, installer: &str, root: &str) -> Vec<String>;
-    /// Makes a source of an installer's repository. Returns whether that has a key.
-    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool>;
+    /// Makes a source of an installer's repository. `key` is a file in `folder`.
+    fn add_installer(&self, host: &Host, number: usize, folder: &str, key: &str) -> Result<()>;
     fn open_installers(&self, _site: &Site) -> Result<()> {
         Ok(())
     }

@@ -22,6 +22,8 @@ pub struct Conventions {
     /// Where NVIDIA's key is kept, and how a source names that file.
     pub key_path: &'static str,
     pub key_reference: &'static str,
+    /// What the name of the key in one of NVIDIA's local installers ends in.
+    pub installer_key_ending: &'static str,
     /// Each source trusts only the keyring that it names, and cannot fetch a key by itself.
     pub has_key_per_source: bool,
     /// Its lists have to be refreshed by a step of their own.

@@ -106,10 +106,11 @@ pub fn add_to(transaction: &mut Transaction, machine: &Machine, cudnn: &VersionH
     {
         return;
     }
+    let is_covered = cudnn.matcher();
     for old in machine
         .packages
         .keys()
-        .filter(|name| cudnn.covers(name) && !name.ends_with("samples"))
+        .filter(|name| is_covered(name) && !name.ends_with("samples"))
     {
         transaction.may_downgrade = true;
         if cudnn.packages.iter().all(|package| package.name != *old) {

@@ -1,6 +1,8 @@
 //! The order of a plan's phases.
 
-use super::repository::{self, Need};
+use super::repository::{
+    Need, {self},
+};
 use super::{driver, syntax, toolkit, unfinished};
 use crate::base::error::{Error, Result};
 use crate::base::paths;

@@ -1,6 +1,8 @@
 //! The toolkit with cuDNN, and a compiler that it accepts.
 
-use super::activate::{self, Arrival, CudnnPlace};
+use super::activate::{
+    Arrival, CudnnPlace, {self},
+};
 use super::environment::older_compiler_package;
 use super::{archives, components, cudnn, syntax};
 use crate::base::error::{Error, Result};

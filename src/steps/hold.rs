@@ -1,9 +1,8 @@
 //! What keeps upgrades from moving a package. Each package manager has its own way to bring that about.
 
-use wildmatch::WildMatch;
-
 use super::step::{Plan, Scope};
 use super::transaction::Package;
+use crate::base::patterns::Patterns;
 use crate::catalog::Version;
 use crate::machine::DriverChoice;
 
@@ -77,13 +76,9 @@ impl VersionHold {
     }
 
     /// NVIDIA's meta package counts too. `name` may go on, as in a version lock.
-    pub fn covers(&self, name: &str) -> bool {
-        name == "cudnn"
-            || name.starts_with("cudnn-0:")
-            || self
-                .patterns
-                .iter()
-                .any(|pattern| WildMatch::new(pattern).matches(name))
+    pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
+        let patterns = Patterns::new(&self.patterns);
+        move |name| name == "cudnn" || name.starts_with("cudnn-0:") || patterns.matches(name)
     }
 
     pub fn advice(&self, undo: &str) -> String {

@@ -1,7 +1,9 @@
 //! Printing. Data goes to stdout; progress and errors go to stderr.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 
 use crate::base::error::Result;
 use crate::base::text;

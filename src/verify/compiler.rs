@@ -7,7 +7,9 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::check::Skip;
-use super::child::{self, Finished};
+use super::child::{
+    Finished, {self},
+};
 use super::failure::Failure;
 use super::{Check, Expected};
 use crate::base::host::Host;

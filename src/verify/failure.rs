@@ -3,7 +3,9 @@
 use std::fmt;
 
 use super::child::Finished;
-use super::explain::{self, DOCTOR};
+use super::explain::{
+    DOCTOR, {self},
+};
 use super::probe::Fault;
 use crate::base::text;
 use crate::catalog::{Cuda, Version};

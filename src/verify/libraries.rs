@@ -4,14 +4,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::check::Skip;
-use super::child::{self, Finished};
+use super::child::{
+    Finished, {self},
+};
 use super::failure::Failure;
 use super::probe::Fault;
 use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Machine;
-use crate::verify::probe::{self, Report};
+use crate::verify::probe::{
+    Report, {self},
+};
 
 pub const LIBRARIES: &str = "Libraries";
 pub const CONVOLUTION: &str = "cuDNN convolution";

@@ -11,7 +11,9 @@ pub use swap::{Change, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::{File, Host};
-use crate::stored::work_folder::{self, WORK_FOLDER};
+use crate::stored::work_folder::{
+    WORK_FOLDER, {self},
+};
 
 /// It has a fixed name, so that a second run resumes the downloads.
 pub struct WorkFolder {

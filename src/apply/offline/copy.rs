@@ -12,7 +12,9 @@ use crate::machine::Offline;
 use crate::packages::{Site, disk_needs, require_space};
 use crate::session::Session;
 use crate::steps::SigningKey;
-use crate::stored::bundle::{self, COPY_AGAIN, Manifest};
+use crate::stored::bundle::{
+    COPY_AGAIN, Manifest, {self},
+};
 
 /// Does nothing the second time, so that it can run before the plan's first step.
 pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Result<()> {

@@ -38,9 +38,13 @@ pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
             installer,
             &format!("{OFFLINE_COPY}/installer-{number}"),
         )?;
-        if !site.manager().add_installer(host, number, &folder)? {
-            return Err(damaged(installer, ": it holds no key"));
-        }
+        let ending = site.syntax().conventions().installer_key_ending;
+        let key = host
+            .list(&folder)
+            .into_iter()
+            .find(|name| name.ends_with(ending) && text::is_word(name))
+            .ok_or_else(|| damaged(installer, ": it holds no key"))?;
+        site.manager().add_installer(host, number, &folder, &key)?;
     }
     site.manager().open_installers(site)
 }

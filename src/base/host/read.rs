@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs::Metadata;
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
@@ -85,11 +87,15 @@ impl Host {
         fs_err::read(path)
     }
 
+    /// Bytes that are not UTF-8 are replaced.
+    pub fn text(&self, path: impl AsRef<Path>) -> io::Result<String> {
+        // Checking is several times quicker than converting, and nearly every file passes.
+        Ok(String::from_utf8(self.bytes(path)?)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    }
+
     pub fn read(&self, path: impl AsRef<Path>) -> Option<String> {
-        match String::from_utf8(self.bytes(path).ok()?) {
-            Ok(text) => Some(text),
-            Err(error) => Some(String::from_utf8_lossy(error.as_bytes()).into_owned()),
-        }
+        self.text(path).ok()
     }
 
     /// The sorted names in a folder, whatever bytes they have.

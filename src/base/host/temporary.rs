@@ -1,7 +1,9 @@
 //! Files and folders that are removed when dropped. They are on the running machine, never below `--sysroot`.
 
 use std::fs::Permissions;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 

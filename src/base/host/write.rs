@@ -1,7 +1,9 @@
 //! Making, changing and removing files and folders.
 
 use std::fs::{Metadata, Permissions};
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::SystemTime;

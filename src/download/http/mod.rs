@@ -6,7 +6,9 @@ mod proxies;
 mod route;
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;

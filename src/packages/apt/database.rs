@@ -18,15 +18,12 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> 
             "restore it from {STATUS}-old or /var/backups, then run the same command again"
         ))
     };
-    let bytes = host
-        .bytes(STATUS)
+    let status = host
+        .text(STATUS)
         .map_err(|error| unreadable(&error.to_string()))?;
-    let status = String::from_utf8_lossy(&bytes);
+
     let mut packages = Vec::new();
-    for stanza in status
-        .split("\n\n")
-        .filter(|stanza| !stanza.trim().is_empty())
-    {
+    for stanza in stanzas(&status) {
         let (package, has_files) =
             parse(stanza, relations).ok_or_else(|| unreadable("an entry is damaged"))?;
         if has_files {
@@ -46,6 +43,14 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> 
         }
     }
     Ok(packages)
+}
+
+/// Searching two megabytes with `str::split` would be a tenth of a dry run.
+fn stanzas(status: &str) -> impl Iterator<Item = &str> {
+    let ends = memchr::memmem::find_iter(status.as_bytes(), "\n\n").chain([status.len()]);
+    let mut start = 0;
+    ends.map(move |end| status[std::mem::replace(&mut start, end)..end].trim())
+        .filter(|stanza| !stanza.is_empty())
 }
 
 /// `dpkg --audit` and `apt-get -s` both exit 0 while there are any.
@@ -156,7 +161,7 @@ pub fn edited_configuration(
         .chain(pending_changes(host))
         .filter_map(|path| host.read(&path))
         .collect();
-    let stanzas = files.iter().flat_map(|file| file.split("\n\n"));
+    let stanzas = files.iter().flat_map(|file| stanzas(file));
     let listing_of = |stanza: &str| {
         stanza
             .split_once("\nConffiles:\n")

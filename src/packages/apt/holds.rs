@@ -165,12 +165,13 @@ pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transacti
     before.advice.push(hold.advice(&format!("sudo rm {path}")));
 
     let mut after = Plan::default();
+    let is_covered = hold.matcher();
     let held: Vec<String> = target
         .machine
         .setup
         .held_packages
         .iter()
-        .filter(|name| hold.covers(name))
+        .filter(|name| is_covered(name))
         .cloned()
         .collect();
     let changes_version = hold

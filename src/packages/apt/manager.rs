@@ -12,7 +12,7 @@ use super::tool::AptTool;
 use super::{Apt, bundle, database, network, output, sources};
 use crate::base::error::Result;
 use crate::base::host::Host;
-use crate::base::{paths, text};
+use crate::base::paths;
 use crate::catalog::Repository;
 use crate::download::{NetworkSettings, Remote};
 use crate::machine::{Index, InstalledPackage, Machine, Origin, Source};
@@ -260,20 +260,13 @@ impl PackageManager for Apt {
         words!["dpkg-deb", "--extract", installer, root]
     }
 
-    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool> {
-        let Some(key) = host
-            .list(folder)
-            .into_iter()
-            .find(|name| name.ends_with("-keyring.gpg") && text::is_word(name))
-        else {
-            return Ok(false);
-        };
+    fn add_installer(&self, host: &Host, number: usize, folder: &str, key: &str) -> Result<()> {
         let path = format!("{}/sources/installer-{number}.list", paths::OFFLINE_COPY);
         host.write_in_place(
             path,
             format!("deb [signed-by={folder}/{key}] file:{folder} /\n"),
         )?;
-        Ok(true)
+        Ok(())
     }
 
     fn open_installers(&self, site: &Site) -> Result<()> {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::pins::SWITCH_PRIORITY;
 use super::{Apt, driver, holds, removal};
-use crate::base::shell::{self, Bash, quote};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, Repository};
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange};
@@ -19,6 +21,7 @@ static CONVENTIONS: Conventions = Conventions {
     program: "apt-get",
     develop: "dev",
     built_with: "+cuda",
+    installer_key_ending: "-keyring.gpg",
     key_path: paths::APT_KEYRING,
     key_reference: paths::APT_KEYRING,
     has_key_per_source: true,

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::NamedTempFile;
-use wildmatch::WildMatch;
 
 use super::super::manager::Relations;
 use super::super::resolution::Resolution;
@@ -14,6 +13,7 @@ use super::refresh::Refresh;
 use super::{Apt, output};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
+use crate::base::patterns::Patterns;
 use crate::download::Remote;
 use crate::machine::Index;
 use crate::packages::PackageSyntax;
@@ -197,13 +197,10 @@ impl AptTool {
             .ask(&self.command("apt-cache", words!["pkgnames"]))?
             .or_fail()?
             .lines;
-        let patterns: Vec<WildMatch> = patterns
-            .iter()
-            .map(|pattern| WildMatch::new(pattern))
-            .collect();
+        let patterns = Patterns::new(patterns);
         let versioned = names
             .iter()
-            .filter(|name| patterns.iter().any(|pattern| pattern.matches(name)))
+            .filter(|name| patterns.matches(name))
             .cloned()
             .collect();
         let listed =

@@ -293,11 +293,12 @@ fn cudnn_locks(target: &Target, hold: &VersionHold, transaction: &Transaction) -
         hold.packages.iter().all(|package| package.name != name)
             && !transaction.announces_removal_of(name)
     };
+    let is_covered = hold.matcher();
     let others = target
         .machine
         .packages
         .iter()
-        .filter(|(name, _)| hold.covers(name) && stays(name));
+        .filter(|(name, _)| is_covered(name) && stays(name));
     wanted
         .chain(others)
         .map(|(name, version)| format!("{name}-0:{version}.*"))
@@ -316,8 +317,9 @@ fn stale_cudnn_locks(
             .iter()
             .any(|name| line.starts_with(&format!("{name}-0:")))
     };
+    let is_covered = hold.matcher();
     let is_stale = |line: &&String| {
-        hold.covers(line)
+        is_covered(line)
             && !wanted.contains(line)
             && (is_of_removed(line) || !line.contains(&hold.version.to_string()))
     };

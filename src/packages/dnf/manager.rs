@@ -12,7 +12,7 @@ use super::query::Query;
 use super::{Dnf, bundle, database, epel, network, origin, output, sources, syntax};
 use crate::base::error::Result;
 use crate::base::host::Host;
-use crate::base::{openpgp, paths, text};
+use crate::base::{openpgp, paths};
 use crate::catalog::Repository;
 use crate::download::NetworkSettings;
 use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
@@ -333,20 +333,13 @@ impl PackageManager for Dnf {
         ]
     }
 
-    fn add_installer(&self, host: &Host, number: usize, folder: &str) -> Result<bool> {
-        let Some(key) = host
-            .list(folder)
-            .into_iter()
-            .find(|name| name.ends_with(".pub") && text::is_word(name))
-        else {
-            return Ok(false);
-        };
+    fn add_installer(&self, host: &Host, number: usize, folder: &str, key: &str) -> Result<()> {
         let path = format!("{}/sources/installer-{number}.repo", paths::OFFLINE_COPY);
         host.write_in_place(
             path,
             bundle::section(number, folder, &[format!("file://{folder}/{key}")]),
         )?;
-        Ok(true)
+        Ok(())
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::{Dnf, driver, holds, removal, repositories};
-use crate::base::shell::{self, Bash, quote};
+use crate::base::shell::{
+    Bash, quote, {self},
+};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, Repository};
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Source};
@@ -21,6 +23,7 @@ static CONVENTIONS: Conventions = Conventions {
     program: "dnf",
     develop: "devel",
     built_with: ".cuda",
+    installer_key_ending: ".pub",
     key_path: paths::RPM_KEY,
     key_reference: paths::RPM_KEY_ADDRESS,
     has_key_per_source: false,

@@ -1,6 +1,8 @@
 //! What every command that changes the machine does with its plan: show it, get consent, run it.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 
 use super::super::output::{print, print_prose, say, say_prose};
 use super::args::Args;
@@ -9,7 +11,9 @@ use crate::app::run::Ending;
 use crate::app::{Outcome, Proposal, Recap, consent};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
-use crate::export::{self, Document};
+use crate::export::{
+    Document, {self},
+};
 use crate::machine::Machine;
 use crate::session::Resolved;
 use crate::ui::json;

@@ -2,7 +2,9 @@
 
 use super::super::output::print_prose;
 use super::Invocation;
-use super::change::{self, Applied};
+use super::change::{
+    Applied, {self},
+};
 use crate::app::{diagnose, propose};
 use crate::base::error::{Exit, Result};
 use crate::ui::json;

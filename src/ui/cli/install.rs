@@ -1,10 +1,14 @@
 //! The install, in its three modes.
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 
 use super::super::output::say;
 use super::args::Args;
-use super::change::{self, Applied};
+use super::change::{
+    Applied, {self},
+};
 use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
 use crate::app::{Installed, Outcome, Verification, consent, propose};

@@ -13,7 +13,9 @@ use crate::app::Proposal;
 use crate::app::run::{Ending, Follower, Update};
 use crate::apply::cancel_signal;
 use crate::base::error::{Error, Result};
-use crate::base::text::{self, printable};
+use crate::base::text::{
+    printable, {self},
+};
 use crate::session::Event;
 use crate::ui::json;
 

@@ -4,9 +4,13 @@ use serde::Serialize;
 
 use crate::app::Outcome;
 use crate::base::error::Exit;
-use crate::doctor::{self, Diagnosis};
+use crate::doctor::{
+    Diagnosis, {self},
+};
 use crate::plan::Remedy;
-use crate::verify::{self, Status};
+use crate::verify::{
+    Status, {self},
+};
 
 #[derive(Serialize)]
 pub struct Verify<'a> {

@@ -1,7 +1,9 @@
 //! What each choice leads to.
 
 use super::choices::Choice;
-use super::options::{self, Direction, Setting};
+use super::options::{
+    Direction, Setting, {self},
+};
 use super::pairings::pairing_rows;
 use super::progress::Progress;
 use super::run;

@@ -1,6 +1,8 @@
 //! What each screen offers. Drawing and key handling both read these lists, so they cannot disagree.
 
-use super::options::{self, Setting, tick};
+use super::options::{
+    Setting, tick, {self},
+};
 use super::pairings::{PairingRow, RowKind};
 use super::state::{Screen, Wizard};
 use crate::app::Proposal;

@@ -16,10 +16,14 @@ mod update;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{
+    Receiver, Sender, {self},
+};
 use std::time::Duration;
 
-use crossterm::event::{self, Event as Input, KeyEventKind};
+use crossterm::event::{
+    Event as Input, KeyEventKind, {self},
+};
 use ratatui::DefaultTerminal;
 pub use screens::draw;
 pub use state::{Colour, Effect, Message, Wizard};

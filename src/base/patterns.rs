@@ -1,0 +1,38 @@
+//! Names with `*` and `?` in them, made ready to be held against thousands of packages.
+
+use wildmatch::WildMatch;
+
+pub struct Patterns(Vec<Pattern>);
+
+struct Pattern {
+    /// Its longest run without a wildcard, which rules out most names quickly.
+    literal: String,
+    whole: WildMatch,
+}
+
+impl Patterns {
+    pub fn new(patterns: &[impl AsRef<str>]) -> Self {
+        Self(
+            patterns
+                .iter()
+                .map(|pattern| Pattern::new(pattern.as_ref()))
+                .collect(),
+        )
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0
+            .iter()
+            .any(|pattern| name.contains(&pattern.literal) && pattern.whole.matches(name))
+    }
+}
+
+impl Pattern {
+    fn new(pattern: &str) -> Self {
+        let literal = pattern.split(['*', '?']).max_by_key(|run| run.len());
+        Self {
+            literal: literal.unwrap_or_default().into(),
+            whole: WildMatch::new(pattern),
+        }
+    }
+}
