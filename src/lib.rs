@@ -6,6 +6,8 @@ pub mod base;
 pub mod catalog;
 
 pub mod machine;
+pub mod probe;
+pub mod python;
 
 pub mod steps;
 
@@ -25,6 +27,7 @@ pub mod plan;
 pub mod apply;
 pub mod doctor;
 pub mod export;
+pub mod report;
 pub mod verify;
 
 pub mod app;

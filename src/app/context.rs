@@ -7,6 +7,7 @@ use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::detect::{Depth, detect_at};
 use crate::machine::{Contents, Description, Machine};
+use crate::python::Environment;
 use crate::session::await_earlier_run;
 use crate::stored::receipt::Receipt;
 
@@ -16,6 +17,8 @@ pub struct Context {
     pub description: Description,
     /// From `--machine`.
     pub recorded: Option<Machine>,
+    /// From `--python`.
+    pub python: Option<Environment>,
     pub lock_timeout_seconds: u64,
 }
 
@@ -43,6 +46,12 @@ impl Context {
             ..Machine::default()
         };
         self.description.apply(&self.catalog, blank)
+    }
+
+    pub fn python_environment(&self) -> Option<Environment> {
+        self.python
+            .clone()
+            .or_else(|| Environment::active(&self.host))
     }
 
     /// Whether any fact was given in place of a detected one.

@@ -1,9 +1,12 @@
-//! `doctor`: when a machine can be diagnosed.
+//! `doctor`, `explain` and `report`: what each looks at.
 
 use super::Context;
 use crate::base::error::{Error, Result};
-use crate::doctor::Diagnosis;
+use crate::doctor::{
+    Diagnosis, Examination, Explanation, {self},
+};
 use crate::machine::Machine;
+use crate::python::Environment;
 
 pub fn check_is_this_machine(context: &Context) -> Result<()> {
     if context.is_for_another_system() {
@@ -16,7 +19,8 @@ pub fn check_is_this_machine(context: &Context) -> Result<()> {
 }
 
 pub fn of(context: &Context, machine: &Machine) -> Diagnosis {
-    Diagnosis::of(&context.host, &context.catalog, machine)
+    let python = context.python_environment();
+    Diagnosis::of(&examination(context, machine, python.as_ref()).with_cuda_started())
 }
 
 /// For a diagnosis that nobody asked for: a described machine has no findings.
@@ -25,4 +29,36 @@ pub fn unless_described(context: &Context, machine: &Machine) -> Diagnosis {
         return Diagnosis::default();
     }
     of(context, machine)
+}
+
+pub fn explain(context: &Context, text: &[u8]) -> Result<Vec<Explanation>> {
+    let errors = doctor::recognise(&context.catalog, text);
+    if errors.is_empty() {
+        return Err(Error::refused("that text has no error that cuda-wizard knows")
+            .hint("run `cuda-wizard doctor`, which checks everything from the card to your Python environment"));
+    }
+    let machine = context.machine()?;
+    let python = context.python_environment();
+    Ok(doctor::explain(
+        &examination(context, &machine, python.as_ref()).with_cuda_started(),
+        errors,
+    ))
+}
+
+pub fn report(context: &Context) -> Result<String> {
+    let machine = context.machine()?;
+    Ok(crate::report::markdown(
+        &context.host,
+        &context.catalog,
+        &machine,
+        &of(context, &machine),
+    ))
+}
+
+pub(super) fn examination<'a>(
+    context: &'a Context,
+    machine: &'a Machine,
+    python: Option<&'a Environment>,
+) -> Examination<'a> {
+    Examination::of(&context.host, &context.catalog, machine, python)
 }

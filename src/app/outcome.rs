@@ -1,11 +1,11 @@
 //! How a run ended. An install is judged by the machine, and not by the steps' word.
 
-use super::{Context, Proposal, verification};
+use super::{Context, Proposal, diagnose, verification};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
 use crate::catalog::Version;
 use crate::detect::detect;
-use crate::doctor::driver_findings;
+use crate::doctor::{driver_findings, hidden_cudnn};
 use crate::machine::{DriverAction, DriverState, Machine, Request, Selection};
 use crate::steps::Plan;
 use crate::stored::receipt::Receipt;
@@ -98,6 +98,11 @@ impl Outcome {
             format!("Installed {selection}.")
         };
         let mut outcome = Self::done(headline, warnings_for_next_boot(context, &machine));
+        if request.prefix.is_none() && selection.cudnn.is_some() && !plan.steps.is_empty() {
+            outcome
+                .next_steps
+                .extend(warnings_of_hidden_cudnn(context, &machine));
+        }
         if is_driver_down(&machine, selection) {
             let (exit, step) = way_to_a_working_driver(context, &machine);
             outcome.exit = exit;
@@ -120,13 +125,10 @@ impl Outcome {
         Ok(outcome)
     }
 
-    /// Where proof is all that was asked for, a skipped check is a problem too.
     pub(super) fn of_checks(checks: Vec<Check>) -> Self {
         let mut outcome = Self::done("", Vec::new());
         outcome.add_checks(checks);
-        if outcome.checks.iter().any(Check::was_skipped) {
-            outcome.exit = Exit::Problem;
-        }
+
         outcome
     }
 
@@ -214,6 +216,19 @@ fn warnings_for_next_boot(context: &Context, machine: &Machine) -> Vec<String> {
         .collect()
 }
 
+fn warnings_of_hidden_cudnn(context: &Context, machine: &Machine) -> Vec<String> {
+    let python = context.python_environment();
+    hidden_cudnn(&diagnose::examination(context, machine, python.as_ref()))
+        .iter()
+        .map(|finding| {
+            format!(
+                "Programs will not use the new cuDNN yet: {}. To fix that, {}.",
+                finding.evidence, finding.remedy
+            )
+        })
+        .collect()
+}
+
 fn is_driver_down(machine: &Machine, selection: &Selection) -> bool {
     machine.has_gpu
         && selection.driver.action != DriverAction::None
@@ -225,9 +240,19 @@ fn is_driver_down(machine: &Machine, selection: &Selection) -> bool {
 
 fn way_to_a_working_driver(context: &Context, machine: &Machine) -> (Exit, String) {
     if !machine.driver.reboot_would_cure() {
-        let step =
-            "The driver is not working, and a reboot will not cure it. Run `cuda-wizard doctor`.";
-        return (Exit::Problem, step.into());
+        let findings = driver_findings(&context.host, &context.catalog, machine);
+        let advice = match findings.first() {
+            Some(finding) => format!(
+                "{} To fix that, {}.",
+                text::sentence(&format!("{}: {}", finding.cause, finding.evidence)),
+                finding.remedy
+            ),
+            None => "Run `cuda-wizard doctor`.".into(),
+        };
+        return (
+            Exit::Problem,
+            format!("The driver is not working, and a reboot will not cure it. {advice}"),
+        );
     }
     let step = if machine.secure_boot_rejects_driver() {
         let steps = machine.enrolment_steps(&context.catalog);

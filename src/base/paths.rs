@@ -17,6 +17,7 @@ pub const ACTIVE_TOOLKIT: &str = "/usr/local/cuda";
 /// Where cuDNN goes when it has to come from NVIDIA's archive.
 pub const CUDNN_ARCHIVE: &str = "/usr/local/cudnn";
 
+pub const DOCKER_SETTINGS: &str = "/etc/docker/daemon.json";
 pub const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
 /// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.

@@ -34,6 +34,8 @@ pub struct Build {
     pub min_capability: Option<Capability>,
     #[serde(default)]
     pub open_cudnn: bool,
+    /// The oldest Python for the last of `versions`.
+    pub python: Option<Version>,
 }
 
 impl Build {
@@ -41,11 +43,8 @@ impl Build {
         self.index.is_some()
     }
 
-    /// Machine code for X.y also runs on X.z where z is at least y.
     pub fn has_code_for(&self, gpu: Capability) -> bool {
-        self.code
-            .iter()
-            .any(|code| code.major == gpu.major && code.minor <= gpu.minor)
+        self.code.iter().any(|code| gpu.runs_code_for(*code))
     }
 
     /// `None` where the wheel's GPU code is not known.

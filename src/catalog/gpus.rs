@@ -67,11 +67,11 @@ pub fn typed_capability(typed: &str) -> Option<Capability> {
         .strip_prefix("sm")
         .or(squashed.strip_prefix("compute"))
     {
-        let number: u32 = digits.trim_end_matches(['a', 'f']).parse().ok()?;
-        return Some(Capability {
-            major: number / 10,
-            minor: number % 10,
-        });
+        return digits
+            .trim_end_matches(['a', 'f'])
+            .parse()
+            .ok()
+            .map(Capability::from_sm);
     }
     typed
         .trim()

@@ -4,6 +4,7 @@ mod component;
 mod distribution;
 mod framework;
 pub mod gpus;
+mod known_error;
 mod reference;
 mod release;
 mod repository;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 pub use component::{Component, Condition, Role, fill};
 pub use distribution::{Distribution, KnownSystem, Manager, PackageFormat, SignedDriver};
 pub use framework::{Build, Framework};
+pub use known_error::KnownError;
 pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
@@ -53,6 +55,8 @@ const BUILT_IN: &str = concat!(
     "\n",
     include_str!("../../assets/catalog/frameworks.toml")
 );
+/// Only `explain` and its like need these, so no other command spends time on reading them.
+const BUILT_IN_ERRORS: &str = include_str!("../../assets/catalog/errors.toml");
 const NAME: &str = "the catalog";
 const FORMAT: Format = Format {
     key: "format",
@@ -89,6 +93,8 @@ pub struct Catalog {
     pub jetson: Jetson,
     pub reference: Reference,
     pub frameworks: Vec<Framework>,
+    #[serde(default)]
+    errors: Vec<KnownError>,
     /// The user's own catalog as it was read, to hand on to the privileged process.
     #[serde(skip)]
     pub custom_text: Option<String>,
@@ -192,8 +198,19 @@ impl Catalog {
             .unwrap_or(&component::EMPTY)
     }
 
-    pub fn text(&self) -> &str {
-        self.custom_text.as_deref().unwrap_or(BUILT_IN)
+    pub fn text(&self) -> String {
+        self.custom_text
+            .clone()
+            .unwrap_or_else(|| format!("{BUILT_IN}\n{BUILT_IN_ERRORS}"))
+    }
+
+    /// A catalog with none of its own has the built-in ones.
+    pub fn known_errors(&self) -> Vec<KnownError> {
+        if !self.errors.is_empty() {
+            return self.errors.clone();
+        }
+        toml::from_str(BUILT_IN_ERRORS)
+            .map_or(Vec::new(), |known: known_error::KnownErrors| known.errors)
     }
 
     /// The key of EPEL for a major release of RHEL. A catalog from before these were pinned gets the built-in one.
@@ -203,6 +220,12 @@ impl Catalog {
             .get(&name)
             .cloned()
             .or_else(|| Self::load(None).ok()?.keys.remove(&name))
+    }
+
+    pub fn framework(&self, name: &str) -> Option<&Framework> {
+        self.frameworks
+            .iter()
+            .find(|framework| framework.name == name)
     }
 
     pub fn toolkit(&self, cuda: Cuda) -> Option<&Toolkit> {

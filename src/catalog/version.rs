@@ -195,6 +195,25 @@ major_minor! {
     Capability
 }
 
+impl Capability {
+    /// 89 is 8.9.
+    pub fn from_sm(number: u32) -> Self {
+        Self {
+            major: number / 10,
+            minor: number % 10,
+        }
+    }
+
+    pub fn sm(self) -> u32 {
+        self.major * 10 + self.minor
+    }
+
+    /// Machine code for X.y also runs on X.z where z is at least y.
+    pub fn runs_code_for(self, target: Self) -> bool {
+        target.major == self.major && target.minor <= self.minor
+    }
+}
+
 impl From<Cuda> for Version {
     fn from(cuda: Cuda) -> Self {
         Self {

@@ -6,14 +6,13 @@ use super::candidates::fitting;
 use super::driver::reason_for_no_driver;
 use super::recommendation::Reason;
 use super::verdict::last_cudnn_for;
+use super::wheels::PYTORCH_INDEXES;
 use super::{Judge, refusal};
 use crate::base::error::{Error, Result};
 use crate::base::{shell, text};
 use crate::catalog::{Build, Capability, Catalog, Cuda, Framework, Span, Version};
 use crate::machine::{Arch, Pairing, Request, Selection, WantedFramework};
 use crate::words;
-
-const PYTORCH_WHEELS: &str = "https://download.pytorch.org/whl";
 
 /// One framework at one release.
 #[derive(Clone, Copy)]
@@ -58,7 +57,7 @@ impl Pick<'_> {
 }
 
 /// Why a release cannot run on a machine.
-enum Obstacle {
+pub(super) enum Obstacle {
     NoCode(Capability),
     NoDriverInRepository { minimum: Version, newest: u32 },
     DriverTooOld { minimum: Version, driver: Version },
@@ -154,9 +153,7 @@ fn pick_releases<'a>(
 fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &WantedFramework) -> Result<Vec<Pick<'a>>> {
     let framework = judge
         .catalog
-        .frameworks
-        .iter()
-        .find(|framework| framework.name == wanted.name)
+        .framework(&wanted.name)
         .ok_or_else(|| Error::usage(format!("`{}` is not in the catalog", wanted.name)))?;
     let title = &framework.title;
     if framework.needs_compiler && !judge.request.profile.has_compiler() {
@@ -209,7 +206,7 @@ fn unknown_release(framework: &Framework, version: Option<Version>) -> Error {
     .hint(format!("the catalog covers {first} to {last}"))
 }
 
-fn obstacle(judge: &Judge, build: &Build) -> Option<Obstacle> {
+pub(super) fn obstacle(judge: &Judge, build: &Build) -> Option<Obstacle> {
     for gpu in judge.machine.capabilities() {
         if !targets(judge.catalog, build, gpu) {
             return Some(Obstacle::NoCode(gpu));
@@ -245,21 +242,22 @@ fn pip_line(judge: &Judge, pick: &Pick) -> String {
         format!("{}=={}{wildcard}", build.pip, pick.version)
     ];
     line.extend(build.with.clone());
-    if build.open_cudnn
-        && let Some(cudnn) = cudnn_ceiling(judge)
-    {
-        line.push(format!("nvidia-cudnn-cu{}=={cudnn}", build.cuda.0.major));
-    }
+    line.extend(cudnn_pin(judge, build));
     if let Some(index) = &build.index
         && !index.is_empty()
     {
-        line.extend(words!["--index-url", format!("{PYTORCH_WHEELS}/{index}")]);
+        line.extend(words!["--index-url", format!("{PYTORCH_INDEXES}/{index}")]);
     }
     shell::join(&line)
 }
 
+pub(super) fn cudnn_pin(judge: &Judge, build: &Build) -> Option<String> {
+    let cudnn = cudnn_ceiling(judge).filter(|_| build.open_cudnn)?;
+    Some(format!("nvidia-cudnn-cu{}=={cudnn}", build.cuda.0.major))
+}
+
 /// The last cuDNN for the oldest GPU, if later ones have dropped it.
-fn cudnn_ceiling(judge: &Judge) -> Option<Version> {
+pub fn cudnn_ceiling(judge: &Judge) -> Option<Version> {
     let oldest = *judge.machine.capabilities().first()?;
     let last = last_cudnn_for(judge.catalog, oldest)?;
     (Some(last) != judge.catalog.cudnn_versions().next_back()).then_some(last)

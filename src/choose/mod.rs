@@ -15,11 +15,13 @@ mod recommendation;
 mod refusal;
 mod verdict;
 mod way_out;
+mod wheels;
 
 pub use answer::Answer;
 pub use candidates::{cudnn_order, without_repeats};
 pub use caveat::Caveat;
 pub use driver::installed_driver_verdict;
+pub use frameworks::cudnn_ceiling;
 pub use judge::Judge;
 pub use matrix::{MatrixRow, matrix};
 pub use problem::Problem;
@@ -27,6 +29,7 @@ use recommendation::Reason;
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use verdict::Verdict;
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
+pub use wheels::{PYTORCH_INDEXES, Wheels, wheels_for};
 
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Cuda};

@@ -1,7 +1,7 @@
 //! The driver: the loaded module, the module on disk and the library, and who installed them.
 
 use super::libraries::Libraries;
-use super::{Depth, module};
+use super::{Depth, modprobe, module};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::{Catalog, Modules, Version};
@@ -123,7 +123,10 @@ fn read_disk(
         .or(packaged_version)
         .or(driver.loaded);
     driver.state = match driver.loaded {
-        None => DriverState::NotLoaded,
+        None => {
+            driver.ban = modprobe::ban_on(host, "nvidia");
+            DriverState::NotLoaded
+        }
         Some(loaded)
             if [driver.library, driver.module_on_disk]
                 .iter()

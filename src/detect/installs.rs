@@ -155,7 +155,7 @@ pub fn cudnn(host: &Host, machine: &Machine) -> Vec<InstalledCudnn> {
 }
 
 /// Follows the links that the loader looks for, such as `libcudnn.so.9`, rather than list a folder of thousands.
-pub fn cudnn_libraries(host: &Host, folder: &str) -> Vec<(Version, String)> {
+fn cudnn_libraries(host: &Host, folder: &str) -> Vec<(Version, String)> {
     let library = |major: u32| {
         let link = format!("{folder}/libcudnn.so.{major}");
         let prefix = host

@@ -5,10 +5,13 @@ mod desktop;
 mod distro;
 pub mod dkms;
 mod driver;
+mod engines;
 pub mod installs;
 mod journalled;
 mod kernel;
-mod libraries;
+pub mod libraries;
+pub mod loader;
+pub mod modprobe;
 pub mod module;
 mod nvml;
 mod packages;
@@ -50,6 +53,9 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
 
     let libraries = libraries::find(host, &machine);
     let live = nvml::query(host, libraries.mounted_nvml.as_deref(), &mut machine);
+    if let Some(live) = &live {
+        pci::note_unlisted(&bus, &live.gpus, &mut machine);
+    }
     if let Some(live) = live.as_ref().filter(|live| !live.gpus.is_empty()) {
         machine.gpus = live.gpus.clone();
         machine.evidence.insert("GPU".into(), "NVML".into());
@@ -72,6 +78,7 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
         || machine.driver.library.is_some()
         || libraries.file.is_some();
 
+    machine.containers = engines::read(host, &machine);
     machine.toolkits = installs::toolkits(host, &machine);
     machine.setup.toolkit_link_is_blocked = installs::link_is_blocked(host, &machine);
     machine.cudnn = installs::cudnn(host, &machine);

@@ -11,6 +11,7 @@ use crate::base::text::printable;
 use crate::catalog::{Capability, Version};
 use crate::machine::{Gpu, Machine, Platform};
 
+#[derive(Default)]
 pub struct Live {
     pub driver: Option<Version>,
     pub gpus: Vec<Gpu>,
@@ -41,7 +42,14 @@ pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Optio
             machine
                 .unreadable
                 .push(printable(&format!("NVML ({error})")));
-            None
+            let has_lost_gpus = matches!(
+                error,
+                NvmlError::Unknown
+                    | NvmlError::GpuLost
+                    | NvmlError::IrqIssue
+                    | NvmlError::InsufficientPower
+            );
+            has_lost_gpus.then(Live::default)
         }
     }
 }

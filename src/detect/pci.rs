@@ -3,7 +3,7 @@
 use crate::base::host::Host;
 use crate::base::text::printable;
 use crate::catalog::gpus;
-use crate::machine::{Gpu, Machine, Switch};
+use crate::machine::{Gpu, IdleGpu, IdleReason, Machine, Platform, Switch};
 
 const DEVICES: &str = "/sys/bus/pci/devices";
 const NVIDIA: &str = "10de";
@@ -14,6 +14,8 @@ pub struct Bus {
     pub has_vgpu: bool,
     /// The other driver that is bound to a GPU.
     pub conflicting_driver: Option<String>,
+    /// The GPUs that it has.
+    pub under_other_driver: Vec<Gpu>,
 }
 
 pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
@@ -46,22 +48,27 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
             .link(path("driver"))
             .and_then(|link| Some(link.rsplit('/').next()?.to_lowercase()))
             .unwrap_or_default();
-        // It belongs to a guest.
-        if driver == "vfio-pci" {
-            continue;
-        }
+        let is_for_guest = driver == "vfio-pci";
         match class.get(..4) {
+            Some("0300" | "0302") if is_for_guest => machine.idle_gpus.push(IdleGpu {
+                gpu: Gpu::from_pci_id(&id),
+                reason: IdleReason::ForGuest,
+            }),
             Some("0300" | "0302") => {
                 bus.has_vgpu |= field("subsystem_device")
                     .is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
-                bus.conflicting_driver = ["nouveau", "nova"]
+                if let Some(name) = ["nouveau", "nova"]
                     .into_iter()
                     .find(|name| driver.starts_with(name))
-                    .map(String::from)
-                    .or(bus.conflicting_driver);
+                {
+                    bus.conflicting_driver = Some(name.into());
+                    bus.under_other_driver.push(Gpu::from_pci_id(&id));
+                }
                 machine.gpus.push(Gpu::from_pci_id(&id));
             }
-            Some("0680") if is_nvswitch(&id) => machine.switch = Some(Switch::NvSwitch),
+            Some("0680") if is_nvswitch(&id) && !is_for_guest => {
+                machine.switch = Some(Switch::NvSwitch)
+            }
             _ => {}
         }
     }
@@ -72,6 +79,30 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
     }
     machine.evidence.insert("GPU".into(), DEVICES.into());
     bus
+}
+
+/// Notes the cards on the bus that the running driver does not list.
+pub fn note_unlisted(bus: &Bus, listed: &[Gpu], machine: &mut Machine) {
+    // A container sees every card of its host, and is given only some.
+    if machine.platform != Platform::Native || listed.iter().any(|gpu| gpu.pci_id.is_none()) {
+        return;
+    }
+    let mut listed = listed.to_vec();
+    for gpu in &machine.gpus {
+        if let Some(index) = listed.iter().position(|other| other.pci_id == gpu.pci_id) {
+            listed.remove(index);
+            continue;
+        }
+        let reason = if bus.under_other_driver.contains(gpu) {
+            IdleReason::OtherDriver
+        } else {
+            IdleReason::NotStarted
+        };
+        machine.idle_gpus.push(IdleGpu {
+            gpu: gpu.clone(),
+            reason,
+        });
+    }
 }
 
 /// Old nForce chipsets have bridges of the same class, with ids below these.

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use super::examination::LIBCUDA;
+use super::python::PythonFault;
 use super::sources::{SourceFault, fault_id};
-use crate::catalog::Cuda;
+use crate::catalog::{Capability, Cuda};
 use crate::choose::Problem;
+use crate::detect::loader::Route;
 
 #[derive(Clone, Debug)]
 pub enum Cause {
@@ -32,7 +35,25 @@ pub enum Cause {
     NvccShadowed(Cuda),
     NvccOffPath,
     CompilerTooNew(Cuda),
-    LibraryPath,
+    NvccCannotBuild { cuda: Cuda, gpu: Capability },
+    GpuNotStarted { name: String },
+    ContainerWithoutGpu,
+    ModuleBanned,
+    NodeDenied,
+    NodeMissing,
+    NoLibcuda,
+    CudaDoesNotStart,
+    LibcudaOutOfReach,
+    WrongLibrary { name: String, route: Route },
+    GpusHidden,
+    SomeGpusHidden,
+    WrongHome(&'static str),
+    Python(PythonFault),
+    DockerSettingsMalformed,
+    ContainerRuntimeMissing,
+    ToolkitBesideSnap,
+    DockerDesktop,
+    StaleCdiSpec,
 }
 
 impl Cause {
@@ -63,7 +84,47 @@ impl Cause {
             Self::NvccShadowed(_) => "nvcc-shadowed",
             Self::NvccOffPath => "nvcc-off-path",
             Self::CompilerTooNew(_) => "compiler-too-new",
-            Self::LibraryPath => "library-path",
+            Self::NvccCannotBuild { .. } => "nvcc-cannot-build",
+            Self::GpuNotStarted { .. } => "gpu-not-started",
+            Self::ContainerWithoutGpu => "container-without-gpu",
+            Self::ModuleBanned => "module-forbidden",
+            Self::NodeDenied => "device-node-denied",
+            Self::NodeMissing => "device-node-missing",
+            Self::NoLibcuda => "no-libcuda",
+            Self::CudaDoesNotStart => "cuda-does-not-start",
+            Self::LibcudaOutOfReach => "libcuda-not-found",
+            Self::WrongLibrary {
+                route: Route::SearchPath,
+                ..
+            } => "library-path",
+            Self::WrongLibrary {
+                route: Route::System,
+                ..
+            } => "hidden-library",
+            Self::GpusHidden | Self::SomeGpusHidden => "visible-devices",
+            Self::WrongHome(_) => "cuda-home",
+            Self::Python(fault) => fault.id(),
+            Self::DockerSettingsMalformed => "docker-settings",
+            Self::ContainerRuntimeMissing => "container-runtime-missing",
+            Self::ToolkitBesideSnap => "toolkit-beside-snap",
+            Self::DockerDesktop => "docker-desktop",
+            Self::StaleCdiSpec => "stale-cdi-spec",
+        }
+    }
+
+    /// Whether it explains why CUDA does not start.
+    pub(super) fn stops_cuda(&self) -> bool {
+        match self {
+            Self::WrongLibrary { name, .. } => name == LIBCUDA,
+            Self::GpuNotStarted { .. }
+            | Self::DriverDoesNotFit(_)
+            | Self::ModuleBanned
+            | Self::NodeDenied
+            | Self::DriverInWsl
+            | Self::FabricManagerVersion
+            | Self::FabricManagerMissing
+            | Self::GpusHidden => true,
+            _ => false,
         }
     }
 }
@@ -118,7 +179,43 @@ impl fmt::Display for Cause {
                 f,
                 "the default compiler is too new for the nvcc of CUDA {cuda}"
             ),
-            Self::LibraryPath => f.write_str("LD_LIBRARY_PATH hides a library"),
+            Self::NvccCannotBuild { cuda, gpu } => write!(
+                f,
+                "nvcc {cuda} cannot build for this GPU, of compute capability {gpu}"
+            ),
+            Self::GpuNotStarted { name } => write!(f, "the driver has not started the {name}"),
+            Self::ContainerWithoutGpu => f.write_str("this container was started without a GPU"),
+            Self::ModuleBanned => f.write_str("a setting forbids the driver's kernel module"),
+            Self::NodeDenied => f.write_str("this user may not use the GPU"),
+            Self::NodeMissing => f.write_str("the device node that CUDA needs is missing"),
+            Self::NoLibcuda => f.write_str("the driver's CUDA library is missing"),
+            Self::CudaDoesNotStart => f.write_str("CUDA does not start"),
+            Self::LibcudaOutOfReach => {
+                f.write_str("programs cannot find the driver's CUDA library")
+            }
+            Self::WrongLibrary {
+                name,
+                route: Route::SearchPath,
+            } => write!(f, "LD_LIBRARY_PATH makes programs load another {name}"),
+            Self::WrongLibrary {
+                name,
+                route: Route::System,
+            } => write!(f, "programs load the wrong {name}"),
+            Self::GpusHidden => f.write_str("CUDA_VISIBLE_DEVICES hides every GPU"),
+            Self::SomeGpusHidden => f.write_str("CUDA_VISIBLE_DEVICES hides some of the GPUs"),
+            Self::WrongHome(name) => write!(f, "{name} does not name a toolkit"),
+            Self::Python(fault) => write!(f, "{fault}"),
+            Self::DockerSettingsMalformed => f.write_str("Docker's settings cannot be read"),
+            Self::ContainerRuntimeMissing => {
+                f.write_str("Docker is set up for NVIDIA's runtime, which is missing")
+            }
+            Self::ToolkitBesideSnap => {
+                f.write_str("the Container Toolkit is installed beside the Docker snap")
+            }
+            Self::DockerDesktop => f.write_str("Docker Desktop for Linux cannot use a GPU"),
+            Self::StaleCdiSpec => {
+                f.write_str("the description of the GPUs that containers use is out of date")
+            }
         }
     }
 }

@@ -1,13 +1,32 @@
 //! Faults of the driver and its kernel module.
 
 use super::cause::Cause;
-use super::{FIX, Finding};
+use super::row::{Examined, Skip};
+use super::{Examination, FIX, Finding};
 use crate::base::host::Host;
+use crate::base::shell::{
+    quote, {self},
+};
 use crate::catalog::{Catalog, Version};
 use crate::choose::{Judge, installed_driver_verdict};
-use crate::detect::dkms;
-use crate::machine::{DriverState, DriverWish, Machine, Origin, Request};
+use crate::detect::{dkms, modprobe};
+use crate::machine::{Ban, DriverState, DriverWish, FollowUp, Machine, Origin, Platform, Request};
 use crate::plan::{Remedy, advice_to_run};
+
+pub fn examine(examination: &Examination) -> Examined {
+    let Examination {
+        host,
+        catalog,
+        machine,
+        ..
+    } = *examination;
+    let examined = match machine.driver.loaded {
+        Some(_) => Examined::seen(machine.driver.to_string()),
+        None if machine.has_gpu => Examined::skipped(Skip::DriverDown),
+        None => Examined::skipped(Skip::NoGpu),
+    };
+    examined.with(findings(host, catalog, machine))
+}
 
 /// Why the driver does not run the GPU, now or after the next boot.
 pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
@@ -19,7 +38,10 @@ pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Findin
     match machine.driver.state {
         DriverState::Mismatched => findings.push(mismatch(machine)),
         DriverState::NotLoaded if findings.is_empty() && machine.has_gpu => {
-            findings.push(not_loaded(catalog, machine))
+            findings.push(not_loaded(host, catalog, machine))
+        }
+        DriverState::Loaded if machine.platform == Platform::Native => {
+            findings.extend(memory_module_banned(host, catalog, machine))
         }
         _ => {}
     }
@@ -126,8 +148,56 @@ fn no_module(host: &Host, catalog: &Catalog, machine: &Machine, release: &str) -
     }
 }
 
-fn not_loaded(catalog: &Catalog, machine: &Machine) -> Finding {
+/// CUDA needs nvidia_uvm, which nvidia-smi does not. A plain `blacklist` still lets a program load it by name.
+fn memory_module_banned(host: &Host, catalog: &Catalog, machine: &Machine) -> Option<Finding> {
+    if host.exists("/sys/module/nvidia_uvm") {
+        return None;
+    }
+    let ban = modprobe::ban_on(host, "nvidia_uvm")?;
+    let loads_by_name = host.exists("/dev/nvidia-uvm")
+        || matches!(
+            ban,
+            Ban::File {
+                is_only_blacklist: true,
+                ..
+            }
+        );
+    Some(banned(host, catalog, machine, &ban).note_if(loads_by_name))
+}
+
+fn banned(host: &Host, catalog: &Catalog, machine: &Machine, ban: &Ban) -> Finding {
+    let (path, lines) = match ban {
+        Ban::File { path, lines, .. } => (path, lines),
+        Ban::BootOption(option) => {
+            let remedy = "take that option out of the boot loader's settings, such as /etc/default/grub, then reboot";
+            return Finding::new(
+                Cause::ModuleBanned,
+                format!("the kernel was started with {option}"),
+                remedy,
+            );
+        }
+    };
+    let remedy = if path.ends_with("/blacklist-nvidia.conf") && host.exists("/etc/prime-discrete") {
+        "run `sudo prime-select on-demand`, then reboot. The laptop is set to use only its integrated graphics".into()
+    } else {
+        let edits: Vec<String> = lines.iter().map(|line| format!("{line}s/^/# /")).collect();
+        let rebuild = crate::packages::syntax(machine.manager(catalog))
+            .follow_up_command(FollowUp::RebuildInitramfs);
+        format!(
+            "run `sudo sed -i {} {} && sudo {}`, then reboot",
+            quote(&edits.join(";")),
+            quote(path),
+            shell::join(&rebuild)
+        )
+    };
+    Finding::new(Cause::ModuleBanned, format!("{path} forbids it"), remedy)
+}
+
+fn not_loaded(host: &Host, catalog: &Catalog, machine: &Machine) -> Finding {
     let driver = &machine.driver;
+    if let Some(ban) = &driver.ban {
+        return banned(host, catalog, machine, ban);
+    }
     if machine.secure_boot_rejects_driver() {
         let key = machine.module_signing_key(catalog);
         let evidence = format!("Secure Boot is on, and {key} is not enrolled");

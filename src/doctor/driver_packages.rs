@@ -3,7 +3,7 @@
 use super::{Cause, Finding, remove_command};
 use crate::base::text;
 use crate::catalog::{Catalog, Version};
-use crate::machine::{Machine, Origin, Platform};
+use crate::machine::{DriverState, Machine, Origin, Platform};
 
 /// One of the packages that make up the driver itself.
 #[derive(Clone, Copy)]
@@ -33,22 +33,32 @@ pub fn finding(catalog: &Catalog, machine: &Machine) -> Option<Finding> {
             .iter()
             .any(|package| package.build() != driver.version)
     {
-        return Some(Finding::new(
-            Cause::RunfileAndPackages,
-            format!("/usr/bin/nvidia-uninstall, and {evidence}"),
-            format!(
-                "remove both with `sudo nvidia-uninstall` and {remove}, then run `cuda-wizard`"
-            ),
-        ));
+        return Some(
+            Finding::new(
+                Cause::RunfileAndPackages,
+                format!("/usr/bin/nvidia-uninstall, and {evidence}"),
+                format!(
+                    "remove both with `sudo nvidia-uninstall` and {remove}, then run `cuda-wizard`"
+                ),
+            )
+            .note_if(driver.state == DriverState::Loaded),
+        );
     }
     let has_mixed_builds =
         builds.len() > 1 && builds_must_match(catalog, machine) && driver.origin != Origin::Host;
     if has_mixed_builds || has_rpm_fusion_and_nvidia(machine) {
-        return Some(Finding::new(
-            Cause::MixedPackages,
-            evidence,
-            format!("{remove}, then `cuda-wizard`"),
-        ));
+        let is_harmless = driver.state == DriverState::Loaded
+            && !packages.iter().any(|package| {
+                package.build() != driver.loaded && package.runs_against_the_module()
+            });
+        return Some(
+            Finding::new(
+                Cause::MixedPackages,
+                evidence,
+                format!("run {remove}, then run `cuda-wizard`"),
+            )
+            .note_if(is_harmless),
+        );
     }
     None
 }
@@ -99,6 +109,16 @@ impl CorePackage<'_> {
     /// Without the revision: Debian builds the open modules from a source of their own, so one driver can have two.
     fn build(&self) -> Option<Version> {
         Version::leading(self.version)
+    }
+
+    /// Unlike a meta package, shared files or sources, which do no harm at another version.
+    fn runs_against_the_module(&self) -> bool {
+        let parts = [
+            "utils", "smi", "compute", "cuda", "-ml", "-gl", "-libs", "dkms", "kmod",
+        ];
+        !self.is_transitional()
+            && !self.name.starts_with("cuda-drivers")
+            && parts.iter().any(|part| self.name.contains(part))
     }
 
     /// A retired branch's package only leads to its successor, at the successor's version or an older one.

@@ -1,23 +1,28 @@
 //! Faults in the package sources and the package database.
 
 use super::cause::Cause;
+use super::row::{Examined, Skip};
 use super::{FIX, Finding};
+use crate::base::text;
 use crate::catalog::{Catalog, Repository};
-use crate::machine::{Machine, Platform, Request};
+use crate::machine::{Machine, Platform, Request, Source};
 use crate::plan::Remedy;
 pub use crate::plan::source_check::Fault as SourceFault;
 use crate::plan::source_check::{check_sources, takes_our_key};
 
-pub fn findings(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
+pub fn examine(catalog: &Catalog, machine: &Machine) -> Examined {
     let Some(repository) = machine.known_repository(catalog) else {
-        return Vec::new();
+        return Examined::skipped(Skip::NoRepository);
     };
     let mut findings = faulty_sources(catalog, machine, repository);
     if machine.has("cuda-keyring") && machine.sources.is_empty() && !machine.platform.is_jetson() {
-        findings.push(repairable(
-            Cause::KeyringWithoutSource,
-            "no enabled apt source points at NVIDIA's repository",
-        ));
+        findings.push(
+            repairable(
+                Cause::KeyringWithoutSource,
+                "no enabled apt source points at NVIDIA's repository",
+            )
+            .into_note(),
+        );
     }
     if machine.setup.dpkg_is_interrupted {
         findings.push(repairable(
@@ -25,8 +30,18 @@ pub fn findings(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
             "/var/lib/dpkg has pending updates or half-installed packages",
         ));
     }
-    findings.extend(server_sources_on_jetson(machine));
-    findings
+    let enabled = machine
+        .sources
+        .iter()
+        .filter(|source| source.is_enabled)
+        .count();
+    let seen = match enabled {
+        0 => "none is NVIDIA's".into(),
+        count => format!("{} for NVIDIA's repository", text::count(count, "source")),
+    };
+    Examined::seen(seen)
+        .with(findings)
+        .with(server_sources_on_jetson(machine))
 }
 
 fn faulty_sources(catalog: &Catalog, machine: &Machine, repository: &Repository) -> Vec<Finding> {
@@ -34,7 +49,12 @@ fn faulty_sources(catalog: &Catalog, machine: &Machine, repository: &Repository)
     let mut findings = Vec::new();
     for (source, fault) in &check.faults {
         let evidence = format!("{} points at {}", source.place(), source.url);
-        findings.push(repairable(Cause::Source(*fault), evidence));
+        let is_harmless = match fault {
+            SourceFault::Repeat => true,
+            SourceFault::OtherRelease => still_updates(catalog, repository, source),
+            _ => false,
+        };
+        findings.push(repairable(Cause::Source(*fault), evidence).note_if(is_harmless));
     }
     if !check.has_key
         && let Some(source) = check.kept
@@ -48,6 +68,18 @@ fn faulty_sources(catalog: &Catalog, machine: &Machine, repository: &Repository)
         findings.push(repairable(Cause::SigningKey, evidence));
     }
     findings
+}
+
+/// Images often keep another release's repository, and it works for as long as it shares this release's key.
+fn still_updates(catalog: &Catalog, own: &Repository, source: &Source) -> bool {
+    let (directory, _) = source.directory.split_once('/').unwrap_or_default();
+    let needs_own_key = crate::packages::syntax(own.manager())
+        .conventions()
+        .has_key_per_source;
+    catalog
+        .repository(directory)
+        .is_some_and(|other| other.key == own.key)
+        && !(needs_own_key && source.key_fingerprints.is_empty())
 }
 
 fn server_sources_on_jetson(machine: &Machine) -> Vec<Finding> {
@@ -71,6 +103,7 @@ fn repairable(cause: Cause, evidence: impl Into<String>) -> Finding {
 
 pub(super) fn fault_id(fault: SourceFault) -> &'static str {
     match fault {
+        SourceFault::Dead => "dead-source",
         SourceFault::OtherRelease => "source-for-other-release",
         SourceFault::RetiredKey => "retired-key",
         SourceFault::WrongKey => "source-key",

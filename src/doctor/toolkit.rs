@@ -1,31 +1,64 @@
-//! Faults of the active toolkit and cuDNN.
+//! Whether the toolkit in use suits the machine, and whether `nvcc` can be found and can build.
 
-use super::cause::Cause;
-use super::{FIX, Finding};
+use super::row::{Examined, Skip};
+use super::{Cause, Examination, FIX, Finding};
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::catalog::{Catalog, Cuda};
-use crate::choose::{Judge, Problem, fitting_pairing};
+use crate::catalog::{Capability, Catalog, Cuda};
+use crate::choose::{Judge, fitting_pairing};
 use crate::detect::installs::nvcc_version;
-use crate::machine::{InstalledCudnn, InstalledToolkit, Machine, Pairing, Profile, Request};
+use crate::machine::{InstalledToolkit, Pairing, Profile, Request};
 use crate::plan::{Remedy, advice_to_run};
+use crate::python::Packages;
 
-pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
-    let Some(toolkit) = machine.current_toolkit() else {
-        return Vec::new();
-    };
-    let mut findings = Vec::new();
-    if can_be_judged(catalog, machine, toolkit) {
-        findings.extend(does_not_fit(catalog, machine, toolkit));
-    }
-    if toolkit.has_nvcc {
-        findings.extend(nvcc(host, toolkit));
-        findings.extend(compiler(host, catalog, machine, toolkit));
-    }
-    findings
+/// The first nvcc on PATH, where it belongs to no toolkit in /usr/local.
+struct OtherNvcc {
+    path: String,
+    version: Option<Cuda>,
 }
 
-fn can_be_judged(catalog: &Catalog, machine: &Machine, toolkit: &InstalledToolkit) -> bool {
+pub fn examine(examination: &Examination) -> Examined {
+    let other = other_nvcc(examination);
+    let cannot_build = other
+        .as_ref()
+        .and_then(|other| cannot_build(examination, other));
+    let Some(toolkit) = in_use(examination) else {
+        return match other {
+            Some(other) => Examined::seen(other.describe()).with(cannot_build),
+            None => Examined::skipped(Skip::NoToolkit),
+        };
+    };
+    let mut examined = Examined::seen(format!("CUDA {} in {}", toolkit.version, toolkit.home));
+    if can_be_judged(examination, toolkit) {
+        examined = examined.with(does_not_fit(examination, toolkit));
+    }
+    if !toolkit.has_nvcc {
+        return examined.with(cannot_build);
+    }
+    examined
+        .with(cannot_build.or_else(|| not_first_on_path(examination, toolkit, other)))
+        .with(compiler_too_new(examination, toolkit))
+}
+
+/// The toolkit whose nvcc is first on PATH, or else the active one.
+pub fn in_use<'a>(examination: &Examination<'a>) -> Option<&'a InstalledToolkit> {
+    let Examination { host, machine, .. } = *examination;
+    let first = host.on_path("nvcc").into_iter().next();
+    let chosen = first.and_then(|nvcc| {
+        machine
+            .toolkits
+            .iter()
+            .find(|toolkit| belongs_to(host, &nvcc, toolkit))
+    });
+    chosen.or(machine.current_toolkit())
+}
+
+pub fn can_be_judged(
+    Examination {
+        catalog, machine, ..
+    }: &Examination,
+    toolkit: &InstalledToolkit,
+) -> bool {
     !machine.platform.is_jetson()
         && catalog.toolkit(toolkit.version).is_some()
         && machine
@@ -34,74 +67,49 @@ fn can_be_judged(catalog: &Catalog, machine: &Machine, toolkit: &InstalledToolki
             .all(|gpu| gpu.compute_capability.is_some())
 }
 
-fn does_not_fit(catalog: &Catalog, machine: &Machine, toolkit: &InstalledToolkit) -> Vec<Finding> {
+fn does_not_fit(examination: &Examination, toolkit: &InstalledToolkit) -> Vec<Finding> {
+    let machine = examination.machine;
+    let profile = if toolkit.has_nvcc {
+        Profile::Full
+    } else {
+        Profile::Runtime
+    };
     let request = Request {
-        profile: if toolkit.has_nvcc {
-            Profile::Full
-        } else {
-            Profile::Runtime
-        },
+        profile,
         ..Request::default()
     };
-    let judge = Judge::new(catalog, machine, &request);
+    let judge = Judge {
+        request: &request,
+        ..examination.judge()
+    };
     let cuda = toolkit.version;
-    let problems = judge.verdict(Pairing { cuda, cudnn: None }).problems;
     let evidence = format!(
         "{} is CUDA {cuda}; the machine has {} and driver {}",
         toolkit.home,
         machine.gpu_names(),
         machine.driver
     );
-    let mut findings = Vec::new();
-    for problem in &problems {
-        let cause = Cause::ToolkitDoesNotFit(problem.clone());
-        findings.push(Finding::new(cause, &evidence, advice_for_a_fit(&judge)));
-    }
-    if let Some(cudnn) = machine.cudnn.first()
-        && catalog.cudnn_series(cudnn.version).is_some()
-    {
-        let evidence = format!("{} is cuDNN {}", cudnn.source, cudnn.version);
-        for cause in cudnn_causes(&judge, cuda, cudnn, &problems) {
-            findings.push(Finding::new(cause, &evidence, advice_for_a_fit(&judge)));
-        }
-    }
-    findings
-}
-
-/// What is wrong with this cuDNN, beyond the problems of the toolkit alone.
-fn cudnn_causes(
-    judge: &Judge,
-    cuda: Cuda,
-    cudnn: &InstalledCudnn,
-    of_toolkit: &[Problem],
-) -> Vec<Cause> {
-    if let Some(built_for) = cudnn.cuda_major
-        && built_for != cuda.major
-    {
-        return vec![Cause::CudnnFlavour {
-            built_for,
-            active: cuda,
-        }];
-    }
-    let verdict = judge.verdict(Pairing {
-        cuda,
-        cudnn: Some(cudnn.version),
-    });
-    verdict
-        .problems
+    let problems = judge.verdict(Pairing { cuda, cudnn: None }).problems;
+    problems
         .into_iter()
-        .filter(|problem| !of_toolkit.contains(problem))
-        .map(Cause::CudnnDoesNotFit)
+        .map(|problem| {
+            Finding::new(
+                Cause::ToolkitDoesNotFit(problem),
+                &evidence,
+                advice_for_a_fit(&judge),
+            )
+        })
         .collect()
 }
 
-fn advice_for_a_fit(judge: &Judge) -> String {
-    let Judge {
+pub fn advice_for_a_fit(
+    Judge {
         catalog,
         machine,
         request,
         ..
-    } = judge;
+    }: &Judge,
+) -> String {
     let Some(Pairing {
         cuda,
         cudnn: Some(cudnn),
@@ -114,33 +122,135 @@ fn advice_for_a_fit(judge: &Judge) -> String {
         cudnn: Some(cudnn),
         ..Request::default()
     };
-    let options = format!("--cuda {cuda} --cudnn {cudnn}");
-    advice_to_run(catalog, machine, &request, &options)
+    advice_to_run(
+        catalog,
+        machine,
+        &request,
+        &format!("--cuda {cuda} --cudnn {cudnn}"),
+    )
 }
 
-fn nvcc(host: &Host, toolkit: &InstalledToolkit) -> Option<Finding> {
-    let on_path = host.on_path("nvcc");
-    match on_path
+fn other_nvcc(examination: &Examination) -> Option<OtherNvcc> {
+    let Examination { host, machine, .. } = *examination;
+    let path = host.on_path("nvcc").into_iter().next()?;
+    if machine
+        .toolkits
         .iter()
-        .position(|nvcc| belongs_to(host, nvcc, toolkit))
+        .any(|toolkit| belongs_to(host, &path, toolkit))
     {
-        Some(0) => return None,
-        // A profile file takes effect at the next login, so until then an absence proves nothing.
-        None if has_profile_for_cuda(host) => return None,
-        _ => {}
+        return None;
     }
-    let finding = match on_path.first() {
-        Some(other) => nvcc_shadowed(host, toolkit, other),
+    let version = match (
+        examination
+            .python
+            .filter(|environment| environment.holds(&path)),
+        machine.packages.get("nvidia-cuda-toolkit"),
+    ) {
+        // Nothing of a Python environment is run.
+        (Some(environment), _) => Packages::of(host, environment)
+            .in_conda("cuda-nvcc")
+            .and_then(|nvcc| nvcc.version)
+            .map(Cuda::from),
+        (None, Some(version)) if path == "/usr/bin/nvcc" => {
+            crate::catalog::Version::leading(version).map(Cuda::from)
+        }
+        (None, _) => nvcc_version(host, &path),
+    };
+    Some(OtherNvcc { path, version })
+}
+
+impl OtherNvcc {
+    fn describe(&self) -> String {
+        match self.version {
+            Some(version) => format!("the first nvcc on PATH is {}, of CUDA {version}", self.path),
+            None => format!("the first nvcc on PATH is {}", self.path),
+        }
+    }
+}
+
+fn cannot_build(examination: &Examination, nvcc: &OtherNvcc) -> Option<Finding> {
+    let Examination {
+        host,
+        catalog,
+        machine,
+        ..
+    } = *examination;
+    let cuda = nvcc.version?;
+    let gpu = machine
+        .capabilities()
+        .into_iter()
+        .find(|gpu| cannot_target(catalog, cuda, *gpu))?;
+    let finding = |remedy: String| {
+        Finding::new(
+            Cause::NvccCannotBuild { cuda, gpu },
+            nvcc.describe(),
+            remedy,
+        )
+    };
+    Some(match machine.current_toolkit() {
+        Some(toolkit) if toolkit.has_nvcc && !cannot_target(catalog, toolkit.version, gpu) => {
+            let remedy = format!(
+                "run `eval \"$(cuda-wizard env)\"` to put CUDA {} first",
+                toolkit.version
+            );
+            finding(remedy).note_if(examination.is_under_sudo() && has_profile_for_cuda(host))
+        }
+        _ => finding(advice_for_a_fit(&examination.judge())),
+    })
+}
+
+fn cannot_target(catalog: &Catalog, cuda: Cuda, gpu: Capability) -> bool {
+    let first = catalog
+        .toolkits
+        .iter()
+        .find(|toolkit| toolkit.capabilities.contains(gpu));
+    match catalog.toolkit(cuda) {
+        Some(toolkit) => {
+            gpu < toolkit.capabilities.0 || first.is_some_and(|first| cuda < first.version)
+        }
+        // CUDA 10 and those before it end at Turing.
+        None => cuda.major < 11 && gpu.major >= 8,
+    }
+}
+
+fn not_first_on_path(
+    examination: &Examination,
+    toolkit: &InstalledToolkit,
+    other: Option<OtherNvcc>,
+) -> Option<Finding> {
+    let host = examination.host;
+    let place = host
+        .on_path("nvcc")
+        .iter()
+        .position(|nvcc| belongs_to(host, nvcc, toolkit));
+    // A profile file takes effect at the next login, so until then an absence proves nothing.
+    if place == Some(0) || (place.is_none() && has_profile_for_cuda(host)) {
+        return None;
+    }
+    let has_own_profile = host.exists(paths::PROFILE);
+    // No package sets PATH. Any other arrangement is somebody's choice.
+    let is_chosen = !toolkit.is_packaged
+        || place.is_some()
+        || other
+            .as_ref()
+            .is_some_and(|other| other.path != "/usr/bin/nvcc");
+    let finding = match other {
+        Some(other) if has_own_profile => Finding::new(
+            Cause::NvccShadowed(toolkit.version),
+            other.describe(),
+            "remove that one, or the line in your shell's start-up files that puts it first",
+        ),
+        Some(other) => Finding::new(Cause::NvccShadowed(toolkit.version), other.describe(), FIX),
         None => Finding::new(
             Cause::NvccOffPath,
             format!("it is in {}/bin", toolkit.home),
             format!("{FIX}; do not install `nvidia-cuda-toolkit`, which is another, older toolkit"),
         ),
     };
-    if host.exists(paths::PROFILE) {
-        return Some(finding);
-    }
-    Some(finding.fixed_by(Remedy::Profile))
+    Some(Finding {
+        fix: (!has_own_profile).then_some(Remedy::Profile),
+        ..finding.note_if(is_chosen || examination.is_under_sudo())
+    })
 }
 
 fn belongs_to(host: &Host, nvcc: &str, toolkit: &InstalledToolkit) -> bool {
@@ -150,37 +260,24 @@ fn belongs_to(host: &Host, nvcc: &str, toolkit: &InstalledToolkit) -> bool {
 }
 
 fn has_profile_for_cuda(host: &Host) -> bool {
-    host.list("/etc/profile.d")
+    host.paths_in("/etc/profile.d")
         .iter()
-        .filter_map(|name| host.read(format!("/etc/profile.d/{name}")))
+        .filter_map(|path| host.read(path))
         .any(|text| text.contains("/usr/local/cuda"))
 }
 
-fn nvcc_shadowed(host: &Host, toolkit: &InstalledToolkit, other: &str) -> Finding {
-    let version = nvcc_version(host, other)
-        .map(|version| format!(", CUDA {version}"))
-        .unwrap_or_default();
-    let remedy = if host.exists(paths::PROFILE) {
-        "remove that one, or the line in your shell's start-up files that puts it first"
-    } else {
-        FIX
-    };
-    Finding::new(
-        Cause::NvccShadowed(toolkit.version),
-        format!("the first on PATH is {other}{version}"),
-        remedy,
-    )
-}
-
-fn compiler(
-    host: &Host,
-    catalog: &Catalog,
-    machine: &Machine,
+fn compiler_too_new(
+    Examination {
+        host,
+        catalog,
+        machine,
+        ..
+    }: &Examination,
     toolkit: &InstalledToolkit,
 ) -> Option<Finding> {
     let gcc = machine.system.gcc?;
     let newest = catalog.toolkit(toolkit.version)?.max_gcc;
-    if gcc <= newest || names_another_compiler(host) {
+    if gcc <= newest || names_another_compiler(host, toolkit) {
         return None;
     }
     let evidence = format!("g++ is {gcc}, and nvcc accepts up to {newest}");
@@ -190,11 +287,13 @@ fn compiler(
     )
 }
 
-fn names_another_compiler(host: &Host) -> bool {
+fn names_another_compiler(host: &Host, toolkit: &InstalledToolkit) -> bool {
     let flags = [
         host.variable("NVCC_PREPEND_FLAGS"),
         host.read(paths::PROFILE),
     ];
-    host.variable("NVCC_CCBIN").is_some()
+    // nvcc looks beside itself first, and guides put a link there.
+    host.has_entry(format!("{}/bin/gcc", toolkit.home))
+        || host.variable("NVCC_CCBIN").is_some()
         || flags.iter().flatten().any(|text| text.contains("-ccbin"))
 }

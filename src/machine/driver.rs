@@ -30,6 +30,22 @@ pub struct Driver {
     #[serde(rename = "rival_is_blacklisted")]
     pub conflict_is_blacklisted: bool,
     pub initramfs_is_stale: bool,
+    /// Read only where the module is not loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ban: Option<Ban>,
+}
+
+/// A setting that keeps a kernel module from loading.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ban {
+    File {
+        path: String,
+        lines: Vec<usize>,
+        /// `blacklist` stops only the loading at boot.
+        is_only_blacklist: bool,
+    },
+    BootOption(String),
 }
 
 impl Driver {
@@ -41,6 +57,7 @@ impl Driver {
     pub fn reboot_would_cure(&self) -> bool {
         matches!(self.state, DriverState::NotLoaded | DriverState::Mismatched)
             && self.library.is_some()
+            && self.ban.is_none()
             && self.module_for_next_boot == self.library
             && (self.conflicting_driver.is_none() || self.conflict_is_blacklisted)
     }

@@ -1,6 +1,7 @@
 //! A machine as a value: all that choosing and planning may know. `detect --json` writes it.
 
 mod change;
+mod containers;
 mod describe;
 mod driver;
 mod facts;
@@ -16,8 +17,9 @@ mod system;
 use std::collections::BTreeMap;
 
 pub use change::{FollowUp, Move, PackageChange, Progress};
+pub use containers::{Containers, DaemonSettings, Docker, DockerKind};
 pub use describe::Description;
-pub use driver::{Driver, DriverState, Origin};
+pub use driver::{Ban, Driver, DriverState, Origin};
 pub use index::Index;
 pub use installed::{Contents, InstalledCudnn, InstalledToolkit, Setup, Unpacked};
 pub use package::{InstalledPackage, Versions, is_kernel, still_needed, versions_of};
@@ -40,6 +42,9 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     /// False where `gpus` were only named, as in an image build.
     pub has_gpu: bool,
+    /// Cards on the bus that are not among `gpus`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub idle_gpus: Vec<IdleGpu>,
     pub switch: Option<Switch>,
     pub system: System,
     pub platform: Platform,
@@ -52,6 +57,8 @@ pub struct Machine {
     pub cudnn: Vec<InstalledCudnn>,
     /// Every installed package, with its version.
     pub packages: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Containers::is_empty")]
+    pub containers: Containers,
     pub sources: Vec<Source>,
     pub setup: Setup,
     pub free_bytes: BTreeMap<String, u64>,
@@ -73,6 +80,7 @@ impl Machine {
         (self.gpus, self.has_gpu) = (user.gpus.clone(), user.has_gpu);
         self.has_desktop |= user.has_desktop;
         self.system.gcc = user.system.gcc;
+        self.containers.has_rootless_docker = user.containers.has_rootless_docker;
         if self.platform != user.platform || self.platform == Platform::Container {
             (self.platform, self.driver) = (user.platform, user.driver.clone());
         }
@@ -263,6 +271,23 @@ pub struct Gpu {
     pub compute_capability: Option<Capability>,
     /// Such as `10de:2684`.
     pub pci_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IdleGpu {
+    pub gpu: Gpu,
+    pub reason: IdleReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IdleReason {
+    /// It is bound to vfio-pci, for a virtual machine.
+    ForGuest,
+    /// nouveau or nova has it, beside cards that NVIDIA's driver runs.
+    OtherDriver,
+    /// The driver is loaded, but does not list it.
+    NotStarted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ pub struct Source {
     pub lines: (usize, usize),
     /// With any password hidden, and no final slash.
     pub url: String,
-    /// Such as `ubuntu2404/x86_64`.
+    /// Such as `ubuntu2404/x86_64`. It is empty for an entry that leads to no repository.
     pub directory: String,
     pub is_enabled: bool,
     /// A `deb-src` entry.
@@ -54,6 +54,10 @@ impl Source {
     /// Where to send requests. A login is looked up again when they are sent.
     pub fn address(&self) -> String {
         self.url.replacen("://***@", "://", 1)
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.directory.is_empty()
     }
 
     pub fn place(&self) -> String {

@@ -1,5 +1,6 @@
 //! The sections of source files, read with line numbers so that an entry can be edited in place.
 
+use crate::base::host::Host;
 use crate::base::text::mask_credentials;
 use crate::machine::Source;
 
@@ -107,11 +108,26 @@ pub(super) fn cuda_source(url: &str) -> Option<Source> {
         [.., "compute", "machine-learning", "repos", directory, arch] => {
             format!("machine-learning/{directory}/{arch}")
         }
+        // Written with variables that were not set.
+        [.., "compute", "cuda", "repos"] | [.., "compute", "cuda", "repos", _] => String::new(),
         _ => return None,
     };
     Some(Source {
         url: mask_credentials(url),
         directory,
+        ..Source::default()
+    })
+}
+
+/// An entry that one of NVIDIA's local installers added, whose folder has since been deleted.
+pub(super) fn deleted_installer(host: &Host, url: &str) -> Option<Source> {
+    let folder = format!("/{}", url.strip_prefix("file:")?.trim_start_matches('/'));
+    let name = folder.strip_prefix("/var/")?;
+    let is_nvidias = ["cuda-", "cudnn-", "nvidia-", "nv-tensorrt-", "nccl-"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    (is_nvidias && name.contains("-repo") && !host.exists(&folder)).then(|| Source {
+        url: url.into(),
         ..Source::default()
     })
 }

@@ -56,6 +56,8 @@ pub trait PackageSyntax: Sync {
     fn checked_key_options(&self, _id: &str) -> Vec<String> {
         Vec::new()
     }
+    /// The package with libcuda, on the layouts that let a driver be installed without it.
+    fn libcuda_package(&self, machine: &Machine) -> &'static str;
     /// Points a transaction at root's copy of what `--from` names.
     fn offline_options(&self) -> Vec<String>;
     /// The repositories beyond the distribution's own that DKMS or the samples come from.
@@ -228,7 +230,7 @@ impl dyn PackageSyntax {
         steps
     }
 
-    fn follow_up_command(&self, follow_up: FollowUp) -> Vec<String> {
+    pub fn follow_up_command(&self, follow_up: FollowUp) -> Vec<String> {
         match follow_up {
             FollowUp::RebuildInitramfs => self.rebuild_initramfs(),
             FollowUp::RefreshLoaderCache => words!["ldconfig"],

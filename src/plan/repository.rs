@@ -50,6 +50,15 @@ pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan
     if is_left_alone(target, &check, need) {
         return Plan::default();
     }
+    let has_only_dead_entries =
+        check.kept.is_none() && check.faults.iter().all(|(source, _)| source.is_dead());
+    if need == Need::RepairsOnly && has_only_dead_entries {
+        let mut plan = Plan::default();
+        for (path, change) in repairs(target, &check, "") {
+            plan.append(change.into_step(path));
+        }
+        return plan;
+    }
     let syntax = syntax(target);
     let endpoint = endpoint(target, &check, need);
     let mut changes = repairs(target, &check, &endpoint.id);

@@ -9,6 +9,7 @@ const RETIRED_KEY: &str = "7FA2AF80";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
+    Dead,
     OtherRelease,
     RetiredKey,
     WrongKey,
@@ -20,6 +21,7 @@ pub enum Fault {
 impl Fault {
     pub fn clause(self) -> &'static str {
         match self {
+            Self::Dead => "leads to no repository",
             Self::OtherRelease => "belongs to another release",
             Self::RetiredKey => "uses the key that NVIDIA retired in 2022",
             Self::WrongKey => "does not have NVIDIA's current key",
@@ -47,7 +49,12 @@ pub fn check_sources<'a>(
     if let Some(source) = only_source_of_a_driver(catalog, machine, repository) {
         return SourceCheck {
             kept: Some(source),
-            faults: Vec::new(),
+            faults: machine
+                .sources
+                .iter()
+                .filter(|other| other.is_enabled && other.is_dead())
+                .map(|dead| (dead, Fault::Dead))
+                .collect(),
             pin: Pin::default(),
             has_key: true,
         };
@@ -126,6 +133,9 @@ impl Rules<'_> {
 
     /// What would be wrong with it even if it stood alone.
     fn own_fault(&self, source: &Source) -> Option<Fault> {
+        if source.is_dead() {
+            return Some(Fault::Dead);
+        }
         if source.directory != self.machine.repository_path() {
             return Some(Fault::OtherRelease);
         }

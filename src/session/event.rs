@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::last_run::{FINISHED, STEP};
 use crate::base::error::Error;
 use crate::base::text;
 use crate::machine::Selection;
@@ -54,12 +55,12 @@ pub enum Event {
 impl Event {
     pub(super) fn log_line(&self) -> Option<String> {
         match self {
-            Self::StepStarted { title, .. } => Some(format!("== {title}")),
+            Self::StepStarted { title, .. } => Some(format!("{STEP}{title}")),
             Self::Status { message } | Self::Note { message } => Some(message.clone()),
             Self::Output { line } => Some(line.clone()),
             Self::Planned { selection, .. } => Some(format!("Plan: {selection}")),
             Self::Failed(error) => Some(error.to_string()),
-            Self::Finished => Some("Finished.".into()),
+            Self::Finished => Some(FINISHED.into()),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! The worker's link to the outside: events, the log, and whether it was asked to stop.
 
 mod event;
+mod last_run;
 pub mod process;
 mod run_lock;
 pub mod stall;
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 pub use event::{DiskNeed, Event, Resolved};
+pub use last_run::{LastRun, last_run};
 pub use run_lock::{RunLock, await_earlier_run};
 
 use crate::base::error::{Error, Result};

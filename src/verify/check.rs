@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use super::explain;
 use super::failure::Failure;
-use super::probe::Fault;
 use crate::base::text;
+use crate::probe::Fault;
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -27,8 +26,10 @@ pub enum Skip {
     NoGpu,
     NoGpuAnd(Fault),
     BuiltWithoutGpu,
-    NoToolkit,
-    NoCudnn,
+    NotAllowed,
+    AsRoot,
+    NoFramework,
+    Unreadable(String),
     NoSamples,
     DriverUnreadable,
     LibrariesDidNotLoad,
@@ -109,10 +110,16 @@ impl fmt::Display for Skip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoGpu => f.write_str("this machine has no NVIDIA GPU"),
-            Self::NoGpuAnd(fault) => write!(f, "{}, and {}", Self::NoGpu, explain::cause(fault)),
+            Self::NoGpuAnd(fault) => write!(f, "{}, and {fault}", Self::NoGpu),
             Self::BuiltWithoutGpu => write!(f, "it builds, but {}", Self::NoGpu),
-            Self::NoToolkit => f.write_str("no CUDA toolkit is installed"),
-            Self::NoCudnn => f.write_str("cuDNN is not installed"),
+            Self::NotAllowed => f.write_str(
+                "the GPU's compute mode is prohibited, or another program has exclusive use of it",
+            ),
+            Self::AsRoot => f.write_str(
+                "Python code is never run as root; run `cuda-wizard verify` as another user",
+            ),
+            Self::NoFramework => f.write_str("it has no GPU framework that cuda-wizard knows"),
+            Self::Unreadable(cause) => f.write_str(cause),
             Self::NoSamples => {
                 f.write_str("the samples are not installed; `cuda-wizard --samples` adds them")
             }

@@ -7,15 +7,15 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::check::Skip;
-use super::child::{
-    Finished, {self},
-};
 use super::failure::Failure;
 use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::machine::Machine;
-use crate::verify::probe::Fault;
+use crate::probe::Fault;
+use crate::probe::child::{
+    Finished, {self},
+};
 
 const SOURCE: &str = include_str!("../../assets/check.cu");
 const BUILD: &str = "nvcc builds a kernel";
@@ -43,9 +43,9 @@ pub fn kernel(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check>
     let targets: Vec<String> = machine
         .capabilities()
         .iter()
-        .map(|gpu| format!("{}{}", gpu.major, gpu.minor))
+        .map(|gpu| gpu.sm().to_string())
         .collect();
-    let mut build = child::command(host, expected, &nvcc);
+    let mut build = expected.in_login(host, host.command(&nvcc));
     for target in &targets {
         build.arg(format!("-gencode=arch=compute_{target},code=sm_{target}"));
     }
@@ -60,7 +60,7 @@ pub fn kernel(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check>
         ];
     }
     let program = scratch.path().join("check");
-    let mut run = child::command(host, expected, &program.to_string_lossy());
+    let mut run = expected.in_login(host, host.command(&program));
     vec![
         Check::passed(
             BUILD,
@@ -148,11 +148,7 @@ pub fn sample(host: &Host, machine: &Machine, expected: &Expected) -> Check {
 
 /// Under sudo, the user and group that ran it: the sample need not have root.
 fn give_to_sudo_user(host: &Host, folder: &Path) -> Option<(u32, u32)> {
-    if !host.is_root() {
-        return None;
-    }
-    let uid = host.variable("SUDO_UID")?.parse().ok()?;
-    let gid = host.variable("SUDO_GID")?.parse().ok()?;
+    let (uid, gid) = host.sudo_user()?;
     host.running().set_owner(folder, uid, gid).ok()?;
     Some((uid, gid))
 }
@@ -165,7 +161,9 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn run(&self, folder: &Path, program: &str, arguments: &[&str]) -> Finished {
-        let mut command = child::command(self.host, self.expected, program);
+        let mut command = self
+            .expected
+            .in_login(self.host, self.host.command(program));
         if let Some((uid, gid)) = self.user {
             command.uid(uid).gid(gid);
         }

@@ -2,14 +2,37 @@
 
 use std::fmt;
 
-use super::child::Finished;
-use super::explain::{
-    DOCTOR, {self},
-};
-use super::probe::Fault;
 use crate::base::text;
 use crate::catalog::{Cuda, Version};
 use crate::doctor::Finding;
+use crate::probe::Fault;
+use crate::probe::child::Finished;
+
+const DOCTOR: &str = "run `cuda-wizard doctor` to find the cause";
+
+/// Words in a compiler's output, and what to do about them.
+const BUILD_ADVICE: [(&str, &str); 5] = [
+    (
+        "unsupported GNU version",
+        "the default g++ is too new for this nvcc; `cuda-wizard doctor --fix` adds one that fits",
+    ),
+    (
+        "exception specification is incompatible",
+        "this glibc is too new for this toolkit; take a later CUDA, or compile in a container",
+    ),
+    (
+        "Unsupported gpu architecture",
+        "this toolkit cannot target the GPU; `cuda-wizard matrix` lists those that can",
+    ),
+    (
+        "FreeImage",
+        "`cuda-wizard --samples` installs what the sample needs",
+    ),
+    (
+        "No such file or directory",
+        "install a C++ compiler: `g++` with apt, `gcc-c++` with dnf",
+    ),
+];
 
 #[derive(Clone, Debug)]
 pub enum Failure {
@@ -32,30 +55,51 @@ pub enum Failure {
         expected: Cuda,
     },
     Loading(Finished),
-    Convolution(Finished),
+    Probe(Finished),
     GpuNotSeen,
     Build(Finished),
     Kernel(Finished),
     Sample(Finished),
+    Framework {
+        run: Finished,
+        next_step: Option<String>,
+    },
 }
 
 impl Failure {
     pub fn next_step(&self) -> String {
         match self {
-Self::Driver(finding) => finding.remedy.clone(), Self::OnGpu(fault) => explain::next_step(fault).into(),
-Self::Unloadable { .. } | Self::Loading(_) => format!("run `sudo ldconfig`; if that does not help, {DOCTOR}"),
-Self::OtherRuntime { .. } | Self::OtherCudnn { .. } => "`cuda-wizard doctor` shows what hides the expected one; LD_LIBRARY_PATH is the usual cause".into(),
-Self::CudnnFlavour { expected, .. } => format!("`cuda-wizard --cuda {expected}` installs the right flavour"),
-Self::Convolution(_) => DOCTOR.into(), Self::GpuNotSeen => "look for NVRM errors in `sudo dmesg`".into(), Self::Build(build) => explain::after_build(&build.output).into(),
-Self::Kernel(_) => "if /tmp is mounted noexec, set TMPDIR to another folder".into(), Self::Sample(_) => "see the checks above for the cause".into() }
+            Self::Driver(finding) => finding.remedy.clone(),
+            Self::OnGpu(fault) => fault.next_step().into(),
+            Self::Unloadable { .. } | Self::Loading(_) => {
+                format!("run `sudo ldconfig`; if that does not help, {DOCTOR}")
+            }
+            Self::OtherRuntime { .. } | Self::OtherCudnn { .. } => {
+                "run `cuda-wizard doctor` to see what hides the expected library".into()
+            }
+            Self::CudnnFlavour { expected, .. } => {
+                format!("`cuda-wizard --cuda {expected}` installs the right flavour")
+            }
+            Self::Probe(_) => DOCTOR.into(),
+            Self::GpuNotSeen => "look for NVRM errors in `sudo dmesg`".into(),
+            Self::Build(build) => advice_after_build(&build.output).into(),
+            Self::Kernel(_) => "if /tmp is mounted noexec, set TMPDIR to another folder".into(),
+            Self::Sample(_) => "see the checks above for the cause".into(),
+            Self::Framework { next_step, .. } => next_step.clone().unwrap_or(DOCTOR.into()),
+        }
     }
+}
+
+fn advice_after_build(output: &str) -> &'static str {
+    let known = BUILD_ADVICE.iter().find(|(sign, _)| output.contains(sign));
+    known.map_or(DOCTOR, |(_, advice)| advice)
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Driver(finding) => write!(f, "{} ({})", finding.cause, finding.evidence),
-            Self::OnGpu(fault) => f.write_str(&explain::cause(fault)),
+            Self::OnGpu(fault) => write!(f, "{fault}"),
             Self::Unloadable { cause } => write!(f, "the loader cannot open {cause}"),
             Self::OtherRuntime { path, expected } => write!(
                 f,
@@ -76,10 +120,11 @@ impl fmt::Display for Failure {
                 expected.major
             ),
             Self::Loading(probe) => write!(f, "loading them {}", probe.complaint()),
-            Self::Convolution(probe) => write!(f, "the test {}", probe.complaint()),
+            Self::Probe(probe) => write!(f, "the test {}", probe.complaint()),
             Self::GpuNotSeen => f.write_str("CUDA does not see it"),
             Self::Build(build) => write!(f, "the build {}", build.complaint()),
             Self::Kernel(run) => write!(f, "it {}", run.complaint()),
+            Self::Framework { run, .. } => write!(f, "the computation {}", run.ending()),
             Self::Sample(run) => write!(f, "it did not pass: {}", run.complaint()),
         }
     }

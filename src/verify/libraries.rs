@@ -4,40 +4,32 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::check::Skip;
-use super::child::{
-    Finished, {self},
-};
 use super::failure::Failure;
-use super::probe::Fault;
 use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Machine;
-use crate::verify::probe::{
+use crate::probe::child::{
+    Finished, {self},
+};
+use crate::probe::runtime::{
     Report, {self},
 };
+use crate::probe::{
+    Fault, {self},
+};
 
-pub const LIBRARIES: &str = "Libraries";
-pub const CONVOLUTION: &str = "cuDNN convolution";
+const LIBRARIES: &str = "Libraries";
+const CONVOLUTION: &str = "cuDNN convolution";
 const TIME_LIMIT: Duration = Duration::from_secs(180);
-const ERROR_NO_DEVICE: i32 = 100;
 
 pub fn check(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check> {
-    // This name still works after a package upgrade has replaced the binary.
-    let mut command = child::command(host, expected, &format!("/proc/{}/exe", std::process::id()));
+    let mut command = expected.in_login(host, probe::command(host, runtime::COMMAND));
     command
-        .args([probe::COMMAND, &expected.cuda.major.to_string()])
+        .arg(expected.cuda.major.to_string())
         .args(expected.cudnn.map(|cudnn| cudnn.major().to_string()));
-    let finished = child::run(
-        host,
-        command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID"),
-        TIME_LIMIT,
-    );
-    let reports: Vec<Report> = finished
-        .output
-        .lines()
-        .filter_map(|line| serde_json::from_str(line).ok())
-        .collect();
+    let finished = child::run(host, &mut command, TIME_LIMIT);
+    let reports: Vec<Report> = probe::reports(&finished);
     let libraries = match loaded_libraries(host, expected, &reports, &finished) {
         Ok(found) => Check::passed(
             LIBRARIES,
@@ -49,7 +41,7 @@ pub fn check(host: &Host, machine: &Machine, expected: &Expected) -> Vec<Check> 
         .iter()
         .any(|report| matches!(report, Report::Cudnn { .. }));
     let convolutions = if expected.cudnn.is_none() {
-        vec![Check::skipped(CONVOLUTION, Skip::NoCudnn)]
+        Vec::new()
     } else if libraries.has_failed() && !has_loaded_cudnn {
         vec![Check::skipped(CONVOLUTION, Skip::LibrariesDidNotLoad)]
     } else {
@@ -177,7 +169,7 @@ fn convolutions(
             Some(Err(fault)) => Check::failed(&name, Failure::OnGpu(fault.clone())),
             None if device >= count => unseen_gpu(host, &name),
             None if device == results.len() => {
-                Check::failed(&name, Failure::Convolution(finished.clone()))
+                Check::failed(&name, Failure::Probe(finished.clone()))
             }
             None => Check::skipped(&name, Skip::EndedEarly),
         });
@@ -196,13 +188,13 @@ fn device_count(
         _ => None,
     });
     let failure = match devices {
-        Some(Ok(0)) => Failure::OnGpu(Fault::Cuda(ERROR_NO_DEVICE)),
+        Some(Ok(0)) => Failure::OnGpu(Fault::NO_DEVICE),
         Some(Ok(count)) => return Ok(count),
         Some(Err(fault)) if !machine.has_gpu => {
             return Err(Check::skipped(CONVOLUTION, Skip::NoGpuAnd(fault)));
         }
         Some(Err(fault)) => Failure::OnGpu(fault),
-        None => Failure::Convolution(finished.clone()),
+        None => Failure::Probe(finished.clone()),
     };
     Err(Check::failed(CONVOLUTION, failure))
 }
@@ -217,7 +209,7 @@ fn convolution_name(machine: &Machine, device: usize, count: usize) -> String {
     }
 }
 
-fn unseen_gpu(host: &Host, name: &str) -> Check {
+pub(super) fn unseen_gpu(host: &Host, name: &str) -> Check {
     if host.variable("CUDA_VISIBLE_DEVICES").is_some() {
         Check::skipped(name, Skip::GpuHidden)
     } else {

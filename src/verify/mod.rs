@@ -1,18 +1,18 @@
 //! Proving an install. A check that could not run is skipped, and never counts as passed.
 
 mod check;
-mod child;
 mod compiler;
-mod explain;
 mod failure;
-mod ffi;
+mod frameworks;
+mod kernel;
 mod libraries;
-pub mod probe;
 
-use check::Skip;
-pub use check::{Check, Status};
+use std::process::Command;
+
+pub use check::{Check, Skip, Status};
 pub use compiler::sample as verify_sample;
 use failure::Failure;
+pub use frameworks::check as verify_frameworks;
 
 use crate::base::host::Host;
 use crate::catalog::{Catalog, Cuda, Version};
@@ -60,6 +60,19 @@ impl Expected {
             environment: Environment::of_prefix(catalog, machine, contents.cuda, prefix),
         }
     }
+
+    /// Gives `command` the variables of a new login shell.
+    fn in_login(&self, host: &Host, mut command: Command) -> Command {
+        for (name, folder) in &self.environment.prepend {
+            let rest = host.variable(name);
+            command.env(
+                name,
+                rest.map_or(folder.clone(), |rest| format!("{folder}:{rest}")),
+            );
+        }
+        command.envs(self.environment.set.iter().cloned());
+        command
+    }
 }
 
 /// The checks that every install gets.
@@ -70,15 +83,13 @@ pub fn verify(
     expected: Option<&Expected>,
 ) -> Vec<Check> {
     let mut checks = vec![driver(host, catalog, machine)];
-    match expected {
-        Some(expected) => {
-            checks.extend(libraries::check(host, machine, expected));
-            checks.extend(compiler::kernel(host, machine, expected));
-        }
-        None => {
-            checks.push(Check::skipped(libraries::LIBRARIES, Skip::NoToolkit));
-            checks.push(Check::skipped(libraries::CONVOLUTION, Skip::NoToolkit));
-        }
+    // Otherwise the convolution proves the driver too.
+    if expected.is_none_or(|expected| expected.cudnn.is_none()) {
+        checks.extend(kernel::check(host, machine));
+    }
+    if let Some(expected) = expected {
+        checks.extend(libraries::check(host, machine, expected));
+        checks.extend(compiler::kernel(host, machine, expected));
     }
     checks
 }

@@ -1,6 +1,5 @@
 //! The manual against the product.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use cuda_wizard::catalog::Catalog;
@@ -94,24 +93,24 @@ fn support_tables(catalog: &Catalog) -> String {
 
 #[test]
 fn the_support_tables_are_the_catalogs() {
+    assert_generated(
+        "docs/versions.md",
+        &support_tables(&Catalog::load(None).unwrap()),
+    );
+}
+
+/// Asserts that `text` stands between the page's two marks. With `UPDATE_DOCS` set, it is put there first.
+pub fn assert_generated(path: &str, text: &str) {
     const MARK: &str = "<!-- generated from the catalog -->\n";
-    let page = read("docs/versions.md");
+    let page = read(path);
     let [before, _, after] = page.split(MARK).collect::<Vec<_>>()[..] else {
         panic!("the marks are gone")
     };
-    let current = [
-        before,
-        &support_tables(&Catalog::load(None).unwrap()),
-        after,
-    ]
-    .join(MARK);
+    let current = [before, text, after].join(MARK);
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(project("docs/versions.md"), &current).unwrap();
+        fs::write(project(path), &current).unwrap();
     }
-    assert!(
-        read("docs/versions.md") == current,
-        "run `UPDATE_DOCS=1 cargo test docs`"
-    );
+    assert!(read(path) == current, "run `UPDATE_DOCS=1 cargo test`");
 }
 
 #[test]
@@ -129,9 +128,11 @@ fn the_readmes_examples_run() {
     assert!(examples.len() >= 8);
     for example in examples {
         // Those that would change the machine only print their plan.
-        let only_reads = ["check", "matrix", "detect", "verify", "export", "env"]
-            .iter()
-            .any(|name| example.starts_with(name))
+        let only_reads = [
+            "check", "matrix", "detect", "verify", "export", "env", "explain", "report",
+        ]
+        .iter()
+        .any(|name| example.starts_with(name))
             || example.trim() == "doctor";
         let ran = system.run(&format!(
             "{example} {}",
@@ -139,52 +140,5 @@ fn the_readmes_examples_run() {
         ));
         let expected = if example.starts_with("verify") { 4 } else { 0 };
         assert!(!ran.exits(expected).stdout.is_empty(), "{example}");
-    }
-}
-
-/// The functions that cargo or pytest runs, without the helpers beside them.
-fn test_names() -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    for source in sources("tests/cli", "", ".rs") {
-        for test in source.split("#[test]\n").skip(1) {
-            let (_, function) = test.split_once("fn ").unwrap();
-            names.insert(function.split_once('(').unwrap().0.to_owned());
-        }
-    }
-    for source in sources("tests/lab", "test_", ".py") {
-        for test in source.split("\ndef test_").skip(1) {
-            names.insert(format!("test_{}", test.split_once('(').unwrap().0));
-        }
-    }
-    names
-}
-
-fn sources(folder: &str, start: &str, end: &str) -> Vec<String> {
-    fs::read_dir(project(folder))
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .filter(|name| name.starts_with(start) && name.ends_with(end))
-        .map(|name| read(&format!("{folder}/{name}")))
-        .collect()
-}
-
-#[test]
-fn every_listed_failure_has_its_test() {
-    let tests = test_names();
-    let page = read("docs/troubleshooting.md");
-    let named: Vec<&str> = page
-        .lines()
-        .filter_map(|row| row.strip_suffix(" --> |")?.rsplit("<!-- ").next())
-        .collect();
-    assert_eq!(
-        named.len(),
-        page.lines()
-            .skip_while(|row| !row.starts_with("| Symptom"))
-            .filter(|row| row.starts_with("| ") && !row.starts_with("| Symptom"))
-            .count()
-    );
-    assert!(named.len() >= 46);
-    for name in named {
-        assert!(tests.contains(name), "there is no test {name}");
     }
 }

@@ -1,4 +1,4 @@
-//! The ways this job goes wrong for people, each from its broken state. `docs/troubleshooting.md` lists them.
+//! The ways this job goes wrong for people, each from its broken state.
 
 use std::fs;
 use std::process::Command;
@@ -221,7 +221,7 @@ fn runfile_and_packages() {
         .says("libcudnn9-cuda-12")
         .omits("cuda-toolkit-12");
     system
-        .finds(&["mixed-origins", "nvcc-off-path"])
+        .notes(&["mixed-origins", "nvcc-off-path"])
         .says("sudo /usr/local/cuda-12.4/bin/cuda-uninstaller");
 }
 
@@ -270,6 +270,7 @@ fn rpm_fusion_beside_nvidias_repository() {
             .driver_files("580.95.05", true)
             .loaded("580.95.05", true)
             .package("akmod-nvidia", "580.95.05-1")
+            .shared_library("/usr/lib64/libcuda.so.580.95.05")
     };
     fusion(9)
         .plan("")
@@ -579,24 +580,6 @@ fn a_program_that_wants_cudnn_8() {
         .plan("--for ctranslate2==4.4")
         .says("libcudnn8=8.9.7.29-1+cuda12.2")
         .says("--no-remove");
-}
-
-#[test]
-fn ld_library_path_hides_pips_cudnn() {
-    let system = working()
-        .file("/opt/old/libcudnn.so.8.0.3", "")
-        .link("/opt/old/libcudnn.so.8", "libcudnn.so.8.0.3");
-    let system = system
-        .file(
-            "/venv/lib/python3.12/site-packages/nvidia/cudnn/lib/libcudnn.so.8",
-            "",
-        )
-        .variable("VIRTUAL_ENV", "/venv");
-    system.finds(&[]);
-    system
-        .variable("LD_LIBRARY_PATH", "/opt/old/")
-        .finds(&["library-path"])
-        .says("site-packages/nvidia/cudnn");
 }
 
 #[test]

@@ -39,3 +39,24 @@ int cudnnConvolutionForward(void *handle, const float *alpha, Shape *xs, const f
   }
   return 0;
 }
+
+/* The driver's own interface. Its kernel is the PTX's, written out in C. */
+int cuInit(unsigned flags) { return getenv("FAKE") ? atoi(getenv("FAKE")) : flags; }
+int cuDeviceGetCount(int *count) { *count = fakes("one") ? 1 : 2; return 0; }
+int cuDeviceGet(int *device, int index) { *device = index; return 0; }
+int cuDeviceGetName(char *name, int size, int device) { strncpy(name, "NVIDIA H100", size); return 0; }
+int cuDeviceGetAttribute(int *mode, int attribute, int device) { *mode = fakes("prohibited") ? 2 : fakes("exclusive") ? 3 : 0; return attribute != 20; }
+int cuDevicePrimaryCtxRetain(void **context, int device) { return fakes("exclusive") ? 46 : 0; }
+int cuDevicePrimaryCtxRelease_v2(int device) { return 0; }
+int cuCtxSetCurrent(void *context) { return 0; }
+int cuCtxSynchronize(void) { if (fakes("abort")) abort(); return 0; }
+int cuModuleLoadDataEx(void **module, const char *ptx) { return fakes("no-jit") ? 221 : strstr(ptx, ".entry squares") ? 0 : 218; }
+int cuModuleGetFunction(void **kernel, void *module, const char *name) { return strcmp(name, "squares") ? 500 : 0; }
+int cuMemAlloc_v2(void **memory, size_t size) { return cudaMalloc(memory, size); }
+int cuMemcpyDtoH_v2(void *to, const void *from, size_t size) { return cudaMemcpy(to, from, size, 2); }
+int cuLaunchKernel(void *kernel, unsigned gx, unsigned gy, unsigned gz, unsigned threads, unsigned by, unsigned bz,
+                   unsigned shared, void *stream, void **arguments, void **extra) {
+  unsigned *out = *(unsigned **)arguments[0], seed = *(unsigned *)arguments[1];
+  for (unsigned i = 0; i < threads; i++) out[i] = i * i + seed + (fakes("wrong") && i == 200);
+  return 0;
+}

@@ -7,7 +7,6 @@ use cuda_wizard::app::{Context, Outcome, Verification};
 use cuda_wizard::base::error::Error;
 use cuda_wizard::base::host::Host;
 use cuda_wizard::catalog::Catalog;
-use cuda_wizard::doctor::Diagnosis;
 use cuda_wizard::machine::Description;
 use cuda_wizard::machine::Request;
 use cuda_wizard::session::Event;
@@ -29,6 +28,7 @@ fn wizard_on(system: &System) -> Wizard {
     .map(|(name, value)| (name.into(), value.into()));
     let host = Host::mounted_at(system.root.path().into()).with_variables(variables.into());
     let context = Context {
+        python: None,
         host,
         catalog: Catalog::load(None).unwrap(),
         description: Description::default(),
@@ -38,7 +38,7 @@ fn wizard_on(system: &System) -> Wizard {
     let mut machine = context.machine().unwrap();
     (machine.is_another_machine, machine.free_bytes) =
         (false, [("/usr/local".into(), 80_000_000_000)].into());
-    let diagnosis = Diagnosis::of(&context.host, &context.catalog, &machine);
+    let diagnosis = cuda_wizard::app::diagnose::of(&context, &machine);
     let mut wizard = Wizard::new(
         Arc::new(context),
         Request::default(),

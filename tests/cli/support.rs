@@ -400,6 +400,10 @@ impl System {
     }
 
     pub fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let mut command = command(line);
         command
             .arg("--sysroot")
@@ -408,7 +412,7 @@ impl System {
         if self.path("/catalog.toml").exists() {
             command.arg("--catalog").arg(self.path("/catalog.toml"));
         }
-        Ran::of(&mut command)
+        command
     }
 
     #[track_caller]
@@ -424,14 +428,40 @@ impl System {
     /// Asserts that doctor finds exactly these, and returns its report.
     #[track_caller]
     pub fn finds(&self, ids: &[&str]) -> Ran {
+        self.assert_ids("findings", ids);
+        self.run("doctor").exits(if ids.is_empty() { 0 } else { 4 })
+    }
+
+    /// The same for a machine with nothing but these notes.
+    #[track_caller]
+    pub fn notes(&self, ids: &[&str]) -> Ran {
+        self.assert_ids("notes", ids);
+        self.finds(&[])
+    }
+
+    #[track_caller]
+    fn assert_ids(&self, list: &str, ids: &[&str]) {
         let json = self.run("doctor --json").json();
-        let found: Vec<&str> = json["findings"]
+        let found: Vec<&str> = json[list]
             .as_array()
             .unwrap()
             .iter()
             .map(|finding| finding["id"].as_str().unwrap())
             .collect();
         assert_eq!(found, ids, "{json:#}");
-        self.run("doctor").exits(if ids.is_empty() { 0 } else { 4 })
+    }
+
+    /// `file`, with the link that the loader looks for.
+    pub fn shared_library(self, file: &str) -> Self {
+        let (stem, version) = file.rsplit_once(".so.").unwrap();
+        let major = if stem.ends_with("libcuda") {
+            "1"
+        } else {
+            version.split('.').next().unwrap()
+        };
+        self.file(file, "").link(
+            &format!("{stem}.so.{major}"),
+            file.rsplit('/').next().unwrap(),
+        )
     }
 }

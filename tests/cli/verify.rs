@@ -4,26 +4,63 @@ use std::process::Command;
 
 use crate::support::{System, project};
 
+fn hopper() -> System {
+    System::ubuntu("24.04")
+        .gpu("2330")
+        .gpu("2330")
+        .driver("580.95.05", true)
+}
+
+/// Its /lib has the stand-in under each of `names`.
+fn stand_in(names: &[&str]) -> System {
+    let built = hopper().file("/lib/placeholder", "");
+    let library = built.path("/lib/stand-in");
+    let mut compiler = Command::new("cc");
+    compiler
+        .args(["-shared", "-fPIC", "-o"])
+        .arg(&library)
+        .arg(project("tests/cli/fake_cuda.c"));
+    assert!(compiler.status().unwrap().success());
+    for name in names {
+        std::fs::copy(&library, built.path(&format!("/lib/{name}"))).unwrap();
+    }
+    built
+}
+
+#[test]
+fn with_no_toolkit_the_driver_alone_is_proven() {
+    let built = stand_in(&["libcuda.so.1"]);
+    let verify = |fault: &str| {
+        hopper()
+            .variable("LD_LIBRARY_PATH", built.path("/lib").to_str().unwrap())
+            .variable("FAKE", fault)
+            .run("verify")
+    };
+    verify("")
+        .exits(0)
+        .says("passed A kernel runs on GPU 1 (H100)")
+        .says("The GPU works.")
+        .omits("skipped");
+    for (fault, cause) in [
+        ("wrong", "differs from the CPU's"),
+        ("no-jit", "libnvidia-ptxjitcompiler"),
+        ("999", "rmmod nvidia_uvm"),
+        ("one", "GPU 1: CUDA does not see it"),
+        ("abort", "crashed with signal 6"),
+    ] {
+        verify(fault).exits(4).says("FAILED").says(cause);
+    }
+    for mode in ["prohibited", "exclusive"] {
+        verify(mode)
+            .exits(4)
+            .says("skipped A kernel runs on GPU 0")
+            .omits("FAILED");
+    }
+}
+
 #[test]
 fn each_outcome_is_named() {
-    let hopper = || {
-        System::ubuntu("24.04")
-            .gpu("2330")
-            .gpu("2330")
-            .driver("580.95.05", true)
-    };
-    let built = hopper().file("/lib/placeholder", "");
-    let library = built.path("/lib/libcudart.so.12");
-    assert!(
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .arg(&library)
-            .arg(project("tests/cli/fake_cuda.c"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    std::fs::copy(&library, built.path("/lib/libcudnn.so.9")).unwrap();
+    let built = stand_in(&["libcudart.so.12", "libcudnn.so.9"]);
     let verify = |system: System, fault: &str| {
         let system = system
             .file("/usr/local/cuda-12.6/lib64/libcudart.so.12", "")

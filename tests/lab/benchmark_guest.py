@@ -56,9 +56,9 @@ def seconds(argv: list[str]) -> float:
     return time.perf_counter() - began
 
 
-def alternately(*commands: str) -> list[float]:
+def alternately(*commands: str, repeats: int = REPEATS) -> list[float]:
     """Medians of commands too quick to time once. Taking turns spreads any disturbance evenly."""
-    rounds = [[seconds(shlex.split(command)) for command in commands] for _ in range(REPEATS)]
+    rounds = [[seconds(shlex.split(command)) for command in commands] for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -133,9 +133,16 @@ def memory() -> Result:
     return {"peak": sum(peaks.values()) / 1e6, "processes": len(peaks), "megabytes": megabytes_served()}
 
 
+def doctor() -> Result:
+    os.environ["PYTHONPATH"] = "/out/lib/python3.11/site-packages"
+    assert "PyTorch 2.16.0 for CUDA" in sh("cuda-wizard", "doctor")
+    ours, python = alternately("cuda-wizard doctor", "python3 -c 'import torch'", repeats=5)
+    return {"seconds": ours, "baseline": python}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("measurement", choices=["by-hand", "wizard", "dry-run", "big-module", "second-run", "memory"])
+    parser.add_argument("measurement")
     parser.add_argument("--scale", type=float)
     parser.add_argument("--build-seconds", type=float, default=0)
     options = parser.parse_args()
@@ -150,6 +157,7 @@ def main() -> None:
         "big-module": big_module,
         "second-run": second_run,
         "memory": memory,
+        "doctor": doctor,
     }
     print(json.dumps(measure[options.measurement]()))
 

@@ -45,7 +45,7 @@ def shape(rust, aliases):
 
 
 def test_functions_and_constants_match_the_headers(tmp_path):
-    source = " ".join(re.sub(r"//.*", "", (FOLDER / "../../src/verify/ffi.rs").read_text()).split())
+    source = " ".join(re.sub(r"//.*", "", (FOLDER / "../../src/probe/ffi.rs").read_text()).split())
     aliases = dict(re.findall(r"type (\w+) = ([^;]+);", source))
     functions = {
         name: " ".join(

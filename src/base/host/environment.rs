@@ -14,6 +14,13 @@ impl Host {
         rustix::process::geteuid().is_root()
     }
 
+    /// Where sudo made this process root: the ids of the user who ran it, and of their group.
+    pub fn sudo_user(&self) -> Option<(u32, u32)> {
+        let uid = self.variable("SUDO_UID")?.parse().ok()?;
+        let gid = self.variable("SUDO_GID")?.parse().ok()?;
+        (self.is_root() && uid != 0).then_some((uid, gid))
+    }
+
     /// The file of the running wizard.
     pub fn current_exe(&self) -> io::Result<PathBuf> {
         std::env::current_exe()
@@ -37,11 +44,22 @@ impl Host {
 
     /// An empty variable counts as not set.
     pub fn variable(&self, name: &str) -> Option<String> {
+        self.variable_even_if_empty(name)
+            .filter(|value| !value.is_empty())
+    }
+
+    pub fn variable_even_if_empty(&self, name: &str) -> Option<String> {
         self.forwarded
             .get(name)
             .cloned()
             .or_else(|| std::env::var(name).ok())
-            .filter(|value| !value.is_empty())
+    }
+
+    /// All that are text.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
     }
 
     /// Proxy settings under their lower-case names, the only ones that apt reads.

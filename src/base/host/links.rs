@@ -39,11 +39,21 @@ impl Host {
 
     /// Follows `path` to the end of its chain of links, staying inside the machine's root.
     pub fn follow(&self, path: impl AsRef<Path>) -> String {
+        self.chain_of_links(path).pop().unwrap_or_default()
+    }
+
+    /// `path`, and then each path that it leads to.
+    pub fn chain_of_links(&self, path: impl AsRef<Path>) -> Vec<String> {
         let start = path.as_ref().to_owned();
-        let chain = std::iter::successors(Some(start), |path| self.target_of(path));
-        let end = chain.take(MAX_LINKS).last().unwrap_or_default();
-        let tidied: PathBuf = end.components().collect();
-        tidied.to_string_lossy().into_owned()
+        std::iter::successors(Some(start), |path| self.target_of(path))
+            .take(MAX_LINKS)
+            .map(|path| {
+                path.components()
+                    .collect::<PathBuf>()
+                    .to_string_lossy()
+                    .into_owned()
+            })
+            .collect()
     }
 
     fn target_of(&self, link: &Path) -> Option<PathBuf> {

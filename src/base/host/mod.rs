@@ -4,6 +4,7 @@
 //! An error names the path.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod accounts;
 mod checksums;
 mod commands;
 mod environment;
@@ -21,7 +22,7 @@ pub use checksums::{sha256, sha256_of_stream};
 pub use commands::within_time_limit;
 /// An open file whose errors name its path.
 pub use fs_err::File;
-pub use read::read_input;
+pub use read::{MAX_INPUT_BYTES, read_input};
 pub use tree::Tree;
 
 /// The default is the running machine.

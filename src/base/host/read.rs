@@ -9,10 +9,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
+use rustix::fs::Access;
+use rustix::io::Errno;
+
 use super::{File, Host, could_not};
 use crate::base::error::{Error, Result};
+use crate::base::text;
 
-const MAX_INPUT_BYTES: u64 = 16 << 20;
+pub const MAX_INPUT_BYTES: u64 = 16 << 20;
 
 impl Host {
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
@@ -72,6 +76,11 @@ impl Host {
         Some((device, space.f_bavail.saturating_mul(space.f_frsize)))
     }
 
+    /// Whether this user may read and write it. The file is not opened, since that starts a GPU.
+    pub fn can_use(&self, path: impl AsRef<Path>) -> Result<(), Errno> {
+        rustix::fs::access(self.path(path), Access::READ_OK | Access::WRITE_OK)
+    }
+
     /// Opens a file or a folder for reading.
     pub fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
         File::open(self.path(path))
@@ -85,6 +94,19 @@ impl Host {
             return Err(io::Error::other(message));
         }
         fs_err::read(path)
+    }
+
+    /// For a file that anyone may have made.
+    pub fn bytes_up_to(&self, path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
+        let path = path.as_ref();
+        if self.metadata(path)?.len() > limit {
+            return Err(io::Error::other(format!(
+                "{} is larger than {}",
+                path.display(),
+                text::bytes(limit)
+            )));
+        }
+        self.bytes(path)
     }
 
     /// Bytes that are not UTF-8 are replaced.

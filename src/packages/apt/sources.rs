@@ -1,6 +1,6 @@
 //! apt's source files, in both of their formats, and the keys that they are checked with.
 
-use super::super::sections::{Section, cuda_source, numbered, stanzas};
+use super::super::sections::{Section, cuda_source, deleted_installer, numbered, stanzas};
 use crate::base::host::Host;
 use crate::base::openpgp;
 use crate::base::text::mask_credentials;
@@ -34,18 +34,33 @@ pub fn shared_keyrings(host: &Host) -> Vec<String> {
     parts.chain(["/etc/apt/trusted.gpg".into()]).collect()
 }
 pub fn read(host: &Host, path: &str, text: &str, machine: &mut Machine) -> Vec<Source> {
+    if let Some(page) = web_page(path, text) {
+        return vec![page];
+    }
     let entries = entries(path, text);
     machine.setup.has_jetpack_source |= entries
         .iter()
         .any(|entry| entry.is_enabled && entry.url.contains("/jetson/"));
     let source = |entry: &AptEntry| {
-        let source = entry.as_cuda_source().filter(|source| source.is_enabled)?;
+        let found = cuda_source(&entry.url).or_else(|| deleted_installer(host, &entry.url))?;
+        let source = Some(entry.describing(found)).filter(|source| source.is_enabled)?;
         Some(Source {
             key_fingerprints: trusted_keys(host, entry.signed_by.as_deref()),
             ..source
         })
     };
     entries.iter().filter_map(source).collect()
+}
+
+/// NVIDIA's guides save a source file with curl, and for an unknown release that saves the server's error page.
+fn web_page(path: &str, text: &str) -> Option<Source> {
+    let is_page = path.contains("nvidia") && text.trim_start().starts_with('<');
+    is_page.then(|| Source {
+        lines: (1, text.lines().count()),
+        url: "a saved web page".into(),
+        is_enabled: true,
+        ..Source::default()
+    })
 }
 
 /// Without `signed-by`, apt trusts every key in its shared keyrings.
@@ -150,6 +165,10 @@ fn address(uri: &str, suite: &str) -> String {
 
 impl AptEntry {
     pub fn as_cuda_source(&self) -> Option<Source> {
+        Some(self.describing(cuda_source(&self.url)?))
+    }
+
+    fn describing(&self, source: Source) -> Source {
         let key = self.signed_by.as_ref().map(|key| {
             if key.contains("BEGIN PGP") {
                 "(inline)".into()
@@ -157,13 +176,13 @@ impl AptEntry {
                 key.replace('\n', " ")
             }
         });
-        Some(Source {
+        Source {
             lines: self.lines,
             is_enabled: self.is_enabled,
             is_source_code: self.is_source_code,
             key,
             shared: self.shared.clone(),
-            ..cuda_source(&self.url)?
-        })
+            ..source
+        }
     }
 }

@@ -41,6 +41,10 @@ impl PackageSyntax for Apt {
         &CONVENTIONS
     }
 
+    fn libcuda_package(&self, _: &Machine) -> &'static str {
+        "libcuda1"
+    }
+
     fn source_path(&self, repository: &Repository, arch: Arch) -> String {
         format!(
             "/etc/apt/sources.list.d/cuda-{}-{}.list",

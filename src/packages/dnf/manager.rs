@@ -139,13 +139,13 @@ impl PackageManager for Dnf {
 
     fn read_sources(
         &self,
-        _: &Host,
+        host: &Host,
         repository: &Repository,
         _: &str,
         text: &str,
         machine: &mut Machine,
     ) -> Vec<Source> {
-        sources::read(text, repository.release.major(), machine)
+        sources::read(host, text, repository.release.major(), machine)
     }
 
     fn read_holds(&self, host: &Host, setup: &mut Setup) {

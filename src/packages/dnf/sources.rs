@@ -1,6 +1,6 @@
 //! dnf's `.repo` files, its lock list and its module streams.
 
-use super::super::sections::{Section, cuda_source, ini_sections};
+use super::super::sections::{Section, cuda_source, deleted_installer, ini_sections};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::base::text::{is_word, mask_credentials, printable};
@@ -14,7 +14,7 @@ pub fn files(host: &Host) -> Vec<String> {
         .collect()
 }
 
-pub fn read(text: &str, release: u32, machine: &mut Machine) -> Vec<Source> {
+pub fn read(host: &Host, text: &str, release: u32, machine: &mut Machine) -> Vec<Source> {
     let arch = machine.system.arch.uname();
     let expand = |value: &str| {
         value
@@ -37,7 +37,11 @@ pub fn read(text: &str, release: u32, machine: &mut Machine) -> Vec<Source> {
     machine.setup.repositories.extend(others);
     sections
         .iter()
-        .filter_map(|section| section.as_cuda_source(expand))
+        .filter_map(|section| {
+            section
+                .as_cuda_source(expand)
+                .or_else(|| section.as_deleted_installer(host))
+        })
         .filter(|source| source.id.as_deref().is_some_and(is_word))
         .collect()
 }
@@ -62,6 +66,15 @@ pub fn version_locks(host: &Host) -> Vec<String> {
 }
 
 impl Section {
+    fn as_deleted_installer(&self, host: &Host) -> Option<Source> {
+        Some(Source {
+            lines: self.lines,
+            is_enabled: self.is_enabled(),
+            id: Some(self.name.clone()),
+            ..deleted_installer(host, &self.value("baseurl")?)?
+        })
+    }
+
     /// `expand` fills in dnf's variables.
     pub fn as_cuda_source(&self, expand: impl Fn(&str) -> String) -> Option<Source> {
         let excludes = self

@@ -9,7 +9,7 @@ use crate::base::shell::{
 };
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, Repository};
-use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Source};
+use crate::machine::{Arch, DriverChoice, Machine, Origin, PackageChange, Source};
 use crate::steps::{
     Action, Around, DriverHolds, Edit, Endpoint, Goal, Moment, Package, Plan, Scope, SignedPackage,
     Target, Transaction, VersionHold,
@@ -41,6 +41,14 @@ static CONVENTIONS: Conventions = Conventions {
 impl PackageSyntax for Dnf {
     fn conventions(&self) -> &'static Conventions {
         &CONVENTIONS
+    }
+
+    fn libcuda_package(&self, machine: &Machine) -> &'static str {
+        if machine.driver.origin == Origin::RpmFusion {
+            "xorg-x11-drv-nvidia-cuda"
+        } else {
+            "nvidia-driver-cuda"
+        }
     }
 
     fn source_path(&self, repository: &Repository, _: Arch) -> String {

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
@@ -80,6 +81,10 @@ pub struct Args {
     #[arg(long, global = true, value_name = "DIR", help_heading = MACHINE)]
     pub sysroot: Option<PathBuf>,
 
+    /// The Python environment to check, in place of the active one: its folder or interpreter
+    #[arg(long, global = true, value_name = "PATH", help_heading = MACHINE)]
+    pub python: Option<PathBuf>,
+
     /// Stands for https://developer.download.nvidia.com
     #[arg(long, global = true, value_name = "URL", help_heading = WHERE)]
     pub mirror: Option<String>,
@@ -135,12 +140,20 @@ pub enum Command {
     Check,
     /// Prove the install on the GPU
     Verify,
-    /// Find what is wrong
+    /// Check everything from the card to your Python environment
     Doctor {
         /// Turn the safe remedies into a plan
         #[arg(long)]
         fix: bool,
     },
+    /// Give the cause and the remedy of an error text
+    Explain {
+        /// The error, or a whole log; read from stdin if it is left out
+        #[arg(value_name = "TEXT")]
+        text: Vec<OsString>,
+    },
+    /// Print a text for a support ticket, with nothing private in it
+    Report,
     /// Make another installed toolkit the active one
     Use {
         /// An installed toolkit, such as 12.6
@@ -186,7 +199,11 @@ pub enum Command {
     Man,
     #[command(name = crate::apply::worker::WORKER_COMMAND, hide = true)]
     Apply,
-    #[command(name = crate::verify::probe::COMMAND, hide = true)]
+    #[command(name = crate::probe::driver::START, hide = true)]
+    ProbeStart,
+    #[command(name = crate::probe::driver::KERNEL, hide = true)]
+    ProbeKernel,
+    #[command(name = crate::probe::runtime::COMMAND, hide = true)]
     Probe {
         cuda_major: u32,
         cudnn_major: Option<u32>,

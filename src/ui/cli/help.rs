@@ -25,7 +25,8 @@ Usage: cuda-wizard              the guided wizard
 
 Commands:
   detect, matrix, check         what is here, what fits, and why
-  verify, doctor [--fix]        prove it on the GPU; find and mend faults
+  verify, doctor [--fix]        prove it on the GPU; find and fix faults
+  explain TEXT, report          what an error means; a text for a ticket
   use X.Y, env, uninstall [X.Y] switch toolkits; remove one, or everything
   export FORMAT, bundle DIR     for Docker, Ansible, cloud-init; for offline use
 

@@ -10,6 +10,7 @@ use crate::base::openpgp::Pin;
 use crate::catalog::{Catalog, Version};
 use crate::machine::request::{typed_mirror, typed_version};
 use crate::machine::{Description, DriverWish, Request, WantedFramework};
+use crate::python::Environment;
 use crate::stored::machine_file;
 
 pub fn context(args: &Args) -> Result<Context> {
@@ -19,8 +20,14 @@ pub fn context(args: &Args) -> Result<Context> {
     let recorded = read_named(args.machine.as_deref(), "machine file")?
         .map(|text| machine_file::from_json(&text))
         .transpose()?;
+    let python = args
+        .python
+        .as_deref()
+        .map(|path| Environment::named(&host, &with_home(path)?.to_string_lossy()))
+        .transpose()?;
     Ok(Context {
         host,
+        python,
         catalog,
         description: Description {
             gpus: args.gpu.clone(),

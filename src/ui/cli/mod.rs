@@ -22,6 +22,7 @@ pub use inputs::without_typed_passwords;
 use crate::app::{Context, Verification};
 use crate::base::error::{Exit, Result};
 use crate::machine::Request;
+use crate::probe;
 use crate::ui::output::print;
 
 /// What is left to do once the command line has been dealt with.
@@ -52,17 +53,8 @@ pub fn run() -> Result<Next> {
         print(Args::command().render_help().to_string())?;
         return Ok(Next::Exit(Exit::Done));
     }
-    // The two helper processes get their input from their parent, not from options.
-    match args.command {
-        Some(Command::Apply) => return crate::apply::worker::main().map(Next::Exit),
-        Some(Command::Probe {
-            cuda_major,
-            cudnn_major,
-        }) => {
-            crate::verify::probe::main(cuda_major, cudnn_major);
-            return Ok(Next::Exit(Exit::Done));
-        }
-        _ => {}
+    if let Some(exit) = args.command.as_ref().and_then(run_helper) {
+        return exit.map(Next::Exit);
     }
     options::check_resolve(&args)?;
     let context = inputs::context(&args)?;
@@ -72,6 +64,21 @@ pub fn run() -> Result<Next> {
         context,
         request,
     })
+}
+
+/// The helper processes get their input from their parent, not from options.
+fn run_helper(command: &Command) -> Option<Result<Exit>> {
+    match *command {
+        Command::Apply => return Some(crate::apply::worker::main()),
+        Command::Probe {
+            cuda_major,
+            cudnn_major,
+        } => probe::runtime::main(cuda_major, cudnn_major),
+        Command::ProbeStart => probe::driver::start(),
+        Command::ProbeKernel => probe::driver::run_kernels(),
+        _ => return None,
+    }
+    Some(Ok(Exit::Done))
 }
 
 /// `None` if it asks for the help or the version.
@@ -109,7 +116,11 @@ fn dispatch(invocation: Invocation) -> Result<Next> {
         Command::Catalog => short_commands::catalog(&invocation),
         Command::Completions { shell } => help::print_completions(*shell),
         Command::Man => help::print_manual(),
-        Command::Apply | Command::Probe { .. } => Ok(Exit::Usage),
+        Command::Explain { text } => doctor::explain(&invocation, text),
+        Command::Report => doctor::report(&invocation),
+        Command::Apply | Command::Probe { .. } | Command::ProbeStart | Command::ProbeKernel => {
+            Ok(Exit::Usage)
+        }
     };
     exit.map(Next::Exit)
 }

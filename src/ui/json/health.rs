@@ -1,11 +1,11 @@
-//! `verify --json` and `doctor --json`
+//! What `verify`, `doctor` and `explain` print with `--json`.
 
 use serde::Serialize;
 
 use crate::app::Outcome;
 use crate::base::error::Exit;
 use crate::doctor::{
-    Diagnosis, {self},
+    Diagnosis, Explanation, {self},
 };
 use crate::plan::Remedy;
 use crate::verify::{
@@ -53,6 +53,8 @@ impl<'a> From<&'a verify::Check> for CheckResult<'a> {
 #[derive(Serialize)]
 pub struct Doctor<'a> {
     findings: Vec<Finding<'a>>,
+    notes: Vec<Finding<'a>>,
+    checked: Vec<Checked>,
     other_installs: Vec<OtherInstall<'a>>,
 }
 
@@ -69,7 +71,9 @@ impl<'a> From<&'a Diagnosis> for Doctor<'a> {
             removal: &install.removal,
         });
         Self {
-            findings: diagnosis.findings.iter().map(Into::into).collect(),
+            findings: diagnosis.problems().into_iter().map(Into::into).collect(),
+            notes: diagnosis.notes().into_iter().map(Into::into).collect(),
+            checked: diagnosis.rows.iter().map(Into::into).collect(),
             other_installs: other_installs.collect(),
         }
     }
@@ -92,6 +96,54 @@ impl<'a> From<&'a doctor::Finding> for Finding<'a> {
             evidence: &finding.evidence,
             remedy: &finding.remedy,
             fix: finding.fix.map(fix_name),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Checked {
+    name: &'static str,
+    status: &'static str,
+    detail: String,
+}
+
+impl From<&doctor::Row> for Checked {
+    fn from(row: &doctor::Row) -> Self {
+        Self {
+            name: row.link.title(),
+            status: match row.status() {
+                doctor::Status::Passed => "passed",
+                doctor::Status::Failed => "failed",
+                doctor::Status::Skipped => "skipped",
+            },
+            detail: row.detail(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Explain<'a> {
+    errors: Vec<Explained<'a>>,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    id: &'a str,
+    cause: &'a str,
+    remedy: &'a str,
+    findings: Vec<Finding<'a>>,
+}
+
+impl<'a> From<&'a [Explanation]> for Explain<'a> {
+    fn from(explanations: &'a [Explanation]) -> Self {
+        let errors = explanations.iter().map(|explanation| Explained {
+            id: &explanation.error.id,
+            cause: &explanation.error.cause,
+            remedy: &explanation.remedy,
+            findings: explanation.found_here.iter().map(Into::into).collect(),
+        });
+        Self {
+            errors: errors.collect(),
         }
     }
 }

@@ -8,7 +8,7 @@ mod plans;
 
 pub use choices::{Check, Matrix};
 pub use events::{DoctorResult, Event, RunResult};
-pub use health::{Doctor, Verify};
+pub use health::{Doctor, Explain, Verify};
 pub use plans::{Detect, DryRun};
 use serde::Serialize;
 

@@ -147,7 +147,7 @@ impl Wizard {
 
     /// Having no driver yet is what the wizard is for, not news.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        let findings = self.diagnosis.findings.iter();
+        let findings = self.diagnosis.problems().into_iter();
         findings.filter(|finding| !matches!(finding.cause, Cause::NoDriver))
     }
 

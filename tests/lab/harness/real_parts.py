@@ -81,6 +81,15 @@ def cudnn() -> Path:
     return cached("cudnn-9.5.0", make)
 
 
+def ptxas(wheel: str) -> Path:
+    """The assembler in one of NVIDIA's nvcc wheels."""
+
+    def make(folder: Path) -> None:
+        fetch(wheel, sys.executable, "-m", "pip", "install", "--no-deps", "--no-cache-dir", "--target", folder, wheel)
+
+    return next(cached(wheel, make).glob("nvidia/*/bin/ptxas"))
+
+
 def nvml() -> Path:
     """The real libnvidia-ml.so.1, from Debian's non-free area, by way of private package lists."""
 

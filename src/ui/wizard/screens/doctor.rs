@@ -8,15 +8,16 @@ use crate::base::text;
 
 pub fn draw(page: &mut Page) {
     let diagnosis = &page.wizard.diagnosis;
-    let count = if diagnosis.findings.is_empty() {
+    let problems = diagnosis.problems();
+    let count = if problems.is_empty() {
         "no problems".into()
     } else {
-        text::count(diagnosis.findings.len(), "problem")
+        text::count(problems.len(), "problem")
     };
     page.heading(&format!("Doctor found {count}"), "");
     page.buttons();
     let mut lines = Lines::new();
-    for finding in &diagnosis.findings {
+    for finding in problems {
         lines.extend(
             page.marked(
                 "✗ ".fg(TROUBLE),

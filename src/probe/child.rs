@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Expected;
 use crate::base::host::Host;
 
 const OUTPUT_LIMIT: u64 = 1 << 20;
+const LINE_LIMIT: usize = 300;
 
 #[derive(Clone, Debug)]
 pub struct Finished {
@@ -50,6 +50,20 @@ impl Finished {
         trouble.chain(line).collect::<Vec<_>>().join(": ")
     }
 
+    /// The same for Python, which names the cause last.
+    pub fn ending(&self) -> String {
+        let trouble = self.trouble.iter().map(Trouble::to_string);
+        let line = self
+            .output
+            .lines()
+            .map(str::trim)
+            .rfind(|line| !line.is_empty());
+        trouble
+            .chain(line.map(|line| line.chars().take(LINE_LIMIT).collect()))
+            .collect::<Vec<_>>()
+            .join(": ")
+    }
+
     fn telling_line(&self) -> Option<&str> {
         const SIGNS: [&str; 4] = ["error", "fatal", "Unable", "not set up"];
         let mut lines = self
@@ -62,20 +76,6 @@ impl Finished {
             .find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
             .or(lines.next_back())
     }
-}
-
-/// `program` as a new login shell would run it.
-pub fn command(host: &Host, expected: &Expected, program: &str) -> Command {
-    let mut command = host.command(program);
-    for (name, folder) in &expected.environment.prepend {
-        command.env(
-            name,
-            host.variable(name)
-                .map_or(folder.clone(), |rest| format!("{folder}:{rest}")),
-        );
-    }
-    command.envs(expected.environment.set.iter().cloned());
-    command
 }
 
 pub fn run(host: &Host, command: &mut Command, limit: Duration) -> Finished {

@@ -1,4 +1,4 @@
-//! The child process that loads NVIDIA's libraries, since they may abort or hang. It prints one `Report` a line.
+//! The probe of a toolkit: which runtime and cuDNN load, and a convolution on each GPU.
 #![expect(unsafe_code)]
 
 use std::ffi::{CStr, c_int, c_void};
@@ -7,8 +7,8 @@ use std::ptr::null_mut;
 use libloading::Library;
 use serde::{Deserialize, Serialize};
 
-use super::ffi;
-use crate::base::host::Host;
+use super::library::{call, cuda, loaded_path, open};
+use super::{Fault, ffi, print};
 
 pub const COMMAND: &str = "internal-probe";
 const LAYOUT: c_int = ffi::CUDNN_TENSOR_NCHW;
@@ -37,23 +37,7 @@ pub enum Report {
     Convolution(Result<(), Fault>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Fault {
-    Cuda(i32),
-    NoDriver,
-    Cudnn(String),
-    WrongResult,
-}
-
-/// Calls a function of `$library` by the name of its declaration in `ffi`.
-macro_rules! call {
-    ($library:expr, $name:ident($($argument:expr),*)) => {{
-        // SAFETY: `ffi` has this symbol's type, and every pointer passed is to live memory of the size stated.
-        unsafe { $library.get::<ffi::$name>(stringify!($name).as_bytes()).map_err(|error| Fault::Cudnn(error.to_string()))?($($argument),*) }
-    }};
-}
-
-/// The same for a function of cuDNN that returns a status.
+/// `call!` for a function of cuDNN that returns a status.
 macro_rules! call_cudnn {
     ($cudnn:expr, $name:ident($($argument:expr),*)) => {
         cudnn_status($cudnn, call!($cudnn, $name($($argument),*)))
@@ -61,17 +45,22 @@ macro_rules! call_cudnn {
 }
 
 pub fn main(cuda_major: u32, cudnn_major: Option<u32>) {
-    if let Err(Fault::Cudnn(cause)) = probe(cuda_major, cudnn_major) {
+    if let Err(Fault::Unloadable(cause) | Fault::NoFunction(cause)) = probe(cuda_major, cudnn_major)
+    {
         print(&Report::Unloadable { cause });
     }
 }
 
-fn probe(cuda_major: u32, cudnn_major: Option<u32>) -> Result<(), Fault> {
-    let runtime = open(&if cuda_major == 11 {
+pub fn library_name(cuda_major: u32) -> String {
+    if cuda_major == 11 {
         "libcudart.so.11.0".into()
     } else {
         format!("libcudart.so.{cuda_major}")
-    })?;
+    }
+}
+
+fn probe(cuda_major: u32, cudnn_major: Option<u32>) -> Result<(), Fault> {
+    let runtime = open(&library_name(cuda_major))?;
     let mut version = 0;
     let has_version = call!(runtime, cudaRuntimeGetVersion(&mut version)) == 0;
     print(&Report::Runtime {
@@ -99,32 +88,6 @@ fn probe(cuda_major: u32, cudnn_major: Option<u32>) -> Result<(), Fault> {
     // Unloading them while their threads run can crash; the process is about to end anyway.
     std::mem::forget((runtime, cudnn));
     Ok(())
-}
-
-fn print(report: &Report) {
-    println!("{}", serde_json::json!(report));
-}
-
-fn open(name: &str) -> Result<Library, Fault> {
-    // SAFETY: loading runs the library's initialisers, which is why this is a process of its own.
-    unsafe { Library::new(name) }.map_err(|error| Fault::Cudnn(error.to_string()))
-}
-
-fn loaded_path(name: &str) -> String {
-    let maps = Host::default().read("/proc/self/maps").unwrap_or_default();
-    maps.lines()
-        .filter_map(|line| Some(&line[line.find('/')?..]))
-        .find(|path| path.contains(name))
-        .unwrap_or(name)
-        .into()
-}
-
-fn cuda(status: c_int) -> Result<(), Fault> {
-    if status == 0 {
-        Ok(())
-    } else {
-        Err(Fault::Cuda(status))
-    }
 }
 
 fn count_devices(runtime: &Library) -> Result<usize, Fault> {

@@ -1,0 +1,108 @@
+//! Which file the dynamic loader would pick for a library's name, in this user's session.
+
+use super::installs::library_folders;
+use crate::base::host::Host;
+use crate::catalog::Version;
+use crate::machine::Machine;
+
+const CACHE: &str = "/etc/ld.so.cache";
+
+pub struct Loader<'a> {
+    host: &'a Host,
+    /// The folders of LD_LIBRARY_PATH.
+    pub search_path: Vec<String>,
+    /// Names and paths, in the cache's order.
+    cache: Vec<(String, String)>,
+    defaults: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pick {
+    pub path: String,
+    pub route: Route,
+    /// From the name of the file that `path` leads to.
+    pub version: Option<Version>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    SearchPath,
+    System,
+}
+
+impl<'a> Loader<'a> {
+    pub fn of(host: &'a Host, machine: &Machine) -> Self {
+        let search_path = host.variable("LD_LIBRARY_PATH").unwrap_or_default();
+        let search_path = search_path
+            .split([':', ';'])
+            .filter(|folder| folder.starts_with('/'));
+        Self {
+            host,
+            search_path: search_path
+                .map(|folder| folder.trim_end_matches('/').into())
+                .collect(),
+            cache: cached(host),
+            defaults: [library_folders(machine), vec!["/usr/lib".into()]].concat(),
+        }
+    }
+
+    pub fn pick(&self, name: &str) -> Option<Pick> {
+        let in_folder = |folder: &String| format!("{folder}/{name}");
+        let cached = self
+            .cache
+            .iter()
+            .filter(|(known, _)| known == name)
+            .map(|(_, path)| path.clone());
+        let by_system = cached
+            .chain(self.defaults.iter().map(in_folder))
+            .map(|path| (path, Route::System));
+        let by_variable = self
+            .search_path
+            .iter()
+            .map(|folder| (in_folder(folder), Route::SearchPath));
+        let (path, route) = by_variable
+            .chain(by_system)
+            .find(|(path, _)| self.host.is_file(self.host.follow(path)))?;
+        Some(Pick {
+            version: self.version_of(&path),
+            path,
+            route,
+        })
+    }
+
+    /// `cp` without `-P` turns a link into a copy, and then only a sibling's name has the version.
+    fn version_of(&self, path: &str) -> Option<Version> {
+        let in_name = |file: &str| {
+            Version::leading(file.rsplit_once(".so.")?.1).filter(|version| version.parts() > 1)
+        };
+        in_name(&self.host.follow(path)).or_else(|| {
+            let (folder, name) = path.rsplit_once('/')?;
+            let siblings = self.host.list(folder);
+            siblings
+                .iter()
+                .filter(|other| other.starts_with(&format!("{name}.")))
+                .filter_map(|other| in_name(other))
+                .max()
+        })
+    }
+}
+
+impl Pick {
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("/", |(folder, _)| folder)
+    }
+}
+
+/// `libcuda.so.1 (libc6,x86-64) => /usr/lib/libcuda.so.1`. A 32-bit library has no processor in its brackets.
+fn cached(host: &Host) -> Vec<(String, String)> {
+    let cache = host.path(CACHE);
+    let listing = host
+        .output("/sbin/ldconfig", &["-p", "-C", &cache.to_string_lossy()])
+        .unwrap_or_default();
+    let entry = |line: &str| {
+        let (described, path) = line.split_once(" => ")?;
+        let (name, kind) = described.trim().split_once(' ')?;
+        (kind.contains("x86-64") || kind.contains("AArch64")).then(|| (name.into(), path.into()))
+    };
+    listing.lines().filter_map(entry).collect()
+}

@@ -1,0 +1,238 @@
+//! Whether the frameworks of a Python environment can use this GPU, judged from their files.
+
+mod advice;
+mod fault;
+mod libraries;
+
+pub use advice::{Installer, advice_for};
+pub use fault::PythonFault;
+
+use super::row::{Examined, Skip};
+use super::{Cause, Examination, Finding};
+use crate::base::text;
+use crate::catalog::{Build, Capability, Cuda};
+use crate::machine::Arch;
+use crate::python::{CudaBuild, Environment, Flavour, Found, Library, Reading, Wheel};
+
+/// Each group writes the same files.
+const NVIDIAS_CLASHES: [[&str; 2]; 2] = [
+    ["nvidia-cudnn-cu13", "nvidia-cudnn-cu12"],
+    ["nvidia-nccl-cu13", "nvidia-nccl-cu12"],
+];
+
+/// One framework of one environment, on this machine.
+pub struct Subject<'a> {
+    examination: &'a Examination<'a>,
+    environment: &'a Environment,
+    reading: &'a Reading,
+    found: &'a Found,
+}
+
+pub fn examine(examination: &Examination) -> Examined {
+    let Some(environment) = examination.python else {
+        return Examined::skipped(Skip::NoPython);
+    };
+    let reading = &Reading::of(examination.host, environment);
+    let has_gpu = !examination.machine.gpus.is_empty();
+    let mut findings = Vec::new();
+    for found in &reading.frameworks {
+        let subject = Subject {
+            examination,
+            environment,
+            reading,
+            found,
+        };
+        findings.extend(
+            subject
+                .clash()
+                .or_else(|| subject.fault().filter(|_| has_gpu)),
+        );
+    }
+    findings.extend(nvidias_clash(environment, reading));
+
+    let frameworks = text::list(reading.frameworks.iter().map(describe), "and");
+    let examined = match reading.unreadable.first() {
+        Some(unreadable) => Examined::skipped(Skip::Unreadable(unreadable.clone())),
+        None if frameworks.is_empty() => {
+            Examined::skipped(Skip::NoFramework(environment.to_string()))
+        }
+        None if !has_gpu => Examined::skipped(Skip::NoGpuFor(frameworks)),
+        None => Examined::seen(format!("{frameworks}, in {environment}")),
+    };
+    examined.with(findings)
+}
+
+fn describe(found: &Found) -> String {
+    match found.cuda_build().map(|build| build.cuda) {
+        Some(Some(cuda)) => format!("{found} for CUDA {cuda}"),
+        Some(None) => found.to_string(),
+        None => format!("{found} for the CPU"),
+    }
+}
+
+fn overwritten(wheels: &[&Wheel], remedy: String) -> Finding {
+    let names = wheels.iter().map(|wheel| wheel.name.clone()).collect();
+    let evidence = format!("they are installed together in {}", wheels[0].site);
+    Finding::new(
+        Cause::Python(PythonFault::Overwritten(names)),
+        evidence,
+        remedy,
+    )
+}
+
+/// It matters only where a framework of each CUDA is there to lose its own.
+fn nvidias_clash(environment: &Environment, reading: &Reading) -> Option<Finding> {
+    let mut groups = NVIDIAS_CLASHES
+        .iter()
+        .map(|names| reading.packages.side_by_side(names));
+    let wheels = groups.find(|wheels| wheels.len() > 1)?;
+    let majors = reading
+        .frameworks
+        .iter()
+        .filter_map(|found| found.cuda_build()?.cuda.map(|cuda| cuda.major()));
+    let remedy = match crate::choose::without_repeats(majors)[..] {
+        [] => return None,
+        [major] => {
+            let kept = wheels
+                .iter()
+                .find(|wheel| wheel.name.ends_with(&major.to_string()))?;
+            let names: Vec<&str> = wheels.iter().map(|wheel| wheel.name.as_str()).collect();
+            format!(
+                "run `{}`",
+                Installer::In(environment)
+                    .replace(&names, &[format!("{}=={}", kept.name, kept.version)])
+            )
+        }
+        _ => "keep the frameworks for CUDA 12 and those for CUDA 13 in two environments".into(),
+    };
+    Some(overwritten(&wheels, remedy))
+}
+
+impl Subject<'_> {
+    fn clash(&self) -> Option<Finding> {
+        let wheels = self
+            .reading
+            .packages
+            .side_by_side(self.found.library.wheels());
+        // jax and jaxlib are two halves of one.
+        (wheels.len() > 1 && self.found.library != Library::Jax)
+            .then(|| overwritten(&wheels, self.reinstall()))
+    }
+
+    fn fault(&self) -> Option<Finding> {
+        let Self {
+            examination,
+            environment,
+            found,
+            ..
+        } = *self;
+        let in_environment = format!("{} is in {environment}", describe(found));
+        let (fault, evidence) = match &found.flavour {
+            Flavour::Cpu => (PythonFault::CpuBuild(found.library), in_environment),
+            Flavour::NoPlugin => (PythonFault::NoPlugin, in_environment),
+            Flavour::StalePlugin(plugin) => (
+                PythonFault::StalePlugin,
+                format!("jaxlib is {}, and the plugin is {plugin}", found.version),
+            ),
+            Flavour::Cuda(build) => return self.fault_of_build(build),
+        };
+        let is_incidental = self.reading.is_incidental(examination.host, found);
+        Some(self.finding(fault, evidence).note_if(is_incidental))
+    }
+
+    fn fault_of_build(&self, build: &CudaBuild) -> Option<Finding> {
+        // NVIDIA makes a Jetson's wheels, and numbers its driver apart.
+        if self.examination.machine.platform.is_jetson() {
+            return None;
+        }
+        let cuda = build
+            .cuda
+            .map(Cuda::from)
+            .or(self.listed_build().map(|listed| listed.cuda.0))?;
+        self.without_code(build, cuda)
+            .or_else(|| self.driver_too_old(cuda))
+            .or_else(|| libraries::fault(self, build, cuda))
+    }
+
+    /// The catalog's entry for this release, where its files do not say enough.
+    fn listed_build(&self) -> Option<&Build> {
+        let own = self.found.cuda_build()?.cuda;
+        let builds = &self
+            .examination
+            .catalog
+            .framework(self.found.library.name())?
+            .builds;
+        let has_same_cuda = |listed: &Build| match own {
+            Some(cuda) if listed.brings_cuda() => listed.cuda.contains(cuda.into()),
+            Some(cuda) => listed.cuda.0.major == cuda.major(),
+            None => true,
+        };
+        builds
+            .iter()
+            .find(|listed| listed.versions.covers(self.found.version) && has_same_cuda(listed))
+    }
+
+    fn without_code(&self, build: &CudaBuild, cuda: Cuda) -> Option<Finding> {
+        let gpus = self.examination.machine.capabilities();
+        let (lacking, served): (Vec<Capability>, Vec<Capability>) = gpus
+            .into_iter()
+            .partition(|gpu| !self.runs_on(build, cuda, *gpu));
+        let gpu = *lacking.first()?;
+        let mut evidence = format!("{} is in {}", describe(self.found), self.environment);
+        if !build.code.is_empty() {
+            evidence.push_str(&format!(
+                ", with code for {}",
+                text::list(&build.code, "and")
+            ));
+        }
+        // It still works on the other cards.
+        Some(
+            self.finding(PythonFault::NoCode(self.found.library, gpu), evidence)
+                .note_if(!served.is_empty()),
+        )
+    }
+
+    /// What is not known counts as running.
+    fn runs_on(&self, build: &CudaBuild, cuda: Cuda, gpu: Capability) -> bool {
+        let Examination {
+            catalog, machine, ..
+        } = self.examination;
+        if !build.code.is_empty() {
+            return build.code.iter().any(|code| gpu.runs_code_for(*code))
+                || build.ptx.is_some_and(|ptx| ptx <= gpu);
+        }
+        let is_dropped = catalog
+            .toolkit(cuda)
+            .is_some_and(|toolkit| gpu < toolkit.capabilities.0);
+        let is_as_listed = machine.system.arch == Arch::X86_64 && !self.found.is_from_conda;
+        let listed = self.listed_build().filter(|_| is_as_listed);
+        !is_dropped
+            && listed
+                .and_then(|listed| listed.runs_on(gpu))
+                .unwrap_or(true)
+    }
+
+    fn driver_too_old(&self, cuda: Cuda) -> Option<Finding> {
+        let judge = self.examination.judge();
+        let driver = judge.driver?;
+        let major = judge.catalog.cuda_major(cuda)?;
+        let need = judge
+            .minimum_driver(cuda, judge.driver_os())
+            .filter(|_| driver < major.windows_driver.max(major.driver))?;
+        let evidence = format!(
+            "{} needs driver {} or later, and the driver is {driver}",
+            describe(self.found),
+            need.minimum
+        );
+        (!need.is_met_by(driver))
+            .then(|| self.finding(PythonFault::DriverTooOld(self.found.library), evidence))
+    }
+
+    fn finding(&self, fault: PythonFault, evidence: String) -> Finding {
+        Finding::new(Cause::Python(fault), evidence, self.reinstall())
+    }
+
+    fn reinstall(&self) -> String {
+        advice::reinstall(self)
+    }
+}

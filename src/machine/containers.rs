@@ -1,0 +1,58 @@
+//! A machine's container engines, and what they have of NVIDIA's.
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Version;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Containers {
+    pub docker: Option<Docker>,
+    /// This user runs a daemon of their own.
+    pub has_rootless_docker: bool,
+    pub has_podman: bool,
+    pub podman_version: Option<Version>,
+    /// NVIDIA's Container Toolkit, from a package or not.
+    pub has_toolkit: bool,
+    pub toolkit_version: Option<Version>,
+    /// The files that describe the GPUs to Podman and to a recent Docker.
+    pub cdi_specs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Docker {
+    pub kind: DockerKind,
+    pub settings: DaemonSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DockerKind {
+    Engine,
+    Snap,
+    Desktop,
+}
+
+/// What /etc/docker/daemon.json says of NVIDIA's runtime.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DaemonSettings {
+    WithoutRuntime,
+    /// With the runtime's program.
+    WithRuntime(String),
+    /// Only root may read it.
+    Unreadable,
+    Malformed(String),
+}
+
+impl Containers {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn has_docker(&self, kind: DockerKind) -> bool {
+        self.docker
+            .as_ref()
+            .is_some_and(|docker| docker.kind == kind)
+    }
+}

@@ -1,0 +1,173 @@
+//! `explain`, and the page that is made from the same errors.
+
+use std::fs;
+use std::io::{Seek, Write};
+
+use cuda_wizard::catalog::{Catalog, KnownError};
+
+use crate::support::{Ran, System, project};
+
+fn working() -> System {
+    System::ubuntu("24.04")
+        .gpu("2684")
+        .driver("580.95.05", true)
+}
+
+fn known() -> Vec<KnownError> {
+    Catalog::load(None).unwrap().known_errors()
+}
+
+fn piped(system: &System, options: &str, text: &[u8]) -> Ran {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(text).unwrap();
+    file.rewind().unwrap();
+    Ran::of(system.command(&format!("explain {options}")).stdin(file))
+}
+
+fn ids(system: &System, text: &str) -> Vec<String> {
+    let json = piped(system, "--json", text.as_bytes()).exits(0).json();
+    json["errors"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|error| error["id"].as_str().unwrap().into())
+        .collect()
+}
+
+#[test]
+fn every_text_is_found_when_wrapped_coloured_and_of_another_version() {
+    let mut log = String::new();
+    let errors = known();
+    assert!(errors.len() > 60);
+    for error in &errors {
+        let pieces = error.texts.last().unwrap().split(['{', '}']).enumerate();
+        let text: String = pieces
+            .map(|(index, piece)| if index % 2 == 1 { "7.77" } else { piece })
+            .collect();
+        for line in text.replace("...", "some-1.0 words").as_bytes().chunks(11) {
+            log.push_str(&format!(
+                "│ \x1b[1;31m{}\x1b[0m │\r\n",
+                String::from_utf8_lossy(line).to_uppercase()
+            ));
+        }
+    }
+    let expected: Vec<String> = errors.into_iter().map(|error| error.id).collect();
+    assert_eq!(ids(&working(), &log), expected);
+}
+
+#[test]
+fn whole_messages_get_their_own_error_first() {
+    let messages = [
+        (
+            "torch-driver-too-old",
+            "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 12040). Please update",
+        ),
+        (
+            "docker-without-toolkit",
+            "docker: Error response from daemon: could not select device driver \"\" with capabilities: [[gpu]].",
+        ),
+        (
+            "old-nvjitlink",
+            "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12",
+        ),
+        (
+            "mismatch",
+            "^[[31mFailed to initialize NVML: Driver/library^[[0m version mismatch",
+        ),
+        (
+            "unsupported-architecture",
+            "nvcc fatal   : Unsupported gpu architecture 'compute_70'",
+        ),
+        (
+            "mixed-builds",
+            "The following packages have unmet dependencies:\n nvidia-dkms-535 : Depends: nvidia-kernel-common-535 (<= 535.1)",
+        ),
+    ];
+    for (id, message) in messages {
+        assert_eq!(ids(&working(), message)[0], id);
+    }
+}
+
+#[test]
+fn the_remedy_fits_the_machine() {
+    let pascal = System::ubuntu("22.04")
+        .gpu("1b06")
+        .driver("580.95.05", false);
+    pascal
+        .run("explain no kernel image is available for execution on the device")
+        .exits(0)
+        .says("'torch==2.14.*' --index-url https://download.pytorch.org/whl/cu126");
+    let mismatch = "explain Driver/library~version~mismatch";
+    working()
+        .loaded("580.65.06", true)
+        .run(mismatch)
+        .says("loaded module 580.65.06")
+        .says("Reboot; do not reinstall");
+    working()
+        .library("580.105.08")
+        .run(mismatch)
+        .says("reboot will not cure it");
+    working()
+        .run(mismatch)
+        .says("does not see that fault on this machine now");
+}
+
+#[test]
+fn other_text_is_refused() {
+    working()
+        .run("explain KeyError: 'name'")
+        .exits(3)
+        .says("cuda-wizard doctor");
+    piped(&working(), "", b"\xff\xfe\0").exits(3);
+    piped(&working(), "", b"").exits(3);
+    piped(&working(), "", &vec![b' '; (16 << 20) + 1])
+        .exits(2)
+        .says("16 MiB");
+}
+
+#[test]
+fn every_finding_and_framework_that_an_error_names_exists() {
+    let sources = ["cause.rs", "sources.rs", "python/fault.rs"]
+        .map(|name| fs::read_to_string(project(&format!("src/doctor/{name}"))).unwrap())
+        .concat();
+    for error in known() {
+        for id in &error.findings {
+            assert!(
+                sources.contains(&format!("=> \"{id}\""))
+                    || sources.contains(&format!("    \"{id}\"\n")),
+                "{id}"
+            );
+        }
+        assert!(
+            error
+                .framework
+                .is_none_or(|name| cuda_wizard::python::Library::named(&name).is_some())
+        );
+    }
+}
+
+#[test]
+fn the_troubleshooting_page_lists_the_catalogs_errors() {
+    let mut tables = String::new();
+    for errors in known().chunk_by(|one, next| one.topic == next.topic) {
+        tables += &format!(
+            "\n### {}\n\n| Error | Cause | Remedy |\n|---|---|---|\n",
+            errors[0].topic
+        );
+        for error in errors {
+            let texts: Vec<String> = error
+                .texts
+                .iter()
+                .map(|text| format!("`{}`", text.replace(['{', '}'], "")))
+                .collect();
+            let when = error
+                .when
+                .as_ref()
+                .map_or(String::new(), |when| format!(" {when}"));
+            let [cause, remedy] = [&error.cause, &error.remedy]
+                .map(|clause| cuda_wizard::base::text::sentence(clause));
+            tables += &format!("| {}{when} | {cause} | {remedy} |\n", texts.join(", "));
+        }
+    }
+    crate::docs::assert_generated("docs/troubleshooting.md", &tables);
+}
