@@ -113,13 +113,12 @@ fn stale_spec(Examination { host, machine, .. }: &Examination, path: &str) -> Op
         .filter(|_| machine.platform == Platform::Native)?;
     let spec = host.bytes_up_to(path, SPEC_LIMIT).ok()?;
     let spec = String::from_utf8_lossy(&spec);
-    let versions = spec
+    let mut versions = spec
         .split("/libcuda.so.")
         .skip(1)
         .filter_map(Version::leading);
     let described = versions
-        .filter(|version| version.is_of_driver())
-        .next()
+        .find(|version| version.is_of_driver())
         .filter(|version| *version != loaded)?;
     // /var/run/cdi outranks /etc/cdi.
     let is_overridden = machine

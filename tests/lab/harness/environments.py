@@ -22,7 +22,7 @@ def by_pip(name: str, *installs: list[str]) -> Path:
 def by_uv(name: str, *arguments: str) -> Path:
     def make(folder: Path) -> None:
         fetch("a venv", UV, "venv", "--python", sys.executable, folder)
-        fetch(name, UV, "pip", "install", "--native-tls", "--no-cache", "--python", folder, *arguments)
+        fetch(name, UV, "pip", "install", "--no-cache", "--python", folder, *arguments)
 
     return cached(f"python-{name}", make)
 
