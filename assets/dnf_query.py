@@ -58,11 +58,21 @@ def load(base: Any, query: Json, answer: Json) -> None:
 def describe_index(base: Any, patterns: List[str]) -> Json:
     available = base.sack.query(flags=hawkey.IGNORE_EXCLUDES).available()
     versions: Dict[str, List[str]] = {}
+    needs: Dict[str, List[List[str]]] = {}
     for package in available.filter(name__glob=patterns):
         versions.setdefault(package.name, []).append(f"{package.version}-{package.release}")
+        needs[f"{package.name}={package.version}-{package.release}"] = [lowest(str(n)) for n in package.requires]
     modules, _ = dnf.module.module_base.ModuleBase(base).get_modules("nvidia-driver")
     names = sorted({package.name for package in available})
-    return {"names": names, "versions": versions, "streams": sorted({module.getStream() for module in modules})}
+    streams = sorted({module.getStream() for module in modules})
+    return {"names": names, "versions": versions, "needs": needs, "streams": streams}
+
+
+def lowest(need: str) -> List[str]:
+    """`name(x86-64) >= 1.2` as its name and its lowest version."""
+    name, _, limit = need.partition(" ")
+    relation, _, version = limit.partition(" ")
+    return [name.split("(")[0], version if relation in (">=", "=") else ""]
 
 
 def repositories_added_by(base: Any, spec: str) -> str:

@@ -47,7 +47,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}
-          path: dist/cuda-wizard*
+          path: dist/cuda?wizard*
           if-no-files-found: error
 
   release:
@@ -61,9 +61,9 @@ jobs:
         with:
           merge-multiple: true
       - name: List the checksums of both architectures
-        run: sha256sum cuda-wizard* > SHA256SUMS
+        run: sha256sum cuda?wizard* > SHA256SUMS
       - name: Draft the release
-        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes cuda-wizard* SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes cuda?wizard* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

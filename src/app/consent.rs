@@ -9,7 +9,11 @@ use crate::machine::Machine;
 /// Refuses an install that would need a question.
 pub fn check_unattended(proposal: &Proposal) -> Result<()> {
     let job = &proposal.job;
-    if has_no_gpu(&job.machine) && job.request.cuda.is_none() && !job.is_another_machine {
+    if has_no_gpu(&job.machine)
+        && job.request.cuda.is_none()
+        && !job.request.only_driver
+        && !job.is_another_machine
+    {
         return Err(
             Error::usage("no NVIDIA GPU was found, so there is nothing to choose by").hint(
                 "name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build",
@@ -38,11 +42,11 @@ pub fn has_no_gpu(machine: &Machine) -> bool {
 }
 
 /// Whether a Secure Boot key would have to be enrolled, and the user has not agreed to that.
-pub fn lacks_key_enrolment(proposal: &Proposal) -> bool {
+fn lacks_key_enrolment(proposal: &Proposal) -> bool {
     proposal.job.plan.needs_console && !proposal.job.request.accepts_key_enrolment
 }
 
-/// For a revised plan that is shown with its key enrolment: to run it again is to agree to that.
+/// For a plan that was shown with its key enrolment, and then agreed to.
 pub fn include_key_enrolment(proposal: &mut Proposal) {
     proposal.job.request.accepts_key_enrolment |= proposal.job.plan.needs_console;
 }

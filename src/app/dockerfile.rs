@@ -3,12 +3,14 @@
 use super::{Context, Proposal, propose};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::catalog::Part;
 use crate::catalog::Repository;
 use crate::export;
 use crate::machine::{Driver, Machine, Origin, Platform, Request, System};
 use crate::plan::environment::Environment;
 
-pub fn of(context: &Context, request: &Request) -> Result<String> {
+/// The proposal, for `render`.
+pub fn propose(context: &Context, request: &Request) -> Result<Proposal> {
     let machine = context.machine()?;
     let repository = machine.supported_repository(&context.catalog)?;
     if machine.platform.is_jetson() || request.prefix.is_some() {
@@ -17,26 +19,29 @@ pub fn of(context: &Context, request: &Request) -> Result<String> {
     let image = image_of(&machine, repository);
     let request = Request {
         driver: None,
+        driver_release: None,
         needs_packages: true,
-        ..request.clone()
+        ..super::end_state::reproducing(context, &machine, request)?
     };
-    let proposal =
-        propose::install(context, &image, &request).map_err(|refusal| {
-            match other_base(context, &image, repository, &request) {
-                Some(other) => refusal.hint(format!(
-                    "build the image on {} with `--os {}`",
-                    other.system(),
-                    other.directory
-                )),
-                None => refusal,
-            }
-        })?;
-    let environment = environment(context, &proposal).unwrap_or_default();
-    Ok(export::dockerfile(
+    propose::install(context, &image, &request).map_err(|refusal| {
+        match other_base(context, &image, repository, &request) {
+            Some(other) => refusal.hint(format!(
+                "build the image on {} with `--os {}`",
+                other.system(),
+                other.directory
+            )),
+            None => refusal,
+        }
+    })
+}
+
+pub fn render(context: &Context, proposal: &Proposal) -> String {
+    let environment = environment(context, proposal).unwrap_or_default();
+    export::dockerfile(
         &proposal.document(),
-        &repository.image,
+        &proposal.job.machine.system.name,
         &environment,
-    ))
+    )
 }
 
 /// An image starts fresh. Of the machine, only its GPUs and its driver bear on what will run there.
@@ -84,11 +89,14 @@ fn other_base<'a>(
 /// `None` for an image without a compiler.
 fn environment(context: &Context, proposal: &Proposal) -> Option<Environment> {
     let job = &proposal.job;
-    if !job.request.profile.has_compiler() {
+    let parts = &job.selection.parts;
+    if !job.request.profile.has_compiler()
+        || !(parts.is_empty() || parts.iter().any(|part| part == Part::COMPILER))
+    {
         return None;
     }
     let cuda = proposal.selection.as_ref()?.cuda?;
-    let has_archive = job.plan.archives().is_some();
+    let has_archive = job.plan.cudnn_archive().is_some();
     Some(Environment::of_system(
         &context.catalog,
         &job.machine,

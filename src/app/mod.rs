@@ -7,11 +7,16 @@ pub mod consent;
 mod context;
 pub mod diagnose;
 pub mod dockerfile;
+pub mod end_state;
 mod outcome;
+pub mod overview;
 mod prefix;
 pub mod propose;
+pub mod purposes;
+pub mod reboot;
 pub mod run;
 pub mod shell_environment;
+pub mod status;
 pub mod verification;
 
 pub use context::Context;

@@ -1,12 +1,12 @@
 //! How a run ended. An install is judged by the machine, and not by the steps' word.
 
-use super::{Context, Proposal, diagnose, verification};
+use super::{Context, Proposal, diagnose, reboot, status, verification};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
 use crate::catalog::Version;
 use crate::detect::detect;
 use crate::doctor::{driver_findings, hidden_cudnn};
-use crate::machine::{DriverAction, DriverState, Machine, Request, Selection};
+use crate::machine::{DriverAction, Machine, Request, Selection};
 use crate::steps::Plan;
 use crate::stored::receipt::Receipt;
 use crate::verify::{Check, Expected};
@@ -19,6 +19,10 @@ pub struct Outcome {
     pub headline: String,
     pub checks: Vec<Check>,
     pub next_steps: Vec<String>,
+    /// For the user to run afterwards, in this order.
+    pub commands: Vec<String>,
+    /// A reboot is all that the driver still needs.
+    pub only_needs_reboot: bool,
 }
 
 /// Whether an install is proven on the GPU afterwards.
@@ -61,6 +65,8 @@ impl Outcome {
             headline: headline.into(),
             checks: Vec::new(),
             next_steps,
+            commands: Vec::new(),
+            only_needs_reboot: false,
         }
     }
 
@@ -92,20 +98,35 @@ impl Outcome {
         } = installed;
         let machine = unchanged.unwrap_or_else(|| detect(&context.host, &context.catalog));
         let expected = expected(context, &machine, installed)?;
-        let headline = if plan.steps.is_empty() {
-            format!("Nothing to do. Already installed: {selection}.")
-        } else {
-            format!("Installed {selection}.")
+        let headline = match (request.takes_fixes, plan.steps.is_empty()) {
+            (true, true) => "Nothing to do. No newer fixes were found.".into(),
+            (true, false) => "Installed the newest fixes.".into(),
+            (false, true) => format!("Nothing to do. Already installed: {selection}."),
+            (false, false) => format!("Installed {selection}."),
         };
         let mut outcome = Self::done(headline, warnings_for_next_boot(context, &machine));
+        outcome.next_steps.extend(reboot::result(&machine));
+        outcome.next_steps.extend(status::docker_restart(&machine));
+        if request.takes_fixes {
+            outcome
+                .next_steps
+                .extend(status::end_of_life(&context.catalog, &machine));
+        }
+        if plan.steps.is_empty()
+            && (request.takes_fixes || !request.goals.is_empty() || !request.components.is_empty())
+        {
+            outcome.next_steps.extend(plan.notes.clone());
+        }
         if request.prefix.is_none() && selection.cudnn.is_some() && !plan.steps.is_empty() {
             outcome
                 .next_steps
                 .extend(warnings_of_hidden_cudnn(context, &machine));
         }
-        if is_driver_down(&machine, selection) {
+        if selection.driver.action != DriverAction::None && machine.is_driver_down() {
             let (exit, step) = way_to_a_working_driver(context, &machine);
-            outcome.exit = exit;
+            outcome.exit = exit; // A second reboot would not cure what the first did not.
+            outcome.only_needs_reboot =
+                reboot::is_due(&machine) && !machine.secure_boot_rejects_driver();
             outcome.next_steps.push(step);
             outcome.next_steps.extend(plan.advice.clone());
         } else {
@@ -119,9 +140,7 @@ impl Outcome {
                 Verification::Skip => outcome.next_steps.push(NOT_VERIFIED.into()),
             }
         }
-        for line in &selection.pip {
-            outcome.next_steps.push(format!("Then: `{line}`"));
-        }
+        outcome.commands = selection.commands();
         Ok(outcome)
     }
 
@@ -154,6 +173,14 @@ impl Outcome {
         let mut lines: Vec<String> = self.checks.iter().map(Check::to_string).collect();
         lines.push(self.headline.clone());
         lines.extend(self.next_steps.iter().map(|step| format!("  {step}")));
+        if !self.commands.is_empty() {
+            lines.push("  Then run:".into());
+        }
+        lines.extend(
+            self.commands
+                .iter()
+                .map(|command| format!("{}{command}", text::COMMAND_INDENT)),
+        );
         text::printable_lines(&lines.join("\n"))
     }
 }
@@ -179,7 +206,7 @@ fn expected(
         ))
         .hint("`cuda-wizard doctor` looks for the cause; the same command tries again"));
     }
-    if selection.cuda.is_none() {
+    if selection.cuda.is_none() && !installed.request.takes_fixes {
         return Ok(None);
     }
     Ok(Expected::on_system(catalog, machine, selection.cudnn))
@@ -202,6 +229,11 @@ fn first_absent(machine: &Machine, selection: &Selection) -> Option<String> {
             .any(|found| found.version.agrees_with(cudnn))
     {
         return Some(format!("cuDNN {cudnn}"));
+    }
+    if let Some(release) = selection.driver.release
+        && machine.driver.version != Some(release)
+    {
+        return Some(format!("driver {release}"));
     }
     let branch = selection.driver.new_branch()?;
     let found = machine.driver.version.map(Version::major);
@@ -227,15 +259,6 @@ fn warnings_of_hidden_cudnn(context: &Context, machine: &Machine) -> Vec<String>
             )
         })
         .collect()
-}
-
-fn is_driver_down(machine: &Machine, selection: &Selection) -> bool {
-    machine.has_gpu
-        && selection.driver.action != DriverAction::None
-        && matches!(
-            machine.driver.state,
-            DriverState::NotLoaded | DriverState::Mismatched
-        )
 }
 
 fn way_to_a_working_driver(context: &Context, machine: &Machine) -> (Exit, String) {

@@ -41,15 +41,15 @@ impl Proposal {
     }
 
     pub fn document(&self) -> Document<'_> {
-        let pip = self
+        let commands = self
             .selection
             .as_ref()
-            .map(|selection| selection.pip.clone());
+            .map(|selection| selection.commands());
         Document {
             title: self.title.clone(),
             plan: &self.job.plan,
             resolved: Vec::new(),
-            closing: pip.unwrap_or_default(),
+            closing: commands.unwrap_or_default(),
         }
     }
 
@@ -58,7 +58,7 @@ impl Proposal {
         self.job.plan = plan;
         self.job.selection = selection.clone();
         if self.selection.is_some() {
-            self.title = install_title(&self.job.machine, &selection);
+            self.title = install_title(&self.job.machine, &self.job.request, &selection);
             self.selection = Some(selection);
         }
     }
@@ -74,7 +74,7 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         in_prefix: in_prefix.as_ref(),
     };
     let (selection, plan) = inputs.plan(None)?;
-    let title = install_title(machine, &selection);
+    let title = install_title(machine, &request, &selection);
     let job = Job {
         selection: selection.clone(),
         in_prefix,
@@ -85,6 +85,18 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         selection: Some(selection),
         ..Proposal::new(title, job)
     })
+}
+
+/// What it has to do is known only once it has been resolved.
+pub fn upgrade(context: &Context, machine: &Machine, request: &Request) -> Result<Proposal> {
+    install(
+        context,
+        machine,
+        &Request {
+            takes_fixes: true,
+            ..request.clone()
+        },
+    )
 }
 
 /// Only the first step of an install with `--from`.
@@ -120,7 +132,7 @@ pub fn switch_to(context: &Context, machine: &Machine, version: Version) -> Resu
 
 pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Result<Proposal> {
     let catalog = &context.catalog;
-    let (journal, present) = journal_and_present(&context.host, machine.manager(catalog))?;
+    let (journal, present) = journal_and_present(&context.host, catalog, machine)?;
     let uninstall = Uninstall {
         catalog,
         machine,
@@ -143,7 +155,7 @@ pub fn uninstall_prefix(context: &Context, machine: &Machine, folder: &str) -> R
     Ok(Proposal::new(UNINSTALL, job))
 }
 
-fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
+pub(super) fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
     Job {
         work,
         plan,
@@ -158,7 +170,10 @@ fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
     }
 }
 
-fn install_title(machine: &Machine, selection: &Selection) -> String {
+fn install_title(machine: &Machine, request: &Request, selection: &Selection) -> String {
+    if request.takes_fixes {
+        return format!("Install the newest fixes, for {}.", machine.title());
+    }
     format!(
         "Install {selection}, for {}: {}.",
         machine.title(),

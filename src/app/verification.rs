@@ -1,9 +1,14 @@
 //! `verify`: what is expected, and which checks prove it.
 
+use super::status;
 use super::{Context, Outcome, diagnose, prefix};
 use crate::base::error::{Error, Exit, Result};
+use crate::catalog::Component;
+use crate::choose::expand;
 use crate::detect::detect;
 use crate::machine::{Machine, Request};
+use crate::stored::journal::Journal;
+use crate::verify::verify_component;
 use crate::verify::{Check, Expected, verify, verify_frameworks, verify_sample};
 
 /// Of the request's prefix, or else of the system, as it is now.
@@ -60,5 +65,29 @@ pub(super) fn checks(
     {
         checks.push(verify_sample(&context.host, machine, expected));
     }
+    if request.prefix.is_none() {
+        checks.extend(of_components(context, machine, request));
+    }
     checks
+}
+
+/// Those that the wizard installed, or that were asked for.
+fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec<Check> {
+    let catalog = &context.catalog;
+    let request = expand(catalog, request).unwrap_or_default();
+    let installed = status::components(
+        catalog,
+        machine,
+        &Journal::load(&context.host).unwrap_or_default(),
+    );
+    let is_checked = |component: &&Component| {
+        installed.iter().any(|found| {
+            found.name == component.name && (found.is_by_wizard || request.wants(component))
+        })
+    };
+    catalog
+        .optional_components()
+        .filter(is_checked)
+        .filter_map(|component| verify_component(&context.host, machine, component))
+        .collect()
 }

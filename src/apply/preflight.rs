@@ -3,13 +3,16 @@
 use super::executor::Executor;
 use super::{approval, archive, offline};
 use crate::base::error::Result;
+use crate::catalog::Cuda;
 use crate::download::Remote;
+use crate::machine::Request;
 use crate::machine::{Index, Selection};
 use crate::packages::{
     Lists, OwnSources, Purpose, Resolution, Site, Workspace, require_space, titled_transactions,
 };
 use crate::session::{Event, Resolved};
-use crate::steps::{Goal, Plan, Transaction};
+use crate::steps::{Action, Scope};
+use crate::steps::{Operation, Plan, Transaction};
 
 /// Makes the plan again once the index is known.
 pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
@@ -48,29 +51,26 @@ pub fn workspace(
     plan: &Plan,
     own_sources: OwnSources,
 ) -> Result<Workspace> {
-    let wanted = plan
-        .endpoint
-        .as_ref()
-        .and_then(|endpoint| endpoint.key.as_ref());
-    let key = wanted.map(|key| executor.checked_key(key)).transpose()?;
+    let key = executor.endpoint_key(plan)?;
     Workspace::new(executor.site.host(), plan, key.as_deref(), own_sources)
 }
 
 pub fn load_lists(
     site: &mut Site,
+    request: &Request,
     plan: &Plan,
     workspace: &Workspace,
     purpose: Purpose,
 ) -> Result<(Index, Box<dyn Lists>)> {
     site.session
         .status("Asking the repositories what they have");
-    let indexed = names_to_index(site, plan);
+    let indexed = names_to_index(site, request, plan);
     site.manager()
         .load_lists(site, plan, workspace, indexed, purpose)
 }
 
 /// The packages whose versions the second plan may ask about.
-fn names_to_index(site: &Site, plan: &Plan) -> Vec<String> {
+fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
     let planned = plan
         .transactions()
         .flat_map(|transaction| &transaction.install)
@@ -80,9 +80,27 @@ fn names_to_index(site: &Site, plan: &Plan) -> Vec<String> {
         .driver_packages(site.catalog)
         .into_iter()
         .map(|(name, _)| name);
+    let exact = request
+        .cuda_update()
+        .into_iter()
+        .chain(site.machine.setup.held_toolkits.iter().copied())
+        .map(Cuda::from);
+    let upgraded = site
+        .machine
+        .toolkits
+        .iter()
+        .filter(|_| request.takes_fixes)
+        .map(|toolkit| toolkit.version);
+    let whole_toolkits = exact.chain(upgraded).flat_map(|cuda| {
+        [
+            cuda.package("*"),
+            format!("{}-config-common", cuda.package("*")),
+        ]
+    });
     planned
         .chain(of_driver)
         .cloned()
+        .chain(whole_toolkits)
         .chain(Index::CHOSEN_BY_VERSION.map(String::from))
         .collect()
 }
@@ -105,10 +123,11 @@ impl Preflight {
     ) -> Result<Self> {
         let machine = executor.site.machine;
         let manager = executor.site.manager();
-        let has_manager = executor.site.host().exists(format!(
-            "/usr/bin/{}",
-            executor.site.syntax().conventions().program
-        ));
+        let has_manager = machine.repository.is_some()
+            && executor.site.host().exists(format!(
+                "/usr/bin/{}",
+                executor.site.syntax().conventions().program
+            ));
         if has_manager {
             manager.check_signed_packages(&executor.site, draft)?;
         }
@@ -116,7 +135,7 @@ impl Preflight {
         let mut workspace = None;
         if let Some((files, key)) = draft.offline_copy() {
             offline::copy::make(executor, files, key)?;
-            let indexed = names_to_index(&executor.site, draft);
+            let indexed = names_to_index(&executor.site, &executor.job.request, draft);
             loaded = Some(manager.load_offline_lists(&mut executor.site, draft, indexed)?);
         } else if draft.uses_package_lists() && has_manager {
             let own_sources = if machine.is_another_machine {
@@ -125,12 +144,18 @@ impl Preflight {
                 OwnSources::All
             };
             let workspace = workspace.insert(self::workspace(executor, draft, own_sources)?);
-            loaded = Some(load_lists(&mut executor.site, draft, workspace, purpose)?);
+            loaded = Some(load_lists(
+                &mut executor.site,
+                &executor.job.request,
+                draft,
+                workspace,
+                purpose,
+            )?);
         }
 
         let site = &executor.site;
         let (mut index, mut lists) = loaded.unzip();
-        if let Some((index, archives)) = index.as_mut().zip(draft.archives()) {
+        if let Some((index, archives)) = index.as_mut().zip(draft.cudnn_archive()) {
             index.lacks_cudnn_archive =
                 archive::is_unlisted(&site.session, &site.client, archives)?;
         }
@@ -141,6 +166,13 @@ impl Preflight {
         }
         if let Some((lists, workspace)) = lists.as_mut().zip(workspace.as_ref()) {
             lists.assume_holds(site, workspace, &plan)?;
+        }
+        for step in &plan.steps {
+            if let Action::InstallKey { key, .. } = &step.action
+                && step.scope == Scope::Component
+            {
+                executor.checked_key(key)?;
+            }
         }
         Ok(Self {
             plan,
@@ -155,7 +187,7 @@ impl Preflight {
         let mut resolved = Resolved::default();
         let mut batches = Vec::new();
         let mut whole = Resolution::default();
-        if let Some(archives) = self.plan.archives() {
+        for archives in self.plan.archives() {
             archive::describe(&site.session, &site.client, archives, &mut resolved)?;
         }
         let questions = self.lists.as_ref().map_or_else(
@@ -201,8 +233,11 @@ impl Preflight {
         let is_upgrading = self
             .plan
             .transactions()
-            .any(|other| other.goal == Goal::UpgradeSystem);
-        let has_to_wait = is_upgrading || transaction.is_optional || self.workspace.is_none();
+            .any(|other| other.goal == Operation::UpgradeSystem);
+        let has_to_wait = is_upgrading
+            || transaction.is_optional
+            || transaction.is_late
+            || self.workspace.is_none();
         if has_to_wait && !transaction.is_main {
             None
         } else {

@@ -134,7 +134,8 @@ fn read_again(session: &Session, catalog: &Catalog, job: &Job) -> Result<Machine
 fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
     let (_, draft) = replan(None)?;
     let plan = preflight::prepare_install(executor, replan, &draft)?;
-    executor.run(&plan)
+    executor.run(&plan)?;
+    executor.record_reboot(&plan)
 }
 
 fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
@@ -142,7 +143,7 @@ fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
     let Site {
         catalog, machine, ..
     } = executor.site;
-    let (journal, present) = journal_and_present(&session.host, machine.manager(catalog))?;
+    let (journal, present) = journal_and_present(&session.host, catalog, machine)?;
     let (plan, left) = Uninstall {
         catalog,
         machine,

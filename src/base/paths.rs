@@ -29,9 +29,25 @@ pub const LOGS: &str = "/var/log/cuda-wizard";
 pub const RUN_LOCK: &str = "/run/cuda-wizard.lock";
 
 pub fn cudnn_pin(major: u32) -> String {
-    format!("/etc/apt/preferences.d/cuda-wizard-cudnn{major}")
+    pin(&format!("cudnn{major}"))
 }
 
 pub fn is_source(path: &str) -> bool {
     path.ends_with(".list") || path.ends_with(".repo")
+}
+
+pub const CDI_SETTINGS: &str = "/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env";
+pub const PERSISTENCE_SETTINGS: &str =
+    "/etc/systemd/system/nvidia-persistenced.service.d/cuda-wizard.conf";
+/// It says that Docker still needs a restart. A reboot removes it.
+pub const DOCKER_RESTART: &str = "/run/cuda-wizard-docker";
+pub const DOCKER_PID: &str = "/run/docker.pid";
+
+pub fn pin(name: &str) -> String {
+    format!("{PINS}/cuda-wizard-{name}")
+}
+
+/// It sorts before the files of NVIDIA's packages.
+pub fn toolkit_loader_config(cuda: impl std::fmt::Display) -> String {
+    format!("/etc/ld.so.conf.d/000_cuda-wizard-{cuda}.conf")
 }

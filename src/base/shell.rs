@@ -28,7 +28,7 @@ pub fn join(words: &[impl AsRef<str>]) -> String {
 /// A command line from words of any string type.
 #[macro_export]
 macro_rules! words {
-    ($($word:expr),* $(,)?) => { vec![$($word.to_string()),*] };
+    ($($word:expr),* $(,)?) => { Vec::from([$($word.to_string()),*]) };
 }
 
 /// How statements are written for one kind of script.

@@ -1,9 +1,11 @@
 //! Wording helpers, and the guards that keep outside text from acting as anything but text.
 
-/// Replaces control characters, which could drive a terminal or end a comment.
+/// Replaces control characters and line separators, which could drive a terminal or end a comment.
 pub fn printable(text: &str) -> String {
-    text.replace('\t', " ")
-        .replace(char::is_control, "\u{fffd}")
+    text.replace('\t', " ").replace(
+        |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'),
+        "\u{fffd}",
+    )
 }
 
 pub fn printable_lines(text: &str) -> String {
@@ -112,6 +114,9 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     wrap_around_commands(text, width, width.saturating_sub(3))
 }
 
+/// What a line starts with if it is a command to copy.
+pub const COMMAND_INDENT: &str = "    ";
+
 /// Continues each long line under its last column. Commands stay whole, however long.
 pub fn fold(text: &str, width: usize) -> String {
     let text = printable_lines(text);
@@ -123,7 +128,10 @@ fn fold_line(line: &str, width: usize) -> String {
     let last_column = line.rfind("  ").map_or(0, |gap| gap + 2);
     let (head, rest) = line.split_at(last_column);
     let indent = head.chars().count().max(2);
-    if line.chars().count() <= width || indent + 20 > width {
+    let is_command = line
+        .strip_prefix(COMMAND_INDENT)
+        .is_some_and(|rest| !rest.starts_with(' '));
+    if is_command || line.chars().count() <= width || indent + 20 > width {
         return line.to_owned();
     }
     let wrapped = wrap_around_commands(rest, width - indent, usize::MAX);

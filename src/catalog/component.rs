@@ -2,29 +2,52 @@
 
 use serde::Deserialize;
 
+use super::Version;
 use super::{Cuda, Manager, Span};
+use std::sync::LazyLock;
 
-pub(super) static EMPTY: Component = Component {
-    name: String::new(),
-    cuda: None,
-    version: None,
-    packages: Vec::new(),
-    hold: Vec::new(),
-    services: Vec::new(),
-};
+pub(super) static EMPTY: LazyLock<Component> = LazyLock::new(Component::default);
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Component {
     pub name: String,
+    title: Option<String>,
+    /// The wizard offers those that have one.
+    pub summary: Option<String>,
+    /// It is installed only when it is asked for.
+    #[serde(default)]
+    pub optional: bool,
     pub cuda: Option<Span<Cuda>>,
     /// For a library whose build is told by its version, such as `*+cuda{release}`.
     pub version: Option<String>,
+    pub min_version: Option<Version>,
     packages: Vec<Template>,
     #[serde(default)]
     pub hold: Vec<String>,
     #[serde(default)]
     pub services: Vec<String>,
+    pub source: Option<OwnSource>,
+    pub check: Option<CommandCheck>,
+}
+
+/// A repository of one component's own, laid out as NVIDIA's for the Container Toolkit is.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnSource {
+    /// What its files on a machine are named after.
+    pub name: String,
+    pub site: String,
+    pub key: String,
+    /// The directories that are known to lack the component.
+    pub needed_in: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandCheck {
+    pub command: Vec<String>,
+    pub prints: String,
 }
 
 /// The components that the planner has rules for.
@@ -34,12 +57,14 @@ pub enum Role {
     Cudnn,
     Samples,
     FabricManager,
+    ContainerToolkit,
+    Persistence,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Template {
-    name: String,
+pub struct Template {
+    pub name: String,
     when: Option<Condition>,
     with: Option<Manager>,
 }
@@ -57,26 +82,35 @@ pub enum Condition {
     Nvlink5,
 }
 
+impl Template {
+    pub fn applies(&self, manager: Manager, conditions: &[Condition]) -> bool {
+        self.with.is_none_or(|with| with == manager)
+            && self.when.is_none_or(|when| conditions.contains(&when))
+    }
+}
+
 impl Component {
+    pub fn title(&self) -> &str {
+        self.title.as_deref().unwrap_or(&self.name)
+    }
+
     pub fn role(&self) -> Option<Role> {
         match self.name.as_str() {
             "toolkit" => Some(Role::Toolkit),
             "cudnn" => Some(Role::Cudnn),
             "samples" => Some(Role::Samples),
             "fabric-manager" => Some(Role::FabricManager),
+            "container-toolkit" => Some(Role::ContainerToolkit),
+            "persistence" => Some(Role::Persistence),
             _ => None,
         }
     }
 
     /// The templates of the packages to install, where `conditions` hold.
     pub fn packages(&self, manager: Manager, conditions: &[Condition]) -> Vec<&String> {
-        let applies = |template: &&Template| {
-            template.with.is_none_or(|with| with == manager)
-                && template.when.is_none_or(|when| conditions.contains(&when))
-        };
         self.packages
             .iter()
-            .filter(applies)
+            .filter(|template| template.applies(manager, conditions))
             .map(|template| &template.name)
             .collect()
     }
@@ -89,6 +123,8 @@ impl Component {
             .chain(&self.version)
             .chain(&self.hold)
             .chain(&self.services)
+            .chain(self.source.iter().map(|source| &source.name))
+            .chain(self.hold.first().map(|_| &self.name))
     }
 }
 

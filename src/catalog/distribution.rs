@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Modules;
+use super::{Modules, Version};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +26,9 @@ pub struct Distribution {
     /// DKMS comes from EPEL.
     #[serde(default)]
     pub needs_epel: bool,
+    /// The packages of a later kernel are named after its series.
+    #[serde(default)]
+    pub kernel_series: bool,
     pub compiler: String,
     /// An older compiler that can be installed beside the default.
     pub versioned_compiler: Option<String>,
@@ -118,7 +121,7 @@ impl Distribution {
             .iter()
             .flat_map(|set| set.open.iter().chain(&set.proprietary))
             .collect();
-        names.extend([&self.title, &self.compiler]);
+        names.push(&self.compiler);
         names.extend(self.versioned_compiler.iter().chain(&self.driver.utilities));
         names.extend(self.kernel_flavour.values());
         names.extend(
@@ -138,4 +141,17 @@ impl Distribution {
         }
         names
     }
+}
+
+/// A system that NVIDIA's archives serve, in place of its packages.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OtherSystem {
+    pub ids: Vec<String>,
+    /// Its first release whose C library is new enough.
+    pub from: Option<Version>,
+    /// How its owner gets a driver.
+    pub driver: String,
+    pub driver_before_turing: Option<String>,
+    pub compiler: String,
 }

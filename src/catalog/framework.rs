@@ -9,11 +9,19 @@ use super::{Capability, Cuda, Span, Version};
 pub struct Framework {
     pub name: String,
     pub title: String,
+    /// What the wizard says it is for.
+    #[serde(default)]
+    pub summary: String,
     #[serde(default)]
     pub aliases: Vec<String>,
     pub note: Option<String>,
     #[serde(default)]
     pub needs_compiler: bool,
+    #[serde(default)]
+    pub own_cuda_extras: Vec<String>,
+    /// Empty for one that needs the whole toolkit and cuDNN.
+    #[serde(default)]
+    pub parts: Vec<String>,
     pub builds: Vec<Build>,
 }
 
@@ -39,6 +47,11 @@ pub struct Build {
 }
 
 impl Build {
+    /// Its name on PyPI.
+    pub fn package(&self) -> &str {
+        self.pip.split('[').next().unwrap_or_default()
+    }
+
     pub fn brings_cuda(&self) -> bool {
         self.index.is_some()
     }

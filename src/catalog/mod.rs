@@ -3,6 +3,7 @@
 mod component;
 mod distribution;
 mod framework;
+mod goal;
 pub mod gpus;
 mod known_error;
 mod reference;
@@ -13,9 +14,12 @@ mod version;
 
 use std::collections::BTreeMap;
 
-pub use component::{Component, Condition, Role, fill};
-pub use distribution::{Distribution, KnownSystem, Manager, PackageFormat, SignedDriver};
+pub use component::{Component, Condition, OwnSource, Role, fill};
+pub use distribution::{
+    Distribution, KnownSystem, Manager, OtherSystem, PackageFormat, SignedDriver,
+};
 pub use framework::{Build, Framework};
+pub use goal::{Goal, Part};
 pub use known_error::KnownError;
 pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
@@ -28,6 +32,7 @@ pub use version::{Capability, Cuda, Span, Version};
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::openpgp::Pin;
+use std::collections::BTreeSet;
 
 /// One TOML document, so the files with keys outside any table come first.
 const BUILT_IN: &str = concat!(
@@ -52,6 +57,12 @@ const BUILT_IN: &str = concat!(
     include_str!("../../assets/catalog/jetson.toml"),
     "\n",
     include_str!("../../assets/catalog/reference.toml"),
+    "\n",
+    include_str!("../../assets/catalog/systems.toml"),
+    "\n",
+    include_str!("../../assets/catalog/parts.toml"),
+    "\n",
+    include_str!("../../assets/catalog/goals.toml"),
     "\n",
     include_str!("../../assets/catalog/frameworks.toml")
 );
@@ -94,6 +105,15 @@ pub struct Catalog {
     pub reference: Reference,
     pub frameworks: Vec<Framework>,
     #[serde(default)]
+    pub goals: Vec<Goal>,
+    #[serde(default)]
+    pub parts: Vec<Part>,
+    #[serde(default)]
+    other_systems: Vec<OtherSystem>,
+    /// Stands in on one of `other_systems`. It offers nothing.
+    #[serde(skip)]
+    pub no_repository: Repository,
+    #[serde(default)]
     errors: Vec<KnownError>,
     /// The user's own catalog as it was read, to hand on to the privileged process.
     #[serde(skip)]
@@ -120,7 +140,9 @@ impl Catalog {
             });
             broken(format!("line {line}: {}", error.message()))
         })?;
-        catalog.complete_from_built_in()?;
+        if custom_text.is_some() {
+            catalog.complete_from_built_in()?;
+        }
         catalog.link_repositories().map_err(broken)?;
         validate::check(&catalog).map_err(broken)?;
         catalog.toolkits.sort_by_key(|toolkit| toolkit.version);
@@ -136,17 +158,31 @@ impl Catalog {
         Ok(catalog)
     }
 
-    /// A catalog that release 0.1.0 printed has neither distributions nor components.
+    /// A catalog that an earlier release printed lacks the subjects that were added since.
     fn complete_from_built_in(&mut self) -> Result<()> {
-        if !self.distributions.is_empty() && !self.components.is_empty() {
+        let built_in = Self::load(None)?;
+        fill_if_empty(&mut self.distributions, built_in.distributions);
+        fill_if_empty(&mut self.parts, built_in.parts);
+        fill_if_empty(&mut self.other_systems, built_in.other_systems);
+        if !self.goals.is_empty() && !self.components.is_empty() {
             return Ok(());
         }
-        let built_in = Self::load(None)?;
-        if self.distributions.is_empty() {
-            self.distributions = built_in.distributions;
-        }
-        if self.components.is_empty() {
-            self.components = built_in.components;
+
+        fill_if_empty(&mut self.goals, built_in.goals);
+        for component in built_in.components {
+            if let Some(source) = &component.source
+                && let Some(pin) = built_in.keys.get(&source.key)
+            {
+                self.keys.entry(source.key.clone()).or_insert(pin.clone());
+            }
+            match self
+                .components
+                .iter_mut()
+                .find(|own| own.name == component.name)
+            {
+                Some(own) => own.optional |= component.optional && own.role().is_some(),
+                None => self.components.push(component),
+            }
         }
         Ok(())
     }
@@ -228,6 +264,39 @@ impl Catalog {
             .find(|framework| framework.name == name)
     }
 
+    pub fn goal(&self, name: &str) -> Option<&Goal> {
+        self.goals.iter().find(|goal| goal.name == name)
+    }
+
+    pub fn other_system(&self, id: &str) -> Option<&OtherSystem> {
+        self.other_systems
+            .iter()
+            .find(|system| system.ids.iter().any(|known| known == id))
+    }
+
+    pub fn optional_components(&self) -> impl Iterator<Item = &Component> + Clone {
+        self.components
+            .iter()
+            .filter(|component| component.optional)
+    }
+
+    /// The named parts with all that they need, in the catalog's order.
+    pub fn parts_with_needs(&self, names: &[String]) -> Vec<&Part> {
+        let mut wanted: BTreeSet<&String> = names.iter().collect();
+        loop {
+            let parts: Vec<&Part> = self
+                .parts
+                .iter()
+                .filter(|part| wanted.contains(&part.name))
+                .collect();
+            let before = wanted.len();
+            wanted.extend(parts.iter().flat_map(|part| &part.needs));
+            if wanted.len() == before {
+                return parts;
+            }
+        }
+    }
+
     pub fn toolkit(&self, cuda: Cuda) -> Option<&Toolkit> {
         self.toolkits.iter().find(|toolkit| toolkit.version == cuda)
     }
@@ -268,5 +337,11 @@ impl Catalog {
         self.cudnn
             .iter()
             .rfind(|series| series.versions.first().is_some_and(starts_by))
+    }
+}
+
+fn fill_if_empty<T>(own: &mut Vec<T>, built_in: Vec<T>) {
+    if own.is_empty() {
+        *own = built_in;
     }
 }

@@ -116,6 +116,8 @@ impl fmt::Display for Modules {
 #[serde(default, deny_unknown_fields)]
 pub struct Branch {
     pub number: u32,
+    /// The last month of its support, such as `2028-06`.
+    pub ends: Option<String>,
     pub named: bool,
     pub utils_conflict: bool,
     pub pinning: bool,

@@ -8,7 +8,7 @@ use super::distribution::{Distribution, Manager, PackageFormat};
 use super::{Cuda, Span, Version};
 use crate::base::patterns::Patterns;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Repository {
     pub directory: String,

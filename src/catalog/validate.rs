@@ -6,17 +6,56 @@ use super::{Catalog, Role};
 use crate::base::text::is_word;
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {
-    if !catalog
-        .server
-        .strip_prefix("https://")
-        .is_some_and(|rest| rest.split('/').all(is_word))
-    {
+    if !is_plain_https(&catalog.server) {
         return Err("`server` must be an https address with no final slash".into());
     }
     releases_agree(catalog)?;
     pins_are_whole(catalog)?;
     holds_are_used(catalog)?;
+    references_exist(catalog)?;
     names_are_plain(catalog)
+}
+
+fn is_plain_https(address: &str) -> bool {
+    address
+        .strip_prefix("https://")
+        .is_some_and(|rest| rest.split('/').all(is_word))
+}
+
+fn references_exist(catalog: &Catalog) -> Result<(), String> {
+    let of_goals = catalog.goals.iter().flat_map(|goal| &goal.parts);
+    let of_frameworks = catalog
+        .frameworks
+        .iter()
+        .flat_map(|framework| &framework.parts);
+    let of_parts = catalog.parts.iter().flat_map(|part| &part.needs);
+    for name in of_goals.chain(of_frameworks).chain(of_parts) {
+        if catalog.parts.iter().all(|part| part.name != *name) {
+            return Err(format!("`parts` has no `{name}`"));
+        }
+    }
+    for name in catalog.goals.iter().flat_map(|goal| &goal.components) {
+        if catalog
+            .components
+            .iter()
+            .all(|component| component.name != *name)
+        {
+            return Err(format!("`components` has no `{name}`"));
+        }
+    }
+    for source in catalog
+        .components
+        .iter()
+        .flat_map(|component| &component.source)
+    {
+        if !is_plain_https(&source.site) || !catalog.keys.contains_key(&source.key) {
+            return Err(format!(
+                "the source `{}` needs an https `site` with no final slash, and a `key` that is in `keys`",
+                source.name
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn releases_agree(catalog: &Catalog) -> Result<(), String> {
@@ -92,11 +131,13 @@ fn pins_are_whole(catalog: &Catalog) -> Result<(), String> {
 
 fn holds_are_used(catalog: &Catalog) -> Result<(), String> {
     let has_idle_hold = |component: &&Component| {
-        !component.hold.is_empty() && component.role() != Some(Role::Cudnn)
+        !component.hold.is_empty()
+            && component.role() != Some(Role::Cudnn)
+            && (component.role().is_some() || component.version.is_none())
     };
     if let Some(component) = catalog.components.iter().find(has_idle_hold) {
         return Err(format!(
-            "only `cudnn` can have a `hold`, and `{}` has one",
+            "`{}` has a `hold`, but no `version` of its own to be held at",
             component.name
         ));
     }
@@ -135,7 +176,22 @@ fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
         .chain(&components.full);
     let templates = catalog.distributions.iter().flat_map(Distribution::names);
     let templates = templates.chain(catalog.components.iter().flat_map(Component::names));
+    let of_goals = catalog
+        .goals
+        .iter()
+        .flat_map(|goal| &goal.packages)
+        .map(|template| &template.name);
+    let of_parts = catalog
+        .parts
+        .iter()
+        .flat_map(|part| part.packages.iter().chain(&part.archives));
+    let templates = templates.chain(of_goals).chain(of_parts);
+    let titles = catalog
+        .distributions
+        .iter()
+        .map(|distribution| distribution.title.replace(' ', "-"));
     match patterns
+        .chain(titles)
         .chain(templates.map(|template| template.replace(['{', '}', '*'], "x")))
         .chain(images)
         .chain(directories.chain(packages).chain(components).cloned())

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 /// One to four numbers. Missing ones count as zero; leading zeros (`580.65.06`) are kept for printing.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
     numbers: [u32; 4],
@@ -158,7 +158,7 @@ impl PartialOrd for Version {
 macro_rules! major_minor {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(from = "Version", into = "String")]
         pub struct $name {
             pub major: u32,
@@ -228,6 +228,17 @@ impl Cuda {
         format!("{name}-{}-{}", self.major, self.minor)
     }
 
+    pub fn has_package(self, name: &str) -> bool {
+        // These share the ending, but follow the versions of cuDNN or of the driver.
+        let is_of_another = ["cudnn", "cuda-compat", "linux-"]
+            .iter()
+            .any(|start| name.starts_with(start));
+        !is_of_another
+            && name
+                .trim_end_matches("-config-common")
+                .ends_with(&self.package(""))
+    }
+
     pub fn home(self) -> String {
         format!("/usr/local/cuda-{self}")
     }
@@ -238,7 +249,7 @@ impl Cuda {
 }
 
 /// An inclusive range, written `[first, last]`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Span<T>(pub T, pub T);
 
 impl<T: Ord> Span<T> {

@@ -7,8 +7,8 @@ use super::judge::{DriverOs, Judge};
 use super::problem::Problem;
 use super::refusal::check_versions_exist;
 use super::verdict::Verdict;
+use super::way_out;
 use super::way_out::Works;
-use super::{frameworks, way_out};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{Cuda, FirstRelease, Version};
@@ -79,15 +79,20 @@ fn works(judge: &Judge) -> Option<Works> {
 
 fn judged(judge: &Judge) -> Result<Answer> {
     check_versions_exist(judge.catalog, judge.request)?;
+    let judge = &Judge {
+        request: &super::expand(judge.catalog, judge.request)?,
+        ..*judge
+    };
     let mut answer = Answer::default();
-    let (pairing, newest_cuda) = if judge.request.frameworks.is_empty() {
+    let (pairing, newest_cuda) = if !judge.request.names_a_purpose() && !judge.request.only_driver {
         let pairing = closest(judge);
         (pairing, pairing.map(|pairing| pairing.cuda))
     } else {
-        let (selection, newest_cuda) = frameworks::select(judge)?;
+        let (selection, newest_cuda) = super::select_versions(judge)?;
         let pairing = selection.pairing();
+        answer.pip = selection.commands();
         answer.facts = selection.notes;
-        answer.pip = selection.pip;
+
         (pairing, newest_cuda)
     };
     let mut verdict = verdict_with_driver(judge, pairing);
@@ -126,7 +131,7 @@ fn check_system(judge: &Judge) -> Result<()> {
     let needs_repository =
         !system.name.is_empty() && !system.is_windows && judge.request.prefix.is_none();
     if needs_repository || system.arch == Arch::Other {
-        judge.machine.supported_repository(judge.catalog)?;
+        judge.machine.repository_to_plan_for(judge.catalog)?;
     }
     Ok(())
 }

@@ -16,11 +16,14 @@ pub(super) fn new_driver(
     let install = DriverChoice {
         action: DriverAction::Install,
         branch: None,
+        release: judge.request.driver_release,
         modules: Some(modules),
         from_ubuntu: false,
     };
     let usable = usable_branches(judge, modules, cuda);
+    // Ubuntu keeps only the newest release of a branch.
     if prefers_signed_modules(judge.machine)
+        && install.release.is_none()
         && has_own_signed_modules(repository)
         && let Some(branch) = best_signed(judge, &usable, index)
     {
@@ -48,7 +51,9 @@ pub(super) fn new_driver(
 /// Those that run this CUDA and every GPU, oldest first.
 fn usable_branches<'a>(judge: &Judge<'a>, modules: Modules, cuda: Option<Cuda>) -> Vec<&'a Branch> {
     let need = cuda.and_then(|cuda| judge.minimum_driver(cuda, DriverOs::Linux));
-    let floor = need.map_or(0, |need| need.minimum.major());
+    let floor = need
+        .or(super::goals::minimum_driver(judge))
+        .map_or(0, |need| need.minimum.major());
     judge
         .catalog
         .branches

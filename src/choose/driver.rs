@@ -18,6 +18,7 @@ pub(super) enum NoDriver {
     Declined,
     Prefix,
     PopOs,
+    OtherSystem,
     NoGpu,
 }
 
@@ -34,6 +35,7 @@ impl fmt::Display for NoDriver {
             Self::Declined => "`--driver none` was given",
             Self::Prefix => "`--prefix` works without root, and a driver needs it",
             Self::PopOs => "Pop!_OS has its own driver packages, which conflict with NVIDIA's",
+            Self::OtherSystem => "on this system the driver comes from its own packages",
             Self::NoGpu => "this machine has no NVIDIA GPU (`--driver auto` adds one anyway)",
         })
     }
@@ -65,12 +67,7 @@ pub fn choose_driver(
 ) -> Result<DriverChoice> {
     let driver = &judge.machine.driver;
     let wants_new = judge.request.wants_new_driver();
-    let kept = DriverChoice {
-        action: DriverAction::Keep,
-        branch: driver.version.map(Version::major),
-        modules: driver.modules,
-        from_ubuntu: false,
-    };
+    let kept = DriverChoice::keeping(driver);
     if driver.is_installed() && !wants_new {
         if let Some(supplier) = judge.machine.platform.driver_supplier() {
             notes.push(NoDriver::Supplied(supplier).note());
@@ -83,8 +80,16 @@ pub fn choose_driver(
                 "no driver can be installed here: {reason}"
             )));
         }
+        if let NoDriver::OtherSystem = reason {
+            check_needs_no_driver(judge)?;
+        }
         notes.push(reason.note());
         return Ok(DriverChoice::default());
+    }
+    if let Some((release, index)) = judge.request.driver_release.zip(index)
+        && Some(release) != driver.version
+    {
+        super::index::check_driver_release(index, release)?;
     }
     let modules = common_modules(judge).map_err(|problem| Error::from(&problem))?;
     let new = new_driver(judge, modules, cuda, index)?;
@@ -93,13 +98,53 @@ pub fn choose_driver(
     }
     let is_ahead = kept.branch > new.branch && judge.request.driver == Some(DriverWish::Upgrade);
     if (kept.branch == new.branch || is_ahead) && installed_driver_verdict(judge).fits() {
-        return Ok(kept);
+        if driver.origin == Origin::Nvidia {
+            return Ok(DriverChoice {
+                release: new.release,
+                ..kept
+            });
+        }
+        if new.release.is_none() {
+            return Ok(kept);
+        }
+        if new.release == driver.version {
+            notes.push(format!(
+                "The installed driver is from {}, so it is not held at that release.",
+                driver.origin
+            ));
+            return Ok(kept);
+        }
     }
     check_replaceable(driver.origin)?;
     Ok(DriverChoice {
         action: DriverAction::Replace,
         ..new
     })
+}
+
+/// Without a driver, a toolkit would be gigabytes that cannot run.
+fn check_needs_no_driver(
+    Judge {
+        catalog, machine, ..
+    }: &Judge,
+) -> Result<()> {
+    let Some(system) = machine.other_system(catalog).filter(|_| machine.has_gpu) else {
+        return Ok(());
+    };
+    let is_old = machine
+        .capabilities()
+        .first()
+        .is_some_and(|gpu| gpu.sm() < 75);
+    let command = system
+        .driver_before_turing
+        .as_ref()
+        .filter(|_| is_old)
+        .unwrap_or(&system.driver);
+    Err(Error::refused(format!(
+        "{} has no NVIDIA driver yet, and there it has to come from the system's own packages",
+        machine.system.name
+    ))
+    .hint(format!("{command}; then reboot, and run this again")))
 }
 
 fn check_replaceable(origin: Origin) -> Result<()> {
@@ -212,6 +257,8 @@ pub(super) fn reason_for_no_driver(judge: &Judge) -> Option<NoDriver> {
         Some(NoDriver::Prefix)
     } else if machine.has_own_driver_packages(judge.catalog) {
         Some(NoDriver::PopOs)
+    } else if machine.other_system(judge.catalog).is_some() {
+        Some(NoDriver::OtherSystem)
     } else if !machine.has_gpu && request.driver.is_none() {
         Some(NoDriver::NoGpu)
     } else {

@@ -4,14 +4,15 @@ use std::fmt;
 
 use super::candidates::fitting;
 use super::driver::reason_for_no_driver;
-use super::recommendation::Reason;
+use super::goals::{next_commands, wanted_goals};
+use super::recommendation::{Reason, goal_titles};
 use super::verdict::last_cudnn_for;
-use super::wheels::PYTORCH_INDEXES;
+use super::wheels::{PYTORCH, PYTORCH_INDEXES};
 use super::{Judge, refusal};
 use crate::base::error::{Error, Result};
 use crate::base::{shell, text};
 use crate::catalog::{Build, Capability, Catalog, Cuda, Framework, Span, Version};
-use crate::machine::{Arch, Pairing, Request, Selection, WantedFramework};
+use crate::machine::{Arch, Pairing, Request, Selection, Wanted};
 use crate::words;
 
 /// One framework at one release.
@@ -19,6 +20,7 @@ use crate::words;
 pub struct Pick<'a> {
     framework: &'a Framework,
     pub build: &'a Build,
+    wanted: &'a Wanted,
     version: Version,
 }
 
@@ -27,13 +29,17 @@ impl Pick<'_> {
         format!("{} {}", self.framework.title, self.version)
     }
 
+    fn brings_cuda(&self) -> bool {
+        self.build.brings_cuda() || self.wanted.has_own_cuda(self.framework)
+    }
+
     fn accepts(&self, pairing: &Pairing) -> bool {
         let has_cudnn = self
             .build
             .cudnn
             .zip(pairing.cudnn)
             .is_none_or(|(span, cudnn)| span.covers(cudnn));
-        self.build.brings_cuda() || (self.build.cuda.contains(pairing.cuda) && has_cudnn)
+        self.brings_cuda() || (self.build.cuda.contains(pairing.cuda) && has_cudnn)
     }
 
     fn needs(&self) -> String {
@@ -81,21 +87,35 @@ impl fmt::Display for Obstacle {
 /// The selection without its driver, and the newest CUDA that the driver will have to run.
 pub(super) fn select(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     let pairings: Vec<Pairing> = fitting(judge).collect();
-    if pairings.is_empty() && (names_pairing(judge.request) || has_unknown_gpu(judge)) {
+    if pairings.is_empty() && (wants_toolkit(judge) || has_unknown_gpu(judge)) {
         return Err(refusal::nothing_fits(judge));
     }
     let (picks, pairing) = pick_releases(judge, &pairings)?;
     let cuda = pairing.map(|pairing| pairing.cuda);
     let mut selection = Selection {
         cuda,
-        reason: Reason::Frameworks(picks.iter().map(Pick::title).collect()).to_string(),
+        reason: Reason::Purposes(
+            [goal_titles(judge), picks.iter().map(Pick::title).collect()].concat(),
+        )
+        .to_string(),
+        next: next_commands(
+            judge,
+            picks.iter().find_map(|pick| {
+                pick.build
+                    .index
+                    .as_deref()
+                    .filter(|index| !index.is_empty())
+            }),
+        ),
         ..Selection::default()
     };
-    if judge.request.cudnn.is_some() || picks.iter().any(|pick| !pick.build.brings_cuda()) {
+    if judge.request.cudnn.is_some() || picks.iter().any(|pick| !pick.brings_cuda()) {
         selection.cudnn = pairing.and_then(|pairing| pairing.cudnn);
     }
     for pick in &picks {
-        selection.pip.push(pip_line(judge, pick));
+        if !is_installed_by_a_goal(judge, pick) {
+            selection.pip.push(pip_line(judge, pick));
+        }
         selection.notes.extend(pick.framework.note.clone());
         selection.notes.extend(toolkit_note(judge, pick, cuda));
         selection.notes.extend(gpu_notes(judge, pick));
@@ -105,7 +125,21 @@ pub(super) fn select(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
 }
 
 fn names_pairing(request: &Request) -> bool {
-    request.cuda.is_some() || request.cudnn.is_some()
+    request.cuda.is_some() || request.cudnn.is_some() || !request.parts.is_empty()
+}
+
+/// Whether the plan has a toolkit even if every wheel brings its own CUDA.
+fn wants_toolkit(judge: &Judge) -> bool {
+    names_pairing(judge.request)
+        || wanted_goals(judge.catalog, judge.request).any(|(goal, _)| !goal.parts.is_empty())
+}
+
+/// Such as vLLM, which pins its own PyTorch.
+fn is_installed_by_a_goal(judge: &Judge, pick: &Pick) -> bool {
+    let mut needs =
+        wanted_goals(judge.catalog, judge.request).filter_map(|(goal, _)| goal.pytorch.as_ref());
+    pick.framework.name == PYTORCH
+        && needs.any(|need| need.index.is_some() && need.index == pick.wanted.index)
 }
 
 fn has_unknown_gpu(judge: &Judge) -> bool {
@@ -123,58 +157,104 @@ fn pick_releases<'a>(
     let mut self_contained = Vec::new();
     let mut sharing = Vec::new();
     for wanted in &judge.request.frameworks {
-        let releases = runnable_releases(judge, wanted)?;
-        if releases.iter().all(|pick| pick.build.brings_cuda()) {
+        let mut releases = runnable_releases(judge, wanted)?;
+        if releases[0].brings_cuda() {
+            releases.retain(Pick::brings_cuda);
             self_contained.push(releases);
         } else {
             sharing.push(releases);
         }
     }
-    if sharing.is_empty() && !names_pairing(judge.request) {
+    if sharing.is_empty() && !wants_toolkit(judge) {
         let newest = self_contained.iter().map(|releases| releases[0]);
         return Ok((newest.collect(), None));
     }
+
+    let builder =
+        wanted_goals(judge.catalog, judge.request).find(|(goal, _)| goal.builds_on_pytorch);
+    let pytorch = self_contained
+        .iter()
+        .find(|releases| releases[0].framework.name == PYTORCH);
+    let pairings = match builder.zip(pytorch) {
+        Some(((goal, _), releases)) => of_same_major(&goal.title, releases, &sharing, pairings)?,
+        None => pairings.to_vec(),
+    };
     let (mut picks, pairing) =
-        agree(&sharing, pairings).ok_or_else(|| conflict(&sharing, pairings))?;
+        agree(&sharing, &pairings).ok_or_else(|| conflict(&sharing, &pairings))?;
     for releases in self_contained {
         // Extensions build only with a toolkit of the wheels' own major.
         let matching = releases
             .iter()
             .find(|pick| pick.build.cuda.0.major == pairing.cuda.major);
         picks.push(match matching {
-            Some(pick) if judge.request.cuda.is_some() => *pick,
+            Some(pick) if judge.request.cuda.is_some() || builder.is_some() => *pick,
             _ => releases[0],
         });
     }
     Ok((picks, Some(pairing)))
 }
 
+/// Those of `pairings` with which `goal` can be built on one of the releases of PyTorch.
+fn of_same_major(
+    goal: &str,
+    pytorch: &[Pick],
+    sharing: &[Vec<Pick>],
+    pairings: &[Pairing],
+) -> Result<Vec<Pairing>> {
+    let mut usable = pairings.to_vec();
+    usable.retain(|pairing| {
+        pytorch
+            .iter()
+            .any(|pick| pick.build.cuda.0.major == pairing.cuda.major)
+    });
+    let other = sharing
+        .iter()
+        .find(|releases| agree(std::slice::from_ref(releases), &usable).is_none());
+    if other.is_none() && !usable.is_empty() {
+        return Ok(usable);
+    }
+    let obstacle = match other {
+        Some(releases) => releases[0].needs(),
+        None => "none fits this machine and the other options".into(),
+    };
+    Err(Error::refused(format!(
+        "{goal} needs a toolkit of CUDA {}, as {} has, but {obstacle}",
+        pytorch[0].build.cuda.0.major,
+        pytorch[0].title()
+    )))
+}
+
 /// The releases that run on these GPUs and this driver, newest first. Never empty.
-fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &WantedFramework) -> Result<Vec<Pick<'a>>> {
+fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a Wanted) -> Result<Vec<Pick<'a>>> {
     let framework = judge
         .catalog
         .framework(&wanted.name)
         .ok_or_else(|| Error::usage(format!("`{}` is not in the catalog", wanted.name)))?;
     let title = &framework.title;
-    if framework.needs_compiler && !judge.request.profile.has_compiler() {
+    if wanted.index.as_deref() == Some("cpu") {
+        return Err(Error::refused(format!(
+            "the CPU build of {title} is asked for, and that cannot use a GPU"
+        ))
+        .hint("take away its `+cpu`, or the index that ends in /cpu"));
+    }
+    if framework.needs_compiler && !wanted.has_own_cuda(framework) && !judge.request.has_compiler()
+    {
         return Err(Error::refused(format!(
             "{title} calls the toolkit's compiler as it runs, and `--profile runtime` has none"
         )));
     }
-    let exact = wanted.version.filter(|version| version.parts() > 1);
+
     let mut runnable = Vec::new();
     let mut obstacles = Vec::new();
     for build in &framework.builds {
-        if wanted
-            .version
-            .is_some_and(|version| !build.versions.covers(version))
-        {
+        let Some(version) = wanted.release_of(build) else {
             continue;
-        }
+        };
         let pick = Pick {
             framework,
             build,
-            version: exact.unwrap_or(build.versions.1),
+            wanted,
+            version,
         };
         match obstacle(judge, pick.build) {
             Some(obstacle) => obstacles.push(format!("{} {obstacle}", pick.title())),
@@ -184,21 +264,22 @@ fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &WantedFramework) -> Result<
     if !runnable.is_empty() {
         return Ok(runnable);
     }
-    Err(match (obstacles.first(), wanted.version) {
-        (Some(obstacle), Some(_)) => Error::refused(obstacle),
-        (Some(obstacle), None) => {
-            Error::refused(format!("no known release of {title} runs here: {obstacle}"))
-                .hint("`cuda-wizard matrix` shows what this machine can run")
-        }
-        (None, version) => unknown_release(framework, version),
+    Err(match obstacles.first() {
+        Some(obstacle) if wanted.is_limited() => Error::refused(obstacle.trim_end()),
+        Some(obstacle) => Error::refused(format!(
+            "no known release of {title} runs here: {}",
+            obstacle.trim_end()
+        ))
+        .hint("`cuda-wizard matrix` shows what this machine can run"),
+        None => unknown_release(framework, wanted),
     })
 }
 
-fn unknown_release(framework: &Framework, version: Option<Version>) -> Error {
+fn unknown_release(framework: &Framework, wanted: &Wanted) -> Error {
     let spans = framework.builds.iter().map(|build| build.versions);
     let first = text::list(spans.clone().map(|span| span.0).min(), "");
     let last = text::list(spans.map(|span| span.1).max(), "");
-    let version = text::list(version, "");
+    let version = wanted.limits();
     Error::refused(format!(
         "what {} {version} needs is not known",
         framework.title
@@ -235,11 +316,15 @@ fn targets(catalog: &Catalog, build: &Build, gpu: Capability) -> bool {
 
 fn pip_line(judge: &Judge, pick: &Pick) -> String {
     let build = pick.build;
-    let wildcard = if pick.version.parts() < 3 { ".*" } else { "" };
+    let name = if pick.wanted.extras.is_empty() || build.brings_cuda() {
+        build.pip.clone()
+    } else {
+        format!("{}[{}]", build.package(), pick.wanted.extras.join(","))
+    };
     let mut line = words![
         "pip",
         "install",
-        format!("{}=={}{wildcard}", build.pip, pick.version)
+        format!("{name}{}", pick.wanted.pin(pick.version))
     ];
     line.extend(build.with.clone());
     line.extend(cudnn_pin(judge, build));
@@ -264,7 +349,7 @@ pub fn cudnn_ceiling(judge: &Judge) -> Option<Version> {
 }
 
 fn toolkit_note(judge: &Judge, pick: &Pick, toolkit: Option<Cuda>) -> Option<String> {
-    if !pick.build.brings_cuda() {
+    if !pick.brings_cuda() {
         return Some(format!("{}.", pick.needs()));
     }
     let title = pick.title();
@@ -278,7 +363,7 @@ fn toolkit_note(judge: &Judge, pick: &Pick, toolkit: Option<Cuda>) -> Option<Str
         ));
     }
     let mut note = format!(
-        "{title}'s wheels bring their own CUDA {own} and cuDNN, so only a driver is needed."
+        "{title}'s wheels bring their own CUDA {own} libraries, so only a driver is needed."
     );
     if let Some(cuda) = toolkit_for_extensions(judge, own) {
         note.push_str(&format!(

@@ -52,8 +52,24 @@ pub(super) fn settle(judge: &Judge, index: &Index, selection: &mut Selection) ->
     Ok(())
 }
 
+pub(super) fn check_driver_release(index: &Index, wanted: Version) -> Result<()> {
+    let mut releases: Vec<Version> = index.driver_releases(wanted.major()).collect();
+    // A branch that is missing altogether has a refusal of its own.
+    if releases.is_empty() || releases.contains(&wanted) {
+        return Ok(());
+    }
+    releases.sort();
+    releases.dedup();
+    Err(not_in_index(
+        &format!("driver {wanted}"),
+        releases,
+        "`--driver`",
+    ))
+}
+
 fn check_toolkit(judge: &Judge, index: &Index, wanted: Cuda) -> Result<()> {
-    if index.has_toolkit(wanted) || judge.machine.toolkit(wanted).is_some() {
+    if index.has_toolkit(wanted) || judge.unpacks(wanted) || judge.machine.toolkit(wanted).is_some()
+    {
         return Ok(());
     }
     let present = judge

@@ -27,7 +27,7 @@ pub(super) fn select(
         return Err(Error::refused(format!(
             "on Jetson the driver, CUDA and cuDNN come from the board's JetPack{has}"
         ))
-        .hint("leave out the options that name versions, or flash another JetPack"));
+        .hint("leave out the options that name versions, goals or components, or flash another JetPack"));
     }
     let supplier = Platform::Jetson { l4t }.driver_supplier();
     Ok(Selection {
@@ -49,6 +49,9 @@ fn asks_for_more(request: &Request, cuda: Option<Cuda>, cudnn: Option<Version>) 
     names_other_cuda
         || names_other_cudnn
         || request.prefix.is_some()
-        || !request.frameworks.is_empty()
+        || request.names_a_purpose()
+        || !request.components.is_empty()
+        || !request.parts.is_empty()
+        || request.only_driver
         || request.wants_new_driver()
 }

@@ -40,6 +40,51 @@ impl<'a> Judge<'a> {
             .filter_map(|capability| self.catalog.generation(capability))
     }
 
+    /// Whether this toolkit comes from NVIDIA's archives, into /usr/local.
+    pub fn unpacks(&self, cuda: Cuda) -> bool {
+        let Self {
+            catalog,
+            machine,
+            request,
+            ..
+        } = *self;
+        if request.prefix.is_some() || request.needs_packages || request.offline.is_some() {
+            return false;
+        }
+        if let Some(installed) = machine.toolkit(cuda) {
+            return installed.unpacked.is_some();
+        }
+        let Some(repository) = machine.known_repository(catalog) else {
+            return machine.other_system(catalog).is_some();
+        };
+        let mut packaged = catalog
+            .toolkits
+            .iter()
+            .map(|toolkit| toolkit.version)
+            .filter(|cuda| repository.toolkits.contains(*cuda));
+        request.cuda.is_some_and(|named| {
+            cuda.agrees_with(named) && !packaged.any(|other| other.agrees_with(named))
+        })
+    }
+
+    /// The update that this toolkit will be at, where that is not simply the repository's newest.
+    pub fn known_update(&self, cuda: Cuda) -> Option<Version> {
+        let named = self
+            .request
+            .cuda_update()
+            .filter(|named| cuda.agrees_with(*named));
+        let installed = self
+            .machine
+            .toolkit(cuda)
+            .and_then(|toolkit| toolkit.update);
+        let of_archives = self
+            .catalog
+            .toolkit(cuda)?
+            .archives
+            .filter(|_| self.request.prefix.is_some() || self.unpacks(cuda));
+        named.or(installed).or(of_archives)
+    }
+
     /// WSL reports the Windows driver, which is numbered differently.
     pub fn driver_os(&self) -> DriverOs {
         if self.machine.system.is_windows || self.machine.platform == Platform::Wsl2 {
@@ -65,6 +110,7 @@ impl<'a> Judge<'a> {
                 });
             }
         }
+        needs.extend(super::goals::minimum_driver(self));
         if os == DriverOs::Linux {
             needs.extend(self.minimum_driver_of_system());
         }

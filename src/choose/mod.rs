@@ -5,7 +5,9 @@ mod branch;
 mod candidates;
 mod caveat;
 mod driver;
+mod expand;
 mod frameworks;
+mod goals;
 mod index;
 mod jetpack;
 mod judge;
@@ -21,15 +23,17 @@ pub use answer::Answer;
 pub use candidates::{cudnn_order, without_repeats};
 pub use caveat::Caveat;
 pub use driver::installed_driver_verdict;
+pub use expand::expand;
 pub use frameworks::cudnn_ceiling;
+pub use goals::wanted_goals;
 pub use judge::Judge;
 pub use matrix::{MatrixRow, matrix};
 pub use problem::Problem;
-use recommendation::Reason;
+
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use verdict::Verdict;
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
-pub use wheels::{PYTORCH_INDEXES, Wheels, wheels_for};
+pub use wheels::{PYTORCH, PYTORCH_INDEXES, Wheels, wheels_for};
 
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Cuda};
@@ -45,8 +49,9 @@ pub fn choose(
     index: Option<&Index>,
 ) -> Result<Selection> {
     check_versions_exist(catalog, request)?;
+    let request = &expand(catalog, request)?;
     if request.prefix.is_none() || machine.system.is_windows {
-        machine.supported_repository(catalog)?;
+        machine.repository_to_plan_for(catalog)?;
     }
     if let Platform::Jetson { l4t } = machine.platform {
         return jetpack::select(catalog, request, l4t);
@@ -83,19 +88,33 @@ fn select(judge: &Judge, index: Option<&Index>) -> Result<Selection> {
 
 /// The selection without its driver, and the newest CUDA that the driver will have to run.
 fn select_versions(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
-    if !judge.request.frameworks.is_empty() {
-        return frameworks::select(judge);
-    }
-    let selection = if judge.request.only_driver {
-        Selection {
-            reason: Reason::Bundled.to_string(),
-            ..Selection::default()
-        }
+    let Judge {
+        catalog, request, ..
+    } = *judge;
+    goals::check_machine(judge)?;
+    let (mut selection, newest_cuda) = if request.frameworks.is_empty() {
+        let selection = recommendation::select(judge)?;
+        let cuda = selection.cuda;
+        (
+            Selection {
+                next: goals::next_commands(judge, None),
+                ..selection
+            },
+            cuda,
+        )
     } else {
-        recommendation::select(judge)?
+        frameworks::select(judge)?
     };
-    let cuda = selection.cuda;
-    Ok((selection, cuda))
+    let components = catalog
+        .components
+        .iter()
+        .filter(|component| request.wants(component));
+    selection.components = components
+        .map(|component| component.title().into())
+        .collect();
+    selection.parts.clone_from(&request.parts);
+    selection.notes.extend(goals::notes(judge, selection.cuda));
+    Ok((selection, newest_cuda))
 }
 
 /// Those of the selected pairing, on the driver that the machine will then have.

@@ -45,6 +45,20 @@ pub enum Problem {
         default: u32,
     },
     NoArchives(Cuda),
+    GoalNeedsCuda {
+        goal: String,
+        first: Cuda,
+    },
+    BadToolkit {
+        goal: String,
+        fixed_in: Version,
+        fault: String,
+    },
+    CompilerTooNew {
+        cuda: Cuda,
+        newest: u32,
+        default: u32,
+    },
     ToolkitNotInRepository {
         system: String,
         first: Cuda,
@@ -130,6 +144,9 @@ impl Problem {
             Self::GpuTooOld(_) => {
                 Some("this GPU needs a CUDA that NVIDIA's repositories no longer carry")
             }
+            Self::CompilerTooNew { .. } => Some(
+                "an older compiler is used if it is installed under a name such as /usr/bin/g++-13",
+            ),
             Self::GpuNotInWsl(_) => Some("use Linux or Windows directly for this GPU"),
             Self::GlibcTooNew { .. } => {
                 Some("that toolkit can still compile in a container of an older system")
@@ -213,6 +230,20 @@ impl fmt::Display for Problem {
             Self::StaticNeedsGcc { needed, default } => write!(
                 f,
                 "static linking needs GCC {needed} or later, and the default is {default}"
+            ),
+            Self::GoalNeedsCuda { goal, first } => write!(f, "{goal} needs CUDA {first} or later"),
+            Self::BadToolkit {
+                goal,
+                fixed_in,
+                fault,
+            } => write!(f, "before CUDA {fixed_in}, nvcc {fault} in {goal}"),
+            Self::CompilerTooNew {
+                cuda,
+                newest,
+                default,
+            } => write!(
+                f,
+                "the nvcc of CUDA {cuda} accepts GCC up to {newest}, and this system has only GCC {default}"
             ),
             Self::NoArchives(cuda) => write!(f, "the catalog lists no archives of CUDA {cuda}"),
             Self::ToolkitNotInRepository {

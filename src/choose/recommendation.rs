@@ -15,12 +15,12 @@ pub(super) enum Reason<'a> {
     Newest,
     Asked,
     Installed,
-    Bundled,
+    OnlyDriver,
     JetPack,
     /// A row of the recommendation table.
     Recommended(&'a Recommendation),
-    /// The titles of the frameworks' releases.
-    Frameworks(Vec<String>),
+    /// The titles of the goals, and of the frameworks' releases.
+    Purposes(Vec<String>),
 }
 
 impl fmt::Display for Reason<'_> {
@@ -29,16 +29,28 @@ impl fmt::Display for Reason<'_> {
             Self::Newest => f.write_str("the newest that fits"),
             Self::Asked => f.write_str("as asked"),
             Self::Installed => f.write_str("what is installed fits, so it stays"),
-            Self::Bundled => f.write_str("as bundled"),
+            Self::OnlyDriver => f.write_str("no toolkit was asked for"),
             Self::JetPack => f.write_str("what this board's JetPack holds"),
             Self::Recommended(row) => f.write_str(&row.reason),
-            Self::Frameworks(titles) => write!(f, "for {}", text::list(titles, "and")),
+            Self::Purposes(titles) => write!(f, "for {}", text::list(titles, "and")),
         }
     }
 }
 
 pub(super) fn select(judge: &Judge) -> Result<Selection> {
     let request = judge.request;
+    let titles = goal_titles(judge);
+    if request.only_driver {
+        let reason = if titles.is_empty() {
+            Reason::OnlyDriver
+        } else {
+            Reason::Purposes(titles)
+        };
+        return Ok(Selection {
+            reason: reason.to_string(),
+            ..Selection::default()
+        });
+    }
     let pairing = fitting(judge)
         .next()
         .ok_or_else(|| refusal::nothing_fits(judge))?;
@@ -46,7 +58,9 @@ pub(super) fn select(judge: &Judge) -> Result<Selection> {
         refusal::check_install_is_kept(judge, pairing)?;
     }
     let mut notes = Vec::new();
-    let reason = if request.latest {
+    let reason = if !titles.is_empty() {
+        Reason::Purposes(titles)
+    } else if request.latest {
         Reason::Newest
     } else if request.names_versions() {
         Reason::Asked
@@ -64,6 +78,12 @@ pub(super) fn select(judge: &Judge) -> Result<Selection> {
         notes,
         ..Selection::default()
     })
+}
+
+pub(super) fn goal_titles(judge: &Judge) -> Vec<String> {
+    super::wanted_goals(judge.catalog, judge.request)
+        .map(|(goal, _)| goal.title.clone())
+        .collect()
 }
 
 fn is_partly_installed(judge: &Judge, Pairing { cuda, cudnn }: Pairing) -> bool {

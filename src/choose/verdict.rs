@@ -51,6 +51,10 @@ pub(super) fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {
     }
     judge_availability(judge, toolkit, cudnn, &mut verdict);
     judge_glibc(judge, toolkit, &mut verdict);
+    judge_compiler(judge, toolkit, &mut verdict);
+    verdict
+        .problems
+        .extend(super::goals::problems_with(judge, pairing.cuda));
     judge_driver(judge, toolkit, &mut verdict);
     verdict
 }
@@ -221,10 +225,14 @@ fn judge_availability(
     if machine.platform.is_jetson() {
         return;
     }
+    let is_unpacked = judge.unpacks(cuda) && toolkit.archives.is_some();
+    if judge.unpacks(cuda) && !is_unpacked && machine.repository.is_none() {
+        verdict.reject(Problem::NoArchives(cuda));
+    }
     let Some(repository) = machine.known_repository(judge.catalog) else {
         return;
     };
-    if !repository.toolkits.contains(cuda) && machine.toolkit(cuda).is_none() {
+    if !repository.toolkits.contains(cuda) && machine.toolkit(cuda).is_none() && !is_unpacked {
         verdict.reject(Problem::ToolkitNotInRepository {
             system: repository.system(),
             first: repository.toolkits.0,
@@ -248,11 +256,38 @@ fn judge_availability(
 fn judge_glibc(judge: &Judge, toolkit: &Toolkit, verdict: &mut Verdict) {
     if let Some((glibc, limit)) = judge.machine.system.glibc.zip(toolkit.glibc_below)
         && glibc >= limit
-        && judge.request.profile.has_compiler()
+        && judge.request.has_compiler()
     {
         verdict.reject(Problem::GlibcTooNew {
             cuda: toolkit.version,
             glibc,
+        });
+    }
+}
+
+/// A toolkit that is packaged for a system always has a compiler there.
+fn judge_compiler(judge: &Judge, toolkit: &Toolkit, verdict: &mut Verdict) {
+    let machine = judge.machine;
+    let repository = machine.known_repository(judge.catalog);
+    let Some(default) = repository
+        .map(|repository| repository.gcc)
+        .or(machine.system.gcc)
+    else {
+        return;
+    };
+    let newest = toolkit.max_gcc;
+    let has_older = repository
+        .is_some_and(|repository| repository.distribution.versioned_compiler.is_some())
+        || machine.system.other_gccs.iter().any(|gcc| *gcc <= newest);
+    if default > newest
+        && !has_older
+        && judge.request.has_compiler()
+        && judge.unpacks(toolkit.version)
+    {
+        verdict.reject(Problem::CompilerTooNew {
+            cuda: toolkit.version,
+            newest,
+            default,
         });
     }
 }

@@ -4,8 +4,7 @@ use super::{choose, without_cuda, without_repeats};
 use crate::base::text;
 use crate::catalog::{Catalog, Modules, Version};
 use crate::machine::{
-    Driver, DriverState, DriverWish, Gpu, Machine, Origin, Pairing, Profile, Request,
-    WantedFramework,
+    Driver, DriverState, DriverWish, Gpu, Machine, Origin, Pairing, Profile, Request, Wanted,
 };
 
 pub struct WayOut {
@@ -92,14 +91,10 @@ fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
     if can_use_prefix && prefers_prefix {
         ways.push(Way::Prefix);
     }
-    if let [
-        WantedFramework {
-            name,
-            version: Some(_),
-        },
-    ] = &request.frameworks[..]
+    if let [wanted] = &request.frameworks[..]
+        && wanted.is_limited()
     {
-        ways.push(Way::NewestRelease(name.clone()));
+        ways.push(Way::NewestRelease(wanted.name.clone()));
     }
     ways.extend(fitting_pairing(catalog, machine, request).map(Way::Pairing));
     if is_mixed {
@@ -110,7 +105,7 @@ fn ways(catalog: &Catalog, machine: &Machine, request: &Request) -> Vec<Way> {
     if can_use_prefix && !prefers_prefix {
         ways.push(Way::Prefix);
     }
-    if request.profile != Profile::Runtime {
+    if request.profile != Profile::Runtime && request.parts.is_empty() {
         ways.push(Way::Profile(Profile::Runtime));
     }
     ways
@@ -182,9 +177,9 @@ fn describe(taken: &[&Way], works: &Works, request: &Request) -> WayOut {
 impl Way {
     fn take(&self, machine: &mut Machine, request: &mut Request) {
         match self {
-            Self::AutomaticDriver => request.driver = Some(DriverWish::Auto),
-            Self::UpgradeDriver => request.driver = Some(DriverWish::Upgrade),
-            Self::NoDriver => request.driver = Some(DriverWish::None),
+            Self::AutomaticDriver => wish_for(request, DriverWish::Auto),
+            Self::UpgradeDriver => wish_for(request, DriverWish::Upgrade),
+            Self::NoDriver => wish_for(request, DriverWish::None),
             Self::OwnDriver(branch) => {
                 machine.driver = Driver {
                     state: DriverState::Loaded,
@@ -196,12 +191,12 @@ impl Way {
             }
             Self::NoStatic => request.with_static = false,
             Self::NoSamples => request.with_samples = false,
-            Self::Profile(profile) => request.profile = *profile,
+            Self::Profile(profile) => (request.profile, request.names_profile) = (*profile, true),
             Self::Prefix => request.prefix = Some("/DIR".into()),
             Self::NewestRelease(_) => request
                 .frameworks
                 .iter_mut()
-                .for_each(|wanted| wanted.version = None),
+                .for_each(|wanted| *wanted = Wanted::any(&wanted.name)),
             Self::Pairing(pairing) => {
                 request.cuda = Some(pairing.cuda.into());
                 request.cudnn = pairing.cudnn;
@@ -263,4 +258,9 @@ impl Way {
             _ => None,
         }
     }
+}
+
+fn wish_for(request: &mut Request, driver: DriverWish) {
+    request.driver = Some(driver);
+    request.driver_release = None;
 }

@@ -4,6 +4,8 @@ use super::Judge;
 use super::frameworks::{cudnn_pin, obstacle};
 use crate::catalog::{Build, Version};
 
+/// Its name in the catalog.
+pub const PYTORCH: &str = "pytorch";
 pub const PYTORCH_INDEXES: &str = "https://download.pytorch.org/whl";
 
 pub struct Wheels<'a> {

@@ -7,6 +7,9 @@ use crate::base::text::printable;
 use crate::catalog::{Catalog, Distribution, KnownSystem, Repository, Version};
 use crate::machine::{Arch, Machine, System};
 
+/// Those that some toolkit has as its newest.
+const OLDER_GCCS: std::ops::RangeInclusive<u32> = 9..=16;
+
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let found = ["/etc/os-release", "/usr/lib/os-release"]
         .into_iter()
@@ -19,7 +22,8 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     }
     let release = parse(&found.map(|(_, text)| text).unwrap_or_default());
     // An image-based system has a package manager that cannot change it.
-    let repository = if host.exists("/run/ostree-booted") {
+    let is_image_based = host.exists("/run/ostree-booted");
+    let repository = if is_image_based {
         None
     } else {
         repository(catalog, &release)
@@ -33,6 +37,10 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         id: printable(&release.id.to_lowercase()),
         version: release.version_id.parse().ok(),
         arch: arch(host),
+        is_image_based,
+        other_gccs: OLDER_GCCS
+            .filter(|gcc| host.exists(format!("/usr/bin/g++-{gcc}")))
+            .collect(),
 
         glibc: repository
             .map(|repository| repository.glibc)

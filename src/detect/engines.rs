@@ -5,9 +5,11 @@ use std::io::ErrorKind;
 use serde_json::{Map, Value};
 
 use crate::base::host::Host;
+use crate::base::paths;
 use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::text::printable;
 use crate::catalog::Version;
+use crate::machine::Restart;
 use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Machine};
 
 const DESKTOP_FOLDERS: [&str; 2] = ["/opt/docker-desktop", "/mnt/wsl/docker-desktop"];
@@ -21,9 +23,20 @@ pub fn read(host: &Host, machine: &Machine) -> Containers {
     Containers {
         docker: docker_kind(host, machine).map(|kind| Docker {
             kind,
-            settings: settings(host),
+            settings: match settings(host) {
+                DaemonSettings::WithoutRuntime if has_runtime_option(host) => {
+                    DaemonSettings::WithRuntime("nvidia-container-runtime".into())
+                }
+                settings => settings,
+            },
         }),
         has_rootless_docker: has_rootless_docker(host),
+        writes_old_specs: host.read(paths::CDI_SETTINGS).is_some_and(|settings| {
+            settings
+                .lines()
+                .any(|line| line.trim() == Containers::OLD_SPECS)
+        }),
+        restart: owed_restart(host),
         has_podman: has_program(host, "podman"),
         podman_version: version_of("podman"),
         has_toolkit: toolkit_version.is_some() || has_program(host, "nvidia-ctk"),
@@ -33,6 +46,25 @@ pub fn read(host: &Host, machine: &Machine) -> Containers {
             .map(|path| printable(&path))
             .collect(),
     }
+}
+
+/// The note names the daemon's process, so any restart since then outdates it.
+fn owed_restart(host: &Host) -> Option<Restart> {
+    let (restart, process): (Restart, String) =
+        serde_json::from_str(&host.read(paths::DOCKER_RESTART)?).ok()?;
+    (process == host.read(paths::DOCKER_PID).unwrap_or_default()).then_some(restart)
+}
+
+/// Docker refuses to start with runtimes both in its options and in its settings.
+fn has_runtime_option(host: &Host) -> bool {
+    let overrides = host.paths_in("/etc/systemd/system/docker.service.d");
+    overrides
+        .iter()
+        .filter_map(|path| host.read(path))
+        .any(|unit| {
+            unit.lines()
+                .any(|line| !line.starts_with('#') && line.contains("--add-runtime"))
+        })
 }
 
 fn has_program(host: &Host, name: &str) -> bool {

@@ -37,7 +37,13 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     homes.dedup();
     let toolkit = |home: String| {
         let version = toolkit_version(host, &home)?;
+        let unpacked = receipt::unpacked_toolkit(host, &home).filter(|_| home == version.home());
+        let of_archives = unpacked
+            .as_ref()
+            .and_then(|unpacked| unpacked.contents.toolkit);
         Some(InstalledToolkit {
+            update: of_archives.or_else(|| update_of(host, machine, version, &home)),
+            unpacked,
             version,
             is_active: home == active,
             is_packaged: home == version.home()
@@ -53,6 +59,23 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     let mut toolkits: Vec<InstalledToolkit> = homes.into_iter().filter_map(toolkit).collect();
     toolkits.sort_by_key(|toolkit| toolkit.version);
     toolkits
+}
+
+fn update_of(host: &Host, machine: &Machine, cuda: Cuda, home: &str) -> Option<Version> {
+    let packaged = ["cuda-toolkit", "cuda-libraries"]
+        .iter()
+        .find_map(|meta| machine.packages.get(&cuda.package(meta)));
+    let update = match packaged {
+        Some(version) if home == cuda.home() => Version::leading(version),
+        _ => recorded_version(host, home),
+    };
+    update.filter(|update| update.parts() == 3 && cuda.agrees_with(*update))
+}
+
+fn recorded_version(host: &Host, home: &str) -> Option<Version> {
+    let json: serde_json::Value =
+        serde_json::from_str(&host.read(format!("{home}/version.json"))?).ok()?;
+    Version::leading(json["cuda"]["version"].as_str()?)
 }
 
 pub fn link_is_blocked(host: &Host, machine: &Machine) -> bool {
@@ -79,11 +102,6 @@ pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
             .ok()
             .filter(|version| version.parts() > 1)
     };
-    let from_json = || {
-        let json: serde_json::Value =
-            serde_json::from_str(&host.read(format!("{home}/version.json"))?).ok()?;
-        Version::leading(json["cuda"]["version"].as_str()?)
-    };
     let from_header = || {
         let header = host.read(format!("{home}/include/cuda.h"))?;
         let number: u32 = header.lines().find_map(|line| {
@@ -97,7 +115,7 @@ pub fn toolkit_version(host: &Host, home: &str) -> Option<Cuda> {
             minor: number % 1000 / 10,
         })
     };
-    from_json()
+    recorded_version(host, home)
         .or_else(from_name)
         .map(Cuda::from)
         .or_else(from_header)

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::installs::toolkit_version;
 use crate::base::error::Result;
 use crate::base::host::Host;
-use crate::catalog::Manager;
+use crate::catalog::Catalog;
+use crate::machine::Reboot;
 use crate::machine::{InstalledPackage, Machine, Present, Progress, versions_of};
 use crate::packages::Relations;
 use crate::stored::journal::Journal;
@@ -23,6 +24,20 @@ pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Ma
         .keys()
         .filter(|path| journal.is_edited(path, |path| host.sha256(path)));
     setup.foreign_files.extend(edited.cloned());
+    setup.reboot = journal.asked_reboot_in.as_ref().map(|boot| {
+        if *boot == boot_id(host) {
+            Reboot::Awaited
+        } else {
+            Reboot::Done
+        }
+    });
+    // Where systemd is not what starts the services, its links say nothing.
+    if !host.is_dir("/run/systemd/system") {
+        journal
+            .services
+            .keys()
+            .for_each(|service| setup.note_enabled(service));
+    }
     setup.owed = journal.owed.into_iter().collect();
     setup.unfinished_change = journal.unfinished.filter(|change| {
         packages.is_some_and(|packages| {
@@ -31,14 +46,30 @@ pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Ma
     });
 }
 
+pub fn boot_id(host: &Host) -> String {
+    host.read("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_default()
+        .trim()
+        .into()
+}
+
 /// The journal, brought up to date with the package database, and how its entries stand.
-pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Present)> {
+pub fn journal_and_present(
+    host: &Host,
+    catalog: &Catalog,
+    machine: &Machine,
+) -> Result<(Journal, Present)> {
     let mut journal = Journal::load(host)?;
     if journal == Journal::default() {
         return Ok((journal, Present::default()));
     }
-    let manager = crate::packages::manager(manager);
-    let mut packages = manager.installed(host, Relations::Read)?;
+    let manager = crate::packages::manager(machine.manager(catalog));
+    let has_no_database = machine.repository.is_none() && machine.system.package_manager.is_none();
+    let mut packages = if has_no_database {
+        Vec::new()
+    } else {
+        manager.installed(host, Relations::Read)?
+    };
     let versions = versions_of(&packages);
     manager.catch_up(host, &mut journal, &versions);
     let ours = journal
@@ -66,6 +97,12 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
             folders.push(folder.clone());
         }
     }
+    let mut edited_configuration =
+        manager.edited_configuration(host, &|name| journal.packages.contains_key(name));
+    // Our own edit is taken back first.
+    edited_configuration.retain(|path, _| {
+        !journal.files.contains_key(path) || journal.is_edited(path, |path| host.sha256(path))
+    });
     let present = Present {
         files: files
             .filter_map(|path| Some((path.clone(), hash_of(path)?)))
@@ -73,8 +110,7 @@ pub fn journal_and_present(host: &Host, manager: Manager) -> Result<(Journal, Pr
         asked_for: manager.asked_for(host, &dependencies)?,
         from_nvidia: manager.nvidias_packages(host, &packages),
         folders,
-        edited_configuration: manager
-            .edited_configuration(host, &|name| journal.packages.contains_key(name)),
+        edited_configuration,
         links: links
             .map(|link| (link.clone(), host.follow(link)))
             .collect(),

@@ -19,7 +19,7 @@ mod pci;
 mod platform;
 mod setup;
 
-pub use journalled::journal_and_present;
+pub use journalled::{boot_id, journal_and_present};
 
 use crate::base::host::Host;
 use crate::catalog::Catalog;

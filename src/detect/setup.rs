@@ -9,15 +9,19 @@ use crate::catalog::{Catalog, Repository, Version};
 use crate::machine::{Arch, Machine, Source};
 use crate::words;
 
-const FABRIC_MANAGER_AT_BOOT: &str =
-    "/etc/systemd/system/multi-user.target.wants/nvidia-fabricmanager.service";
+const STARTED_AT_BOOT: &str = "/etc/systemd/system/multi-user.target.wants";
 
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
-    let Some(repository) = machine.known_repository(catalog) else {
+    let Some(repository) = machine.known_repository(catalog).or(machine
+        .other_system(catalog)
+        .map(|_| &catalog.no_repository))
+    else {
         return;
     };
-    read_sources(host, repository, machine);
-    let managed = managed_files(catalog, repository, machine.system.arch);
+    if machine.repository.is_some() {
+        read_sources(host, catalog, repository, machine);
+    }
+    let managed = managed_files(host, catalog, repository, machine.system.arch);
     let key_path = crate::packages::syntax(repository.manager())
         .conventions()
         .key_path;
@@ -31,24 +35,42 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
         .filter(|path| host.is_special(path))
         .collect();
     setup.key_fingerprints = openpgp::fingerprints(&host.bytes(key_path).unwrap_or_default());
-    setup.fabric_manager_is_enabled = host.link(FABRIC_MANAGER_AT_BOOT).is_some();
+    for service in catalog
+        .components
+        .iter()
+        .flat_map(|component| &component.services)
+    {
+        if host
+            .link(format!("{STARTED_AT_BOOT}/{service}.service"))
+            .is_some()
+        {
+            setup.note_enabled(service);
+        }
+    }
     crate::packages::manager(repository.manager()).read_holds(host, setup);
 }
 
-fn read_sources(host: &Host, repository: &Repository, machine: &mut Machine) {
+fn read_sources(host: &Host, catalog: &Catalog, repository: &Repository, machine: &mut Machine) {
     let manager = crate::packages::manager(repository.manager());
     for path in manager.source_files(host) {
         let Ok(bytes) = host.bytes(&path) else {
             machine.unreadable.push(printable(&path));
             continue;
         };
-        let found = manager.read_sources(
-            host,
-            repository,
-            &path,
-            &String::from_utf8_lossy(&bytes),
-            machine,
-        );
+        let text = String::from_utf8_lossy(&bytes);
+        for own in catalog
+            .components
+            .iter()
+            .flat_map(|component| &component.source)
+        {
+            if text
+                .lines()
+                .any(|line| line.contains(&own.site) && !line.trim_start().starts_with('#'))
+            {
+                machine.setup.own_sources.push(own.name.clone());
+            }
+        }
+        let found = manager.read_sources(host, repository, &path, &text, machine);
         machine
             .sources
             .extend(found.into_iter().map(|source| Source {
@@ -59,7 +81,12 @@ fn read_sources(host: &Host, repository: &Repository, machine: &mut Machine) {
     }
 }
 
-fn managed_files(catalog: &Catalog, repository: &Repository, arch: Arch) -> Vec<String> {
+fn managed_files(
+    host: &Host,
+    catalog: &Catalog,
+    repository: &Repository,
+    arch: Arch,
+) -> Vec<String> {
     let syntax = crate::packages::syntax(repository.manager());
     let mut files = words![
         syntax.conventions().key_path,
@@ -69,9 +96,21 @@ fn managed_files(catalog: &Catalog, repository: &Repository, arch: Arch) -> Vec<
         paths::LOADER_CONFIG,
         paths::DKMS_SETTINGS,
         paths::MODULES_TO_LOAD,
+        paths::PERSISTENCE_SETTINGS,
         syntax.source_path(repository, arch)
     ];
     let cudnn_majors: BTreeSet<u32> = catalog.cudnn_versions().map(Version::major).collect();
     files.extend(cudnn_majors.into_iter().map(paths::cudnn_pin));
+    // Those that are named after a toolkit or a component.
+    for folder in [paths::PINS, "/etc/ld.so.conf.d"] {
+        let ours = host
+            .paths_in(folder)
+            .into_iter()
+            .filter(|path| path.contains("cuda-wizard-"));
+        files.extend(
+            ours.filter(|path| !files.contains(path))
+                .collect::<Vec<_>>(),
+        );
+    }
     files
 }

@@ -54,6 +54,11 @@ pub enum Cause {
     ToolkitBesideSnap,
     DockerDesktop,
     StaleCdiSpec,
+    ContainerToolkitUnsafe,
+    ContainerToolkitMixed,
+    DockerNeedsRestart,
+    NcclTooNew { cuda_major: u32 },
+    PersistenceMissing,
 }
 
 impl Cause {
@@ -109,6 +114,11 @@ impl Cause {
             Self::ToolkitBesideSnap => "toolkit-beside-snap",
             Self::DockerDesktop => "docker-desktop",
             Self::StaleCdiSpec => "stale-cdi-spec",
+            Self::ContainerToolkitUnsafe => "container-toolkit-old",
+            Self::ContainerToolkitMixed => "container-toolkit-mixed",
+            Self::DockerNeedsRestart => "docker-needs-restart",
+            Self::NcclTooNew { .. } => "nccl-too-new",
+            Self::PersistenceMissing => "persistence-missing",
         }
     }
 
@@ -211,6 +221,20 @@ impl fmt::Display for Cause {
             }
             Self::ToolkitBesideSnap => {
                 f.write_str("the Container Toolkit is installed beside the Docker snap")
+            }
+            Self::ContainerToolkitUnsafe => {
+                f.write_str("this Container Toolkit lets an image escape from its container")
+            }
+            Self::ContainerToolkitMixed => {
+                f.write_str("the Container Toolkit's packages are at different versions")
+            }
+            Self::DockerNeedsRestart => f.write_str("Docker does not know `--gpus` yet"),
+            Self::NcclTooNew { cuda_major } => write!(
+                f,
+                "NCCL is built for CUDA {cuda_major}, which this driver cannot run"
+            ),
+            Self::PersistenceMissing => {
+                f.write_str("persistence mode is set to start at boot, but its program is gone")
             }
             Self::DockerDesktop => f.write_str("Docker Desktop for Linux cannot use a GPU"),
             Self::StaleCdiSpec => {

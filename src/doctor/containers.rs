@@ -40,12 +40,15 @@ pub fn examine(examination: &Examination) -> Examined {
     } else {
         Examined::skipped(Skip::NoContainerToolkit)
     };
-    examined.with(docker(examination)).with(
-        containers
-            .cdi_specs
-            .iter()
-            .filter_map(|spec| stale_spec(examination, spec)),
-    )
+    examined
+        .with(docker(examination))
+        .with(super::components::container_toolkit(examination))
+        .with(
+            containers
+                .cdi_specs
+                .iter()
+                .filter_map(|spec| stale_spec(examination, spec)),
+        )
 }
 
 fn docker(examination: &Examination) -> Option<Finding> {

@@ -2,8 +2,8 @@
 
 use super::row::Link;
 use super::{
-    Examination, Finding, ForeignInstall, Row, Status, card, containers, cudnn, device_nodes,
-    driver, driver_libraries, installs, loader, python, sources, toolkit, variables,
+    Examination, Finding, ForeignInstall, Row, Status, card, components, containers, cudnn,
+    device_nodes, driver, driver_libraries, installs, loader, python, sources, toolkit, variables,
 };
 use crate::base::error::Exit;
 use crate::base::text;
@@ -31,7 +31,9 @@ impl Diagnosis {
             (Link::DeviceNodes, device_nodes::examine(examination)),
             (
                 Link::DriverLibraries,
-                driver_libraries::examine(examination),
+                driver_libraries::examine(examination)
+                    .with(components::nccl(examination))
+                    .with(components::persistence(examination)),
             ),
             (Link::Loader, loader::examine(examination)),
             (Link::Toolkit, toolkit::examine(examination)),

@@ -3,6 +3,7 @@
 
 mod card;
 mod cause;
+mod components;
 mod containers;
 mod cudnn;
 mod device_nodes;

@@ -1,7 +1,9 @@
 //! Each action as bash, for every form that is run by a shell.
 
+use super::docker;
 use super::{edits, prefix};
 use crate::base::openpgp::PUBLIC_PACKETS;
+use crate::base::paths;
 use crate::base::shell::{
     Bash, quote, {self},
 };
@@ -35,7 +37,14 @@ impl Statements {
                 with_checked_key(bash, key, self.syntax.key_statements(bash, path))
             }
             Action::WriteFile { path, contents } => {
-                vec![bash.write(contents, &format!("{sudo}tee {} >/dev/null", quote(path)))]
+                let mut statements = if path == paths::PERSISTENCE_SETTINGS {
+                    make_folder_of(bash, path)
+                } else {
+                    Vec::new()
+                };
+                statements
+                    .push(bash.write(contents, &format!("{sudo}tee {} >/dev/null", quote(path))));
+                statements
             }
             Action::EditSource {
                 path,
@@ -43,6 +52,13 @@ impl Statements {
                 edits,
             } => edits::edit_source(bash, path, sha256, edits),
             Action::SetLines { path, add, remove } => edits::set_lines(bash, path, add, remove),
+            Action::AddSetting { path, line } => [
+                make_folder_of(bash, path),
+                edits::set_lines(bash, path, std::slice::from_ref(line), &[]),
+            ]
+            .concat(),
+            Action::AddDockerRuntime => docker::add_runtime(bash),
+            Action::RestartDocker { even_if_busy } => docker::restart(bash, *even_if_busy),
             Action::RemoveFile { path } => vec![format!("{sudo}rm -f {}", quote(path))],
             Action::RestoreFile { path, backup } => {
                 vec![format!("{sudo}cp {} {}", quote(backup), quote(path))]
@@ -90,7 +106,8 @@ impl Statements {
         if tools.is_empty() {
             return None;
         }
-        if !plan.needs_root() {
+        // With no package to install, the system need not have this manager at all.
+        if !plan.has_transactions() && plan.endpoint.is_none() {
             return Some(format!("hash {tools}"));
         }
         Some(format!(
@@ -98,6 +115,11 @@ impl Statements {
             self.syntax.tools_statement(self.bash, &tools)
         ))
     }
+}
+
+fn make_folder_of(bash: Bash, path: &str) -> Vec<String> {
+    let (folder, _) = path.rsplit_once('/').unwrap_or_default();
+    vec![bash.as_root(&words!["mkdir", "-p", folder])]
 }
 
 fn tools_for(action: &Action) -> Vec<&'static str> {

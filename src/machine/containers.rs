@@ -17,6 +17,19 @@ pub struct Containers {
     pub toolkit_version: Option<Version>,
     /// The files that describe the GPUs to Podman and to a recent Docker.
     pub cdi_specs: Vec<String>,
+    /// The descriptions are written in a form that Podman before 5.1 can read.
+    pub writes_old_specs: bool,
+    /// Docker has run since before the toolkit came, and so does not know `--gpus`.
+    pub restart: Option<Restart>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Restart {
+    /// A run ended before it got that far.
+    NotTried,
+    /// Containers were running.
+    PutOff,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +59,10 @@ pub enum DaemonSettings {
 }
 
 impl Containers {
+    /// The line in the toolkit's settings that `writes_old_specs` stands for.
+    pub const OLD_SPECS: &str =
+        "NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes";
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

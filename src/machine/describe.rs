@@ -1,15 +1,14 @@
 //! Machines that people describe with `--gpu`, `--os`, `--arch` and `--driver-version`.
 
+use super::Switch;
 use super::{Arch, Driver, DriverState, Gpu, Machine, Platform, System};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Repository, Version, gpus};
 
 /// Real systems with no repository here: refused, rather than called a typing mistake.
-const OTHER_SYSTEMS: [&str; 19] = [
+const OTHER_SYSTEMS: [&str; 17] = [
     "fedora",
-    "amzn",
-    "amazon",
     "azurelinux",
     "azl",
     "opensuse",
@@ -57,6 +56,13 @@ impl Description {
                 .collect::<Result<_>>()?;
             machine.has_gpu |= self.os.is_some();
             machine.mark_gpus_as_named();
+            if self.os.is_some() {
+                machine.switch = self
+                    .gpus
+                    .iter()
+                    .zip(&machine.gpus)
+                    .find_map(|(typed, gpu)| switch_of(typed, gpu));
+            }
         }
         if let Some(arch) = &self.arch {
             set_arch(&mut machine, arch)?;
@@ -103,6 +109,19 @@ fn gpu(catalog: &Catalog, typed: &str) -> Result<Gpu> {
     match lower.strip_prefix("10de:") {
         Some(id) if id.len() == 4 && hex::decode(id).is_ok() => Ok(Gpu::from_pci_id(id)),
         _ => gpus::by_name(catalog, typed).map(|model| Gpu::from_pci_id(model.id)),
+    }
+}
+
+/// From Ampere on, the boards that hold SXM modules join them with an NVSwitch. A bare `a100` could be either form.
+fn switch_of(typed: &str, gpu: &Gpu) -> Option<Switch> {
+    let names = squash(typed);
+    let is_on_a_board = names.contains("sxm")
+        || names.contains("hgx")
+        || ["B200", "B300"].contains(&gpu.name.as_str());
+    match gpu.compute_capability?.major {
+        8 | 9 if is_on_a_board => Some(Switch::NvSwitch),
+        10 if is_on_a_board => Some(Switch::NvLink5),
+        _ => None,
     }
 }
 
@@ -236,13 +255,8 @@ fn by_name_and_release<'a>(
     });
     let Some((distribution, system)) = known.find(|(_, system)| system.spellings.contains(&name))
     else {
-        let is_real = OTHER_SYSTEMS.iter().any(|other| name.starts_with(other));
-        return is_real.then(|| {
-            (
-                named(crate::base::text::printable(typed), &name, None),
-                None,
-            )
-        });
+        let id = OTHER_SYSTEMS.iter().find(|other| name.starts_with(*other));
+        return id.map(|id| (named(crate::base::text::printable(typed), id, None), None));
     };
     let mut release = release.split_whitespace().next()?.to_owned();
     // `2404` is 24.04.

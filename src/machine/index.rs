@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::numbers_in;
 use crate::catalog::{Cuda, Version};
+
+/// What each version of a toolkit's package needs, by `NAME=VERSION`: names, each with its lowest version or nothing.
+pub type Needs = BTreeMap<String, Vec<(String, String)>>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -12,14 +16,22 @@ pub struct Index {
     pub names: BTreeSet<String>,
     /// The versions of the packages that were asked about.
     pub versions: BTreeMap<String, Vec<String>>,
+    /// Those of `versions` that come from other sources than NVIDIA's CUDA repository, where the manager tells.
+    pub foreign: BTreeMap<String, Vec<String>>,
+    pub needs: Needs,
     /// The streams of dnf's `nvidia-driver` module.
     pub streams: Vec<String>,
     pub lacks_cudnn_archive: bool,
 }
 
 impl Index {
-    /// The packages whose versions `has_cudnn` and `has_branch` go by.
-    pub const CHOSEN_BY_VERSION: [&str; 2] = ["libcudnn*", "nvidia-open*"];
+    /// The packages whose versions a plan may ask about, although its draft did not name them.
+    pub const CHOSEN_BY_VERSION: [&str; 4] = [
+        "libcudnn*",
+        "nvidia-open*",
+        "kernel-devel",
+        "kernel-modules-extra*",
+    ];
 
     pub fn has(&self, name: &str) -> bool {
         self.names.contains(name)
@@ -29,6 +41,22 @@ impl Index {
         self.versions
             .get(name)
             .is_some_and(|versions| versions.iter().any(|version| wanted(version)))
+    }
+
+    pub fn versions_of<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+        self.versions.get(name).into_iter().flatten()
+    }
+
+    pub fn is_foreign(&self, name: &str, version: &String) -> bool {
+        self.foreign
+            .get(name)
+            .is_some_and(|versions| versions.contains(version))
+    }
+
+    pub fn newest(&self, name: &str, wanted: impl Fn(&String) -> bool) -> Option<&String> {
+        self.versions_of(name)
+            .filter(|version| wanted(version))
+            .max_by_key(|version| numbers_in(version))
     }
 
     pub fn has_toolkit(&self, cuda: Cuda) -> bool {
@@ -45,13 +73,17 @@ impl Index {
         })
     }
 
-    /// Goes by NVIDIA's own meta package, since Ubuntu's archive uses the other names too.
     pub fn has_branch(&self, branch: u32) -> bool {
-        let is_of_branch = |version: &str| {
-            Version::leading(version).is_some_and(|version| version.major() == branch)
-        };
-        ["nvidia-open".to_owned(), format!("nvidia-open-{branch}")]
-            .iter()
-            .any(|name| self.has_version(name, is_of_branch))
+        self.driver_releases(branch).next().is_some()
+    }
+
+    /// Goes by NVIDIA's own meta package, since Ubuntu's archive uses the other names too.
+    pub fn driver_releases(&self, branch: u32) -> impl Iterator<Item = Version> {
+        let versions = self
+            .versions_of("nvidia-open")
+            .chain(self.versions_of(&format!("nvidia-open-{branch}")));
+        versions
+            .filter_map(|version| Version::leading(version))
+            .filter(move |release| release.major() == branch)
     }
 }

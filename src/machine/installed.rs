@@ -17,6 +17,18 @@ pub struct InstalledToolkit {
     /// `update-alternatives` knows it.
     pub is_registered: bool,
     pub has_nvcc: bool,
+    /// Such as 12.6.1, where that is on record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<Version>,
+    /// For one that we unpacked from archives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unpacked: Option<UnpackedToolkit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnpackedToolkit {
+    pub contents: Contents,
+    pub needs_repair: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,9 +78,44 @@ pub struct Setup {
     pub repositories: BTreeMap<String, bool>,
     pub has_jetpack_source: bool,
     pub fabric_manager_is_enabled: bool,
+    /// Those of the components' other services that start at boot.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub enabled_services: Vec<String>,
+    /// The toolkit updates that are held exactly, such as 12.6.1.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_toolkits: Vec<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_driver: Option<Version>,
+    /// The names of the components whose own repository is among the sources.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_sources: Vec<String>,
+    #[serde(skip)]
+    pub reboot: Option<Reboot>,
+}
+
+/// How it stands with the reboot that a run asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reboot {
+    Awaited,
+    Done,
 }
 
 impl Setup {
+    pub fn note_enabled(&mut self, service: &str) {
+        if service == "nvidia-fabricmanager" {
+            self.fabric_manager_is_enabled = true;
+        } else {
+            self.enabled_services.push(service.into());
+        }
+    }
+
+    pub fn held_update(&self, cuda: Cuda) -> Option<Version> {
+        self.held_toolkits
+            .iter()
+            .copied()
+            .find(|held| cuda.agrees_with(*held))
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.dpkg_is_interrupted || self.unfinished_change.is_some()
     }
@@ -82,5 +129,32 @@ pub struct Contents {
     pub toolkit: Option<Version>,
     pub cudnn: Option<Version>,
     pub profile: Profile,
+    /// With any, only these parts of the toolkit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
     pub with_static: bool,
+}
+
+impl Contents {
+    /// To ask for some parts never takes others away.
+    pub fn added_to(mut self, held: &Self) -> Self {
+        if self.parts.is_empty() || self.cuda != held.cuda {
+            return self;
+        }
+        self.cudnn = self.cudnn.or(held.cudnn);
+        self.with_static |= held.with_static;
+        if held.parts.is_empty() {
+            self.parts.clear();
+            self.profile = if held.profile.has_compiler() {
+                held.profile
+            } else {
+                Profile::Develop
+            };
+            return self;
+        }
+        self.parts.extend(held.parts.iter().cloned());
+        self.parts.sort();
+        self.parts.dedup();
+        self
+    }
 }

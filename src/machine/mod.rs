@@ -13,26 +13,30 @@ pub mod request;
 mod selection;
 mod source;
 mod system;
+mod wanted;
 
 use std::collections::BTreeMap;
 
 pub use change::{FollowUp, Move, PackageChange, Progress};
-pub use containers::{Containers, DaemonSettings, Docker, DockerKind};
+pub use containers::{Containers, DaemonSettings, Docker, DockerKind, Restart};
 pub use describe::Description;
 pub use driver::{Ban, Driver, DriverState, Origin};
-pub use index::Index;
-pub use installed::{Contents, InstalledCudnn, InstalledToolkit, Setup, Unpacked};
-pub use package::{InstalledPackage, Versions, is_kernel, still_needed, versions_of};
+pub use index::{Index, Needs};
+pub use installed::{
+    Contents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
+};
+pub use package::{InstalledPackage, Versions, is_kernel, numbers_in, still_needed, versions_of};
 pub use present::Present;
-pub use request::{DriverWish, Offline, Profile, Request, WantedFramework};
+pub use request::{DriverWish, Model, Offline, Profile, Request};
 pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
 use serde::{Deserialize, Serialize};
 pub use source::{SharedStanza, Source};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
+pub use wanted::Wanted;
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Capability, Catalog, Cuda, Distribution, Manager, Repository};
+use crate::catalog::{Capability, Catalog, Cuda, Distribution, Manager, OtherSystem, Repository};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -157,6 +161,32 @@ impl Machine {
         catalog.repository(self.repository.as_deref()?)
     }
 
+    /// For a system that gets CUDA from NVIDIA's archives, since no repository serves it.
+    pub fn other_system<'a>(&self, catalog: &'a Catalog) -> Option<&'a OtherSystem> {
+        let is_served = self.repository.is_none()
+            && !self.system.is_image_based
+            && self.system.arch != Arch::Other
+            && self.platform != Platform::Wsl1;
+        catalog.other_system(&self.system.id).filter(|other| {
+            is_served && (other.from.is_none() || self.system.version >= other.from)
+        })
+    }
+
+    /// The repository that plans are made for. On one of the other systems, it offers nothing.
+    pub fn repository_to_plan_for<'a>(&self, catalog: &'a Catalog) -> Result<&'a Repository> {
+        match self.other_system(catalog) {
+            Some(_) => Ok(&catalog.no_repository),
+            None => self.supported_repository(catalog),
+        }
+    }
+
+    /// The installed packages of one toolkit, with their versions.
+    pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> {
+        self.packages
+            .iter()
+            .filter(move |(name, _)| cuda.has_package(name))
+    }
+
     /// Such as `ubuntu2404/x86_64`.
     pub fn repository_path(&self) -> String {
         format!(
@@ -256,6 +286,14 @@ impl Machine {
         catalog
             .known_system(&self.system.id)
             .is_some_and(|system| system.has_own_driver)
+    }
+
+    pub fn is_driver_down(&self) -> bool {
+        self.has_gpu
+            && matches!(
+                self.driver.state,
+                DriverState::NotLoaded | DriverState::Mismatched
+            )
     }
 
     pub fn secure_boot_rejects_driver(&self) -> bool {

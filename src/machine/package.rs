@@ -41,6 +41,7 @@ pub fn is_kernel(name: &str) -> bool {
         && !["modules-nvidia-", "devel", "headers", "macros", "tools"]
             .iter()
             .any(|other| name.contains(other))
+        && !(name.starts_with("kernel") && name.contains("-modules-extra"))
 }
 
 /// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
@@ -77,4 +78,19 @@ pub fn still_needed(
         }
     }
     needed
+}
+
+/// Orders the versions of one of NVIDIA's packages, which differ only in their numbers.
+pub fn numbers_in(version: &str) -> Vec<u64> {
+    let without_epoch = version.rsplit(':').next().unwrap_or(version);
+    let (upstream, revision) = without_epoch.split_once('-').unwrap_or((without_epoch, ""));
+    let numbers = |text: &str| {
+        text.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|part| part.parse().ok())
+            .collect::<Vec<u64>>()
+    };
+    let mut all = numbers(upstream);
+    all.resize(all.len().max(4), 0);
+    all.extend(numbers(revision));
+    all
 }

@@ -3,24 +3,39 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::Wanted;
 use crate::base::error::{Error, Result};
-use crate::base::text::{
-    squash, {self},
-};
-use crate::catalog::{Catalog, Framework, Version};
+use crate::base::text::squash;
+use crate::catalog::{Catalog, Component, Cuda, Part, Version};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
-    /// As much of a version as was typed: `12` means any CUDA 12.
+    /// As much of a version as was typed: `12` means any CUDA 12, and `12.6.1` exactly that.
     pub cuda: Option<Version>,
     pub cudnn: Option<Version>,
     pub without_cudnn: bool,
     pub latest: bool,
-    pub frameworks: Vec<WantedFramework>,
+    pub frameworks: Vec<Wanted>,
+    pub goals: Vec<Wanted>,
+    /// The files of `--for` that name nothing that the catalog knows.
+    pub ignored_files: Vec<String>,
+    /// The optional ones, by name.
+    pub components: Vec<String>,
+    /// With any, only these parts of the toolkit are installed, whatever the profile.
+    pub parts: Vec<String>,
     pub profile: Profile,
+    /// The profile was named, so a goal takes no less of the toolkit.
+    pub names_profile: bool,
     pub with_static: bool,
     pub with_samples: bool,
     pub driver: Option<DriverWish>,
+    /// The exact release of `driver`'s branch.
+    pub driver_release: Option<Version>,
+    /// Take the newest fixes of what is installed.
+    pub takes_fixes: bool,
+    pub model: Model,
+    pub may_restart_docker: bool,
     pub upgrade_system: bool,
     pub accepts_key_enrolment: bool,
     pub mirror: Option<String>,
@@ -29,16 +44,56 @@ pub struct Request {
     /// Install from archives into this folder, not from packages.
     pub prefix: Option<String>,
     pub offline: Option<Offline>,
-    /// For a bundle that was made for a framework with its own CUDA.
+    /// No toolkit and no cuDNN.
     pub only_driver: bool,
     /// For a bundle or a Dockerfile, which cannot be made of archives.
     pub needs_packages: bool,
 }
 
+/// For an export: what it reproduces of an existing machine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    /// Every package, with its version.
+    pub packages: BTreeMap<String, String>,
+    /// Those of the distribution's own driver.
+    pub driver_packages: Vec<String>,
+    /// The distribution's packages that came with a goal.
+    pub tools: Vec<String>,
+}
+
+impl Model {
+    pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> {
+        self.packages
+            .iter()
+            .filter(move |(name, _)| cuda.has_package(name))
+    }
+}
+
 impl Request {
     /// Whether the user has said enough for a working install to be changed.
     pub fn names_versions(&self) -> bool {
-        self.cuda.is_some() || self.cudnn.is_some() || self.latest || !self.frameworks.is_empty()
+        self.cuda.is_some() || self.cudnn.is_some() || self.latest || self.names_a_purpose()
+    }
+
+    pub fn names_a_purpose(&self) -> bool {
+        !self.frameworks.is_empty() || !self.goals.is_empty() || !self.ignored_files.is_empty()
+    }
+
+    pub fn has_compiler(&self) -> bool {
+        if self.parts.is_empty() {
+            self.profile.has_compiler()
+        } else {
+            self.parts.iter().any(|part| part == Part::COMPILER)
+        }
+    }
+
+    /// Such as 12.6.1, where one update of a release was named.
+    pub fn cuda_update(&self) -> Option<Version> {
+        self.cuda.filter(|cuda| cuda.parts() > 2)
+    }
+
+    pub fn wants(&self, component: &Component) -> bool {
+        self.components.contains(&component.name)
     }
 
     /// Whether the pairing agrees with the versions that were named.
@@ -100,54 +155,9 @@ impl DriverWish {
             ("upgrade", _) => Ok(Self::Upgrade),
             (_, Some(version)) => Ok(Self::Branch(version.major())),
             _ => Err(Error::usage(format!("`{typed}` is not a driver choice"))
-                .hint("use `auto`, `none`, `upgrade` or a branch such as `580`")),
+                .hint("use `auto`, `none`, `upgrade`, a branch such as `580` or a release such as `580.95.05`")),
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WantedFramework {
-    pub name: String,
-    pub version: Option<Version>,
-}
-
-impl WantedFramework {
-    /// Reads `pytorch` or `TensorFlow==2.14`.
-    pub fn typed(catalog: &Catalog, typed: &str) -> Result<Self> {
-        let (name, version) = typed
-            .split_once('=')
-            .map_or((typed, None), |(name, version)| {
-                (name, Some(version.trim_start_matches('=')))
-            });
-        let framework = framework_named(catalog, name)?;
-        let version = version
-            .map(|version| version.trim().trim_end_matches(".*"))
-            .map(|version| typed_version(version, &framework.title, "2.14"))
-            .transpose()?;
-        Ok(Self {
-            name: framework.name.clone(),
-            version,
-        })
-    }
-}
-
-fn framework_named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Framework> {
-    for framework in &catalog.frameworks {
-        let mut names = framework.aliases.iter().chain([&framework.name]);
-        if names.any(|known| squash(known) == squash(name)) {
-            return Ok(framework);
-        }
-    }
-    let known = catalog
-        .frameworks
-        .iter()
-        .map(|framework| format!("`{}`", framework.name));
-    let known = text::list(known, "or");
-    Err(
-        Error::usage(format!("`{}` is not a known framework", name.trim())).hint(format!(
-            "use {known}, with `==VERSION` if you need one release"
-        )),
-    )
 }
 
 pub fn typed_version(typed: &str, of: &str, example: &str) -> Result<Version> {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Driver;
 use crate::base::text;
 use crate::catalog::{Cuda, Modules, Version};
 
@@ -11,10 +12,16 @@ use crate::catalog::{Cuda, Modules, Version};
 pub struct Selection {
     pub cuda: Option<Cuda>,
     pub cudnn: Option<Version>,
+    /// With any, only these parts of the toolkit.
+    pub parts: Vec<String>,
     pub driver: DriverChoice,
+    /// The titles of the optional components.
+    pub components: Vec<String>,
     pub reason: String,
     /// Lines for the user to run. The wizard never does.
     pub pip: Vec<String>,
+    /// The same for the goals, after `pip`.
+    pub next: Vec<String>,
     #[serde(skip)]
     pub notes: Vec<String>,
 }
@@ -28,16 +35,29 @@ impl Selection {
     }
 }
 
+impl Selection {
+    pub fn commands(&self) -> Vec<String> {
+        [&self.pip[..], &self.next].concat()
+    }
+
+    fn toolkit(&self) -> Option<String> {
+        let pairing = self.pairing()?;
+        if self.parts.is_empty() {
+            return Some(pairing.to_string());
+        }
+        Some(format!("{} of {pairing}", text::list(&self.parts, "and")))
+    }
+}
+
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.pairing(), self.driver.action) {
-            (Some(pairing), DriverAction::None) => write!(f, "{pairing}"),
-            (Some(pairing), _) => write!(f, "{pairing}, on {}", self.driver),
-            (None, DriverAction::None) => f.write_str(&self.reason),
-            (None, DriverAction::Keep) => {
-                write!(f, "only driver {}", text::list(self.driver.branch, ""))
-            }
-            (None, _) => write!(f, "only {}", self.driver),
+        let software = text::list(self.toolkit().iter().chain(&self.components), "and");
+        match self.driver.action {
+            DriverAction::None if software.is_empty() => f.write_str(&self.reason),
+            DriverAction::None => f.write_str(&software),
+            _ if !software.is_empty() => write!(f, "{software}, on {}", self.driver),
+            DriverAction::Keep => write!(f, "only driver {}", text::list(self.driver.branch, "")),
+            _ => write!(f, "only {}", self.driver),
         }
     }
 }
@@ -65,12 +85,28 @@ impl fmt::Display for Pairing {
 pub struct DriverChoice {
     pub action: DriverAction,
     pub branch: Option<u32>,
+    /// The one release of the branch that was asked for. It is then held.
+    pub release: Option<Version>,
     pub modules: Option<Modules>,
     /// The whole driver comes from Ubuntu's archive, with its signed modules.
     pub from_ubuntu: bool,
 }
 
 impl DriverChoice {
+    pub fn keeping(driver: &Driver) -> Self {
+        let action = if driver.is_installed() {
+            DriverAction::Keep
+        } else {
+            DriverAction::None
+        };
+        Self {
+            action,
+            branch: driver.version.map(Version::major),
+            modules: driver.modules,
+            ..Self::default()
+        }
+    }
+
     /// What happens to the driver, in a few words.
     pub fn summary(&self) -> String {
         let branch = text::list(self.branch, "");
@@ -80,6 +116,14 @@ impl DriverChoice {
             DriverAction::Keep => format!("{branch} stays"),
             DriverAction::Install => format!("installs {branch}, {modules} modules"),
             DriverAction::Replace => format!("replaces it with {branch}, {modules} modules"),
+        }
+    }
+
+    /// A pattern for the versions of its packages.
+    pub fn versions(&self) -> String {
+        match self.release {
+            Some(release) => format!("{release}-*"),
+            None => format!("{}.*", self.branch.unwrap_or_default()),
         }
     }
 
@@ -94,9 +138,12 @@ impl DriverChoice {
 
 impl fmt::Display for DriverChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let branch = self
-            .branch
-            .map(|branch| format!(" {branch}"))
+        let release = self
+            .release
+            .map(String::from)
+            .or(self.branch.map(|branch| branch.to_string()));
+        let branch = release
+            .map(|release| format!(" {release}"))
             .unwrap_or_default();
         let modules = self
             .modules

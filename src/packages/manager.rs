@@ -101,7 +101,7 @@ pub trait PackageManager: Sync {
         text: &str,
         machine: &mut Machine,
     ) -> Vec<Source>;
-    fn read_holds(&self, _host: &Host, _setup: &mut Setup) {}
+    fn read_holds(&self, host: &Host, setup: &mut Setup);
     fn network_settings(&self, host: &Host) -> NetworkSettings;
 
     // Resolving
@@ -285,6 +285,14 @@ impl<'a> Site<'a> {
 
     pub fn syntax(&self) -> &'static dyn PackageSyntax {
         super::syntax(self.machine.manager(self.catalog))
+    }
+
+    /// A system that gets archives need not have a database that we can read.
+    pub fn installed_versions(&self) -> Result<Versions> {
+        if self.machine.system.package_manager.is_none() && self.machine.repository.is_none() {
+            return Ok(Versions::new());
+        }
+        self.manager().installed_versions(self.host())
     }
 
     pub(super) fn note_broken(&mut self, sources: Vec<String>) {

@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Manager, Version};
 use crate::download::Remote;
 use crate::machine::is_kernel;
 use crate::session::DiskNeed;
-use crate::steps::{Goal, Transaction};
+use crate::steps::{Operation, Transaction};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Resolution {
@@ -41,8 +41,9 @@ impl Resolution {
 
     fn check_announced(&self, transaction: &Transaction) -> Result<()> {
         // dnf retires the oldest kernel whenever it installs a new one. apt has no packages of that name.
-        let is_old_kernel =
-            |name: &&String| transaction.goal == Goal::UpgradeSystem && name.starts_with("kernel");
+        let is_old_kernel = |name: &&String| {
+            transaction.goal == Operation::UpgradeSystem && name.starts_with("kernel")
+        };
         let unannounced: Vec<&String> = self
             .removals
             .iter()

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::base::shell::Bash;
 use crate::base::{paths, text};
+use crate::catalog::OwnSource;
 use crate::catalog::{Cuda, Repository};
+use crate::machine::Setup;
 use crate::machine::{Arch, DriverChoice, FollowUp, Index, Machine, PackageChange, Source};
 use crate::steps::{
     Action, Around, DriverHolds, Edit, Endpoint, Moment, Package, Plan, Scope, Target, Transaction,
     VersionHold,
 };
+use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 /// The words and habits of one package manager.
@@ -90,6 +93,18 @@ pub trait PackageSyntax: Sync {
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,
     ) -> Around;
+    /// Whether the wizard's hold `name` is in place, on the packages that start with `package`.
+    fn has_hold(&self, setup: &Setup, name: &str, package: &str) -> bool;
+    fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around;
+    fn hold_update(&self, target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around;
+    /// Adds the repository of one component, whose packages then outrank all others of their names.
+    fn add_own_source(
+        &self,
+        target: &Target,
+        source: &OwnSource,
+        key: SigningKey,
+        packages: &[&String],
+    ) -> Plan;
     /// Takes the rest of a toolkit from the update that its `held` packages are of.
     fn match_held_packages(
         &self,

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::paths;
+use crate::steps::Scope;
 use crate::steps::{Action, Plan, apply_edits, disabling};
 
 /// Which of the machine's own sources are copied.
@@ -116,7 +117,9 @@ fn planned_sources(host: &Host, plan: &Plan, own_sources: OwnSources) -> BTreeMa
                     .and_modify(|bytes| *bytes = apply_edits(bytes, edits))
                     .or_default();
             }
-            Action::WriteFile { path, contents } if paths::is_source(path) => {
+            Action::WriteFile { path, contents }
+                if paths::is_source(path) && step.scope != Scope::Component =>
+            {
                 files.entry(path.clone()).or_insert(contents.clone().into());
             }
             _ => {}

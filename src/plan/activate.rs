@@ -13,6 +13,8 @@ use crate::steps::{Action, HEADER, Plan, Scope, Target};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
     New,
+    /// From archives, so `update-alternatives` does not know it.
+    Unpacked,
     WasThere,
 }
 
@@ -66,8 +68,9 @@ pub fn write_profile(target: &Target, cuda: Cuda, cudnn: CudnnPlace) -> Plan {
 pub fn with_profile(target: &Target, cuda: Cuda, arrival: Arrival, profile: Plan) -> Plan {
     let installed = target.machine.toolkit(cuda);
     let is_new = arrival == Arrival::New;
-    let is_done =
-        !is_new && profile.steps.is_empty() && installed.is_some_and(|toolkit| toolkit.is_active);
+    let is_done = arrival == Arrival::WasThere
+        && profile.steps.is_empty()
+        && installed.is_some_and(|toolkit| toolkit.is_active);
     if is_done || has_toolkit_in_place_of_link(target.machine) {
         return profile;
     }

@@ -1,4 +1,4 @@
-//! Installing from NVIDIA's redistributable archives: a whole prefix, or only the cuDNN that a repository lacks.
+//! Installing from NVIDIA's redistributable archives: a whole prefix, or the toolkit or cuDNN that a repository lacks.
 
 use url::Url;
 
@@ -8,13 +8,15 @@ use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Version};
+use crate::catalog::{Repository, Toolkit};
 use crate::machine::{Contents, FollowUp, Machine, Profile, Request, Selection};
+use crate::machine::{InstalledToolkit, UnpackedToolkit};
 use crate::steps::{Action, Archives, HEADER, Plan, Scope, Target, is_protected};
 use crate::stored::receipt::Held;
 
 /// Archives are not signed, so their checksums are only as good as the way that the manifest came.
 pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
-    for manifest in plan.archives().into_iter().flat_map(Archives::manifests) {
+    for manifest in plan.archives().flat_map(Archives::manifests) {
         let url = manifest.url();
         if manifest.sha256.is_none() && !Url::parse(&url).is_ok_and(|url| is_protected(&url)) {
             return Err(Error::refused(format!(
@@ -45,13 +47,13 @@ pub fn into_prefix(
     else {
         return plan;
     };
-    let contents = Contents {
-        cuda: pairing.cuda,
-        toolkit: toolkit.archives,
+    let mut contents = Contents {
         cudnn: pairing.cudnn,
-        profile: request.profile,
-        with_static: request.with_static,
+        ..toolkit_contents(request, toolkit)
     };
+    if let Some(held) = in_prefix {
+        contents = contents.added_to(&held.contents);
+    }
     let title = match in_prefix {
         None => Some(format!("Unpack {pairing} into {prefix}")),
         Some(held) => {
@@ -69,14 +71,121 @@ pub fn into_prefix(
         );
     }
     if let Some(compiler) = host_compiler(catalog, machine, pairing.cuda)
-        && request.profile.has_compiler()
+        && request.has_compiler()
     {
         plan.notes.push(format!("The default compiler is too new for this nvcc, so it is told to use {compiler}. Installing that needs root."));
     }
+    plan.notes.extend(super::tools::note(catalog, request));
     plan.advice.push(format!(
         "To use it: `eval \"$(cuda-wizard env --prefix {})\"`",
         quote(prefix)
     ));
+    plan
+}
+
+fn toolkit_contents(request: &Request, toolkit: &Toolkit) -> Contents {
+    let mut parts = request.parts.clone();
+    parts.sort();
+    Contents {
+        cuda: toolkit.version,
+        toolkit: request.cuda_update().or(toolkit.archives),
+        cudnn: None,
+        profile: request.profile,
+        parts,
+        with_static: request.with_static,
+    }
+}
+
+/// For a release that the repository lacks. What its folder has already stays, unless another update is named.
+pub fn toolkit_from_archives(target: &Target, cuda: Cuda) -> Plan {
+    let Some(toolkit) = target.catalog.toolkit(cuda) else {
+        return Plan::default();
+    };
+    let request = target.request;
+    let mut contents = Contents {
+        with_static: false,
+        ..toolkit_contents(request, toolkit)
+    };
+    let unpacked = target
+        .machine
+        .toolkit(cuda)
+        .and_then(|toolkit| toolkit.unpacked.as_ref());
+    if let Some(UnpackedToolkit { contents: held, .. }) = unpacked {
+        contents = contents.added_to(held);
+        contents.toolkit = request.cuda_update().or(held.toolkit);
+        if contents.parts.is_empty()
+            && held.parts.is_empty()
+            && (!request.names_profile
+                || held.profile == Profile::Full
+                || contents.profile == Profile::Runtime)
+        {
+            contents.profile = held.profile;
+        }
+    }
+
+    let mut plan = Plan::default();
+    if unpacked.is_none_or(|unpacked| unpacked.needs_repair || unpacked.contents != contents) {
+        plan = unpack_toolkit(target, contents);
+    }
+    // The active toolkit comes first, since toolkits of one major have libraries of the same names.
+    let folders = format!(
+        "{HEADER}\n{}/lib64\n{}/lib64\n",
+        paths::ACTIVE_TOOLKIT,
+        cuda.home()
+    );
+    plan.append(target.write_file(
+        Scope::Toolkit,
+        &format!("Tell the loader where CUDA {cuda} is"),
+        "",
+        &paths::toolkit_loader_config(cuda),
+        folders,
+    ));
+    plan
+}
+
+/// For `upgrade`.
+pub fn newest_update(target: &Target, toolkit: &InstalledToolkit) -> Plan {
+    let newest = target
+        .catalog
+        .toolkit(toolkit.version)
+        .and_then(|listed| listed.archives);
+    let Some(unpacked) = toolkit
+        .unpacked
+        .as_ref()
+        .filter(|unpacked| unpacked.contents.toolkit < newest)
+    else {
+        return Plan::default();
+    };
+    let mut plan = unpack_toolkit(
+        target,
+        Contents {
+            toolkit: newest,
+            ..unpacked.contents.clone()
+        },
+    );
+    plan.append(super::syntax(target).follow_up(Scope::Toolkit, FollowUp::RefreshLoaderCache, ""));
+    plan
+}
+
+fn unpack_toolkit(target: &Target, contents: Contents) -> Plan {
+    let home = contents.cuda.home();
+    let title = format!(
+        "Unpack CUDA {} into {home}",
+        text::list(contents.toolkit, "")
+    );
+    let reason = format!(
+        "CUDA {} comes from NVIDIA's archives, since no package of it serves {}.",
+        contents.cuda, target.machine.system.name
+    );
+    let action = Action::Unpack(archives(
+        target.catalog,
+        target.machine,
+        target.request,
+        &home,
+        contents,
+    ));
+    let mut plan = Plan::of_note(&reason);
+    plan.push(Scope::Toolkit, title, reason, action);
     plan
 }
 
@@ -127,7 +236,11 @@ fn describe(contents: &Contents) -> String {
     format!(
         "CUDA {}{cudnn} ({}{with_static})",
         contents.cuda,
-        contents.profile.name()
+        if contents.parts.is_empty() {
+            contents.profile.name().into()
+        } else {
+            contents.parts.join(", ")
+        }
     )
 }
 
@@ -187,11 +300,14 @@ fn unpack_cudnn(target: &Target, cuda: Cuda, cudnn: Version) -> Plan {
         toolkit: None,
         cudnn: Some(cudnn),
         profile: request.profile,
+        parts: Vec::new(),
         with_static: request.with_static || had_static,
     };
     let reason = format!(
-        "NVIDIA's repository for {} has no cuDNN, so it comes from NVIDIA's archive.",
-        target.repository.system()
+        "NVIDIA has no packages of cuDNN for {}, so it comes from NVIDIA's archive.",
+        machine
+            .known_repository(catalog)
+            .map_or(machine.system.name.clone(), Repository::system)
     );
     let mut plan = Plan::of_note(&reason);
     if let Some(old) = old {
@@ -229,22 +345,31 @@ fn archives(
     folder: &str,
     contents: Contents,
 ) -> Archives {
-    let listed = &catalog.archive_components;
-    let groups = [
-        (true, &listed.runtime),
-        (request.profile.has_compiler(), &listed.develop),
-        (request.profile == Profile::Full, &listed.full),
-    ];
     Archives {
         folder: folder.into(),
         server: request.server(catalog).into(),
         platform: format!("linux-{}", machine.system.arch.directory()),
-        components: groups
-            .into_iter()
-            .filter(|(is_wanted, _)| *is_wanted && contents.toolkit.is_some())
-            .flat_map(|(_, names)| names.clone())
-            .collect(),
+        components: archive_names(catalog, &contents),
         contents,
         pins: catalog.manifests.clone(),
+    }
+}
+
+fn archive_names(catalog: &Catalog, contents: &Contents) -> Vec<String> {
+    if contents.toolkit.is_none() {
+        return Vec::new();
+    }
+    if !contents.parts.is_empty() {
+        return catalog
+            .parts_with_needs(&contents.parts)
+            .into_iter()
+            .flat_map(|part| part.archives.clone())
+            .collect();
+    }
+    let listed = &catalog.archive_components;
+    match contents.profile {
+        Profile::Runtime => listed.runtime.clone(),
+        Profile::Develop => [&listed.runtime[..], &listed.develop].concat(),
+        Profile::Full => [&listed.runtime[..], &listed.develop, &listed.full].concat(),
     }
 }

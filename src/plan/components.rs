@@ -1,10 +1,13 @@
-//! From the catalog's components to package names, and the components that come with every toolkit.
+//! From the catalog's components to package names, and the libraries that are only data.
+
+use wildmatch::WildMatch;
 
 use super::syntax;
+use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Component, Condition, Cuda, fill};
-use crate::machine::Profile;
-use crate::steps::{Action, Package, Plan, Scope, Target, Transaction};
+use crate::catalog::{Component, Condition, Cuda, Version, fill};
+use crate::machine::{Index, Profile, numbers_in};
+use crate::steps::{Action, Around, BuildHold, Package, Plan, Scope, Target, Transaction};
 
 /// `more` are the conditions that hold beside the request's profile.
 pub fn templates<'a>(
@@ -32,53 +35,192 @@ pub fn package_name(target: &Target, template: &str, cuda: Cuda) -> String {
     )
 }
 
-pub fn missing_packages(target: &Target, component: &Component, cuda: Cuda) -> Vec<Package> {
+pub fn names(target: &Target, component: &Component, cuda: Cuda) -> Vec<String> {
     let conditions: &[Condition] = if target.request.profile.has_compiler() {
         &[Condition::Headers]
     } else {
         &[]
     };
     let templates = templates(target, component, conditions);
-    let names = templates
+    templates
         .into_iter()
-        .map(|template| package_name(target, template, cuda));
-    let version = component
-        .version
-        .as_ref()
-        .map(|template| package_name(target, template, cuda));
-    target
-        .missing(names)
-        .into_iter()
-        .map(|package| Package {
-            version: version.clone(),
-            ..package
-        })
+        .map(|template| package_name(target, template, cuda))
         .collect()
 }
 
-pub fn install_libraries(target: &Target, cuda: Cuda) -> Plan {
+pub fn installed_packages(target: &Target, component: &Component) -> Vec<String> {
+    let installed = super::installed_of(target.catalog, target.machine, component);
+    installed.into_iter().map(|(name, _)| name).collect()
+}
+
+/// Those of `packages` that are not installed, or are installed at a lower version.
+pub fn only_newer(target: &Target, mut packages: Vec<Package>) -> Vec<Package> {
+    packages.retain(|package| {
+        match (target.machine.packages.get(&package.name), &package.version) {
+            (Some(installed), Some(version)) => numbers_in(version) > numbers_in(installed),
+            (installed, _) => installed.is_none(),
+        }
+    });
+    packages
+}
+
+/// `chosen` is the plan's toolkit, if it has one. `earlier` is the plan so far.
+pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) -> Result<Plan> {
     let mut plan = Plan::default();
-    let libraries = target
+    for library in target
         .catalog
         .components
         .iter()
-        .filter(|component| component.role().is_none());
-    for library in libraries.filter(|library| library.cuda.is_none_or(|range| range.contains(cuda)))
+        .filter(|component| component.role().is_none())
     {
-        let transaction = Transaction::of(missing_packages(target, library, cuda));
-        if transaction.is_empty() {
-            continue;
-        }
-        let title = format!("Install {}", text::printable(&library.name));
-        plan.append(target.install(Scope::Toolkit, &title, "", transaction));
-        for name in &library.services {
-            plan.push(
-                Scope::Toolkit,
-                format!("Start {name}"),
-                "Now, and at every boot.",
-                Action::StartService { name: name.clone() },
-            );
+        let is_in_range = |cuda: &Cuda| library.cuda.is_none_or(|range| range.contains(*cuda));
+        if target.request.wants(library) {
+            let cuda = chosen.or(target
+                .machine
+                .current_toolkit()
+                .map(|toolkit| toolkit.version));
+            let cuda = cuda.filter(is_in_range).ok_or_else(|| {
+                Error::refused(format!(
+                    "{} is built for one CUDA, and this plan has none that it is built for",
+                    library.title()
+                ))
+                .hint("name one with `--cuda X.Y`")
+            })?;
+            plan.append(install_library(target, library, cuda, earlier)?);
+        } else if !library.optional
+            && let Some(cuda) = chosen.filter(is_in_range)
+        {
+            plan.append(install_library(target, library, cuda, earlier)?);
         }
     }
-    plan
+    Ok(plan)
+}
+
+fn install_library(
+    target: &Target,
+    library: &Component,
+    cuda: Cuda,
+    earlier: &Plan,
+) -> Result<Plan> {
+    let mut names = names(target, library, cuda);
+    names.extend(installed_packages(target, library));
+    let names = crate::choose::without_repeats(names);
+    let (transaction, holds) = match &library.version {
+        Some(template) if !names.is_empty() => {
+            let hold = build_for(target, library, template, &names[0], cuda)?;
+            let transaction = Transaction {
+                may_downgrade: true,
+                has_hold: true,
+                ..Transaction::of(packages_of_build(target, &hold, &names))
+            };
+            let holds = if library.hold.is_empty() {
+                Around::default()
+            } else {
+                syntax(target).hold_build(target, earlier, &hold)
+            };
+            (transaction, holds)
+        }
+        _ => (Transaction::of(target.missing(names)), Around::default()),
+    };
+
+    let services = if transaction.is_empty() {
+        &[][..]
+    } else {
+        &library.services
+    };
+    let title = format!("Install {}", text::printable(library.title()));
+    let mut plan = holds.around(target.install(Scope::Toolkit, &title, "", transaction));
+    for name in services {
+        plan.push(
+            Scope::Toolkit,
+            format!("Start {name}"),
+            "Now, and at every boot.",
+            Action::StartService { name: name.clone() },
+        );
+    }
+    Ok(plan)
+}
+
+/// The build for this CUDA, or else for the nearest earlier one of its major, which runs wherever this one does.
+fn build_for<'a>(
+    target: &Target,
+    component: &'a Component,
+    template: &str,
+    name: &str,
+    cuda: Cuda,
+) -> Result<BuildHold<'a>> {
+    let mut builds = (0..=cuda.minor).rev().map(|minor| {
+        let cuda = Cuda { minor, ..cuda };
+        BuildHold {
+            component,
+            cuda,
+            version: package_name(target, template, cuda),
+        }
+    });
+    let known = target
+        .machine
+        .packages
+        .get(name)
+        .or(target.request.model.packages.get(name));
+    let is_known = |hold: &BuildHold| known.is_some_and(|version| is_of(hold, version));
+    let found = builds.clone().find(is_known).or_else(|| {
+        builds.find(|hold| target.offers_version(name, |version| is_of(hold, version)))
+    });
+    found.ok_or_else(|| {
+        Error::refused(format!(
+            "the repository has no {} for CUDA {cuda}",
+            component.title()
+        ))
+        .hint(format!(
+            "leave out `--with {}`; the wheels of PyTorch and JAX bring their own",
+            component.name
+        ))
+    })
+}
+
+fn is_of(hold: &BuildHold, version: &str) -> bool {
+    WildMatch::new(&hold.version).matches(version)
+}
+
+/// They all get one version: the installed one if that is of the build, or else the newest that is.
+fn packages_of_build(target: &Target, hold: &BuildHold, names: &[String]) -> Vec<Package> {
+    let installed = &target.machine.packages;
+    let known = [installed, &target.request.model.packages]
+        .into_iter()
+        .filter_map(|packages| packages.get(&names[0]));
+    let newest = target
+        .index
+        .and_then(|index| index.newest(&names[0], |version| is_of(hold, version)));
+    let version = known
+        .chain(newest)
+        .find(|version| is_of(hold, version))
+        .unwrap_or(&hold.version);
+    let differing = names
+        .iter()
+        .filter(|name| installed.get(*name) != Some(version));
+    differing.map(|name| Package::at(name, version)).collect()
+}
+
+pub fn newest_of_same_build(target: &Target, index: &Index, library: &Component) -> Plan {
+    let newest_of = |(name, installed): (String, String)| {
+        let build = installed.split_once("cuda").map(|(_, build)| build)?;
+        let is_alike = |version: &String| {
+            version.ends_with(&format!("cuda{build}"))
+                && Version::leading(version).map(Version::major)
+                    == Version::leading(&installed).map(Version::major)
+        };
+        Some(Package::at(&name, index.newest(&name, is_alike)?))
+    };
+    let installed = super::installed_of(target.catalog, target.machine, library);
+    let packages = only_newer(
+        target,
+        installed.into_iter().filter_map(newest_of).collect(),
+    );
+    let title = format!("Upgrade {}", text::printable(library.title()));
+    target.install(
+        Scope::Toolkit,
+        &title,
+        "It stays the build for the same CUDA.",
+        Transaction::of(packages),
+    )
 }

@@ -12,6 +12,9 @@ use crate::steps::{
 };
 use crate::words;
 
+pub const MAY_ADD_KERNEL: &str =
+    "This may also install a newer kernel, because Ubuntu's signed modules follow its newest.";
+
 pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
     let choice = selection.driver;
     let Some(branch) = choice.new_branch() else {
@@ -78,6 +81,11 @@ fn install_packages(target: &Target, holds: &DriverHolds, branch: u32, hold: Tra
         ),
     };
     let mut install: Vec<Package> = names.into_iter().map(Package::named).collect();
+    if choice.release.is_some() {
+        install
+            .iter_mut()
+            .for_each(|package| package.version = Some(choice.versions()));
+    }
     install.extend(hold.install);
     install.extend(fabric_manager::for_new_driver(target, choice));
     let mut transaction = Transaction {
@@ -193,14 +201,11 @@ fn install_signed_modules(target: &Target, signed: &SignedDriver, choice: Driver
         reason,
         transaction,
     );
-    plan.notes.push(
-        "This may also install a newer kernel, because Ubuntu's signed modules follow its newest."
-            .into(),
-    );
+    plan.notes.push(MAY_ADD_KERNEL.into());
     plan
 }
 
-fn confirm_modules(target: &Target, branch: u32) -> Plan {
+pub fn confirm_modules(target: &Target, branch: u32) -> Plan {
     let mut plan = kernel::confirm_module(target, Scope::Driver, branch, target.running_kernel());
     if let Some(next) = target.next_kernel() {
         plan.append(kernel::build_module(
@@ -254,7 +259,11 @@ pub fn finish_kept(target: &Target, selection: &Selection, earlier: &Plan) -> Pl
             plan = load_module(target, Scope::Driver);
         }
     }
-    plan.append(fabric_manager::for_kept_driver(target, Scope::Driver));
+    plan.append(fabric_manager::for_kept_driver(
+        target,
+        selection.driver.release,
+        Scope::Driver,
+    ));
     plan
 }
 

@@ -80,8 +80,20 @@ impl Environment {
 
 /// The compiler to hand to nvcc where the default is too new for it. The default itself must stay: DKMS uses it.
 pub fn host_compiler(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<String> {
-    newest_accepted_gcc(catalog, machine, cuda)?;
-    Some(older_compiler_package(catalog, machine, cuda).unwrap_or("g++".into()))
+    let newest = newest_accepted_gcc(catalog, machine, cuda)?;
+    let is_own_accepted = machine
+        .known_repository(catalog)
+        .is_some_and(|repository| repository.gcc <= newest);
+    let installed = machine
+        .system
+        .other_gccs
+        .iter()
+        .filter(|gcc| **gcc <= newest)
+        .max()
+        .map(|gcc| format!("g++-{gcc}"));
+    older_compiler_package(catalog, machine, cuda)
+        .or(installed.filter(|_| !is_own_accepted))
+        .or(machine.repository.as_ref().map(|_| "g++".into()))
 }
 
 /// Its package, on the distributions that have older compilers beside the default.
@@ -98,6 +110,9 @@ pub fn older_compiler_package(catalog: &Catalog, machine: &Machine, cuda: Cuda) 
 /// `None` if nvcc accepts the default compiler.
 fn newest_accepted_gcc(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<u32> {
     let newest = catalog.toolkit(cuda)?.max_gcc;
-    let own = machine.known_repository(catalog)?.gcc;
+    let own = machine
+        .known_repository(catalog)
+        .map(|repository| repository.gcc)
+        .or(machine.system.gcc)?;
     (machine.system.gcc.unwrap_or(own) > newest).then_some(newest.min(own))
 }

@@ -18,16 +18,20 @@ pub fn for_new_driver(target: &Target, choice: DriverChoice) -> Vec<Package> {
     } else {
         Origin::Nvidia
     };
-    own_packages(target, branch, origin)
-        .into_iter()
-        .map(Package::named)
-        .chain(subnet_manager(target))
-        .collect()
+    let own = match choice.release {
+        Some(release) => matching(target, release, origin),
+        None => own_packages(target, branch, origin)
+            .into_iter()
+            .map(Package::named)
+            .collect(),
+    };
+    [own, subnet_manager(target)].concat()
 }
 
-pub fn for_kept_driver(target: &Target, scope: Scope) -> Plan {
+/// `release` is the one that the driver moves to, if it does.
+pub fn for_kept_driver(target: &Target, release: Option<Version>, scope: Scope) -> Plan {
     let machine = target.machine;
-    let Some(version) = machine.driver.version else {
+    let Some(version) = release.or(machine.driver.version) else {
         return Plan::default();
     };
     if machine.switch.is_none() || machine.platform != Platform::Native {
@@ -40,7 +44,7 @@ pub fn for_kept_driver(target: &Target, scope: Scope) -> Plan {
     }
     let mut packages = Vec::new();
     if !machine.has_fabric_manager() {
-        packages = matching(target, version);
+        packages = matching(target, version, machine.driver.origin);
     }
     if machine.can_get_fabric_manager() {
         packages.extend(subnet_manager(target));
@@ -56,13 +60,13 @@ pub fn for_kept_driver(target: &Target, scope: Scope) -> Plan {
     plan
 }
 
-fn matching(target: &Target, driver: Version) -> Vec<Package> {
+fn matching(target: &Target, driver: Version, origin: Origin) -> Vec<Package> {
     let has_own_version = target
         .catalog
         .branch(driver.major())
         .is_some_and(|branch| branch.fabric_manager.own_version);
     let version = (!has_own_version).then(|| format!("{driver}-*"));
-    let names = own_packages(target, driver.major(), target.machine.driver.origin);
+    let names = own_packages(target, driver.major(), origin);
     names
         .into_iter()
         .map(|name| Package {

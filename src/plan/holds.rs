@@ -7,8 +7,10 @@ pub fn for_driver(target: &Target, choice: DriverChoice, kept_scope: Scope) -> D
     let present = for_what_is_installed(target);
     let wanted = match choice.new_branch() {
         Some(_) if choice.from_ubuntu => DriverHold::Hide,
-        Some(branch) => DriverHold::Branch(branch),
-        None => present,
+        Some(branch) => choice
+            .release
+            .map_or(DriverHold::Branch(branch), DriverHold::Release),
+        None => choice.release.map_or(present, DriverHold::Release),
     };
     let is_switching = choice.new_branch().is_some() && !target.old_driver_packages().is_empty();
     DriverHolds {
@@ -20,7 +22,7 @@ pub fn for_driver(target: &Target, choice: DriverChoice, kept_scope: Scope) -> D
     }
 }
 
-fn for_what_is_installed(
+pub fn for_what_is_installed(
     Target {
         catalog, machine, ..
     }: &Target,
@@ -29,7 +31,11 @@ fn for_what_is_installed(
     if let Some(version) = driver.version
         && driver.origin == Origin::Nvidia
     {
-        return DriverHold::Branch(version.major());
+        return if machine.setup.held_driver == Some(version) {
+            DriverHold::Release(version)
+        } else {
+            DriverHold::Branch(version.major())
+        };
     }
     let has_packages = machine
         .driver_packages(catalog)

@@ -3,10 +3,14 @@
 use super::{archives, install, target};
 use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Catalog;
+use crate::catalog::Role;
+use crate::choose::expand;
 use crate::choose::{SEE_MATRIX, WayOut, Works, choose, own_toolkit_advice, way_out};
+use crate::machine::Switch;
 use crate::machine::{Index, Machine, Request, Selection};
 use crate::steps::Plan;
 use crate::stored::receipt::Held;
+use std::borrow::Cow;
 
 /// All that an install plan is made from.
 #[derive(Clone, Copy)]
@@ -23,7 +27,7 @@ impl Inputs<'_> {
     pub fn plan(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
         self.plan_or_refuse(index)
             .map_err(|error| match error.exit {
-                Exit::Refused => {
+                Exit::Refused if !self.request.takes_fixes => {
                     let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
                     let mut error = error.with_hints(
                         own_toolkit
@@ -58,6 +62,20 @@ impl Inputs<'_> {
         )
     }
 
+    /// `--with fabric-manager` says that there is one, although none was seen.
+    fn with_switch_if_asked(&self, request: &Request) -> Cow<'_, Machine> {
+        let mut machine = Cow::Borrowed(self.machine);
+        if machine.switch.is_none() && request.wants(self.catalog.component(Role::FabricManager)) {
+            let has_blackwell = machine.capabilities().iter().any(|gpu| gpu.major == 10);
+            machine.to_mut().switch = Some(if has_blackwell {
+                Switch::NvLink5
+            } else {
+                Switch::NvSwitch
+            });
+        }
+        machine
+    }
+
     fn check_samples(self, selection: &Selection) -> Result<()> {
         if selection.cudnn.is_none()
             || !self.request.profile.has_compiler()
@@ -84,16 +102,18 @@ impl Inputs<'_> {
     }
 
     fn plan_or_refuse(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
+        if self.request.takes_fixes {
+            return super::upgrade::plan(&target(self.catalog, self.machine, self.request, index)?);
+        }
         let selection = choose(self.catalog, self.machine, self.request, index)?;
-        if self.request.with_samples {
+        let request = &expand(self.catalog, self.request)?;
+        if request.with_samples {
             self.check_samples(&selection)?;
         }
-        let steps = match &self.request.prefix {
-            Some(prefix) => archives::into_prefix(self, &selection, prefix),
-            None => install::plan(
-                &target(self.catalog, self.machine, self.request, index)?,
-                &selection,
-            )?,
+        let machine = self.with_switch_if_asked(request);
+        let steps = match &request.prefix {
+            Some(prefix) => archives::into_prefix(Inputs { request, ..self }, &selection, prefix),
+            None => install::plan(&target(self.catalog, &machine, request, index)?, &selection)?,
         };
         archives::require_trusted_manifests(&steps)?;
         let plan = Plan {

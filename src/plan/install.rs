@@ -3,28 +3,60 @@
 use super::repository::{
     Need, {self},
 };
-use super::{driver, syntax, toolkit, unfinished};
+use super::{
+    components, containers, driver, driver_release, model, persistence, syntax, toolkit, tools,
+    unfinished,
+};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::machine::{Selection, Setup};
-use crate::steps::{Action, Goal, Plan, Scope, Target, Transaction};
+use crate::steps::{Action, Operation, Plan, Scope, Target, Transaction};
 use crate::words;
 
 pub fn plan(target: &Target, selection: &Selection) -> Result<Plan> {
     let mut work = Plan::default();
     if target.machine.platform.is_jetson() {
         work.append(toolkit::from_jetpack(target, selection)?);
+    } else if target.machine.repository.is_none() {
+        return without_packages(target, selection);
     } else {
         work.append(driver::install(target, selection)?);
-        work.append(toolkit::install(target, selection, &work));
+        work.append(model::distributions_driver(target));
+        work.append(driver_release::as_asked(target, selection.driver));
+        work.append(model::other_toolkits(target, selection));
+        work.append(toolkit::install(target, selection, &work)?);
+        work.append(components::install_libraries(
+            target,
+            selection.cuda,
+            &work,
+        )?);
         work.append(driver::finish_kept(target, selection, &work));
+        work.append(persistence::install(target, selection.driver)?);
+        work.append(containers::install(target)?);
     }
+    // The tools are the distribution's, so they alone are no reason to add NVIDIA's repository.
     let need = if work.has_transactions() {
         Need::Packages
     } else {
         Need::RepairsOnly
     };
+    work.append(tools::install(target));
     with_groundwork(target, selection, work, need)
+}
+
+/// For a system that NVIDIA's repositories do not serve.
+fn without_packages(target: &Target, selection: &Selection) -> Result<Plan> {
+    let request = target.request;
+    if !request.components.is_empty()
+        || request.upgrade_system
+        || request.offline.is_some()
+        || request.needs_packages
+    {
+        target.machine.supported_repository(target.catalog)?;
+    }
+    let mut plan = toolkit::install(target, selection, &Plan::default())?;
+    plan.notes.extend(tools::note(target.catalog, request));
+    finish(target, plan)
 }
 
 /// Puts repairs and the repository in front of `work`.
@@ -72,7 +104,7 @@ pub fn with_groundwork(
     finish(target, plan)
 }
 
-fn refresh(target: &Target) -> Plan {
+pub fn refresh(target: &Target) -> Plan {
     if !syntax(target).conventions().needs_refresh {
         return Plan::default();
     }
@@ -86,7 +118,7 @@ fn refresh(target: &Target) -> Plan {
 
 fn upgrade_system(target: &Target) -> Plan {
     let action = target.transact(Transaction {
-        goal: Goal::UpgradeSystem,
+        goal: Operation::UpgradeSystem,
         ..Transaction::default()
     });
     Plan::of_step(

@@ -4,21 +4,28 @@
 mod activate;
 mod archives;
 mod components;
+mod containers;
 mod cudnn;
 mod driver;
+mod driver_release;
 pub mod environment;
 mod fabric_manager;
 mod holds;
 mod inputs;
 mod install;
 mod kernel;
+mod model;
+mod persistence;
 mod repair;
 mod repository;
 pub mod source_check;
 mod stakes;
 mod toolkit;
+mod tools;
 mod unfinished;
 pub mod uninstall;
+mod update;
+mod upgrade;
 
 pub use activate::switch_to;
 pub use inputs::{Inputs, advice_to_run};
@@ -27,7 +34,7 @@ pub use stakes::{Stakes, Surprise};
 pub use unfinished::take_back;
 
 use crate::base::error::Result;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Component, Condition};
 use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
@@ -38,7 +45,7 @@ fn target<'a>(
     request: &'a Request,
     index: Option<&'a Index>,
 ) -> Result<Target<'a>> {
-    let repository = machine.supported_repository(catalog)?;
+    let repository = machine.repository_to_plan_for(catalog)?;
     let target = Target {
         catalog,
         machine,
@@ -55,4 +62,21 @@ fn target<'a>(
 
 fn syntax(target: &Target) -> &'static dyn PackageSyntax {
     crate::packages::syntax(target.repository.manager())
+}
+
+/// The installed packages of an optional component, with their versions.
+pub fn installed_of(
+    catalog: &Catalog,
+    machine: &Machine,
+    component: &Component,
+) -> Vec<(String, String)> {
+    let manager = machine.manager(catalog);
+    let develop = crate::packages::syntax(manager).conventions().develop;
+    let templates = component.packages(manager, &[Condition::Headers]);
+    let names = templates
+        .into_iter()
+        .map(|template| template.replace("{dev}", develop));
+    names
+        .filter_map(|name| Some((name.clone(), machine.packages.get(&name)?.clone())))
+        .collect()
 }

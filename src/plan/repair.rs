@@ -6,10 +6,8 @@ use super::environment::older_compiler_package;
 use super::repository::Need;
 use super::{activate, driver, fabric_manager, install, kernel};
 use crate::base::error::Result;
-use crate::catalog::{Catalog, Version};
-use crate::machine::{
-    Driver, DriverAction, DriverChoice, Index, Machine, Origin, Request, Selection, Switch,
-};
+use crate::catalog::Catalog;
+use crate::machine::{DriverChoice, Index, Machine, Origin, Request, Selection, Switch};
 use crate::steps::{Plan, Scope, Target, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +42,7 @@ pub fn repair(
         work.append(driver::load_module(target, Scope::Repair));
     }
     if remedies.contains(&Remedy::FabricManager) {
-        let steps = fabric_manager::for_kept_driver(target, Scope::Repair);
+        let steps = fabric_manager::for_kept_driver(target, None, Scope::Repair);
         // All else that a remedy installs is the distribution's.
         if steps.has_transactions()
             && (machine.driver.origin == Origin::Nvidia || machine.switch == Some(Switch::NvLink5))
@@ -72,25 +70,11 @@ pub fn repair(
     if !work.has_transactions() && !remedies.contains(&Remedy::Groundwork) {
         return install::finish(target, work);
     }
-    install::with_groundwork(target, &keeping_the_driver(&machine.driver), work, need)
-}
-
-fn keeping_the_driver(driver: &Driver) -> Selection {
-    let action = if driver.is_installed() {
-        DriverAction::Keep
-    } else {
-        DriverAction::None
-    };
-    let choice = DriverChoice {
-        action,
-        branch: driver.version.map(Version::major),
-        modules: driver.modules,
-        from_ubuntu: false,
-    };
-    Selection {
-        driver: choice,
+    let selection = Selection {
+        driver: DriverChoice::keeping(&machine.driver),
         ..Selection::default()
-    }
+    };
+    install::with_groundwork(target, &selection, work, need)
 }
 
 fn build_missing_modules(target: &Target) -> Result<Plan> {

@@ -172,6 +172,7 @@ fn check<'a>(target: &Target<'a>) -> SourceCheck<'a> {
 
 fn is_left_alone(target: &Target, check: &SourceCheck, need: Need) -> bool {
     target.machine.platform.is_jetson()
+        || target.machine.repository.is_none()
         || (need == Need::RepairsOnly && check.kept.is_none() && check.faults.is_empty())
 }
 

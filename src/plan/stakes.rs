@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::base::text;
 use crate::machine::{DriverChoice, Selection};
-use crate::steps::{Action, Goal, Plan};
+use crate::steps::{Action, Operation, Plan};
 
 #[derive(Clone, Copy)]
 pub struct Stakes<'a> {
@@ -87,7 +87,7 @@ fn removals(plan: &Plan) -> BTreeSet<String> {
 
 fn may_add_kernel(plan: &Plan) -> bool {
     plan.transactions()
-        .any(|transaction| transaction.may_add_kernel && transaction.goal == Goal::Packages)
+        .any(|transaction| transaction.may_add_kernel && transaction.goal == Operation::Packages)
 }
 
 /// Each goes on from "it now".

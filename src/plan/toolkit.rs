@@ -4,26 +4,46 @@ use super::activate::{
     Arrival, CudnnPlace, {self},
 };
 use super::environment::older_compiler_package;
+use super::update;
 use super::{archives, components, cudnn, syntax};
 use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::OtherSystem;
 use crate::catalog::{Cuda, Role};
+use crate::choose::{Judge, without_repeats};
 use crate::machine::{InstalledToolkit, Machine, Pairing, Platform, Selection};
+use crate::steps::UpdateHold;
 use crate::steps::{Package, Plan, Scope, Target, Transaction, VersionHold};
 use crate::words;
 
 /// `earlier` is the plan so far.
-pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Plan {
+pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result<Plan> {
     let Some(Pairing { cuda, cudnn }) = selection.pairing() else {
-        return Plan::default();
+        return Ok(Plan::default());
     };
-    let toolkit = missing_packages(target, cuda);
-    let arrival = if toolkit.is_empty() {
+    let is_unpacked = Judge::new(target.catalog, target.machine, target.request).unpacks(cuda);
+    let toolkit = if is_unpacked {
+        Packages::default()
+    } else {
+        packages(target, cuda)?
+    };
+    let mut arrival = if toolkit.to_install.is_empty() {
         Arrival::WasThere
     } else {
         Arrival::New
     };
     let packaged_cudnn = cudnn.and_then(|cudnn| cudnn::packaged(target, cuda, cudnn));
-    let mut plan = install_packages(target, cuda, toolkit, packaged_cudnn.as_ref(), earlier);
+    let mut plan = match target.machine.other_system(target.catalog) {
+        Some(system) => note_on_compiler(target, system),
+        None => install_packages(target, cuda, toolkit, packaged_cudnn.as_ref(), earlier),
+    };
+    if is_unpacked {
+        let steps = archives::toolkit_from_archives(target, cuda);
+        if !steps.steps.is_empty() {
+            arrival = Arrival::Unpacked;
+        }
+        plan.append(steps);
+    }
 
     let mut place = CudnnPlace::on(target.machine);
     if let Some(cudnn) = cudnn
@@ -33,11 +53,11 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Plan {
         plan.append(steps);
         place = CudnnPlace::Archive;
     }
-    plan.append(components::install_libraries(target, cuda));
+
     if target.request.with_samples {
         plan.append(prepare_samples(target, selection, cuda));
     }
-    let has_nvcc = target.request.profile.has_compiler()
+    let has_nvcc = target.request.has_compiler()
         || target
             .machine
             .toolkit(cuda)
@@ -51,24 +71,44 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Plan {
     // How to get nvcc on PATH is the first thing to know afterwards.
     let advice = [activation.advice.clone(), plan.advice.clone()].concat();
     plan.append(activation);
-    Plan { advice, ..plan }
+    Ok(Plan { advice, ..plan })
+}
+
+fn note_on_compiler(target: &Target, system: &OtherSystem) -> Plan {
+    if target.machine.system.gcc.is_some() || !target.request.has_compiler() {
+        return Plan::default();
+    }
+    Plan::of_note(format!(
+        "nvcc needs a C++ compiler, and none was found. To get one, run `{}`.",
+        system.compiler
+    ))
+}
+
+/// The toolkit's share of the main transaction.
+#[derive(Default)]
+struct Packages {
+    to_install: Vec<Package>,
+    hold: Option<UpdateHold>,
+    note: Option<String>,
 }
 
 fn install_packages(
     target: &Target,
     cuda: Cuda,
-    toolkit: Vec<Package>,
+    toolkit: Packages,
     cudnn: Option<&VersionHold>,
     earlier: &Plan,
 ) -> Plan {
-    let new_toolkit =
-        (!toolkit.is_empty() && target.request.profile.has_compiler()).then_some(cuda);
+    let is_new = !toolkit.to_install.is_empty();
+    let new_toolkit = (is_new && target.request.profile.has_compiler()).then_some(cuda);
+    let is_exact = target.held_update(cuda).is_some();
     let mut transaction = Transaction {
         is_main: true,
-        ..Transaction::of(toolkit)
+        may_downgrade: is_exact && is_new,
+        ..Transaction::of(toolkit.to_install)
     };
     let held = held_packages(target.machine, cuda);
-    if !held.is_empty() && !transaction.is_empty() {
+    if !held.is_empty() && !is_exact && !transaction.is_empty() {
         syntax(target).match_held_packages(target, cuda, &held, &mut transaction);
     }
     if let Some(cudnn) = cudnn {
@@ -79,22 +119,33 @@ fn install_packages(
         .extend(target.missing(compiler(target, cuda)));
 
     let holds = syntax(target).hold_toolkit(target, earlier, cudnn, new_toolkit, &mut transaction);
-    let title = format!(
-        "Install {}",
-        Pairing {
-            cuda,
-            cudnn: cudnn.map(|cudnn| cudnn.version)
-        }
-    );
+    let pairing = Pairing {
+        cuda,
+        cudnn: cudnn.map(|cudnn| cudnn.version),
+    };
+    let parts = text::list(&target.request.parts, "and");
+    let title = if is_new && !parts.is_empty() {
+        format!("Install {parts} of {pairing}")
+    } else if is_new || target.machine.toolkit(cuda).is_some() {
+        format!("Install {pairing}")
+    } else {
+        format!("Install the packages for {pairing}")
+    };
     let reason =
         "Named by version: the shorter names follow the newest release, or bring a driver.";
-    let mut plan = holds.before;
-    plan.append(target.install(Scope::Toolkit, &title, reason, transaction));
-    plan.append(holds.after);
-    plan
+    let mut steps = target.install(Scope::Toolkit, &title, reason, transaction);
+    steps.notes.extend(toolkit.note);
+    if let Some(hold) = &toolkit.hold {
+        let mut so_far = earlier.clone();
+        so_far.append(holds.before.clone());
+        steps = syntax(target)
+            .hold_update(target, &so_far, hold)
+            .around(steps);
+    }
+    holds.around(steps)
 }
 
-fn missing_packages(target: &Target, cuda: Cuda) -> Vec<Package> {
+fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
     let machine = target.machine;
     let is_offered = target
         .index
@@ -105,10 +156,97 @@ fn missing_packages(target: &Target, cuda: Cuda) -> Vec<Package> {
     let can_add_to = |toolkit: &InstalledToolkit| {
         is_offered && (toolkit.is_packaged || machine.setup.is_interrupted())
     };
-    if !machine.toolkit(cuda).is_none_or(can_add_to) || machine.has(&cuda.package("cuda-toolkit")) {
-        return Vec::new();
+    if let Some(toolkit) = machine.toolkit(cuda).filter(|toolkit| !can_add_to(toolkit)) {
+        return match target.request.cuda_update() {
+            Some(update) if toolkit.update != Some(update) => Err(Error::refused(format!(
+                "{} is not from this repository, so it cannot be moved to {update}",
+                toolkit.home
+            ))
+            .hint(format!("keep it with `--cuda {cuda}`"))),
+            _ => Ok(Packages::default()),
+        };
     }
-    components::missing_packages(target, target.catalog.component(Role::Toolkit), cuda)
+
+    let wanted = if machine.has(&cuda.package("cuda-toolkit")) {
+        vec![cuda.package("cuda-toolkit")]
+    } else {
+        wanted_names(target, cuda)
+    };
+    let update = target.held_update(cuda);
+    if let Some(packages) = as_in_model(target, cuda, &wanted) {
+        return Ok(Packages {
+            hold: update.map(|update| UpdateHold {
+                update,
+                packages: packages.clone(),
+            }),
+            to_install: packages,
+            note: None,
+        });
+    }
+    let Some(update) = update.filter(|update| !update::is_in_place(target, *update, &wanted))
+    else {
+        return Ok(Packages {
+            to_install: target.missing(wanted),
+            ..Packages::default()
+        });
+    };
+    let Some(index) = target.index else {
+        return Ok(Packages {
+            to_install: update::roughly(update, &wanted),
+            hold: None,
+            note: Some(update::note_on_roughness(update)),
+        });
+    };
+    let hold = update::exactly(target, index, update, &wanted)?;
+    let differs = |package: &&Package| {
+        !machine.has(&package.name)
+            || machine.packages.get(&package.name) != package.version.as_ref()
+    };
+    Ok(Packages {
+        to_install: hold.packages.iter().filter(differs).cloned().collect(),
+        hold: Some(hold),
+        note: None,
+    })
+}
+
+fn wanted_names(target: &Target, cuda: Cuda) -> Vec<String> {
+    if target.request.parts.is_empty() {
+        return components::names(target, target.catalog.component(Role::Toolkit), cuda);
+    }
+    let parts = target.catalog.parts_with_needs(&target.request.parts);
+    let templates = parts
+        .into_iter()
+        .filter(|part| part.from.is_none_or(|first| first <= cuda))
+        .flat_map(|part| &part.packages);
+    templates
+        .map(|template| components::package_name(target, template, cuda))
+        .collect()
+}
+
+/// `None` unless an export reproduces this very toolkit. Of `wanted`, it adds only what the options ask for.
+fn as_in_model(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Package>> {
+    let request = target.request;
+    let mut names: Vec<&String> = request
+        .model
+        .packages_of(cuda)
+        .map(|(name, _)| name)
+        .collect();
+    if names.is_empty() {
+        return None;
+    }
+    if request.names_profile || !request.parts.is_empty() || !request.frameworks.is_empty() {
+        names.extend(wanted);
+    }
+    Some(
+        without_repeats(names)
+            .into_iter()
+            .map(|name| target.as_in_model(name))
+            .collect(),
+    )
+}
+
+pub fn is_held_by_owner(machine: &Machine, cuda: Cuda) -> bool {
+    !held_packages(machine, cuda).is_empty()
 }
 
 /// NVIDIA's images hold cuBLAS, which the newest update of their toolkit would have to replace.
@@ -120,7 +258,8 @@ fn held_packages(machine: &Machine, cuda: Cuda) -> Vec<(&String, &String)> {
             || setup
                 .version_locks
                 .iter()
-                .any(|lock| lock.starts_with(&format!("{name}-")))
+                // Our own lock on the CCCL headers allows every update.
+                .any(|lock| lock.starts_with(&format!("{name}-")) && !lock.ends_with(".*-*.*"))
     };
     machine
         .packages
@@ -130,7 +269,7 @@ fn held_packages(machine: &Machine, cuda: Cuda) -> Vec<(&String, &String)> {
 }
 
 fn compiler(target: &Target, cuda: Cuda) -> Option<String> {
-    if !target.request.profile.has_compiler() {
+    if !target.request.has_compiler() {
         return None;
     }
     match older_compiler_package(target.catalog, target.machine, cuda) {
@@ -145,8 +284,11 @@ fn prepare_samples(target: &Target, selection: &Selection, cuda: Cuda) -> Plan {
         Some(_) => Plan::default(),
         None => syntax(target).extra_repositories(target, Scope::Toolkit, "FreeImage"),
     };
-    let packages =
-        components::missing_packages(target, target.catalog.component(Role::Samples), cuda);
+    let packages = target.missing(components::names(
+        target,
+        target.catalog.component(Role::Samples),
+        cuda,
+    ));
     plan.append(target.install(
         Scope::Toolkit,
         "Install what the samples need",

@@ -4,7 +4,7 @@ use super::syntax;
 use crate::catalog::Version;
 use crate::machine::{PackageChange, Selection, is_kernel};
 use crate::packages::{PackageSyntax, TakeBack};
-use crate::steps::{Around, Goal, Package, Plan, Scope, Target, Transaction};
+use crate::steps::{Around, Operation, Package, Plan, Scope, Target, Transaction};
 
 pub fn unblock(target: &Target, selection: &Selection) -> Plan {
     let mut discarded = Vec::new();
@@ -23,7 +23,7 @@ pub fn unblock(target: &Target, selection: &Selection) -> Plan {
 pub fn complete(target: &Target, selection: &Selection) -> Plan {
     let machine = target.machine;
     let mut transaction = Transaction {
-        goal: Goal::FixBroken,
+        goal: Operation::FixBroken,
         may_add_kernel: true,
         ..Transaction::default()
     };

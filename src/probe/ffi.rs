@@ -102,3 +102,6 @@ pub type cuLaunchKernel = unsafe extern "C" fn(
     *mut *mut c_void,
     *mut *mut c_void,
 ) -> c_int;
+
+pub type ncclCommInitAll = unsafe extern "C" fn(*mut *mut c_void, c_int, *const c_int) -> c_int;
+pub type ncclCommDestroy = unsafe extern "C" fn(*mut c_void) -> c_int;

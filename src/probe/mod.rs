@@ -6,6 +6,7 @@ pub mod driver;
 mod fault;
 mod ffi;
 mod library;
+pub mod nccl;
 pub mod runtime;
 
 use std::process::Command;

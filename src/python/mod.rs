@@ -4,6 +4,8 @@ mod builds;
 mod environment;
 mod library;
 mod packages;
+pub mod pyproject;
+pub mod requirements;
 mod torch;
 
 use std::fmt;

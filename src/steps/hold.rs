@@ -3,7 +3,7 @@
 use super::step::{Plan, Scope};
 use super::transaction::Package;
 use crate::base::patterns::Patterns;
-use crate::catalog::Version;
+use crate::catalog::{Component, Cuda, Version};
 use crate::machine::DriverChoice;
 
 pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
@@ -11,6 +11,8 @@ pub const HIDE_REASON: &str =
     "The driver comes from elsewhere, and an upgrade must not mix the two.";
 pub const BRANCH_REASON: &str =
     "Upgrades then bring this branch's fixes, and never another branch.";
+pub const EXACT_REASON: &str = "You named this version. `cuda-wizard upgrade` moves it.";
+pub const BUILD_REASON: &str = "Or the next upgrade would take the build for the newest CUDA.";
 pub const VERSION_REASON: &str =
     "Or the next upgrade would replace it, perhaps with one that cannot run this GPU.";
 
@@ -21,6 +23,7 @@ pub enum DriverHold {
     /// NVIDIA's packages are hidden from a driver that came from elsewhere.
     Hide,
     Branch(u32),
+    Release(Version),
 }
 
 /// How the driver's hold is to move. Merely adding NVIDIA's repository changes what the next upgrade does.
@@ -59,6 +62,8 @@ pub enum Moment {
     AfterSource,
     BeforeSwitch,
     AfterSwitch,
+    /// Before the driver that stays moves to another release of its branch.
+    WithinBranch,
 }
 
 /// Keeps cuDNN at one version.
@@ -86,9 +91,53 @@ impl VersionHold {
     }
 }
 
+/// Keeps a library to its builds for one CUDA. Their fixes still come.
+pub struct BuildHold<'a> {
+    pub component: &'a Component,
+    pub cuda: Cuda,
+    /// A pattern.
+    pub version: String,
+}
+
+impl BuildHold<'_> {
+    pub fn title(&self) -> String {
+        format!(
+            "Keep {} on its builds for CUDA {}",
+            self.component.title(),
+            self.cuda
+        )
+    }
+}
+
+/// Keeps a toolkit at one update.
+pub struct UpdateHold {
+    pub update: Version,
+    /// All that it will have installed.
+    pub packages: Vec<Package>,
+}
+
+impl UpdateHold {
+    pub fn cuda(&self) -> Cuda {
+        self.update.into()
+    }
+
+    pub fn title(&self) -> String {
+        format!("Keep CUDA at {}", self.update)
+    }
+}
+
 /// The steps on either side of a transaction.
 #[derive(Default)]
 pub struct Around {
     pub before: Plan,
     pub after: Plan,
+}
+
+impl Around {
+    pub fn around(self, steps: Plan) -> Plan {
+        let mut plan = self.before;
+        plan.append(steps);
+        plan.append(self.after);
+        plan
+    }
 }

@@ -9,7 +9,7 @@ mod transaction;
 
 pub use archives::{Archives, Manifest, is_protected};
 pub use edit::{Edit, apply_edits, disabling};
-pub use hold::{Around, DriverHold, DriverHolds, Moment, VersionHold};
+pub use hold::{Around, BuildHold, DriverHold, DriverHolds, Moment, UpdateHold, VersionHold};
 pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
 pub use target::{HEADER, Target};
-pub use transaction::{Goal, Package, SignedPackage, Transaction};
+pub use transaction::{Operation, Package, SignedPackage, Transaction};

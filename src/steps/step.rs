@@ -51,11 +51,17 @@ impl Plan {
         self.transactions().find(|transaction| transaction.is_main)
     }
 
-    pub fn archives(&self) -> Option<&Archives> {
-        self.steps.iter().find_map(|step| match &step.action {
+    pub fn archives(&self) -> impl Iterator<Item = &Archives> {
+        self.steps.iter().filter_map(|step| match &step.action {
             Action::Unpack(archives) => Some(archives),
             _ => None,
         })
+    }
+
+    /// Where cuDNN alone comes from an archive.
+    pub fn cudnn_archive(&self) -> Option<&Archives> {
+        self.archives()
+            .find(|archives| archives.contents.toolkit.is_none())
     }
 
     pub fn signed_package(&self) -> Option<&SignedPackage> {
@@ -79,7 +85,7 @@ impl Plan {
             )
         };
         // Whether a missing archive of cuDNN may be left out is settled with the index.
-        let unpacks_cudnn = self.needs_root() && self.archives().is_some();
+        let unpacks_cudnn = self.cudnn_archive().is_some();
         unpacks_cudnn
             || self.steps.iter().any(|step| adds(&step.action))
             || self
@@ -158,6 +164,8 @@ pub enum Scope {
     Hold,
     Driver,
     Toolkit,
+    /// An optional component, or a goal's tools. They outlast any one toolkit.
+    Component,
     /// Inside a folder of the user's, so without root or a journal.
     Prefix,
     /// Takes an earlier change back.
@@ -185,6 +193,17 @@ pub enum Action {
         path: String,
         add: Vec<String>,
         remove: Vec<String>,
+    },
+    /// Adds a line to a package's configuration file.
+    AddSetting {
+        path: String,
+        line: String,
+    },
+    /// Names NVIDIA's runtime in Docker's settings.
+    AddDockerRuntime,
+    /// Docker is only reloaded while containers run, unless `even_if_busy`.
+    RestartDocker {
+        even_if_busy: bool,
     },
     RemoveFile {
         path: String,
@@ -256,7 +275,9 @@ impl Action {
             | Self::RemoveFile { path }
             | Self::RestoreFile { path, .. } => match path.as_str() {
                 paths::BLACKLIST => Some(FollowUp::RebuildInitramfs),
-                paths::LOADER_CONFIG => Some(FollowUp::RefreshLoaderCache),
+                path if path.starts_with("/etc/ld.so.conf.d/") => {
+                    Some(FollowUp::RefreshLoaderCache)
+                }
                 _ => None,
             },
             Self::Activate { .. } => Some(FollowUp::RefreshLoaderCache),

@@ -4,7 +4,7 @@ use super::step::{Action, Plan, Scope};
 use super::transaction::{Package, Transaction};
 use crate::base::host::sha256;
 use crate::base::shell::KERNEL;
-use crate::catalog::{Catalog, Repository, Version};
+use crate::catalog::{Catalog, Cuda, Repository, Version};
 use crate::machine::{Index, Machine, Request};
 
 /// The first line of every file that the wizard writes whole.
@@ -86,6 +86,23 @@ impl<'a> Target<'a> {
             .filter(|name| !self.machine.has(name))
             .map(Package::named)
             .collect()
+    }
+
+    /// The update that a toolkit is to be held at, if any.
+    pub fn held_update(&self, cuda: Cuda) -> Option<Version> {
+        let named = self
+            .request
+            .cuda_update()
+            .filter(|update| cuda.agrees_with(*update));
+        named.or(self.machine.setup.held_update(cuda))
+    }
+
+    /// At the version that the model of an export has, or else at any.
+    pub fn as_in_model(&self, name: &str) -> Package {
+        Package {
+            name: name.into(),
+            version: self.request.model.packages.get(name).cloned(),
+        }
     }
 
     pub fn is_offered(&self, name: &str) -> bool {

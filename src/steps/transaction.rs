@@ -6,7 +6,7 @@ use crate::base::openpgp::Pin;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transaction {
-    pub goal: Goal,
+    pub goal: Operation,
     pub install: Vec<Package>,
     pub remove: Vec<String>,
     /// What the resolver may also remove. Any other removal stops the run.
@@ -23,6 +23,12 @@ pub struct Transaction {
     /// The branch that every incoming driver package must be of, whatever its name says.
     pub driver_branch: Option<u32>,
     pub is_main: bool,
+    /// A hold has moved for its sake.
+    #[serde(default)]
+    pub has_hold: bool,
+    /// Its repository is added by an earlier step, so it cannot be resolved ahead.
+    #[serde(default)]
+    pub is_late: bool,
     /// It is passed over if it cannot be resolved.
     pub is_optional: bool,
     pub options: Vec<String>,
@@ -39,7 +45,7 @@ pub struct SignedPackage {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Goal {
+pub enum Operation {
     #[default]
     Packages,
     UpgradeSystem,
@@ -104,7 +110,7 @@ impl Transaction {
 
     /// The driver, or the toolkit with cuDNN: what pins, streams and locks are there to guard.
     pub fn is_held(&self) -> bool {
-        self.is_main || (self.driver_branch.is_some() && !self.is_optional)
+        self.is_main || self.has_hold || (self.driver_branch.is_some() && !self.is_optional)
     }
 
     pub fn removes_nothing(&self) -> bool {

@@ -14,6 +14,7 @@ use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::text::is_word;
 use crate::catalog::Version;
+use crate::machine::Wanted;
 use crate::machine::{DriverWish, Offline, Profile, Request};
 
 pub const MANIFEST: &str = "bundle.json";
@@ -39,6 +40,14 @@ pub struct Manifest {
     pub with_static: bool,
     pub with_samples: bool,
     pub driver: Option<DriverWish>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver_release: Option<Version>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub components: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub goals: Vec<Wanted>,
     pub repositories: Vec<BundledRepository>,
     /// SHA-256 by path within the bundle.
     pub files: BTreeMap<String, String>,
@@ -84,7 +93,19 @@ impl Manifest {
         }
         request.with_static |= self.with_static;
         request.with_samples |= self.with_samples;
-        request.driver = request.driver.or(self.driver);
+        if request.driver.is_none() {
+            (request.driver, request.driver_release) = (self.driver, self.driver_release);
+        }
+        if request.parts.is_empty() && !request.names_profile {
+            request.names_profile = self.parts.is_empty() && self.cuda.is_some();
+            request.parts = self.parts;
+        }
+        if request.components.is_empty() {
+            request.components = self.components;
+        }
+        if request.goals.is_empty() {
+            request.goals = self.goals;
+        }
         request.only_driver = self.cuda.is_none();
         request.offline = Some(Offline {
             paths,

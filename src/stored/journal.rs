@@ -50,6 +50,9 @@ pub struct Journal {
     pub folders: Vec<String>,
     /// The toolkit that was active before, and whether `update-alternatives` knew it.
     pub active_before: Option<(String, bool)>,
+    /// The id of the boot in which a run asked for a reboot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_reboot_in: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use super::work_folder;
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
+use crate::machine::UnpackedToolkit;
 use crate::machine::{Contents, InstalledCudnn, Unpacked};
 
 pub const NAME: &str = "cuda-wizard.json";
@@ -196,4 +197,14 @@ pub fn has_something_of_ours(host: &Host, folder: &str) -> Result<bool> {
 
 fn has_leftovers(host: &Host, folder: &str) -> bool {
     !work_folder::leftovers(host, folder.as_ref()).is_empty()
+}
+
+/// A folder with cuDNN in it too is someone's prefix, and is left to `--prefix`.
+pub fn unpacked_toolkit(host: &Host, folder: &str) -> Option<UnpackedToolkit> {
+    let held = Receipt::read(host, folder).ok()??.held(host, folder).ok()?;
+    let needs_repair = !held.is_whole() || held.has_leftovers;
+    held.contents.cudnn.is_none().then_some(UnpackedToolkit {
+        contents: held.contents,
+        needs_repair,
+    })
 }

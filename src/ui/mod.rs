@@ -13,7 +13,12 @@ use crate::base::error::Exit;
 pub fn main() -> Exit {
     let result = cli::run().and_then(|next| match next {
         Next::Exit(exit) => Ok(exit),
-        Next::Wizard(start) => wizard::run(start.context, start.request, start.verification),
+        Next::Wizard(start) => wizard::run(
+            start.context,
+            start.request,
+            start.verification,
+            start.may_reboot,
+        ),
     });
     result.unwrap_or_else(|error| {
         output::say_prose(&cli::without_typed_passwords(&error.to_string()));

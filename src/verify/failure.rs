@@ -60,6 +60,11 @@ pub enum Failure {
     Build(Finished),
     Kernel(Finished),
     Sample(Finished),
+    Command {
+        command: String,
+        ran: Finished,
+    },
+    Nccl(i32),
     Framework {
         run: Finished,
         next_step: Option<String>,
@@ -80,7 +85,7 @@ impl Failure {
             Self::CudnnFlavour { expected, .. } => {
                 format!("`cuda-wizard --cuda {expected}` installs the right flavour")
             }
-            Self::Probe(_) => DOCTOR.into(),
+            Self::Probe(_) | Self::Command { .. } | Self::Nccl(_) => DOCTOR.into(),
             Self::GpuNotSeen => "look for NVRM errors in `sudo dmesg`".into(),
             Self::Build(build) => advice_after_build(&build.output).into(),
             Self::Kernel(_) => "if /tmp is mounted noexec, set TMPDIR to another folder".into(),
@@ -121,6 +126,10 @@ impl fmt::Display for Failure {
             ),
             Self::Loading(probe) => write!(f, "loading them {}", probe.complaint()),
             Self::Probe(probe) => write!(f, "the test {}", probe.complaint()),
+            Self::Command { command, ran } => {
+                write!(f, "`{command}` says otherwise: {}", ran.complaint())
+            }
+            Self::Nccl(status) => write!(f, "it does not start, with NCCL error {status}"),
             Self::GpuNotSeen => f.write_str("CUDA does not see it"),
             Self::Build(build) => write!(f, "the build {}", build.complaint()),
             Self::Kernel(run) => write!(f, "it {}", run.complaint()),

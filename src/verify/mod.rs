@@ -2,6 +2,7 @@
 
 mod check;
 mod compiler;
+mod components;
 mod failure;
 mod frameworks;
 mod kernel;
@@ -11,6 +12,7 @@ use std::process::Command;
 
 pub use check::{Check, Skip, Status};
 pub use compiler::sample as verify_sample;
+pub use components::check as verify_component;
 use failure::Failure;
 pub use frameworks::check as verify_frameworks;
 

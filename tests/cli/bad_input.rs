@@ -210,14 +210,6 @@ fn install_may_be_spelled_out() {
 }
 
 #[test]
-fn an_exact_version_that_cannot_be_kept_is_said_to_be_rounded() {
-    run("--dry-run --os rocky-9 --gpu T4 --cuda 12.6.2 --driver 580.95.05")
-        .exits(0)
-        .says("12.6.2 means the newest 12.6")
-        .says("580.95.05 means the newest 580");
-}
-
-#[test]
 fn an_option_that_a_command_would_ignore_is_refused() {
     let cases = [
         ("uninstall --driver 580 --dry-run", "takes no value"),

@@ -144,11 +144,14 @@ fn refusals_give_the_cause_and_a_way_on() {
             "--os ubuntu-22.04 --gpu V100 --driver 595",
             "it has 560, 565, 570, 575 or 580",
         ),
-        ("--os ubuntu-24.04 --gpu P100 --cuda 11.8", "--prefix DIR"),
+        (
+            "--os rocky-10 --gpu P100 --cuda 11.8",
+            "accepts GCC up to 11",
+        ),
         ("--os ubuntu-24.04 --cuda 12.7", "12.6 and 12.8"),
         ("--os ubuntu-24.04 --gpu 10de:2fff", "is not known"),
         ("--os windows-11 --gpu T4", "WSL 2"),
-        ("--os fedora-42 --gpu T4", "Ubuntu 20.04, 22.04"),
+        ("--os gentoo --gpu T4", "Ubuntu 20.04, 22.04"),
     ];
     for (machine, cause) in cases {
         run(&format!("--dry-run {machine}"))
@@ -411,7 +414,7 @@ fn a_new_driver_that_is_older_than_the_toolkit_is_pointed_out() {
 
 #[test]
 fn hints_name_only_what_would_help() {
-    run("--dry-run --os ubuntu-24.04 --gpu T4 --cuda 11.8")
+    run("--dry-run --os gentoo --gpu T4 --cuda 11.8")
         .exits(3)
         .says("--prefix");
     run("--dry-run --os ubuntu-24.04 --gpu B200 --cuda 11.8")

@@ -123,10 +123,10 @@ fn a_derivatives_own_version() {
 
 #[test]
 fn a_release_with_no_repository() {
-    System::ubuntu("25.10")
+    System::ubuntu("18.04")
         .run("--dry-run")
         .exits(3)
-        .says("Ubuntu 25.10")
+        .says("Ubuntu 18.04")
         .says("24.04")
         .says("--prefix");
 }
@@ -134,7 +134,7 @@ fn a_release_with_no_repository() {
 #[test]
 fn a_version_that_this_repository_lacks() {
     working()
-        .run("--dry-run --cuda 12.0")
+        .run("export dockerfile --cuda 12.0")
         .exits(3)
         .says("has CUDA 12.5 to 13.5");
 }

@@ -7,7 +7,7 @@ use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
 use cuda_wizard::choose::choose;
 use cuda_wizard::detect;
 use cuda_wizard::machine::{Description, Machine};
-use cuda_wizard::machine::{DriverAction, DriverWish, Request, WantedFramework};
+use cuda_wizard::machine::{DriverAction, DriverWish, Request};
 use cuda_wizard::plan::Inputs;
 use cuda_wizard::steps::{apply_edits, disabling};
 use fastrand::Rng;
@@ -92,7 +92,8 @@ fn no_selection_breaks_a_catalog_limit() {
             "{case}"
         );
         assert!(
-            repository.toolkits.contains(cuda)
+            (repository.toolkits.contains(cuda)
+                || (request.cuda.is_some() && toolkit.archives.is_some()))
                 && toolkit
                     .glibc_below
                     .is_none_or(|limit| repository.glibc < limit),
@@ -261,7 +262,7 @@ fn parsers_never_panic() {
             Version::typed(&typed),
             Version::leading(&typed),
             gpus::typed_capability(&typed),
-            WantedFramework::typed(&catalog, &typed),
+            cuda_wizard::app::purposes::add_typed(&catalog, &typed, &mut Request::default()),
             text::mask_credentials(&repo),
         );
         let _ = Description {

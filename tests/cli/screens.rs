@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crossterm::event::KeyCode::{self, Down, Enter, Esc, Right};
+use crossterm::event::KeyCode::{self, Char, Down, End, Enter, Esc, Left, Right, Up};
 use cuda_wizard::app::{Context, Outcome, Verification};
 use cuda_wizard::base::error::Error;
 use cuda_wizard::base::host::Host;
@@ -10,7 +10,7 @@ use cuda_wizard::catalog::Catalog;
 use cuda_wizard::machine::Description;
 use cuda_wizard::machine::Request;
 use cuda_wizard::session::Event;
-use cuda_wizard::ui::wizard::{Colour, Effect, Message, Wizard, draw, update};
+use cuda_wizard::ui::wizard::{Colour, Effect, Message, Symbols, Wizard, draw, examine, update};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -38,17 +38,14 @@ fn wizard_on(system: &System) -> Wizard {
     let mut machine = context.machine().unwrap();
     (machine.is_another_machine, machine.free_bytes) =
         (false, [("/usr/local".into(), 80_000_000_000)].into());
-    let diagnosis = cuda_wizard::app::diagnose::of(&context, &machine);
+    let found = examine(&context, machine);
     let mut wizard = Wizard::new(
         Arc::new(context),
         Request::default(),
         Verification::Run,
         Colour::Off,
     );
-    update(
-        &mut wizard,
-        Message::Detected(Ok(Box::new((machine, diagnosis)))),
-    );
+    update(&mut wizard, Message::Detected(Ok(Box::new(found))));
     wizard
 }
 
@@ -89,12 +86,11 @@ fn screen(wizard: &Wizard) -> String {
 #[test]
 fn from_the_first_screen_to_the_result() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    for name in ["machine", "pairing", "options"] {
-        assert_snapshot!(name, screen(&wizard));
-        press(&mut wizard, &[Enter]);
-    }
+    assert_snapshot!("start", screen(&wizard));
+    press(&mut wizard, &[Enter]);
     assert_snapshot!("review", screen(&wizard));
-    assert_snapshot!("review_large", screen_at(&wizard, 200, 50));
+    press(&mut wizard, &[Char('c')]);
+    assert_snapshot!("commands_large", screen_at(&wizard, 200, 50));
     assert!(matches!(press(&mut wizard, &[Enter]), Some(Effect::Start)));
 
     let events = [
@@ -119,6 +115,11 @@ fn from_the_first_screen_to_the_result() {
     events
         .into_iter()
         .for_each(|event| drop(update(&mut wizard, Message::Run(event))));
+    assert!(
+        screen(&wizard).contains("This step has run for")
+            && screen(&wizard).contains("module can take several minutes")
+    );
+    press(&mut wizard, &[Char('l')]);
     assert_snapshot!("progress", screen(&wizard));
     assert!(matches!(
         update(&mut wizard, Message::Run(Event::Finished)),
@@ -126,10 +127,10 @@ fn from_the_first_screen_to_the_result() {
     ));
     update(
         &mut wizard,
-        Message::Concluded(Ok(Outcome::done(
-            "Installed.",
-            vec!["Reboot to load the driver.".into()],
-        ))),
+        Message::Concluded(Ok(Outcome {
+            commands: vec!["pip install torch".into()],
+            ..Outcome::done("Installed.", vec!["Reboot to load the driver.".into()])
+        })),
     );
     assert_snapshot!("result", screen(&wizard));
 }
@@ -144,46 +145,140 @@ fn findings_come_first_and_lead_to_a_plan() {
         .file("/var/lib/dpkg/updates/0001", "");
     let mut wizard = wizard_on(&system);
     assert_snapshot!("findings", screen(&wizard));
-    press(&mut wizard, &[Down, Down, Enter]);
-    assert_snapshot!("doctor", screen(&wizard));
     press(&mut wizard, &[Enter]);
+    assert_snapshot!("doctor", screen(&wizard));
+    press(&mut wizard, &[Enter, Char('c')]);
     assert!(screen(&wizard).contains("dpkg --configure -a"));
 }
 
-#[test]
-fn options_and_frameworks_change_the_plan() {
-    let mut wizard = wizard_on(
+fn with_driver() -> Wizard {
+    wizard_on(
         &System::ubuntu("24.04")
             .gpu("2684")
             .driver("580.95.05", true),
-    );
-    press(
-        &mut wizard,
-        &[Enter, Enter, Down, Right, Right, KeyCode::Up, Enter],
-    );
-    assert!(screen(&wizard).contains("Installs  cuda-libraries-12-6 libcudnn9-cuda-12=9.5.0.50-1"));
-    press(
-        &mut wizard,
-        &[Esc, Esc, Down, Down, Enter, Down, Enter, KeyCode::PageDown],
-    );
-    assert_snapshot!("frameworks", screen(&wizard));
-    press(&mut wizard, &[Enter]);
-    assert!(screen(&wizard).contains("For TensorFlow 2.22"));
+    )
 }
 
 #[test]
-fn secure_boot_needs_the_console_confirmed() {
-    let mut wizard = wizard_on(&System::debian(12).gpu("2684").secure_boot());
-    press(&mut wizard, &[Enter, Enter, Enter]);
-    assert_snapshot!("secure_boot", screen(&wizard));
-    press(&mut wizard, &[Enter, KeyCode::Up, Enter]);
-    assert!(screen(&wizard).contains("▸ Install"));
+fn the_options_change_the_plan_under_review() {
+    let mut wizard = with_driver();
+    press(&mut wizard, &[Enter, Right, Right, Enter]);
+    assert_snapshot!("options", screen(&wizard));
+    press(
+        &mut wizard,
+        &[Down, Right, Right, Up, Enter, Char('c'), End],
+    );
+    assert!(
+        screen_at(&wizard, 200, 50).contains("cuda-libraries-12-6 libcudnn9-cuda-12=9.5.0.50-1")
+    );
+    press(&mut wizard, &[Esc]);
+    assert!(screen(&wizard).contains("What is the GPU for?"));
+}
+
+#[test]
+fn a_goal_is_one_enter_from_its_plan_and_several_can_be_ticked() {
+    let mut wizard = wizard_on(&System::ubuntu("22.04").gpu("1b06"));
+    press(&mut wizard, &[Down, Down, Down, Enter]);
+    assert_snapshot!("review_of_a_goal", screen(&wizard));
+    press(&mut wizard, &[Esc, Down]);
+    assert!(screen(&wizard).contains("vLLM needs a GPU of compute capability 7.5"));
+    press(&mut wizard, &[End, Up, Enter, Down, Enter, Down, Enter]);
+    assert_snapshot!("purposes", screen(&wizard));
+    press(&mut wizard, &[KeyCode::Home, Enter]);
+    assert!(
+        screen(&wizard).contains("The plan for TensorFlow 2.22 and PyTorch 2.14"),
+        "{}",
+        screen(&wizard)
+    );
+}
+
+#[test]
+fn enter_alone_never_starts_what_could_stop_the_machine_from_working() {
+    let nouveau = System::ubuntu("24.04").device("2684", "030000", "0000", Some("nouveau"));
+    for (name, system) in [
+        ("enrols_a_key", System::debian(12).gpu("2684").secure_boot()),
+        (
+            "adds_a_kernel",
+            System::ubuntu("24.04").gpu("2684").secure_boot(),
+        ),
+        ("replaces_nouveau", nouveau),
+        (
+            "replaces_an_old_driver",
+            System::ubuntu("24.04")
+                .gpu("2684")
+                .driver("470.256.02", false),
+        ),
+    ] {
+        let mut wizard = wizard_on(&system);
+        for _ in 0..6 {
+            assert!(press(&mut wizard, &[Enter]).is_none(), "{name}");
+        }
+        press(&mut wizard, &[Enter]);
+        assert_snapshot!(name, screen(&wizard));
+        assert!(
+            matches!(press(&mut wizard, &[Right, Enter]), Some(Effect::Start)),
+            "{name}"
+        );
+        let job = &wizard.proposal.as_ref().unwrap().job;
+        assert_eq!(job.request.accepts_key_enrolment, name == "enrols_a_key");
+    }
+}
+
+#[test]
+fn a_machine_that_is_set_up_opens_on_its_status() {
+    let system = System::ubuntu("24.04")
+        .gpu("2684")
+        .driver("580.95.05", true)
+        .toolkit("12.6")
+        .cudnn("9.5.0.50", 12);
+    let mut wizard = wizard_on(&system);
+    assert_snapshot!("status", screen(&wizard));
+    press(&mut wizard, &[Down, Down, Enter]);
+    assert!(screen(&wizard).contains("What is the GPU for?"));
+    assert!(matches!(
+        press(&mut wizard, &[Esc, Up, Enter]),
+        Some(Effect::Start)
+    ));
+    assert!(!wizard.proposal.as_ref().unwrap().job.changes_machine());
+}
+
+#[test]
+fn every_screen_has_help_and_fits_the_linux_console() {
+    let mut wizard = with_driver();
+    wizard.symbols = Symbols::Basic;
+    let ways: [&[KeyCode]; 7] = [
+        &[],
+        &[End, Up, Enter],
+        &[Esc, Down, Enter],
+        &[End, Enter],
+        &[Esc, KeyCode::Home, Enter],
+        &[Enter],
+        &[Enter],
+    ];
+    let mut helps = std::collections::BTreeSet::new();
+    for keys in ways {
+        press(&mut wizard, keys);
+        let shown = screen(&wizard);
+        assert!(
+            shown.contains("? help")
+                && shown
+                    .chars()
+                    .all(|c| c.is_ascii() || "┌┐└┘─│█░↑↓←→·".contains(c)),
+            "{shown}"
+        );
+        press(&mut wizard, &[Char('?')]);
+        helps.insert(screen(&wizard));
+        press(&mut wizard, &[Enter]);
+    }
+    assert_eq!(helps.len(), ways.len());
 }
 
 #[test]
 fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    press(&mut wizard, &[Enter; 4]);
+    press(&mut wizard, &[End, Enter]);
+    assert_snapshot!("pairing", screen(&wizard));
+    press(&mut wizard, &[Enter; 3]);
     update(
         &mut wizard,
         Message::Run(Event::Failed(
@@ -200,7 +295,7 @@ fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
 #[test]
 fn quitting_a_run_waits_for_it_to_stop() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    press(&mut wizard, &[Enter; 4]);
+    press(&mut wizard, &[Enter; 2]);
     assert!(matches!(
         press(&mut wizard, &[KeyCode::Char('q')]),
         Some(Effect::Cancel)
@@ -213,21 +308,17 @@ fn quitting_a_run_waits_for_it_to_stop() {
 
 #[test]
 fn the_options_offer_other_cudnn_releases_and_none() {
-    let mut wizard = wizard_on(
-        &System::ubuntu("24.04")
-            .gpu("2684")
-            .driver("580.95.05", true),
-    );
-    press(&mut wizard, &[Enter, Enter, Down, Down, Right]);
+    let mut wizard = with_driver();
+    press(&mut wizard, &[End, Enter, Enter, Down, Down, Right]);
     assert!(screen(&wizard).contains("CUDA 12.6 with cuDNN 9.5.1"));
-    press(&mut wizard, &[KeyCode::Left; 4]);
+    press(&mut wizard, &[Left; 4]);
     assert!(screen(&wizard).contains("< none >") && screen(&wizard).contains("CUDA 12.6, on"));
 }
 
 #[test]
 fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    press(&mut wizard, &[Enter; 4]);
+    press(&mut wizard, &[Enter; 2]);
     update(
         &mut wizard,
         Message::Run(Event::Failed(Error::failed("dpkg failed"))),
@@ -237,7 +328,7 @@ fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
         Some(Effect::Detect)
     ));
     assert!(
-        screen(&wizard).contains("This machine")
+        screen(&wizard).contains("Looking at the GPU")
             && screen_at(&wizard, 39, 11).contains("Enlarge the window")
     );
 }

@@ -120,6 +120,7 @@ fn complete_index(catalog: &Catalog, machine: &Machine, kernel: &str) -> Index {
     add_cudnn(&mut index, catalog, directory);
     add_drivers(&mut index, catalog, directory, kernel);
     add_kernel_headers(&mut index, kernel);
+    index.names.extend((9..=15).map(|gcc| format!("g++-{gcc}")));
     index
 }
 

@@ -88,11 +88,11 @@ impl Session {
 
 #[test]
 fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
-    let system = System::with_os_release("ID=arch\nPRETTY_NAME=\"Arch Linux\"\n")
+    let system = System::with_os_release("ID=gentoo\nPRETTY_NAME=\"Gentoo Linux\"\n")
         .file("/install-cuda.sh", "mine");
     let mut session = Session::on(&system);
     session
-        .sees("Arch Linux")
+        .sees("Gentoo Linux")
         .sees("no NVIDIA GPU")
         .types("\r")
         .sees("Which GPU?")
@@ -101,8 +101,6 @@ fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
         .types("\x1b[B\r");
     session
         .sees("recommended")
-        .types("\r")
-        .sees("Continue")
         .types("\r")
         .sees("Save script")
         .types("\r")
@@ -176,8 +174,8 @@ fn a_terminal_that_goes_away_ends_it() {
 
 #[test]
 fn long_lines_break_between_words_and_commands_stay_whole() {
-    let system = System::ubuntu("24.04").gpu("2684");
-    let mut session = Session::with(&system, &["--dry-run", "--cuda", "11.8"]);
+    let system = System::ubuntu("18.04").gpu("2684");
+    let mut session = Session::with(&system, &["--dry-run"]);
     let screen = session.sees("into a folder").screen.screen();
     assert!(
         screen.contents().contains("`--prefix DIR`") && (0..24).all(|row| !screen.row_wrapped(row))

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from benchmark_module import enlarge_module
-from benchmark_packages import BUILD_SECONDS, DIRECTORY, serve
+from benchmark_packages import BUILD_SECONDS, DIRECTORY, serve, serve_archives, weigh_build_tools
 from nvidia import HOST
 from packages import Kind, sh
 
@@ -32,6 +32,7 @@ APT_DRIVER = """apt-get install -y linux-headers-$(uname -r) nvidia-driver-pinni
 apt-get install -y libnvidia-compute-580 nvidia-dkms-580-open nvidia-utils-580"""
 APT_TOOLKIT = """apt-get install -y cuda-toolkit-12-6
 apt-get install -y libcudnn9-cuda-12=9.5.0.50-1 libcudnn9-dev-cuda-12=9.5.0.50-1"""
+APT_LLAMA = "apt-get install -y cuda-toolkit-12-6 g++ git cmake make libssl-dev"
 DNF = f"""dnf config-manager --add-repo {URL}/cuda-rhel9.repo
 dnf install -y cuda-toolkit-12-6
 dnf install -y libcudnn9-cuda-12-9.5.0.50-1 libcudnn9-devel-cuda-12-9.5.0.50-1"""
@@ -81,6 +82,27 @@ def wizard(with_driver: bool) -> Result:
     return install(INSTALL.split() + (["--driver", "580"] if with_driver else []))
 
 
+def llama(scale: float, argv: list[str]) -> Result:
+    weigh_build_tools(scale)
+    taken = seconds(argv)
+    return {"seconds": taken, "megabytes": megabytes_served()}
+
+
+def archives(scale: float) -> Result:
+    """Both baselines have their best case: one connection on a shared link, and the largest archives first."""
+    files = sorted(serve_archives(scale).glob("*.xz"), key=lambda path: -path.stat().st_size)
+    urls = " ".join(f"https://{HOST}/compute/cuda/redist/{path.name}" for path in files)
+    download = seconds(["bash", "-ec", f"mkdir /tmp/by-hand; cd /tmp/by-hand; curl -fsS --remote-name-all {urls}"])
+    megabytes = megabytes_served()
+    names = " ".join(path.name for path in files)
+    unpack = seconds(["bash", "-ec", f"cd /tmp/by-hand; echo {names} | xargs -n 1 -P $(nproc) tar -xJf"])
+    shutil.rmtree("/tmp/by-hand")
+    # With its compiler in place, the run has only the archives to do.
+    sh("bash", "-ec", "apt-get update; apt-get install -y g++")
+    ours = seconds([*INSTALL.split(), "--cuda", "12.4", "--cudnn", "none"])
+    return {"seconds": ours, "download": download, "unpack": unpack, "megabytes": megabytes}
+
+
 def dry_run() -> Result:
     """Copies of the real entries bring dpkg's database to the size of a desktop's."""
     status = Path("/var/lib/dpkg/status")
@@ -90,8 +112,8 @@ def dry_run() -> Result:
         Path("/var/lib/dpkg/info", entries[-1].split()[1] + ".list").touch()
     status.write_text("\n\n".join(entries) + "\n\n")
     assert len(sh("dpkg-query", "-W").splitlines()) == 2000
-    ours, python = alternately(DRY_RUN, "python3 -c pass")
-    return {"seconds": ours, "baseline": python}
+    ours, status_command, python = alternately(DRY_RUN, "cuda-wizard status", "python3 -c pass")
+    return {"seconds": ours, "status": status_command, "baseline": python}
 
 
 def big_module() -> Result:
@@ -146,13 +168,16 @@ def main() -> None:
     parser.add_argument("--scale", type=float)
     parser.add_argument("--build-seconds", type=float, default=0)
     options = parser.parse_args()
-    if options.scale:
+    if options.scale and options.measurement != "archives":
         # Compressing gigabytes would take minutes, and cuda-wizard never unpacks a package itself.
         serve(KIND, options.scale, compressed=options.measurement != "memory")
     BUILD_SECONDS.write_text(str(options.build_seconds))
     measure = {
         "by-hand": lambda: by_hand(options.build_seconds > 0),
         "wizard": lambda: wizard(options.build_seconds > 0),
+        "llama-by-hand": lambda: llama(options.scale, ["bash", "-ec", f"{APT_SOURCE}; {APT_LLAMA}"]),
+        "llama": lambda: llama(options.scale, [*INSTALL.split(), "--for", "llama.cpp"]),
+        "archives": lambda: archives(options.scale),
         "dry-run": dry_run,
         "big-module": big_module,
         "second-run": second_run,

@@ -1,18 +1,20 @@
 """Builds and serves the benchmark's repository: the lab's own, with CUDA 12.6 given weight. Runs inside the lab."""
 
 import hashlib
+import json
 import lzma
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from building import build_deb, build_rpms
+from building import build_deb, build_rpms, tar
 from nvidia import nvidia_packages
-from packages import NVIDIA, SITE, Kind, Package, sh
-from publishing import in_pool, publish, use_site_keys
+from packages import NVIDIA, SITE, UBUNTU, Files, Kind, Package, sh
+from publishing import checksum, in_pool, publish, use_site_keys
 
 CACHE = Path("/out")
 
@@ -44,6 +46,14 @@ TOOLS = {
     "cuda-cupti": 14,
     "cuda-sanitizer": 10,
 }
+ARCHIVES = {
+    {"cuda-nsight-compute": "nsight_compute", "cuda-nsight-systems": "nsight_systems", "cuda-sanitizer": "cuda_sanitizer_api"}.get(name, name.replace("-", "_")): size
+    for name, size in (LIBRARIES | TOOLS).items()
+    if name not in ("cuda-nsight", "cuda-nvvp")
+}
+STUB: Files = {"/cuda_nvcc/bin/nvcc": "#!/bin/sh\n"}
+# g++, CMake, git, make and OpenSSL's headers, with what they need on a minimal Debian 12.
+BUILD_TOOLS_MEGABYTES = 93
 OTHERS = {("libcudnn9-cuda-12", "9.5.0.50-1"): 381, ("libnvidia-compute-580", "580.196.07-1ubuntu1"): 375}
 # cuda-toolkit-12-6 is 3,028 MB to fetch and 6,798 MB installed.
 EXPANSION = 2.25
@@ -87,7 +97,7 @@ def weigh(packages: list[Package], kind: Kind) -> list[tuple[Package, float]]:
         if package is None:
             package = Package(f"{name}-12-6", parent.version)
             packages.append(package)
-            parent.depends.append(package.name)
+        parent.depends.append(package.name)
         heavy.append((package, megabytes))
     return heavy
 
@@ -140,18 +150,51 @@ def served(kind: Kind) -> Path:
     return SITE / "www/compute/cuda/repos" / DIRECTORY[kind] / "x86_64"
 
 
-def serve(kind: Kind, scale: float, compressed: bool) -> None:
-    """Puts the repository at NVIDIA's address, building it first unless the cache has it."""
+def cached(name: str, make: Callable[[Path], None]) -> Path:
     recipe = hashlib.sha256(Path(__file__).read_bytes() + (SITE / "nvidia.asc").read_bytes()).hexdigest()[:12]
     for stale in CACHE.iterdir():
         if stale.name != recipe:
             shutil.rmtree(stale)
-    folder = CACHE / recipe / f"{kind}-{scale:g}-{'xz' if compressed else 'plain'}"
+    folder = CACHE / recipe / name
     if not folder.exists():
         partial = folder.with_name("partial")
         shutil.rmtree(partial, ignore_errors=True)
-        build(partial, kind, scale, compressed)
+        make(partial)
         partial.rename(folder)
+    return folder
+
+
+def serve(kind: Kind, scale: float, compressed: bool) -> None:
+    """Puts the repository at NVIDIA's address, building it first unless the cache has it."""
+    folder = cached(f"{kind}-{scale:g}-{'xz' if compressed else 'plain'}", lambda out: build(out, kind, scale, compressed))
     # From memory, so that neither side waits for a disk that a real server would not share with it.
     shutil.rmtree(served(kind))
     shutil.copytree(folder, served(kind))
+
+
+def weigh_build_tools(scale: float) -> None:
+    use_site_keys()
+    tools = Package("cmake", "2-1", ballast_mb=round(BUILD_TOOLS_MEGABYTES / scale))
+    publish(SITE / "www/deb", [tools], "deb", UBUNTU)
+
+
+def build_archives(out: Path, scale: float) -> None:
+    filler = Filler()
+    out.mkdir(parents=True)
+
+    def pack(name: str) -> dict[str, object]:
+        path = out / f"{name}.tar.xz"
+        content = filler.compressing_to(int(ARCHIVES[name] * 1e6 / scale))
+        path.write_bytes(lzma.compress(tar({f"/{name}/lib/{name}.so": content} | (STUB if name == "cuda_nvcc" else {})), preset=PRESET))
+        file = {"relative_path": path.name, "sha256": checksum(path), "size": str(path.stat().st_size)}
+        return {"version": "1", "linux-x86_64": file}
+
+    with ThreadPoolExecutor(os.cpu_count()) as workers:
+        manifest = dict(zip(ARCHIVES, workers.map(pack, ARCHIVES), strict=True))
+    (out / "redistrib_12.4.1.json").write_text(json.dumps(manifest))
+
+
+def serve_archives(scale: float) -> Path:
+    folder = SITE / "www/compute/cuda/redist"
+    shutil.copytree(cached(f"archives-{scale:g}", lambda out: build_archives(out, scale)), folder)
+    return folder

@@ -22,6 +22,9 @@ PROGRAM = """
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
+// nccl.h would bring in the C++ overloads of the runtime's functions.
+#define __CUDA_RUNTIME_H__
+#include <nccl.h>
 #include <iostream>
 #include <type_traits>
 
@@ -64,6 +67,7 @@ def test_functions_and_constants_match_the_headers(tmp_path):
     lines += [f'std::cout << "{name} " << (long long){name} << "\\n";' for name in constants]
     (tmp_path / "real.cpp").write_text(PROGRAM + "int main() {\n" + "\n".join(lines) + "\n}\n")
     headers = [f"-I{real_parts.cuda()}/targets/x86_64-linux/include", f"-I{real_parts.cudnn()}/include"]
+    headers.append(f"-I{real_parts.nccl_header()}")
     subprocess.run(["g++", "-std=c++17", "-w", *headers, "real.cpp", "-o", "real"], cwd=tmp_path, check=True)
     printed = subprocess.run([tmp_path / "real"], capture_output=True, text=True, check=True).stdout
     assert functions | constants == dict(line.split(" ", 1) for line in printed.splitlines())

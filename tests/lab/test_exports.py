@@ -22,8 +22,7 @@ def changes(result):
 def test_the_playbook_installs_and_then_reports_no_change(labs, name):
     lab = labs.boot(name, "--tools", gpu=system.H100)
     lab.write("/tmp/play.yml", export(lab, "ansible", name))
-    # Ansible asks the system call for the kernel's release, which the lab cannot fake.
-    lab.run('sed -i "s/{{ ansible_facts.kernel }}/$(uname -r)/g" /tmp/play.yml; rm /etc/debian_version')
+    lab.run("rm /etc/debian_version")
     play = f"{PLAY} -e ansible_python_interpreter=/usr/bin/python3"
     assert changes(lab.run(play)) > 0
     assert_installed(lab)

@@ -1,10 +1,15 @@
 """The release files that `.ci/package` leaves in dist/, installed as a user would."""
 
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from harness import system
+from harness.environments import UV
 from harness.machine import FOLDER
 from harness.system import INSTALL, assert_installed, with_driver
 
@@ -41,7 +46,7 @@ def assert_complete(lab, prefix):
 @pytest.mark.parametrize("name", ["ubuntu-24.04", "debian-12"])
 def test_the_deb_installs_cuda(labs, name):
     lab = with_dist(labs, name)
-    system.install(lab, "/out/dist/*.deb")
+    system.install(lab, "/out/dist/*amd64.deb")
     assert lab.run("dpkg --verify cuda-wizard").out == ""
     assert_complete(lab, "/usr")
     lab.run(FROM_MIRROR, user=True)
@@ -54,7 +59,7 @@ def test_the_deb_installs_cuda(labs, name):
 def test_the_rpm_installs_cuda(labs, name):
     lab = with_dist(labs, name)
     add_glibc(lab, "2.28")
-    system.install(lab, "/out/dist/*.rpm")
+    system.install(lab, "/out/dist/*x86_64.rpm")
     assert "ca-certificates" in system.packages(lab)
     lab.run("rpm --verify cuda-wizard")
     assert_complete(lab, "/usr")
@@ -67,11 +72,37 @@ def test_the_rpm_installs_cuda(labs, name):
 def test_the_rpm_is_refused_where_it_could_not_start(labs):
     lab = with_dist(labs, "rhel-8")
     add_glibc(lab, "2.17")
-    assert "glibc >= 2.28" in lab.run("dnf -y install /out/dist/*.rpm", 1).text
+    assert "glibc >= 2.28" in lab.run("dnf -y install /out/dist/*x86_64.rpm", 1).text
 
 
 def test_the_tarball_unpacks_into_usr_local(labs):
     lab = with_dist(labs, "ubuntu-22.04")
-    lab.run("tar -xf /out/dist/*.tar.gz -C /usr/local --strip-components 1 --keep-directory-symlink")
+    lab.run("tar -xf /out/dist/*x86_64*.tar.gz -C /usr/local --strip-components 1 --keep-directory-symlink")
     assert_complete(lab, "/usr/local")
     assert "cuda-toolkit-12-6" in lab.run("cuda-wizard --dry-run", user=True).out
+
+
+@pytest.mark.parametrize("tool", ["uvx", "pip"])
+def test_the_wheel_installs_cuda_from_a_users_private_folder(labs, tool):
+    [pip] = Path(sys.executable).parent.parent.glob("lib/*/site-packages/pip")
+    shutil.copytree(pip, labs.out / "python/pip")
+    for program in (UV, UV.with_name("uvx")):
+        shutil.copy(program, labs.out)
+    lab = with_dist(labs, "ubuntu-24.04")
+    lab.run("chmod 700 /home/tester")
+    wheel = "/out/dist/*x86_64.whl"
+    if tool == "uvx":
+        start = f"/out/uvx --offline --from {wheel} "
+    else:
+        start = f"PYTHONPATH=/out/python python3 -m pip install --user --no-index --break-system-packages {wheel}; ~/.local/bin/"
+    lab.run(f"mkdir empty; cd empty; {start}{FROM_MIRROR}", user=True)
+    assert_installed(lab)
+
+
+@pytest.mark.skipif(not os.environ.get("CARGO_INSTALL"), reason="it builds everything again: set CARGO_INSTALL")
+def test_cargo_installs_it_from_git(labs):
+    repository = DIST.parent.resolve().as_uri()
+    subprocess.run(["cargo", "install", "--locked", "--git", repository, "--root", labs.out], cwd=labs.out, check=True)
+    lab = with_dist(labs, "ubuntu-24.04")
+    lab.run(f"/out/bin/{FROM_MIRROR}", user=True)
+    assert_installed(lab)

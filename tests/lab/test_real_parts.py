@@ -102,3 +102,40 @@ def test_the_real_nvml_with_no_driver_does_not_upset_detection(labs):
     plan = json.loads(lab.run("cuda-wizard --dry-run --json", user=True).out)
     assert [gpu["compute_capability"] for gpu in plan["machine"]["gpus"]] == ["9.0"]
     assert plan["selection"]["driver"]["action"] == "install"
+
+
+GGML_HEADERS = "cuda_runtime.h cuda.h cublas_v2.h cuda_bf16.h cuda_fp16.h cuda_fp8.h mma.h cub/cub.cuh".split()
+LIKE_GGML = "".join(f"#include <{header}>\n" for header in GGML_HEADERS) + """
+__global__ void sum(const half *in, float *out) {
+  using Reduce = cub::BlockReduce<float, 32>;
+  __shared__ Reduce::TempStorage storage;
+  *out = Reduce(storage).Sum(__half2float(in[threadIdx.x]));
+}
+int main(int count, char **) {
+  int major = 0;
+  cublasGetProperty(MAJOR_VERSION, &major);
+  if (count > 1) { cuInit(0); sum<<<1, 32>>>(nullptr, nullptr); }
+  return major;
+}
+"""
+LIKE_GGMLS_CMAKE = """cmake_minimum_required(VERSION 3.18)
+project(own CXX)
+find_package(CUDAToolkit REQUIRED)
+enable_language(CUDA)
+add_executable(own own.cu)
+target_link_libraries(own CUDA::cudart CUDA::cublas CUDA::cuda_driver)
+"""
+
+
+def test_the_set_for_llama_cpp_builds_with_the_commands_that_the_run_ends_with(labs):
+    subprocess.run(["cp", "-r", real_parts.archives_with_cublas() / "compute", labs.out], check=True)
+    lab = labs.boot("ubuntu-24.04", "--tools", gpu=H100, driver="570.133.07")
+    lab.run("ln -s /out/compute/cuda/redist /site/www/compute/cuda")
+    result = json.loads(lab.run(f"{INSTALL} --for llama.cpp --cuda 12.4 --json").out.splitlines()[-1])["result"]
+    commands = [command for command in result["commands"] if command.startswith("cmake ")]
+
+    lab.write("/home/tester/own.cu", LIKE_GGML)
+    lab.write("/home/tester/CMakeLists.txt", LIKE_GGMLS_CMAKE)
+    lab.run("; ".join(commands), user=True)
+    # The lab has no real driver, so the toolkit's stub answers for libcuda.
+    lab.run("ln -s /usr/local/cuda/lib64/stubs/libcuda.so libcuda.so.1; LD_LIBRARY_PATH=. build/own", 12, user=True)

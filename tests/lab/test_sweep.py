@@ -59,6 +59,15 @@ PREFIX_CHANGES = {
     "swap-cudnn": Change("ubuntu-24.04", f"{INTO_PREFIX} --cudnn 9.5.1", before=INTO_PREFIX),
     "uninstall": Change("ubuntu-24.04", f"{UNINSTALL} --prefix {PREFIX}", before=INTO_PREFIX),
 }
+OLD = f"{INSTALL} --cuda 12.6.1 --profile develop --driver 580.173.02 --with nccl,fabric-manager"
+ADDITIONS = f"{INSTALL} --for llama.cpp,docker --with nccl,persistence"
+DAEMON, OWN_SETTINGS = "/etc/docker/daemon.json", '{ "debug": true }\n'
+LATER_CHANGES = {
+    "apt-components": Change("ubuntu-22.04", ADDITIONS, ("Ubuntu", "580.178.04", OPEN)),
+    "dnf-components": Change("rocky-9", ADDITIONS, NVIDIAS_580),
+    "apt-upgrade": Change("ubuntu-22.04", "cuda-wizard upgrade --yes --no-verify", before=OLD),
+    "dnf-upgrade": Change("rocky-9", "cuda-wizard upgrade --yes --no-verify", before=OLD),
+}
 
 
 def cases(name, part, lab, command):
@@ -72,11 +81,11 @@ def cases(name, part, lab, command):
             # After a power cut dpkg and rpm need repairs before any upgrade, whoever started the transaction.
             can_upgrade = kind != "power" and "--prefix" not in command
             found.append((fault, chance.choice(["again", "uninstall", "upgrade"][: 2 + can_upgrade])))
-    return found[part::PARTS] if IS_WHOLE else chance.sample(found, SAMPLE)
+    return found[part::PARTS] if IS_WHOLE else chance.sample(found, 1 if name in LATER_CHANGES else SAMPLE)
 
 
 def sweep(name, part, prepare, check):
-    change = CHANGES.get(name) or PREFIX_CHANGES[name]
+    change = (CHANGES | LATER_CHANGES | PREFIX_CHANGES)[name]
     lab, start = prepare(change)
     failures = []
     for number, (fault, next_move) in enumerate(cases(name, part, lab, change.command)):
@@ -198,3 +207,38 @@ def check_prefix(lab, change, _start, next_move):
     lab.run(f"{UNINSTALL} --prefix {PREFIX}")
     assert lab.run(f"find {PREFIX} ! -type d").out.split() == left
     assert lab.run(f"stat -c '%U %a' {PREFIX}; ls -A /opt").out.split() == ["tester", "750", "cuda"]
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("name", LATER_CHANGES)
+def test_components_and_upgrade(labs, name, part):
+    def prepare(change):
+        lab = labs.boot(change.system, "--real-metadata", "--docker", "busy", gpu=H100, driver=change.driver and change.driver[1])
+        lab.write(DAEMON, OWN_SETTINGS)
+        start = state(lab, f"{SETTINGS} /etc/docker")
+        if change.before:
+            lab.run(change.before, REBOOT)
+        return lab, start
+
+    sweep(name, part, prepare, check_later_change)
+
+
+def check_later_change(lab, change, start, next_move):
+    if next_move == "uninstall":
+        lab.run(f"{UNINSTALL} --driver")
+        assert_same(state(lab, f"{SETTINGS} /etc/docker"), start)
+    else:
+        if next_move == "again":
+            lab.run(change.command, REBOOT if change.before else 0)
+            lab.run(f"{change.command} --dry-run --check")
+        else:
+            system.upgrade(lab)
+        allowed = [change.driver] if change.driver else [NVIDIAS_580, ("NVIDIA", "580.173.02", OPEN)]
+        assert_driver_is_one_of(lab, allowed[0 if next_move == "again" else -1], allowed[0])
+        assert set(system.matching(lab, "libnccl").values()) <= {"2.24.3-1+cuda12.6"}
+        assert set(system.matching(lab, "-12-6").values()) <= {"12.6.3-1", "12.6.85-1"} or (
+            next_move == "upgrade" and set(system.matching(lab, "-12-6").values()) == {"12.6.1-1", "12.6.68-1"}
+        )
+        assert json.loads(lab.read(DAEMON))["debug"]
+    assert lab.read("/run/lab/containers")
+    assert_healthy(lab)

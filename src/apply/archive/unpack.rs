@@ -17,7 +17,7 @@ use crate::machine::Contents;
 use crate::session::{Event, Session};
 
 /// Each holds an xz dictionary, so their number bounds the memory.
-const MAX_THREADS: usize = 3;
+const MAX_THREADS: usize = 6;
 
 pub fn while_fetching(
     session: &Session,

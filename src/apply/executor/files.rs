@@ -5,12 +5,13 @@ use crate::base::error::{Error, Result};
 use crate::base::host::sha256;
 use crate::base::openpgp;
 use crate::download::http::unreachable;
+use crate::steps::Plan;
 use crate::steps::{Edit, Scope, SigningKey, apply_edits};
 
 impl Executor<'_> {
     /// The armoured key, fetched at most once and only returned if it matches its pin.
     pub fn checked_key(&mut self, key: &SigningKey) -> Result<String> {
-        if let Some(armoured) = key.armoured.clone().or(self.key.clone()) {
+        if let Some(armoured) = key.armoured.clone().or(self.keys.get(&key.url).cloned()) {
             return Ok(armoured);
         }
         self.site.session.status("Checking NVIDIA's signing key");
@@ -32,7 +33,36 @@ impl Executor<'_> {
             ))
             .hint("a proxy or mirror may be standing in for NVIDIA; if it is yours, name its key with `--key FILE`"));
         }
-        Ok(self.key.insert(armoured).clone())
+        self.keys.insert(key.url.clone(), armoured.clone());
+        Ok(armoured)
+    }
+
+    /// That of NVIDIA's repository, if the plan installs it.
+    pub fn endpoint_key(&mut self, plan: &Plan) -> Result<Option<String>> {
+        let wanted = plan
+            .endpoint
+            .as_ref()
+            .and_then(|endpoint| endpoint.key.as_ref());
+        wanted.map(|key| self.checked_key(key)).transpose()
+    }
+
+    pub(super) fn add_setting(&mut self, scope: Scope, path: &str, line: &str) -> Result<()> {
+        let host = self.site.host();
+        let original = if host.exists(path) {
+            host.bytes(path)?
+        } else {
+            Vec::new()
+        };
+        self.write_file(
+            scope,
+            path,
+            &apply_edits(
+                &original,
+                &[Edit::Append {
+                    text: format!("{line}\n"),
+                }],
+            ),
+        )
     }
 
     pub(super) fn install_key(&mut self, scope: Scope, key: &SigningKey, path: &str) -> Result<()> {

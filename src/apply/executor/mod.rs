@@ -1,5 +1,6 @@
 //! Running a plan's steps in order.
 
+mod docker;
 mod files;
 mod module;
 mod record;
@@ -14,18 +15,20 @@ use super::{Job, archive, offline};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::{paths, text};
+use crate::machine::Restart;
 use crate::packages::{Resolution, Site, locks};
 use crate::session::Event;
 use crate::session::process::OnCancel;
 use crate::steps::{Action, Plan, Step, Transaction};
 use crate::stored::journal::Journal;
+use std::collections::BTreeMap;
 
 pub struct Executor<'a> {
     pub site: Site<'a>,
     pub job: &'a Job,
     pub has_offline_copy: bool,
-    /// The signing key, once it has been checked.
-    pub key: Option<String>,
+    /// The signing keys that have been checked, by address.
+    keys: BTreeMap<String, String>,
     /// The toolkit's transaction as it was resolved before any change.
     pub main: Option<Resolution>,
     pub prefetch: Prefetch,
@@ -41,7 +44,7 @@ impl<'a> Executor<'a> {
             take_back::release_room(site.host());
             journal = Journal::load(site.host())?;
             // This also stops a run on a machine whose packages cannot be read, which would look like one with none.
-            let installed = site.manager().installed_versions(site.host())?;
+            let installed = site.installed_versions()?;
             site.manager()
                 .catch_up(site.host(), &mut journal, &installed);
         }
@@ -49,7 +52,7 @@ impl<'a> Executor<'a> {
             site,
             job,
             has_offline_copy: false,
-            key: None,
+            keys: BTreeMap::new(),
             main: None,
             prefetch: Prefetch::default(),
             journal,
@@ -59,6 +62,13 @@ impl<'a> Executor<'a> {
     }
 
     pub fn run(&mut self, plan: &Plan) -> Result<()> {
+        if plan
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::RestartDocker { .. }))
+        {
+            self.note_owed_restart(Restart::NotTried)?;
+        }
         for index in 0..plan.steps.len() {
             if let Err(error) = self.run_step(plan, index) {
                 let error = match error.exit {
@@ -82,7 +92,7 @@ impl<'a> Executor<'a> {
         if self.has_installed {
             take_back::release_room(self.site.host());
         }
-        if plan.needs_root() && (self.has_installed || plan.archives().is_some()) {
+        if plan.needs_root() && (self.has_installed || plan.archives().next().is_some()) {
             let _ = self.site.host().remove_dir_all(paths::DOWNLOADS);
         }
         Ok(())
@@ -125,6 +135,9 @@ impl<'a> Executor<'a> {
                 edits,
             } => self.edit_source(scope, path, sha256, edits),
             Action::SetLines { path, add, remove } => self.set_lines(scope, path, add, remove),
+            Action::AddSetting { path, line } => self.add_setting(scope, path, line),
+            Action::AddDockerRuntime => self.add_docker_runtime(scope),
+            Action::RestartDocker { even_if_busy } => self.restart_docker(*even_if_busy),
             Action::RemoveFile { path } if host.exists(path) => {
                 Ok(host.remove_file(host.follow(path))?)
             }

@@ -4,7 +4,9 @@ use super::Executor;
 use crate::base::error::Result;
 use crate::base::host::sha256;
 use crate::base::paths;
+use crate::detect::{boot_id, detect};
 use crate::packages::Relations;
+use crate::steps::Plan;
 use crate::steps::{Action, Scope, Step};
 use crate::stored::journal::{FileEntry, Journal, LineEntry};
 
@@ -106,11 +108,32 @@ impl Executor<'_> {
         }
     }
 
+    /// So that the next run, or `status`, can say whether the driver came up.
+    pub fn record_reboot(&mut self, plan: &Plan) -> Result<()> {
+        let host = self.site.host();
+        let touches_driver = |step: &Step| {
+            step.scope == Scope::Driver || matches!(step.action, Action::ConfirmModule { .. })
+        };
+        let asked_in = if plan.steps.iter().any(touches_driver) {
+            detect(host, self.site.catalog)
+                .is_driver_down()
+                .then(|| boot_id(host))
+        } else {
+            self.journal
+                .asked_reboot_in
+                .clone()
+                .filter(|_| self.site.machine.is_driver_down())
+        };
+        if asked_in == self.journal.asked_reboot_in {
+            return Ok(());
+        }
+        self.journal.asked_reboot_in = asked_in;
+        self.journal.save(host)
+    }
+
     pub fn reduce_journal_to(&mut self, left: &Journal) -> Result<()> {
-        self.journal.reduce_to(
-            left,
-            &self.site.manager().installed_versions(self.site.host())?,
-        );
+        self.journal
+            .reduce_to(left, &self.site.installed_versions()?);
         self.journal.save(self.site.host())
     }
 

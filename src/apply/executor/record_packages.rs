@@ -5,7 +5,7 @@ use super::record::is_journalled;
 use crate::base::error::Result;
 use crate::machine::{Move, PackageChange, Versions};
 use crate::packages::{Incoming, Resolution};
-use crate::steps::{Goal, Scope, Transaction};
+use crate::steps::{Operation, Scope, Transaction};
 
 impl Executor<'_> {
     /// `installed` is what the machine has before it.
@@ -24,10 +24,10 @@ impl Executor<'_> {
             // The removal may be what makes room for the journal.
             let _ = self.journal.save(self.site.host());
         }
-        if scope == Scope::Undo || transaction.goal == Goal::UpgradeSystem {
+        if scope == Scope::Undo || transaction.goal == Operation::UpgradeSystem {
             return Ok(());
         }
-        if transaction.goal == Goal::Packages {
+        if transaction.goal == Operation::Packages {
             let mut change = self.change_of(transaction, resolution, installed);
             // What an earlier run left half-way is still to be undone as far as where that began.
             for (name, earlier) in self
@@ -77,6 +77,11 @@ impl Executor<'_> {
                 || is_of_driver(&package.name)
                 || package.name.contains("cudnn")
                 || package.name.starts_with("cuda-")
+                || (transaction.is_held()
+                    && transaction
+                        .install
+                        .iter()
+                        .any(|named| named.name == package.name && named.version.is_some()))
         };
         let incoming = resolution
             .incoming

@@ -61,8 +61,13 @@ fn gather(
 ) -> Result<Manifest> {
     let session = executor.site.session.clone();
     let workspace = preflight::workspace(executor, draft, OwnSources::WithoutNvidias)?;
-    let (mut index, lists) =
-        preflight::load_lists(&mut executor.site, draft, &workspace, Purpose::Ask)?;
+    let (mut index, lists) = preflight::load_lists(
+        &mut executor.site,
+        inputs.request,
+        draft,
+        &workspace,
+        Purpose::Ask,
+    )?;
     index.lacks_cudnn_archive = true;
     let (selection, plan) = inputs.plan(Some(&index))?;
     session.emit(Event::Planned {
@@ -86,21 +91,25 @@ fn gather(
         request
             .key
             .clone()
-            .or(executor.key.clone())
+            .or(executor.endpoint_key(draft)?)
             .unwrap_or_default(),
     )?;
 
     Ok(Manifest {
         format: bundle::FORMAT.newest,
         directory: inputs.machine.repository_path(),
-        cuda: selection
+        cuda: request.cuda_update().or(selection
             .cuda
-            .and_then(|cuda| cuda.to_string().parse().ok()),
+            .and_then(|cuda| cuda.to_string().parse().ok())),
         cudnn: selection.cudnn,
         profile: request.profile,
         with_static: request.with_static,
         with_samples: request.with_samples,
         driver: request.driver,
+        driver_release: request.driver_release,
+        parts: selection.parts.clone(),
+        components: request.components.clone(),
+        goals: request.goals.clone(),
         repositories,
         files: BTreeMap::new(),
     })

@@ -86,9 +86,9 @@ pub fn clear_old(target: &Target, choice: DriverChoice, transaction: &mut Transa
     foreign.retain(|(name, _)| is_foreign(name));
     let pins = Pins::of(target);
     transaction.pin = Some(if choice.from_ubuntu {
-        pins.switching_to_the_distributions(branch, &foreign)
+        pins.switching_to_the_distributions(choice, &foreign)
     } else {
-        pins.switching_to_nvidias(branch, &foreign)
+        pins.switching_to_nvidias(choice, &foreign)
     });
     // The two origins, and Ubuntu's two editions, put the same files in packages that do not name each other.
     if !foreign.is_empty() || choice.from_ubuntu {

@@ -5,7 +5,7 @@ use super::pins::Pins;
 use crate::base::paths;
 use crate::catalog::Cuda;
 use crate::machine::DriverChoice;
-use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
 use crate::steps::{
     Action, Around, DriverHold, DriverHolds, HEADER, Moment, Plan, Scope, Target, Transaction,
     VersionHold,
@@ -30,20 +30,9 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
             Plan::default()
         }
         Moment::BeforeNewSource | Moment::BeforeKeptSource => {
-            let has_pinning_package = target
-                .machine
-                .packages
-                .keys()
-                .any(|name| name.starts_with(PINNING_PACKAGES));
-            let pin = PinFile::of(target, holds.present, has_pinning_package);
-            target.write_file(
-                holds.kept_scope,
-                &pin.title,
-                pin.reason,
-                paths::DRIVER_PIN,
-                pin.contents,
-            )
+            for_kept_driver(target, holds.present, holds.kept_scope)
         }
+        Moment::WithinBranch => for_kept_driver(target, holds.wanted, holds.kept_scope),
         Moment::AfterSource => Plan::default(),
         Moment::BeforeSwitch => {
             let reason = "If the switch is cut off, no upgrade then mixes the two drivers.";
@@ -60,6 +49,22 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
             plan
         }
     }
+}
+
+fn for_kept_driver(target: &Target, hold: DriverHold, scope: Scope) -> Plan {
+    let has_pinning_package = target
+        .machine
+        .packages
+        .keys()
+        .any(|name| name.starts_with(PINNING_PACKAGES));
+    let pin = PinFile::of(target, hold, has_pinning_package);
+    target.write_file(
+        scope,
+        &pin.title,
+        pin.reason,
+        paths::DRIVER_PIN,
+        pin.contents,
+    )
 }
 
 fn for_new_driver(target: &Target, holds: &DriverHolds) -> PinFile {
@@ -89,7 +94,15 @@ impl PinFile {
             DriverHold::Branch(branch) => Self::new(
                 &format!("Keep the driver on NVIDIA's branch {branch}"),
                 BRANCH_REASON,
-                &pins.holding_nvidias_driver((!has_pinning_package).then_some(branch)),
+                &pins.holding_nvidias_driver((!has_pinning_package).then_some(branch), None),
+            ),
+            DriverHold::Release(release) => Self::new(
+                &format!("Keep the driver at {release}"),
+                EXACT_REASON,
+                &pins.holding_nvidias_driver(
+                    (!has_pinning_package).then_some(release.major()),
+                    Some(release),
+                ),
             ),
         }
     }

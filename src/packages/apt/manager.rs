@@ -15,6 +15,7 @@ use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Repository;
 use crate::download::{NetworkSettings, Remote};
+use crate::machine::Setup;
 use crate::machine::{Index, InstalledPackage, Machine, Origin, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
@@ -121,6 +122,10 @@ impl PackageManager for Apt {
         machine: &mut Machine,
     ) -> Vec<Source> {
         sources::read(host, path, text, machine)
+    }
+
+    fn read_holds(&self, host: &Host, setup: &mut Setup) {
+        super::versions::read_holds(host, setup);
     }
 
     fn network_settings(&self, host: &Host) -> NetworkSettings {

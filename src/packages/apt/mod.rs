@@ -9,11 +9,13 @@ mod manager;
 mod network;
 mod origin;
 pub mod output;
+mod own_source;
 mod pins;
 mod refresh;
 mod removal;
 pub mod sources;
 mod syntax;
 mod tool;
+mod versions;
 
 pub struct Apt;

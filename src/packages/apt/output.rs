@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::super::resolution::{Incoming, Resolution};
 use super::pins::SWITCH_PRIORITY;
 use crate::download::Remote;
+use crate::machine::Needs;
 
 /// From lines such as `Inst name [old] (new Origin [arch])`, which has no old version for a new package.
 pub fn changes(simulation: &[String]) -> Resolution {
@@ -92,6 +93,44 @@ pub fn versions(lines: &[String]) -> BTreeMap<String, Vec<String>> {
         }
     }
     versions
+}
+
+/// From `apt-cache show`, whose stanzas have their fields in any order.
+pub fn needs(lines: &[String]) -> Needs {
+    let mut needs = Needs::new();
+    let starts: Vec<usize> = (0..lines.len())
+        .filter(|index| lines[*index].starts_with("Package: "))
+        .chain([lines.len()])
+        .collect();
+    for bounds in starts.windows(2) {
+        let stanza = &lines[bounds[0]..bounds[1]];
+        let field = |name: &str| {
+            stanza
+                .iter()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap_or_default()
+        };
+        let relations = field("Depends: ").split(',').filter_map(|relation| {
+            let mut words = relation
+                .split([' ', '(', ')'])
+                .filter(|word| !word.is_empty());
+            let name = words.next()?;
+            let is_lowest = matches!(words.next(), Some(">=" | "="));
+            Some((
+                name.into(),
+                words
+                    .next()
+                    .filter(|_| is_lowest)
+                    .unwrap_or_default()
+                    .into(),
+            ))
+        });
+        needs.insert(
+            format!("{}={}", field("Package: "), field("Version: ")),
+            relations.collect(),
+        );
+    }
+    needs
 }
 
 /// From `apt-cache show`, in bytes.

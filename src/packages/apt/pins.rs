@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::{DriverPackages, Repository};
+use crate::catalog::{Cuda, DriverPackages, Repository, Version};
+use crate::machine::DriverChoice;
 use crate::steps::{Target, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
@@ -55,8 +56,15 @@ impl<'a> Pins<'a> {
     }
 
     /// With no `branch`, NVIDIA's pinning package holds it.
-    pub fn holding_nvidias_driver(&self, branch: Option<u32>) -> String {
+    pub fn holding_nvidias_driver(&self, branch: Option<u32>, release: Option<Version>) -> String {
         let mut stanzas = self.others_driver_last();
+        if let Some(release) = release {
+            stanzas.push(stanza(
+                &self.driver.deb,
+                &format!("version {release}-*"),
+                SWITCH_PRIORITY,
+            ));
+        }
         if let Some(branch) = branch {
             stanzas.push(stanza(
                 &self.driver.deb,
@@ -80,9 +88,13 @@ impl<'a> Pins<'a> {
     }
 
     /// `foreign` are installed packages from elsewhere. Their versions may be on `branch` too, and in no index any more.
-    pub fn switching_to_nvidias(&self, branch: u32, foreign: &[(&String, &String)]) -> String {
+    pub fn switching_to_nvidias(
+        &self,
+        choice: DriverChoice,
+        foreign: &[(&String, &String)],
+    ) -> String {
         let mut stanzas = self.others_driver_last();
-        stanzas.extend(self.onto_branch(branch, foreign));
+        stanzas.extend(self.onto_branch(choice, foreign));
         stanzas.extend([
             stanza(&self.driver.deb, NVIDIA, LAST_RESORT),
             self.dkms_for_nvidias_driver(),
@@ -92,16 +104,17 @@ impl<'a> Pins<'a> {
 
     pub fn switching_to_the_distributions(
         &self,
-        branch: u32,
+        choice: DriverChoice,
         foreign: &[(&String, &String)],
     ) -> String {
         let mut stanzas = vec![stanza(&self.driver.deb, NVIDIA, HIDDEN), dkms(LAST_RESORT)];
         stanzas.push(stanza(&self.driver.deb, LAUNCHPAD_PPAS, LAST_RESORT));
-        stanzas.extend(self.onto_branch(branch, foreign));
+        stanzas.extend(self.onto_branch(choice, foreign));
         stanzas.join("\n")
     }
 
-    fn onto_branch(&self, branch: u32, foreign: &[(&String, &String)]) -> Vec<String> {
+    fn onto_branch(&self, choice: DriverChoice, foreign: &[(&String, &String)]) -> Vec<String> {
+        let branch = choice.branch.unwrap_or_default();
         let mut names_by_version: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for (name, version) in foreign
             .iter()
@@ -118,7 +131,7 @@ impl<'a> Pins<'a> {
             .collect();
         stanzas.push(stanza(
             &self.driver.deb,
-            &format!("version {branch}.*"),
+            &format!("version {}", choice.versions()),
             SWITCH_PRIORITY,
         ));
         stanzas
@@ -153,6 +166,25 @@ pub fn holding_version(hold: &VersionHold) -> String {
          Package: {names}\nPin: version {}*\nPin-Priority: {PREFERRED}\n",
         hold.version.truncated(3)
     )
+}
+
+pub fn holding_update(update: Version) -> String {
+    let cuda = Cuda::from(update);
+    let toolkit = cuda.package("cuda-toolkit");
+    [
+        stanza(
+            &[cuda.package("*"), format!("{toolkit}-config-common")],
+            INSTALLED,
+            ABOVE_PREFERRED,
+        ),
+        stanza(&[toolkit], &format!("version {update}-*"), PREFERRED),
+    ]
+    .join("\n")
+}
+
+pub fn preferring_host(packages: &[&String], host: &str) -> String {
+    let names: Vec<String> = packages.iter().copied().cloned().collect();
+    stanza(&names, &format!("origin {host}"), PREFERRED)
 }
 
 /// What NVIDIA's pinning package will put in place.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::super::syntax::TakeBack;
 use crate::machine::Machine;
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
-use crate::steps::{Action, Goal, Plan, Scope, Transaction};
+use crate::steps::{Action, Operation, Plan, Scope, Transaction};
 use crate::words;
 
 pub fn unblock(machine: &Machine, discarded: Vec<String>) -> Plan {
@@ -61,7 +61,7 @@ pub fn take_back(take_back: &TakeBack, mut transaction: Transaction) -> Plan {
         );
     }
     if !transaction.is_empty() {
-        transaction.goal = Goal::FixBroken;
+        transaction.goal = Operation::FixBroken;
         allow_any_move(&mut transaction);
         plan.push(Scope::Undo, PUT_BACK, "", Action::Transact(transaction));
     }

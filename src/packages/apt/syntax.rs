@@ -5,16 +5,20 @@ use std::collections::BTreeMap;
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::pins::SWITCH_PRIORITY;
 use super::{Apt, driver, holds, removal};
+use super::{own_source, versions};
 use crate::base::shell::{
     Bash, quote, {self},
 };
 use crate::base::{openpgp, paths};
+use crate::catalog::OwnSource;
 use crate::catalog::{Cuda, Repository};
+use crate::machine::Setup;
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange};
 use crate::steps::{
-    Action, Around, DriverHolds, Endpoint, Goal, Moment, Package, Plan, Target, Transaction,
+    Action, Around, DriverHolds, Endpoint, Moment, Operation, Package, Plan, Target, Transaction,
     VersionHold,
 };
+use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 static CONVENTIONS: Conventions = Conventions {
@@ -91,6 +95,28 @@ impl PackageSyntax for Apt {
             .unwrap_or_default()
     }
 
+    fn has_hold(&self, setup: &Setup, name: &str, _: &str) -> bool {
+        setup.files.contains_key(&paths::pin(name))
+    }
+
+    fn hold_build(&self, target: &Target, _: &Plan, hold: &BuildHold) -> Around {
+        versions::hold_build(target, hold)
+    }
+
+    fn hold_update(&self, target: &Target, _: &Plan, hold: &UpdateHold) -> Around {
+        versions::hold_update(target, hold)
+    }
+
+    fn add_own_source(
+        &self,
+        target: &Target,
+        source: &OwnSource,
+        key: SigningKey,
+        packages: &[&String],
+    ) -> Plan {
+        own_source::add(target, source, key, packages)
+    }
+
     fn match_held_packages(
         &self,
         target: &Target,
@@ -156,16 +182,18 @@ impl PackageSyntax for Apt {
 
     fn command(&self, transaction: &Transaction) -> Vec<String> {
         let mut command = match transaction.goal {
-            Goal::Packages if transaction.only_removes() => return removal_command(transaction),
-            Goal::Packages => words!["apt-get", "install", "-y"],
-            Goal::UpgradeSystem => words![
+            Operation::Packages if transaction.only_removes() => {
+                return removal_command(transaction);
+            }
+            Operation::Packages => words!["apt-get", "install", "-y"],
+            Operation::UpgradeSystem => words![
                 "apt-get",
                 "dist-upgrade",
                 "-y",
                 "-o",
                 "Dpkg::Options::=--force-confold"
             ],
-            Goal::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
+            Operation::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
         };
         let removals = if transaction.removes_nothing() {
             "--no-remove"
@@ -223,9 +251,9 @@ impl PackageSyntax for Apt {
     fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
         let specs = transaction.install.iter().map(|package| self.spec(package));
         let mut arguments = match transaction.goal {
-            Goal::UpgradeSystem => vec![("upgrade", AnsibleValue::Text("dist"))],
-            Goal::FixBroken => vec![("state", AnsibleValue::Text("fixed"))],
-            Goal::Packages => vec![
+            Operation::UpgradeSystem => vec![("upgrade", AnsibleValue::Text("dist"))],
+            Operation::FixBroken => vec![("state", AnsibleValue::Text("fixed"))],
+            Operation::Packages => vec![
                 ("name", AnsibleValue::Packages(specs.collect())),
                 ("state", AnsibleValue::Text("present")),
             ],

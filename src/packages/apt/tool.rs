@@ -16,6 +16,7 @@ use crate::base::host::Host;
 use crate::base::patterns::Patterns;
 use crate::download::Remote;
 use crate::machine::Index;
+use crate::machine::Needs;
 use crate::packages::PackageSyntax;
 use crate::packages::apt::database;
 use crate::session::Session;
@@ -197,19 +198,49 @@ impl AptTool {
             .ask(&self.command("apt-cache", words!["pkgnames"]))?
             .or_fail()?
             .lines;
-        let patterns = Patterns::new(patterns);
-        let versioned = names
+        let matcher = Patterns::new(patterns);
+        let versioned: Vec<String> = names
             .iter()
-            .filter(|name| patterns.matches(name))
+            .filter(|name| matcher.matches(name))
             .cloned()
             .collect();
+        let needs = self.needs_of_whole_toolkits(session, patterns, &versioned)?;
         let listed =
             session.ask(&self.command("apt-cache", [words!["madison"], versioned].concat()))?;
+        let mut others = listed.lines.clone();
+        others.retain(|line| !line.contains("/compute/cuda/repos/"));
         Ok(Index {
             names: names.into_iter().collect(),
             versions: output::versions(&listed.lines),
+            foreign: output::versions(&others),
+            needs,
             ..Index::default()
         })
+    }
+
+    /// It takes a run of its own, so it is asked only where `patterns` has a whole toolkit.
+    fn needs_of_whole_toolkits(
+        &self,
+        session: &Session,
+        patterns: &[String],
+        names: &[String],
+    ) -> Result<Needs> {
+        let endings: Vec<&str> = patterns
+            .iter()
+            .filter_map(|pattern| pattern.strip_prefix('*'))
+            .collect();
+        let parts: Vec<String> = names
+            .iter()
+            .filter(|name| endings.iter().any(|ending| name.ends_with(ending)))
+            .cloned()
+            .collect();
+        if parts.is_empty() {
+            return Ok(Needs::new());
+        }
+        let shown = session
+            .ask(&self.command("apt-cache", [words!["show"], parts].concat()))?
+            .or_fail()?;
+        Ok(output::needs(&shown.lines))
     }
 
     /// Puts the transaction's own pin in force, and settles which of the packages to replace have a successor.

@@ -3,11 +3,50 @@
 use super::super::old_driver;
 use crate::base::paths;
 use crate::base::shell::KERNEL;
+use crate::catalog::Version;
 use crate::machine::DriverChoice;
 use crate::steps::{HEADER, Package, Plan, Scope, Target, Transaction};
 
+const FIRST_SERIES: &str = "6.1";
+
 pub fn kernel_headers(target: &Target, release: &str) -> Option<Package> {
-    for_kernel(target, headers_name(release).into(), release)
+    // The first kernels of a new series kept the plain names.
+    let of_series = series_name(target, release)
+        .and_then(|kernel| for_kernel(target, format!("{kernel}-devel"), release));
+    of_series.or_else(|| for_kernel(target, headers_name(release).into(), release))
+}
+
+/// Such as `kernel6.12`, on a system that names its later kernels so.
+fn series_name(target: &Target, release: &str) -> Option<String> {
+    let series = Version::leading(release)
+        .filter(|_| target.repository.distribution.kernel_series)?
+        .truncated(2);
+    Some(if series.to_string() == FIRST_SERIES {
+        "kernel".into()
+    } else {
+        format!("kernel{series}")
+    })
+}
+
+/// The driver needs the modules that Amazon's smaller kernel package leaves out.
+fn rest_of_kernel(target: &Target) -> Vec<Package> {
+    let release = target.newest_kernel();
+    let kernel = series_name(target, release).unwrap_or("kernel".into());
+    let has_headers = target
+        .machine
+        .packages
+        .keys()
+        .any(|name| name.starts_with("kernel") && name.ends_with("-headers"));
+    let parts = ["modules-extra", "modules-extra-common"]
+        .into_iter()
+        .chain((!has_headers).then_some("headers"));
+    let missing = parts.filter(|part| !target.machine.has(&format!("{kernel}-{part}")));
+    missing
+        .filter_map(|part| {
+            for_kernel(target, format!("{kernel}-{part}"), release)
+                .or_else(|| for_kernel(target, format!("kernel-{part}"), release))
+        })
+        .collect()
 }
 
 pub fn build_tools(target: &Target) -> Vec<Package> {
@@ -28,13 +67,12 @@ pub fn build_tools(target: &Target) -> Vec<Package> {
         });
     }
     let compiler = target.repository.distribution.compiler.clone();
-    packages.extend(
-        target.missing(
-            ["kernel-headers".into(), compiler]
-                .into_iter()
-                .chain(gcc_toolset(target)),
-        ),
-    );
+    if target.repository.distribution.kernel_series {
+        packages.extend(rest_of_kernel(target));
+    } else {
+        packages.extend(target.missing(["kernel-headers".into()]));
+    }
+    packages.extend(target.missing([compiler].into_iter().chain(gcc_toolset(target))));
     packages
 }
 
@@ -92,7 +130,7 @@ pub fn clear_old(target: &Target, choice: DriverChoice, transaction: &mut Transa
     {
         // dnf leaves an installed package alone unless a version is named.
         if target.machine.has(&package.name) && target.offers_version(&package.name, is_on_branch) {
-            package.version = Some(format!("{branch}.*"));
+            package.version = Some(choice.versions());
         }
     }
     for name in left_over {
@@ -105,7 +143,7 @@ pub fn clear_old(target: &Target, choice: DriverChoice, transaction: &mut Transa
         {
             transaction
                 .install
-                .push(Package::at(name, format!("{branch}.*")));
+                .push(Package::at(name, choice.versions()));
         }
         transaction.may_remove.push(name.clone());
     }

@@ -3,7 +3,7 @@
 use crate::base::paths;
 use crate::catalog::{Cuda, Modules};
 use crate::machine::Source;
-use crate::steps::hold::{BRANCH_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
 use crate::steps::{
     Action, Around, DriverHold, DriverHolds, Edit, Package, Plan, Scope, Target, Transaction,
     VersionHold,
@@ -16,9 +16,52 @@ pub fn of_driver(target: &Target, holds: &DriverHolds) -> Plan {
     match (holds.wanted, target.repository.module_streams) {
         (DriverHold::None, _) | (DriverHold::Hide, false) => Plan::default(),
         (DriverHold::Hide, true) => select_stream(target, holds, None, HIDE_TITLE, HIDE_REASON),
-        (DriverHold::Branch(branch), true) => stream_for_branch(target, holds, branch),
+        (DriverHold::Branch(branch), true) => {
+            let mut plan = release_exact_locks(target, holds);
+            plan.append(stream_for_branch(target, holds, branch));
+            plan
+        }
         (DriverHold::Branch(branch), false) => lock_branch(target, holds, branch),
+        (DriverHold::Release(release), has_streams) => {
+            let mut plan = if has_streams {
+                stream_for_branch(target, holds, release.major())
+            } else {
+                Plan::default()
+            };
+            if holds.is_for_new_driver() {
+                plan.append(lock_release(target, holds));
+            }
+            plan
+        }
     }
+}
+
+pub fn lock_release(target: &Target, holds: &DriverHolds) -> Plan {
+    let DriverHold::Release(release) = holds.wanted else {
+        return Plan::default();
+    };
+    let locks = locks_for(target, release.major(), &release.to_string());
+    replace_driver_locks(
+        target,
+        holds,
+        &format!("Keep the driver at {release}"),
+        EXACT_REASON,
+        locks,
+    )
+}
+
+fn release_exact_locks(target: &Target, holds: &DriverHolds) -> Plan {
+    if target.machine.setup.held_driver.is_none() {
+        return Plan::default();
+    }
+    set_locks(
+        target,
+        holds.scope(),
+        "Release the locks on the old driver",
+        "",
+        Vec::new(),
+        driver_locks(target),
+    )
 }
 
 fn stream_for_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
@@ -104,17 +147,25 @@ fn lock_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
     {
         return Plan::default();
     }
-    let locks = locks_for_branch(target, branch);
-    let stale = present
-        .into_iter()
-        .filter(|line| !locks.contains(line))
-        .collect();
+    let locks = locks_for(target, branch, &format!("{branch}.*"));
+    replace_driver_locks(target, holds, &branch_title(branch), BRANCH_REASON, locks)
+}
+
+fn replace_driver_locks(
+    target: &Target,
+    holds: &DriverHolds,
+    title: &str,
+    reason: &str,
+    locks: Vec<String>,
+) -> Plan {
+    let mut stale = driver_locks(target);
+    stale.retain(|line| !locks.contains(line));
     let mut plan = install_lock_plugin(target, holds.scope());
     plan.append(set_locks(
         target,
         holds.scope(),
-        &branch_title(branch),
-        BRANCH_REASON,
+        title,
+        reason,
         locks,
         stale,
     ));
@@ -139,7 +190,7 @@ fn driver_locks(target: &Target) -> Vec<String> {
         .collect()
 }
 
-fn locks_for_branch(target: &Target, branch: u32) -> Vec<String> {
+fn locks_for(target: &Target, branch: u32, version: &str) -> Vec<String> {
     let has_own_version = target
         .catalog
         .branch(branch)
@@ -151,7 +202,7 @@ fn locks_for_branch(target: &Target, branch: u32) -> Vec<String> {
         .iter()
         .filter(|pattern| !(has_own_version && pattern.contains("fabric")));
     let mut locks: Vec<String> = patterns
-        .map(|pattern| format!("{pattern}-{branch}.*-*.*"))
+        .map(|pattern| format!("{pattern}-{version}-*.*"))
         .collect();
     // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
     locks.push("nvidia-driver*-?.*-*.*".into());
@@ -219,11 +270,8 @@ pub fn of_toolkit(
 ) -> Around {
     let mut around = Around::default();
     let cccl = cccl_locks(target, new_toolkit);
-    let gets_plugin = earlier
-        .transactions()
-        .any(|transaction| transaction.install.contains(&Package::named(LOCK_PLUGIN)));
-    if !gets_plugin && (cudnn.is_some() || !cccl.is_empty()) {
-        around.before = install_lock_plugin(target, Scope::Toolkit);
+    if cudnn.is_some() || !cccl.is_empty() {
+        around.before = lock_plugin_unless_planned(target, earlier);
     }
     let reason =
         "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
@@ -276,7 +324,11 @@ fn cccl_locks(target: &Target, new_toolkit: Option<Cuda>) -> Vec<String> {
             .catalog
             .cuda_major(cuda)
             .is_some_and(|major| major.cccl_is_obsoleted);
-        if is_obsoleted && (new_toolkit == Some(cuda) || target.machine.has(&package)) {
+        // A toolkit that is held at one update has a stricter lock on it.
+        if is_obsoleted
+            && target.held_update(cuda).is_none()
+            && (new_toolkit == Some(cuda) || target.machine.has(&package))
+        {
             locks.push(format!("{package}-0:{}.*-*.*", cuda.major));
         }
     }
@@ -333,13 +385,23 @@ fn stale_cudnn_locks(
         .collect()
 }
 
+pub fn lock_plugin_unless_planned(target: &Target, earlier: &Plan) -> Plan {
+    if earlier
+        .transactions()
+        .any(|transaction| transaction.install.contains(&Package::named(LOCK_PLUGIN)))
+    {
+        return Plan::default();
+    }
+    install_lock_plugin(target, Scope::Toolkit)
+}
+
 /// The lock list is the plugin's file, so the plugin has to be there first.
 fn install_lock_plugin(target: &Target, scope: Scope) -> Plan {
     let transaction = Transaction::of(target.missing([LOCK_PLUGIN.into()]));
     target.install(scope, "Install dnf's version lock plugin", "", transaction)
 }
 
-fn set_locks(
+pub fn set_locks(
     target: &Target,
     scope: Scope,
     title: &str,

@@ -10,7 +10,7 @@ use super::{bundle, epel, holds};
 use crate::base::error::Result;
 use crate::download::Remote;
 use crate::packages::Lists;
-use crate::steps::{Goal, Plan, Transaction};
+use crate::steps::{Operation, Plan, Transaction};
 use crate::stored::bundle::BundledRepository;
 
 pub struct DnfLists {
@@ -23,6 +23,10 @@ pub struct DnfLists {
 
 impl Lists for DnfLists {
     fn assume_holds(&mut self, site: &Site, _: &Workspace, plan: &Plan) -> Result<()> {
+        if plan.releases_locks() && !self.query.ignores_locks {
+            self.query.ignores_locks = true;
+            self.answered = None;
+        }
         self.driver_query = Some(self.query.clone().after(site.catalog, plan));
         Ok(())
     }
@@ -33,7 +37,7 @@ impl Lists for DnfLists {
         for (title, mut transaction) in titled_transactions(plan) {
             if transaction.driver_branch.is_some() {
                 let earlier =
-                    questions.extract_if(.., |(_, earlier)| earlier.goal == Goal::Packages);
+                    questions.extract_if(.., |(_, earlier)| earlier.goal == Operation::Packages);
                 transaction
                     .install
                     .extend(earlier.flat_map(|(_, earlier)| earlier.install));

@@ -151,6 +151,7 @@ impl PackageManager for Dnf {
     fn read_holds(&self, host: &Host, setup: &mut Setup) {
         setup.version_locks = sources::version_locks(host);
         setup.module_stream = sources::module_stream(host);
+        super::versions::read_holds(setup);
     }
 
     fn network_settings(&self, host: &Host) -> NetworkSettings {

@@ -10,10 +10,12 @@ mod manager;
 mod network;
 mod origin;
 pub mod output;
+mod own_source;
 mod query;
 mod removal;
 mod repositories;
 mod sources;
 mod syntax;
+mod versions;
 
 pub struct Dnf;

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::machine::Index;
 use crate::session::Session;
-use crate::steps::{Action, Goal, Plan, Transaction};
+use crate::steps::{Action, Operation, Plan, Transaction};
 use crate::words;
 
 const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
@@ -66,7 +66,7 @@ impl Query {
         self.remove = transaction.remove.clone();
         // Removals are simulated with what depends on them, so that those can be named.
         self.erase = !transaction.removes_nothing();
-        self.upgrade = transaction.goal == Goal::UpgradeSystem;
+        self.upgrade = transaction.goal == Operation::UpgradeSystem;
         if let Some(folders) = transaction
             .options
             .iter()

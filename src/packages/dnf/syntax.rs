@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::{Dnf, driver, holds, removal, repositories};
+use super::{own_source, versions};
 use crate::base::shell::{
     Bash, quote, {self},
 };
 use crate::base::{openpgp, paths};
+use crate::catalog::OwnSource;
 use crate::catalog::{Cuda, Repository};
+use crate::machine::Setup;
 use crate::machine::{Arch, DriverChoice, Machine, Origin, PackageChange, Source};
 use crate::steps::{
-    Action, Around, DriverHolds, Edit, Endpoint, Goal, Moment, Package, Plan, Scope, SignedPackage,
-    Target, Transaction, VersionHold,
+    Action, Around, DriverHolds, Edit, Endpoint, Moment, Operation, Package, Plan, Scope,
+    SignedPackage, Target, Transaction, VersionHold,
 };
+use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 /// dnf's default is 99. A package that another repository has too, such as dkms, then always comes from that one.
@@ -91,10 +95,10 @@ impl PackageSyntax for Dnf {
 
     /// dnf has to see the module before it can select a stream of it.
     fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
-        if moment == Moment::AfterSource {
-            holds::of_driver(target, holds)
-        } else {
-            Plan::default()
+        match moment {
+            Moment::AfterSource => holds::of_driver(target, holds),
+            Moment::WithinBranch => holds::lock_release(target, holds),
+            _ => Plan::default(),
         }
     }
 
@@ -116,6 +120,33 @@ impl PackageSyntax for Dnf {
         transaction: &mut Transaction,
     ) -> Around {
         holds::of_toolkit(target, earlier, cudnn, new_toolkit, transaction)
+    }
+
+    fn has_hold(&self, setup: &Setup, _: &str, package: &str) -> bool {
+        let has_stream = package == "nvidia-driver" && setup.module_stream.is_some();
+        has_stream
+            || setup
+                .version_locks
+                .iter()
+                .any(|lock| lock.starts_with(package))
+    }
+
+    fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {
+        versions::hold_build(target, earlier, hold)
+    }
+
+    fn hold_update(&self, target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around {
+        versions::hold_update(target, earlier, hold)
+    }
+
+    fn add_own_source(
+        &self,
+        target: &Target,
+        source: &OwnSource,
+        key: SigningKey,
+        _: &[&String],
+    ) -> Plan {
+        own_source::add(target, source, key)
     }
 
     fn match_held_packages(
@@ -184,7 +215,7 @@ impl PackageSyntax for Dnf {
     }
 
     fn command(&self, transaction: &Transaction) -> Vec<String> {
-        let (verb, names) = if transaction.goal == Goal::UpgradeSystem {
+        let (verb, names) = if transaction.goal == Operation::UpgradeSystem {
             (words!["upgrade", "-y"], Vec::new())
         } else if shell_script(transaction).is_some() {
             (words!["shell", "-y", "--noautoremove"], Vec::new())
@@ -277,7 +308,7 @@ impl PackageSyntax for Dnf {
     }
 
     fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
-        let mut arguments = if transaction.goal == Goal::UpgradeSystem {
+        let mut arguments = if transaction.goal == Operation::UpgradeSystem {
             vec![
                 ("name", AnsibleValue::Text("*")),
                 ("state", AnsibleValue::Text("latest")),

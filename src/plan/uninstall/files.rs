@@ -2,6 +2,7 @@
 
 use super::Uninstall;
 use crate::base::paths;
+use crate::machine::DaemonSettings;
 use crate::machine::FollowUp;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
@@ -54,6 +55,32 @@ impl Uninstall<'_> {
                 plan.append(self.syntax().follow_up(Scope::Undo, follow_up, ""));
             }
         }
+    }
+
+    /// Before the packages that they belong to, so that Docker never names a runtime that is gone.
+    pub(super) fn undo_settings(self, plan: &mut Plan, left: &mut Journal, going: &[Scope]) {
+        let before = plan.steps.len();
+        self.undo_files(plan, left, |path, scope| {
+            path == paths::DOCKER_SETTINGS && going.contains(&scope)
+        });
+        if plan.steps.len() > before {
+            plan.push(
+                Scope::Undo,
+                "Have Docker read its settings again",
+                "Its containers keep running.",
+                Action::try_to_run(words!["systemctl", "reload", "docker"]),
+            );
+        }
+        self.undo_files(plan, left, |path, scope| {
+            path == paths::CDI_SETTINGS && going.contains(&scope)
+        });
+    }
+
+    /// With a runtime in its settings that is gone, Docker may start no container at all.
+    pub(super) fn docker_needs_toolkit(self) -> bool {
+        let docker = self.machine.containers.docker.as_ref();
+        self.is_edited(paths::DOCKER_SETTINGS)
+            && docker.is_some_and(|docker| docker.settings != DaemonSettings::WithoutRuntime)
     }
 
     pub(super) fn restore_links(self, plan: &mut Plan) {
@@ -113,6 +140,7 @@ impl Uninstall<'_> {
         let is_ours =
             toolkit.is_some_and(|toolkit| !self.packages_of_toolkit(toolkit.version).is_empty());
         is_ours
+            || self.present.folders.iter().any(|folder| folder == home)
             || self
                 .journal
                 .activated

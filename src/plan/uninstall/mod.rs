@@ -37,7 +37,9 @@ impl Uninstall<'_> {
     pub fn plan(self) -> Result<(Plan, Journal)> {
         match self.removal {
             Removal::Toolkit(version) => self.plan_for_one_toolkit(version),
-            Removal::AllButTheDriver | Removal::Everything => Ok(self.plan_for_all()),
+            Removal::AllButTheDriver | Removal::Everything => {
+                Ok(self.plan_for(&self.scopes_that_go()))
+            }
         }
     }
 
@@ -52,16 +54,16 @@ impl Uninstall<'_> {
         }
     }
 
-    fn plan_for_all(self) -> (Plan, Journal) {
-        let going = self.scopes_that_go();
+    fn plan_for(self, going: &[Scope]) -> (Plan, Journal) {
         let mut plan = self.empty_plan();
         let mut left = self.journal.clone();
-        self.stop_services(&mut plan, &going);
+        self.stop_services(&mut plan, going);
         // Before the packages: removing dnf's plugins would take away the command.
-        self.disable_repositories(&mut plan, &going);
+        self.disable_repositories(&mut plan, going);
+        self.undo_settings(&mut plan, &mut left, going);
         let locks = self.remove_locks(&mut left, |entry| going.contains(&entry.scope));
-        plan.append(self.remove_packages(&mut left, &self.packages_of(&going), locks));
-        self.remove_folders(&mut plan, &mut left);
+        plan.append(self.remove_packages(&mut left, &self.packages_of(going), locks));
+        self.remove_folders(&mut plan, &mut left, |_| true);
         self.undo_files(&mut plan, &mut left, |_, scope| going.contains(&scope));
         self.restore_links(&mut plan);
         plan.append(
@@ -81,6 +83,7 @@ impl Uninstall<'_> {
             plan,
             Journal {
                 active_before: None,
+                asked_reboot_in: None,
                 activated: None,
                 ..left
             },
@@ -134,9 +137,27 @@ impl Uninstall<'_> {
         Plan::of_step(Scope::Undo, "Remove the version locks", "", action)
     }
 
-    fn remove_folders(self, plan: &mut Plan, left: &mut Journal) {
-        left.folders.clear();
-        for folder in &self.present.folders {
+    fn remove_folders(self, plan: &mut Plan, left: &mut Journal, goes: impl Fn(&str) -> bool) {
+        left.folders.retain(|folder| !goes(folder));
+        for folder in self.present.folders.iter().filter(|folder| goes(folder)) {
+            let is_active = self
+                .machine
+                .active_toolkit()
+                .is_some_and(|active| active.home == *folder);
+            if is_active
+                && !plan
+                    .steps
+                    .iter()
+                    .any(|step| matches!(step.action, Action::Activate { .. }))
+            {
+                let link = paths::ACTIVE_TOOLKIT;
+                plan.push(
+                    Scope::Undo,
+                    format!("Remove the link {link}"),
+                    "",
+                    Action::run(words!["rm", "-f", link]),
+                );
+            }
             plan.push(
                 Scope::Undo,
                 format!("Remove {folder}"),
@@ -164,7 +185,7 @@ impl Uninstall<'_> {
         }
         if self.journal.upgraded_driver {
             notes.push(
-                "Kept the driver, with its source and pin: it was there before, on another branch."
+                "Kept the driver, with its source and pin: it was there before, at another version."
                     .into(),
             );
         } else if self.driver_stays() {
@@ -172,6 +193,12 @@ impl Uninstall<'_> {
         } else if let Some(reason) = self.use_of_source() {
             notes.push(format!(
                 "Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."
+            ));
+        }
+        if self.docker_needs_toolkit() {
+            notes.push(format!(
+                "Kept the Container Toolkit: {} still names its runtime.",
+                paths::DOCKER_SETTINGS
             ));
         }
         if *self.journal == Journal::default() {

@@ -27,11 +27,16 @@ impl Uninstall<'_> {
             .filter(|toolkit| toolkit.home != cuda.home())
             .collect();
         let Some(successor) = self.successor(&others) else {
-            return Self {
+            let all = Self {
                 removal: Removal::AllButTheDriver,
                 ..self
-            }
-            .plan();
+            };
+            let has_components = self.journal.has_scope(Scope::Component);
+            return if has_components {
+                Ok(all.plan_for(&[Scope::Toolkit]))
+            } else {
+                all.plan()
+            };
         };
         let mut plan = self.empty_plan();
         let mut left = self.journal.clone();
@@ -63,11 +68,16 @@ impl Uninstall<'_> {
             is_of_its_cudnn(&entry.line) || entry.line.contains(&cuda.package(""))
         });
         plan.append(self.remove_packages(&mut left, &packages, locks));
-        if has_archive {
-            self.remove_folders(&mut plan, &mut left);
-        }
+        self.remove_folders(&mut plan, &mut left, |folder| {
+            folder == cuda.home() || (has_archive && folder == paths::CUDNN_ARCHIVE)
+        });
+        let is_its_own = |path: &str| {
+            path == paths::pin(&cuda.package("cuda")) || path == paths::toolkit_loader_config(cuda)
+        };
         self.undo_files(&mut plan, &mut left, |path, _| {
-            is_of_its_cudnn(path) || (has_archive && path == paths::LOADER_CONFIG)
+            is_of_its_cudnn(path)
+                || is_its_own(path)
+                || (has_archive && path == paths::LOADER_CONFIG)
         });
         plan.append(
             self.syntax()
@@ -101,7 +111,10 @@ impl Uninstall<'_> {
             .collect();
         let ours: Vec<Cuda> = named
             .into_iter()
-            .filter(|cuda| !self.packages_of_toolkit(*cuda).is_empty())
+            .filter(|cuda| {
+                !self.packages_of_toolkit(*cuda).is_empty()
+                    || self.journal.folders.contains(&cuda.home())
+            })
             .collect();
         match ours[..] {
             [cuda] => Ok(Some(cuda)),

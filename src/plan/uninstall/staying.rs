@@ -36,13 +36,18 @@ impl fmt::Display for UseOfSource {
 
 impl Uninstall<'_> {
     pub(super) fn scopes_that_go(self) -> Vec<Scope> {
-        if self.driver_stays() {
-            vec![Scope::Toolkit]
-        } else if self.use_of_source().is_some() {
-            vec![Scope::Toolkit, Scope::Driver]
-        } else {
-            vec![Scope::Toolkit, Scope::Driver, Scope::Source, Scope::Hold]
+        let mut going = vec![Scope::Toolkit];
+        if !self.docker_needs_toolkit() {
+            going.push(Scope::Component);
         }
+        if self.driver_stays() {
+            return going;
+        }
+        going.push(Scope::Driver);
+        if self.use_of_source().is_none() && !self.docker_needs_toolkit() {
+            going.extend([Scope::Source, Scope::Hold]);
+        }
+        going
     }
 
     pub(super) fn driver_stays(self) -> bool {
@@ -53,7 +58,10 @@ impl Uninstall<'_> {
     /// A run that failed or was cut off may have left only a pin and headers, or packages that never got a module.
     fn driver_has_arrived(self) -> bool {
         let is_of_driver = |name: &&String| {
-            name.contains("nvidia") && !name.contains("pinning") && self.present.has(name)
+            self.journal.packages[*name] != Scope::Component
+                && name.contains("nvidia")
+                && !name.contains("pinning")
+                && self.present.has(name)
         };
         let is_taken_back = |name: &&String| {
             self.journal

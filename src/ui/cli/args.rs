@@ -31,7 +31,7 @@ pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
 
-    /// CUDA release, such as 12.6
+    /// CUDA release such as 12.6, an exact update such as 12.6.1, or `none`
     #[arg(long, global = true, value_name = "X.Y", help_heading = WHAT)]
     pub cuda: Option<String>,
     /// cuDNN release, such as 9.5.0, or `none`
@@ -40,9 +40,15 @@ pub struct Args {
     /// The newest pairing that fits, in place of the recommended one
     #[arg(long, global = true, help_heading = WHAT)]
     pub latest: bool,
-    /// What pytorch, tensorflow, jax, onnxruntime, ctranslate2 or faster-whisper needs; repeatable
-    #[arg(long = "for", global = true, value_name = "FRAMEWORK[==VERSION]", value_delimiter = ',', help_heading = WHAT)]
-    pub frameworks: Vec<String>,
+    /// What a framework or program needs, such as pytorch, llama.cpp or docker; or a requirements.txt or pyproject.toml
+    #[arg(long = "for", global = true, value_name = "GOAL", help_heading = WHAT)]
+    pub purposes: Vec<String>,
+    /// Add container-toolkit, nccl, persistence or fabric-manager
+    #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',', help_heading = WHAT)]
+    pub with: Vec<String>,
+    /// Only these parts of the toolkit, such as nvcc,cublas, and no cuDNN
+    #[arg(long, global = true, value_name = "PART,...", value_delimiter = ',', conflicts_with = "profile", help_heading = WHAT)]
+    pub only: Vec<String>,
     /// `develop` leaves out the graphical profilers; `runtime` is libraries only
     #[arg(long, global = true, value_enum, ignore_case = true, help_heading = WHAT)]
     pub profile: Option<Profile>,
@@ -52,7 +58,7 @@ pub struct Args {
     /// Add cuDNN's samples; with `verify`, build and run mnistCUDNN
     #[arg(long, global = true, help_heading = WHAT)]
     pub samples: bool,
-    /// auto, none, upgrade or a branch such as 580; alone with `uninstall`, remove the driver too
+    /// auto, none, upgrade, a branch such as 580 or a release such as 580.95.05; alone with `uninstall`, remove the driver too
     #[arg(long, global = true, value_name = "CHOICE", num_args = 0..=1, default_missing_value = BARE_DRIVER, help_heading = WHAT)]
     pub driver: Option<String>,
     /// Upgrade every package first
@@ -104,9 +110,18 @@ pub struct Args {
     /// Print the commands as a bash script, and change nothing
     #[arg(long, short = 'n', global = true, help_heading = HOW)]
     pub dry_run: bool,
-    /// With --dry-run, ask the live repository for versions, sizes and removals
+    /// Ask the live repository for versions, sizes and removals
     #[arg(long, global = true, help_heading = HOW)]
     pub resolve: bool,
+    /// With --dry-run, exit 4 if any step is pending
+    #[arg(long, global = true, help_heading = HOW)]
+    pub check: bool,
+    /// Reboot at the end, if the driver needs it
+    #[arg(long, global = true, help_heading = HOW)]
+    pub reboot: bool,
+    /// Restart Docker although containers are running
+    #[arg(long, global = true, help_heading = HOW)]
+    pub restart_docker: bool,
     /// Ask no questions
     #[arg(long, short, global = true, help_heading = HOW)]
     pub yes: bool,
@@ -130,8 +145,16 @@ pub struct Args {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// The same as giving no command
-    #[command(hide = true)]
-    Install,
+    Install {
+        /// The same as --cuda
+        #[arg(value_name = "X.Y")]
+        version: Option<String>,
+    },
+    /// Show what is installed, what is held, and whether a reboot is due
+    #[command(alias = "list")]
+    Status,
+    /// Install the newest fixes, within the same driver branch and CUDA release
+    Upgrade,
     /// Show what this machine has, and where each fact came from
     Detect,
     /// List every pairing for this machine, with a verdict and a reason
@@ -203,6 +226,8 @@ pub enum Command {
     ProbeStart,
     #[command(name = crate::probe::driver::KERNEL, hide = true)]
     ProbeKernel,
+    #[command(name = crate::probe::nccl::COMMAND, hide = true)]
+    ProbeNccl,
     #[command(name = crate::probe::runtime::COMMAND, hide = true)]
     Probe {
         cuda_major: u32,

@@ -15,16 +15,16 @@ Usage: cuda-wizard              the guided wizard
        cuda-wizard --dry-run    print the commands; no root, no change
        cuda-wizard --yes        install with no questions
 
-  --latest                      the newest that fits, not the recommended
-  --cuda X.Y  --cudnn VERSION   these versions (`--cudnn none` leaves it out)
-  --for FRAMEWORK[==VERSION]    what pytorch, tensorflow, jax, ... needs
-  --profile develop|runtime     less than the whole toolkit
+  --for GOAL|FILE               what pytorch, llama.cpp, docker, ... needs
+  --with NAME,...               add container-toolkit, nccl, persistence, ...
+  --cuda X.Y  --cudnn VERSION   these versions, or `none`; or use --latest
   --driver none|upgrade|BRANCH  not the driver that it would keep or pick
   --gpu NAME  --os NAME         plan for another machine
   --prefix DIR  --from PATH     without root; without a network
 
 Commands:
-  detect, matrix, check         what is here, what fits, and why
+  status, upgrade               what is installed; take its newest fixes
+  detect, matrix, check         what the machine is, what fits it, and why
   verify, doctor [--fix]        prove it on the GPU; find and fix faults
   explain TEXT, report          what an error means; a text for a ticket
   use X.Y, env, uninstall [X.Y] switch toolkits; remove one, or everything

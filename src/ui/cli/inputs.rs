@@ -2,14 +2,15 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::args::Args;
-use crate::app::Context;
+use super::args::{Args, Command};
+use crate::app::{Context, purposes};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, read_input};
 use crate::base::openpgp::Pin;
+use crate::base::text::{self, squash};
 use crate::catalog::{Catalog, Version};
 use crate::machine::request::{typed_mirror, typed_version};
-use crate::machine::{Description, DriverWish, Request, WantedFramework};
+use crate::machine::{Contents, Description, DriverWish, Request};
 use crate::python::Environment;
 use crate::stored::machine_file;
 
@@ -64,26 +65,43 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
     let earlier = prefix
         .as_deref()
         .and_then(|prefix| context.earlier_choices(prefix));
-    let earlier_profile = earlier.as_ref().map(|earlier| earlier.profile);
-    let was_static = earlier.is_some_and(|earlier| earlier.with_static);
-    let without_cudnn = args
-        .cudnn
-        .as_ref()
-        .is_some_and(|typed| typed.trim().eq_ignore_ascii_case("none"));
-    let request = Request {
-        frameworks: frameworks(&context.catalog, &args.frameworks)?,
-        cuda: version(&args.cuda, "CUDA", "12.6")?,
-        cudnn: if without_cudnn {
-            None
-        } else {
-            version(&args.cudnn, "cuDNN", "9.5.0")?
-        },
+    let cuda = typed_cuda(args)?;
+    let only_driver = is_none(cuda);
+    let without_cudnn = only_driver || is_none(args.cudnn.as_ref());
+    let mut request = Request {
+        cuda: version(cuda.filter(|_| !only_driver), "CUDA", "12.6")?,
+        cudnn: version(
+            args.cudnn.as_ref().filter(|typed| !is_none(Some(typed))),
+            "cuDNN",
+            "9.5.0",
+        )?,
+        only_driver,
         without_cudnn,
         latest: args.latest,
-        profile: args.profile.or(earlier_profile).unwrap_or_default(),
-        with_static: args.with_static || (was_static && !without_cudnn),
+        components: names(
+            "component",
+            &args.with,
+            context
+                .catalog
+                .optional_components()
+                .map(|component| &component.name),
+        )?,
+        parts: names(
+            "part of the toolkit",
+            &args.only,
+            context.catalog.parts.iter().map(|part| &part.name),
+        )?,
+        profile: args.profile.unwrap_or_default(),
+        names_profile: args.profile.is_some(),
+        with_static: args.with_static,
         with_samples: args.samples,
         driver: args.driver.as_deref().map(DriverWish::typed).transpose()?,
+        driver_release: args
+            .driver
+            .as_deref()
+            .and_then(Version::typed)
+            .filter(|typed| typed.parts() > 1),
+        may_restart_docker: args.restart_docker,
         upgrade_system: args.upgrade_system,
         accepts_key_enrolment: args.accept_key_enrolment,
         mirror: args.mirror.as_deref().map(typed_mirror).transpose()?,
@@ -91,6 +109,21 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
         prefix,
         ..Request::default()
     };
+    check_toolkit_options(args, &request)?;
+    for entry in args
+        .purposes
+        .iter()
+        .flat_map(|typed| purposes::split(typed))
+    {
+        if purposes::is_file(context, &entry) {
+            purposes::add_file(context, &with_home(entry.as_ref())?, &mut request)?;
+        } else {
+            purposes::add_typed(&context.catalog, &entry, &mut request)?;
+        }
+    }
+    if let Some(earlier) = earlier {
+        keep_earlier_choices(&mut request, earlier);
+    }
     if args.from.is_empty() {
         return Ok(request);
     }
@@ -98,27 +131,90 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
     crate::stored::bundle::request_from(from?, request)
 }
 
-fn version(typed: &Option<String>, of: &str, example: &str) -> Result<Option<Version>> {
-    typed
-        .as_ref()
-        .map(|typed| typed_version(typed, of, example))
-        .transpose()
+/// `install X.Y` is `--cuda X.Y`.
+fn typed_cuda(args: &Args) -> Result<Option<&String>> {
+    let Some(Command::Install {
+        version: Some(version),
+    }) = &args.command
+    else {
+        return Ok(args.cuda.as_ref());
+    };
+    if args.cuda.as_ref().is_some_and(|other| other != version) {
+        return Err(Error::usage("two toolkits are named").hint("`install` takes one at a time"));
+    }
+    Ok(Some(version))
 }
 
-fn frameworks(catalog: &Catalog, typed: &[String]) -> Result<Vec<WantedFramework>> {
-    let mut frameworks: Vec<WantedFramework> = Vec::new();
-    for typed in typed {
-        let wanted = WantedFramework::typed(catalog, typed)?;
-        if frameworks.contains(&wanted) {
-            continue;
-        }
-        if frameworks.iter().any(|earlier| earlier.name == wanted.name) {
-            return Err(Error::usage(format!("`--for` names {} twice", wanted.name))
-                .hint("name one release of it"));
-        }
-        frameworks.push(wanted);
+fn is_none(typed: Option<&String>) -> bool {
+    typed.is_some_and(|typed| typed.trim().eq_ignore_ascii_case("none"))
+}
+
+fn check_toolkit_options(args: &Args, request: &Request) -> Result<()> {
+    if !request.only_driver {
+        return Ok(());
     }
-    Ok(frameworks)
+    if matches!(
+        args.command,
+        Some(Command::Uninstall { .. } | Command::Env { .. } | Command::Matrix)
+    ) {
+        return Err(
+            Error::usage("this command needs a release for `--cuda`, not `none`")
+                .hint("write it like `12.6`"),
+        );
+    }
+    let shapes_toolkit = request.cudnn.is_some()
+        || !request.parts.is_empty()
+        || request.names_profile
+        || request.with_static
+        || request.with_samples
+        || request.prefix.is_some();
+    if shapes_toolkit {
+        return Err(Error::usage(
+            "`--cuda none` installs no toolkit and no cuDNN, and another option asks for them",
+        )
+        .hint(
+            "leave out `--cudnn`, `--only`, `--profile`, `--static`, `--samples` and `--prefix`",
+        ));
+    }
+    Ok(())
+}
+
+/// What a prefix was installed with stands in for the options that were left out.
+fn keep_earlier_choices(request: &mut Request, earlier: Contents) {
+    request.with_static |= earlier.with_static && !request.without_cudnn;
+    if request.names_profile || !request.parts.is_empty() {
+        return;
+    }
+    request.profile = earlier.profile;
+    if request.frameworks.is_empty() {
+        request.parts = earlier.parts;
+    }
+}
+
+fn names<'a>(
+    kind: &str,
+    typed: &[String],
+    known: impl Iterator<Item = &'a String> + Clone,
+) -> Result<Vec<String>> {
+    let find = |typed: &String| {
+        // People add what they know from package names, as in `libcublas` or `nvidia-container-toolkit`.
+        let is_meant = |name: &&String| {
+            ["", "lib", "cuda", "nvidia"]
+                .iter()
+                .any(|start| squash(&format!("{start}{name}")) == squash(typed))
+        };
+        known.clone().find(is_meant).cloned().ok_or_else(|| {
+            Error::usage(format!("`{}` is not a known {kind}", typed.trim()))
+                .hint(format!("use {}", text::list(known.clone(), "or")))
+        })
+    };
+    typed.iter().map(find).collect()
+}
+
+fn version(typed: Option<&String>, of: &str, example: &str) -> Result<Option<Version>> {
+    typed
+        .map(|typed| typed_version(typed, of, example))
+        .transpose()
 }
 
 fn key(path: &Path) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The install, in its three modes.
+//! The install, in its three modes, and the upgrade.
 
 use std::io::{
     IsTerminal, {self},
@@ -11,14 +11,15 @@ use super::change::{
 };
 use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
-use crate::app::{Installed, Outcome, Verification, consent, propose};
-use crate::base::error::{Exit, Result};
-use crate::catalog::Version;
+use crate::app::{Installed, Outcome, Proposal, Verification, consent, propose, reboot, status};
+use crate::base::error::{Error, Exit, Result};
+
 use crate::detect::Depth;
+use crate::machine::Machine;
 
 pub fn run(invocation: Invocation) -> Result<Next> {
     let args = &invocation.args;
-    say_what_was_rounded(&invocation);
+
     if args.dry_run {
         return dry_run(&invocation).map(Next::Exit);
     }
@@ -30,6 +31,7 @@ pub fn run(invocation: Invocation) -> Result<Next> {
     }
     Ok(Next::Wizard(Box::new(WizardStart {
         verification: verification(args),
+        may_reboot: args.reboot,
         context: invocation.context,
         request: invocation.request,
     })))
@@ -40,38 +42,103 @@ fn dry_run(invocation: &Invocation) -> Result<Exit> {
     let machine = context.machine_at(Depth::Quick)?;
     let mut proposal = propose::install(context, &machine, &invocation.request)?;
     if invocation.args.resolve {
-        set_extent(&mut proposal, Extent::Resolve);
-        match progress::watch(invocation, &mut proposal)? {
-            Ending::Finished => {}
-            Ending::NeedsConsentAgain(_) => proposal.resolved = None,
-            Ending::Failed(error) => return Err(error),
-        }
+        resolve(invocation, &mut proposal)?;
     }
-    change::show(invocation, &proposal)
+    proposal.job.plan.notes.extend(reboot::result(&machine));
+    show(invocation, proposal)
+}
+
+/// Asks the live repositories, and changes nothing.
+pub fn resolve(invocation: &Invocation, proposal: &mut Proposal) -> Result<()> {
+    set_extent(proposal, Extent::Resolve);
+    match progress::watch(invocation, proposal)? {
+        Ending::Finished => {}
+        Ending::NeedsConsentAgain(_) => proposal.resolved = None,
+        Ending::Failed(error) => return Err(error),
+    }
+    set_extent(proposal, Extent::Whole);
+    Ok(())
+}
+
+fn show(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
+    if invocation.args.reboot {
+        proposal
+            .job
+            .plan
+            .advice
+            .push("Unlike a real run with `--reboot`, this does not reboot.".into());
+    }
+    change::show(invocation, &proposal)?;
+    Ok(if invocation.args.check && proposal.has_steps() {
+        Exit::Problem
+    } else {
+        Exit::Done
+    })
+}
+
+pub fn upgrade(invocation: &Invocation) -> Result<Exit> {
+    let args = &invocation.args;
+    if !args.dry_run && !args.yes && !io::stdin().is_terminal() {
+        return Err(change::needs_a_mode());
+    }
+    let machine = change::machine(invocation)?;
+    let mut proposal = propose::upgrade(&invocation.context, &machine, &invocation.request)?;
+    resolve_upgrade(invocation, &mut proposal)?;
+    if args.dry_run {
+        proposal
+            .job
+            .plan
+            .notes
+            .extend(status::end_of_life(&invocation.context.catalog, &machine));
+        return show(invocation, proposal);
+    }
+    carry_out(invocation, proposal, machine)
+}
+
+/// Without the repositories its plan is only a question, which must never be shown as the answer.
+pub fn resolve_upgrade(invocation: &Invocation, proposal: &mut Proposal) -> Result<()> {
+    if !proposal.has_steps() {
+        return Ok(());
+    }
+    if proposal.job.is_another_machine {
+        return Err(
+            Error::usage("what is newer can be asked only on the machine itself")
+                .hint("run this there, without `--machine` or `--sysroot`"),
+        );
+    }
+    resolve(invocation, proposal)
 }
 
 fn unattended(invocation: &Invocation) -> Result<Exit> {
-    let Invocation {
-        args,
-        context,
-        request,
-    } = invocation;
     let machine = change::machine(invocation)?;
-    let mut proposal = propose::install(context, &machine, request)?;
+    let proposal = propose::install(&invocation.context, &machine, &invocation.request)?;
     consent::check_unattended(&proposal)?;
+    carry_out(invocation, proposal, machine)
+}
+
+fn carry_out(invocation: &Invocation, mut proposal: Proposal, machine: Machine) -> Result<Exit> {
+    let Invocation { args, context, .. } = invocation;
     let applied = change::apply(invocation, &mut proposal)?;
     if !args.no_verify && !args.json {
         say("Checking the result");
     }
     let is_still_true = applied == Applied::Nothing && context.description.is_empty();
     let unchanged = is_still_true.then_some(machine);
-    let outcome = Outcome::of_install(
+    let mut outcome = Outcome::of_install(
         context,
         &Installed::of(&proposal),
         unchanged,
         verification(args),
     )?;
-    change::conclude(invocation, &outcome)
+    if !args.reboot || !outcome.only_needs_reboot {
+        return change::conclude(invocation, &outcome);
+    }
+
+    outcome.exit = Exit::Done;
+    outcome.next_steps.push(reboot::ANNOUNCEMENT.into());
+    change::conclude(invocation, &outcome)?;
+    reboot::start(context)?;
+    Ok(Exit::Done)
 }
 
 fn verification(args: &Args) -> Verification {
@@ -79,25 +146,5 @@ fn verification(args: &Args) -> Verification {
         Verification::Skip
     } else {
         Verification::Run
-    }
-}
-
-fn say_what_was_rounded(Invocation { args, request, .. }: &Invocation) {
-    if let Some(cuda) = args.cuda.as_deref().and_then(Version::typed)
-        && cuda.parts() > 2
-        && request.offline.is_none()
-    {
-        let release = cuda.truncated(2);
-        say(format!(
-            "note: `--cuda` takes a release, so {cuda} means the newest {release}"
-        ));
-    }
-    if let Some(driver) = args.driver.as_deref().and_then(Version::typed)
-        && driver.parts() > 1
-    {
-        let branch = driver.major();
-        say(format!(
-            "note: `--driver` takes a branch, so {driver} means the newest {branch}"
-        ));
     }
 }

@@ -12,6 +12,7 @@ mod matrix;
 mod options;
 mod progress;
 mod short_commands;
+mod status;
 mod support_notes;
 mod uninstall;
 
@@ -35,6 +36,7 @@ pub struct WizardStart {
     pub context: Context,
     pub request: Request,
     pub verification: Verification,
+    pub may_reboot: bool,
 }
 
 /// What every command is given.
@@ -56,7 +58,7 @@ pub fn run() -> Result<Next> {
     if let Some(exit) = args.command.as_ref().and_then(run_helper) {
         return exit.map(Next::Exit);
     }
-    options::check_resolve(&args)?;
+    options::check_modes(&args)?;
     let context = inputs::context(&args)?;
     let request = inputs::request(&args, &context)?;
     dispatch(Invocation {
@@ -75,6 +77,7 @@ fn run_helper(command: &Command) -> Option<Result<Exit>> {
             cudnn_major,
         } => probe::runtime::main(cuda_major, cudnn_major),
         Command::ProbeStart => probe::driver::start(),
+        Command::ProbeNccl => probe::nccl::main(),
         Command::ProbeKernel => probe::driver::run_kernels(),
         _ => return None,
     }
@@ -98,9 +101,11 @@ fn dispatch(invocation: Invocation) -> Result<Next> {
         .args
         .command
         .as_ref()
-        .unwrap_or(&Command::Install)
+        .unwrap_or(&Command::Install { version: None })
     {
-        Command::Install => return install::run(invocation),
+        Command::Install { .. } => return install::run(invocation),
+        Command::Status => status::run(&invocation),
+        Command::Upgrade => install::upgrade(&invocation),
         Command::Detect => detect::run(&invocation),
         Command::Matrix => matrix::run(&invocation),
         Command::Check => check::run(&invocation),
@@ -118,9 +123,11 @@ fn dispatch(invocation: Invocation) -> Result<Next> {
         Command::Man => help::print_manual(),
         Command::Explain { text } => doctor::explain(&invocation, text),
         Command::Report => doctor::report(&invocation),
-        Command::Apply | Command::Probe { .. } | Command::ProbeStart | Command::ProbeKernel => {
-            Ok(Exit::Usage)
-        }
+        Command::Apply
+        | Command::Probe { .. }
+        | Command::ProbeStart
+        | Command::ProbeKernel
+        | Command::ProbeNccl => Ok(Exit::Usage),
     };
     exit.map(Next::Exit)
 }

@@ -6,13 +6,13 @@ use clap::{ArgMatches, CommandFactory};
 use super::args::{Args, Command};
 use crate::base::error::{Error, Result};
 
-const PAIRING: &str = "cuda cudnn latest for profile static driver";
-const EXTRAS: &str = "samples upgrade-system accept-key-enrolment mirror key";
+const PAIRING: &str = "cuda cudnn latest for only profile static driver";
+const EXTRAS: &str = "with restart-docker samples upgrade-system accept-key-enrolment mirror key";
 const THIS_MACHINE: &str = "sysroot catalog";
 const DESCRIPTION: &str = "gpu os arch driver-version machine";
 const CHANGE: &str = "dry-run yes verbose lock-timeout";
 const ONLY_WITH_FIX: [&str; 2] = [CHANGE, "mirror key"];
-const NOT_WITH_PREFIX: &str = "key upgrade-system accept-key-enrolment";
+const NOT_WITH_PREFIX: &str = "key upgrade-system accept-key-enrolment with restart-docker reboot";
 
 fn groups_of(command: &str) -> &'static [&'static str] {
     match command {
@@ -22,7 +22,13 @@ fn groups_of(command: &str) -> &'static [&'static str] {
             THIS_MACHINE,
             DESCRIPTION,
             CHANGE,
-            "from prefix resolve json no-verify",
+            "from prefix resolve check reboot json no-verify",
+        ],
+        "status" => &[THIS_MACHINE, "machine resolve mirror key json"],
+        "upgrade" => &[
+            THIS_MACHINE,
+            CHANGE,
+            "mirror key resolve check reboot json no-verify",
         ],
         "detect" => &[THIS_MACHINE, DESCRIPTION, "json"],
         "matrix" => &[
@@ -38,13 +44,19 @@ fn groups_of(command: &str) -> &'static [&'static str] {
         "use" => &[THIS_MACHINE, CHANGE, "machine json"],
         "env" => &[THIS_MACHINE, "machine cuda prefix"],
         "uninstall" => &[THIS_MACHINE, CHANGE, "cuda driver prefix json"],
-        "export" => &[PAIRING, EXTRAS, THIS_MACHINE, DESCRIPTION, "from prefix"],
+        "export" => &[
+            PAIRING,
+            EXTRAS,
+            THIS_MACHINE,
+            DESCRIPTION,
+            "from prefix resolve",
+        ],
         "bundle" => &[
             PAIRING,
             THIS_MACHINE,
             DESCRIPTION,
             CHANGE,
-            "samples accept-key-enrolment mirror key json",
+            "with samples accept-key-enrolment mirror key json",
         ],
         "catalog" => &["catalog"],
         _ => &[],
@@ -104,14 +116,19 @@ fn unused(command: &str, by: &str, option: &str) -> Error {
     ))
 }
 
-pub fn check_resolve(args: &Args) -> Result<()> {
+pub fn check_modes(args: &Args) -> Result<()> {
+    if args.check && !args.dry_run {
+        return Err(Error::usage("`--check` goes with `--dry-run`").hint("add `--dry-run`"));
+    }
+    let changes_nothing =
+        args.dry_run || matches!(args.command, Some(Command::Status | Command::Export { .. }));
     if args.resolve && !args.from.is_empty() {
         return Err(
             Error::usage("`--resolve` asks a server, and `--from` uses none")
                 .hint("leave out one of them"),
         );
     }
-    if args.resolve && !args.dry_run {
+    if args.resolve && !changes_nothing {
         return Err(Error::usage("`--resolve` goes with `--dry-run`")
             .hint("an install always resolves first"));
     }

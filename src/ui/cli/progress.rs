@@ -11,7 +11,7 @@ use super::super::output::say;
 use super::Invocation;
 use crate::app::Proposal;
 use crate::app::run::{Ending, Follower, Update};
-use crate::apply::cancel_signal;
+use crate::apply::{Work, cancel_signal};
 use crate::base::error::{Error, Result};
 use crate::base::text::{
     printable, {self},
@@ -26,7 +26,7 @@ const PACKAGES: &str = "    {bar:28.green} {pos}/{len} {wide_msg}";
 pub fn watch(invocation: &Invocation, proposal: &mut Proposal) -> Result<Ending> {
     let cancelled = cancel_signal()?;
     let mut running = proposal.job.start(&invocation.context.host)?;
-    let mut display = Display::new(invocation);
+    let mut display = Display::new(invocation, !matches!(proposal.job.work, Work::Resolve));
     let mut follower = Follower::default();
     loop {
         if cancelled.load(Ordering::Relaxed) {
@@ -62,14 +62,14 @@ struct Display {
 }
 
 impl Display {
-    fn new(Invocation { args, context, .. }: &Invocation) -> Self {
+    fn new(Invocation { args, context, .. }: &Invocation, is_installing: bool) -> Self {
         let term = context.host.variable("TERM");
         let has_bars = std::io::stderr().is_terminal() && term.is_some_and(|term| term != "dumb");
         Self {
             bars: has_bars.then(MultiProgress::new),
-            is_json: args.json && !args.dry_run,
+            is_json: args.json && is_installing,
             is_verbose: args.verbose,
-            is_installing: !args.dry_run,
+            is_installing,
             ..Self::default()
         }
     }

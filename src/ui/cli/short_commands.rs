@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::super::output::{print, print_prose};
 use super::args::{Format, Shell};
-use super::{Invocation, change, inputs};
-use crate::app::{Proposal, bundle, dockerfile, propose, shell_environment, verification};
+use super::{Invocation, change, inputs, install};
+use crate::app::{bundle, dockerfile, end_state, propose, shell_environment, verification};
 use crate::base::error::{Exit, Result};
 use crate::base::host::Host;
 use crate::export;
@@ -48,20 +48,24 @@ fn login_shell(host: &Host) -> Shell {
 }
 
 pub fn export(invocation: &Invocation, format: Format) -> Result<Exit> {
+    let Invocation {
+        args,
+        context,
+        request,
+    } = invocation;
+    let mut proposal = match format {
+        Format::Dockerfile => dockerfile::propose(context, request)?,
+        Format::Ansible | Format::CloudInit => end_state::propose(context, request)?,
+    };
+    if args.resolve {
+        install::resolve(invocation, &mut proposal)?;
+    }
     print(match format {
-        Format::Dockerfile => dockerfile::of(&invocation.context, &invocation.request)?,
-        Format::Ansible => export::ansible(&install(invocation)?.document())?,
-        Format::CloudInit => export::cloud_init(&install(invocation)?.document())?,
+        Format::Dockerfile => dockerfile::render(context, &proposal),
+        Format::Ansible => export::ansible(&proposal.document()),
+        Format::CloudInit => export::cloud_init(&proposal.document())?,
     })?;
     Ok(Exit::Done)
-}
-
-fn install(
-    Invocation {
-        context, request, ..
-    }: &Invocation,
-) -> Result<Proposal> {
-    propose::install(context, &context.machine()?, request)
 }
 
 pub fn bundle(invocation: &Invocation, folder: &Path) -> Result<Exit> {

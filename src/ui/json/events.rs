@@ -21,7 +21,7 @@ pub enum Event<'a> {
     },
     Planned {
         selection: Selection<'a>,
-        plan: Plan<'a>,
+        plan: Box<Plan<'a>>,
     },
     Changed,
     Resolved(Resolved<'a>),
@@ -65,7 +65,7 @@ impl<'a> From<&'a session::Event> for Event<'a> {
             Source::Status { message } => Self::Status { message },
             Source::Planned { selection, plan } => Self::Planned {
                 selection: selection.as_ref().into(),
-                plan: plan.as_ref().into(),
+                plan: Box::new(plan.as_ref().into()),
             },
             Source::Changed => Self::Changed,
             Source::Resolved(resolved) => Self::Resolved(resolved.into()),
@@ -161,7 +161,8 @@ struct Summary<'a> {
     status: &'static str,
     headline: &'a str,
     checks: Vec<CheckResult<'a>>,
-    next_steps: &'a [String],
+    next_steps: Vec<String>,
+    commands: &'a [String],
 }
 
 impl<'a> From<&'a Outcome> for RunResult<'a> {
@@ -172,7 +173,18 @@ impl<'a> From<&'a Outcome> for RunResult<'a> {
                 status: exit_name(outcome.exit),
                 headline: &outcome.headline,
                 checks: outcome.checks.iter().map(Into::into).collect(),
-                next_steps: &outcome.next_steps,
+                next_steps: outcome
+                    .next_steps
+                    .iter()
+                    .cloned()
+                    .chain(
+                        outcome
+                            .commands
+                            .iter()
+                            .map(|command| format!("Then: `{command}`")),
+                    )
+                    .collect(),
+                commands: &outcome.commands,
             },
         }
     }

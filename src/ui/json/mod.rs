@@ -5,12 +5,14 @@ mod choices;
 mod events;
 mod health;
 mod plans;
+mod status;
 
 pub use choices::{Check, Matrix};
 pub use events::{DoctorResult, Event, RunResult};
 pub use health::{Doctor, Explain, Verify};
 pub use plans::{Detect, DryRun};
 use serde::Serialize;
+pub use status::Status;
 
 use super::output::print;
 use crate::base::error::Result;

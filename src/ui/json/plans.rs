@@ -60,6 +60,8 @@ pub struct Selection<'a> {
     driver: Driver,
     reason: &'a str,
     pip: &'a [String],
+    next: &'a [String],
+    parts: &'a [String],
 }
 
 impl<'a> From<&'a machine::Selection> for Selection<'a> {
@@ -70,6 +72,8 @@ impl<'a> From<&'a machine::Selection> for Selection<'a> {
             driver: selection.driver.into(),
             reason: &selection.reason,
             pip: &selection.pip,
+            next: &selection.next,
+            parts: &selection.parts,
         }
     }
 }
@@ -78,6 +82,7 @@ impl<'a> From<&'a machine::Selection> for Selection<'a> {
 struct Driver {
     action: &'static str,
     branch: Option<u32>,
+    release: Option<String>,
     modules: Option<&'static str>,
     from_ubuntu: bool,
 }
@@ -92,6 +97,7 @@ impl From<DriverChoice> for Driver {
                 DriverAction::None => "none",
             },
             branch: choice.branch,
+            release: string(choice.release),
             modules: choice.modules.map(|modules| match modules {
                 Modules::Open => "open",
                 Modules::Proprietary => "proprietary",

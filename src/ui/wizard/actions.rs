@@ -2,24 +2,24 @@
 
 use super::choices::Choice;
 use super::options::{
-    Direction, Setting, {self},
+    Direction, {self},
 };
 use super::pairings::pairing_rows;
 use super::progress::Progress;
-use super::run;
 use super::state::{Effect, Screen, Wizard};
+use super::{purposes, run};
 use crate::app::run::Extent;
-use crate::app::{Proposal, consent, propose};
+use crate::app::{Proposal, propose};
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
-use crate::machine::{Description, Machine, WantedFramework};
+use crate::machine::{Description, Machine, Request};
 use crate::plan::uninstall::Removal;
 
 pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
     let context = wizard.context.clone();
     let machine = wizard.machine.clone()?;
     match choice {
-        Choice::Continue => go_on(wizard),
+        Choice::Continue => go_on(wizard, &machine),
         Choice::OtherGpu => wizard.show(Screen::PickGpu),
         Choice::OtherSystem => wizard.show(Screen::PickSystem),
         Choice::Gpu(index) => describe(wizard, machine, with_gpu(&context.catalog, index)),
@@ -27,8 +27,23 @@ pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
             let description = with_system(&context.catalog, &machine, index);
             describe(wizard, machine, description);
         }
-        Choice::ByFramework => wizard.show(Screen::Frameworks),
-        Choice::Framework(index) => toggle_framework(wizard, &machine, index),
+        Choice::Purpose(index) => take_purpose(wizard, index),
+        Choice::MorePurposes => {
+            wizard.request = wizard.base.clone();
+            wizard.show(Screen::Purposes);
+        }
+        Choice::Tick(index) => purposes::all(&context.catalog)[index].toggle(&mut wizard.request),
+        Choice::Versions => {
+            wizard.pairings = pairing_rows(&context.catalog, &machine, &wizard.base);
+            wizard.show(Screen::Pairing);
+        }
+        Choice::Add => wizard.show(Screen::Start),
+        Choice::Upgrade => return upgrade(wizard),
+        Choice::Options => wizard.show(Screen::Options),
+        Choice::Detail => {
+            wizard.is_showing_detail ^= true;
+            wizard.scroll.set(0);
+        }
         Choice::Pairing(index) => take_pairing(wizard, index),
         Choice::Setting(setting) => options::change(wizard, setting, Direction::Forwards),
         Choice::Run => return run::start(wizard, Extent::Whole),
@@ -40,31 +55,54 @@ pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
             wizard.show(Screen::Doctor);
         }
         Choice::Fix => {
+            wizard.request = wizard.base.clone();
             let remedies = wizard.diagnosis.remedies();
             let proposal = propose::fix(&context, &machine, &wizard.base, remedies);
             open_review(wizard, proposal);
         }
         Choice::Uninstall => {
+            wizard.request = wizard.base.clone();
             let proposal = propose::uninstall(&context, &machine, Removal::AllButTheDriver);
             open_review(wizard, proposal);
         }
-        Choice::Back => wizard.back(),
+        Choice::Back => go_back(wizard),
         Choice::StartOver => return Some(start_over(wizard)),
         Choice::Quit => return wizard.leave(),
     }
     None
 }
 
-fn go_on(wizard: &mut Wizard) {
-    match wizard.screen {
-        Screen::Options => review_install(wizard),
-        Screen::Frameworks => {
-            wizard.back();
-            wizard.back();
-            open_pairings(wizard);
+fn go_on(wizard: &mut Wizard, machine: &Machine) {
+    if wizard.screen == Screen::Purposes {
+        if wizard.request.frameworks.is_empty()
+            && wizard.request.goals.is_empty()
+            && wizard.request.components.is_empty()
+        {
+            wizard.notice = Some(Err(Error::usage("nothing is ticked yet")
+                .hint("move to one with the arrow keys, and press Enter")));
+            return;
         }
-        _ => open_pairings(wizard),
+        let row = purposes::row(&wizard.context.catalog, machine, wizard.request.clone());
+        wizard.request = row.request;
     }
+    review_install(wizard);
+}
+
+fn take_purpose(wizard: &mut Wizard, index: usize) {
+    wizard.request = wizard.purposes[index].request.clone();
+    review_install(wizard);
+}
+
+fn upgrade(wizard: &mut Wizard) -> Option<Effect> {
+    wizard.request = Request {
+        takes_fixes: true,
+        ..wizard.base.clone()
+    };
+    review_install(wizard);
+    if !wizard.proposal.as_ref()?.has_steps() {
+        return None;
+    }
+    run::start(wizard, Extent::Resolve)
 }
 
 fn with_gpu(catalog: &Catalog, index: usize) -> Description {
@@ -91,39 +129,16 @@ fn describe(wizard: &mut Wizard, machine: Machine, description: Description) {
     match description.apply(&wizard.context.catalog, machine) {
         Ok(described) => {
             wizard.machine = Some(described);
-            wizard.back();
-            wizard.cursor = 0;
-            open_pairings(wizard);
+            wizard.status = None;
+            wizard.refresh_purposes();
+            wizard.history.clear();
+            wizard.replace(Screen::Start);
+            if wizard.lacks_system() {
+                wizard.show(Screen::PickSystem);
+            }
         }
         Err(error) => wizard.notice = Some(Err(error)),
     }
-}
-
-/// By way of the lists, for whatever the machine does not tell.
-fn open_pairings(wizard: &mut Wizard) {
-    if wizard.lacks_gpu() {
-        wizard.show(Screen::PickGpu);
-    } else if wizard.lacks_system() {
-        wizard.show(Screen::PickSystem);
-    } else if let Some(machine) = &wizard.machine {
-        wizard.pairings = pairing_rows(&wizard.context.catalog, machine, &wizard.base);
-        wizard.show(Screen::Pairing);
-    }
-}
-
-fn toggle_framework(wizard: &mut Wizard, machine: &Machine, index: usize) {
-    let catalog = &wizard.context.catalog;
-    let name = catalog.frameworks[index].name.clone();
-    let wanted = &mut wizard.base.frameworks;
-    if wanted.iter().any(|framework| framework.name == name) {
-        wanted.retain(|framework| framework.name != name);
-    } else {
-        wanted.push(WantedFramework {
-            name,
-            version: None,
-        });
-    }
-    wizard.pairings = pairing_rows(catalog, machine, &wizard.base);
 }
 
 fn take_pairing(wizard: &mut Wizard, index: usize) {
@@ -138,15 +153,17 @@ fn take_pairing(wizard: &mut Wizard, index: usize) {
 
 fn review_install(wizard: &mut Wizard) {
     options::propose_install(wizard);
-    let Some(proposal) = &wizard.proposal else {
+    if wizard.proposal.is_none() {
         return;
-    };
-    if consent::lacks_key_enrolment(proposal) {
-        options::point_at(wizard, Setting::Console);
-        wizard.notice = Some(Err(Error::refused(
-            "Confirm that you can reach the boot console, or set the driver to none.",
-        )));
-        return;
+    }
+    // The options may have been opened from the review.
+    if wizard
+        .history
+        .last()
+        .is_some_and(|(screen, _)| *screen == Screen::Review)
+    {
+        wizard.history.pop();
+        return wizard.replace(Screen::Review);
     }
     wizard.show(Screen::Review);
 }
@@ -164,7 +181,7 @@ fn open_review(wizard: &mut Wizard, proposal: Result<Proposal>) {
 fn verify(wizard: &mut Wizard) -> Effect {
     wizard.proposal = None;
     wizard.progress = Progress::default();
-    wizard.progress.status = "Verifying".into();
+    wizard.progress.status = "Testing the GPU".into();
     wizard.show(Screen::Progress);
     Effect::Verify
 }
@@ -173,6 +190,17 @@ fn start_over(wizard: &mut Wizard) -> Effect {
     wizard.machine = None;
     wizard.proposal = None;
     wizard.history.clear();
-    wizard.replace(Screen::Machine);
+    wizard.replace(Screen::Start);
     Effect::Detect
+}
+
+/// A review must never show a plan that the options have since changed, or have been refused.
+pub fn go_back(wizard: &mut Wizard) {
+    wizard.back();
+    if wizard.screen == Screen::Review {
+        wizard.cursor = 0;
+        if wizard.proposal.is_none() {
+            wizard.back();
+        }
+    }
 }

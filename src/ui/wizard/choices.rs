@@ -3,9 +3,11 @@
 use super::options::{
     Setting, tick, {self},
 };
-use super::pairings::{PairingRow, RowKind};
+use super::pairings::PairingRow;
+use super::purposes;
 use super::state::{Screen, Wizard};
 use crate::app::Proposal;
+use crate::app::overview::Risk;
 use crate::catalog::{Catalog, gpus};
 use crate::doctor::Diagnosis;
 use crate::machine::{Machine, Request};
@@ -14,18 +16,25 @@ use crate::words;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Choice {
     Continue,
+    Purpose(usize),
+    MorePurposes,
+    Tick(usize),
+    Versions,
     Verify,
     Doctor,
+    Upgrade,
+    Add,
     Uninstall,
     OtherGpu,
     OtherSystem,
     Gpu(usize),
     System(usize),
     Pairing(usize),
-    ByFramework,
-    Framework(usize),
+
     Setting(Setting),
     Run,
+    Options,
+    Detail,
     Resolve,
     Save,
     Fix,
@@ -61,15 +70,23 @@ pub fn items(wizard: &Wizard) -> Vec<Item> {
     };
     let catalog = &wizard.context.catalog;
     match wizard.screen {
-        Screen::Machine => first_menu(wizard, machine),
+        Screen::Start => first_menu(wizard, machine),
+        Screen::Status => status_menu(wizard),
         Screen::PickGpu => common_gpus(catalog),
         Screen::PickSystem => systems(catalog),
-        Screen::Pairing => pairings(&wizard.pairings, machine),
-        Screen::Frameworks => frameworks(catalog, &wizard.base),
+        Screen::Pairing => pairings(&wizard.pairings),
+        Screen::Purposes => all_purposes(catalog, &wizard.request),
         Screen::Options => options::items(wizard, machine),
         Screen::Review => review_buttons(wizard, machine),
         Screen::Doctor => doctor_buttons(&wizard.diagnosis),
-        Screen::Progress => Vec::new(),
+        Screen::Progress => vec![Item::plain(
+            Choice::Detail,
+            if wizard.is_showing_detail {
+                "Hide the log"
+            } else {
+                "Show the log"
+            },
+        )],
         Screen::Result => vec![
             Item::plain(Choice::Quit, "Quit"),
             Item::plain(Choice::StartOver, "Back to the start"),
@@ -82,36 +99,72 @@ pub fn under_cursor(wizard: &Wizard) -> Option<Choice> {
 }
 
 fn first_menu(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
-    let is_here = !machine.is_another_machine;
-    let has_cuda = !machine.toolkits.is_empty() || !machine.cudnn.is_empty();
-    let next = if wizard.lacks_gpu() {
-        "Pick a GPU to plan for"
+    let mut items = Vec::new();
+    for (index, row) in wizard.purposes.iter().enumerate() {
+        let summary = if row.selection.is_ok() {
+            &row.summary
+        } else {
+            "not possible here"
+        };
+        items.push(Item {
+            choice: Choice::Purpose(index),
+            cells: words![row.label, summary],
+            is_dim: row.selection.is_err(),
+        });
+    }
+    if wizard.lacks_gpu() {
+        items.push(Item::plain(Choice::OtherGpu, "Pick a GPU to plan for"));
     } else if wizard.lacks_system() {
-        "Pick a system to plan for"
-    } else {
-        "Choose CUDA and cuDNN"
-    };
-    let mut items = vec![Item::plain(Choice::Continue, next)];
-    if is_here && has_cuda {
-        items.push(Item::plain(Choice::Verify, "Verify the install on the GPU"));
-    }
-    if has_cuda || wizard.findings().next().is_some() {
         items.push(Item::plain(
+            Choice::OtherSystem,
+            "Pick a system to plan for",
+        ));
+    } else if !machine.platform.is_jetson() {
+        items.push(Item::new(
+            Choice::MorePurposes,
+            words!["Something else", "ComfyUI, whisper.cpp, NCCL, or several"],
+        ));
+        items.push(Item::new(
+            Choice::Versions,
+            words![
+                "Choose versions myself",
+                "any CUDA and cuDNN, or another machine"
+            ],
+        ));
+    }
+    if wizard.findings().next().is_some() {
+        items.push(Item::new(
             Choice::Doctor,
-            "Doctor: see what is wrong, and mend it",
+            words!["See the problems", "and how to fix each"],
         ));
     }
-    if is_here && (has_cuda || !machine.setup.files.is_empty()) {
-        items.push(Item::plain(
+    items
+}
+
+fn status_menu(wizard: &Wizard) -> Vec<Item> {
+    let mut items = vec![
+        Item::new(Choice::Verify, words!["Check", "run a test on the GPU"]),
+        Item::new(
+            Choice::Upgrade,
+            words!["Upgrade", "look for fixes to the driver and CUDA"],
+        ),
+        Item::new(
+            Choice::Add,
+            words!["Add", "PyTorch, Docker, another CUDA and more"],
+        ),
+        Item::new(
             Choice::Uninstall,
-            "Uninstall what the wizard added",
-        ));
-    }
-    if !wizard.lacks_gpu() {
-        items.push(Item::plain(Choice::OtherGpu, "Plan for another GPU"));
-    }
-    if !wizard.lacks_system() {
-        items.push(Item::plain(Choice::OtherSystem, "Plan for another system"));
+            words!["Remove", "what cuda-wizard installed, except the driver"],
+        ),
+    ];
+    if wizard.findings().next().is_some() {
+        items.insert(
+            0,
+            Item::new(
+                Choice::Doctor,
+                words!["See the problems", "and how to fix each"],
+            ),
+        );
     }
     items
 }
@@ -143,7 +196,7 @@ fn systems(catalog: &Catalog) -> Vec<Item> {
     items
 }
 
-fn pairings(rows: &[PairingRow], machine: &Machine) -> Vec<Item> {
+fn pairings(rows: &[PairingRow]) -> Vec<Item> {
     let mut items = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         let verdict = match row.selection {
@@ -156,50 +209,75 @@ fn pairings(rows: &[PairingRow], machine: &Machine) -> Vec<Item> {
             is_dim: row.selection.is_err(),
         });
     }
-    if !machine.platform.is_jetson() {
-        let featured = rows.iter().take_while(|row| row.kind != RowKind::Other);
-        let item = Item::new(Choice::ByFramework, words!["Choose by framework...", ""]);
-        items.insert(featured.count(), item);
+    items.push(Item::plain(Choice::OtherGpu, "Plan for another GPU"));
+    items.push(Item::plain(Choice::OtherSystem, "Plan for another system"));
+    items
+}
+
+fn all_purposes(catalog: &Catalog, request: &Request) -> Vec<Item> {
+    let mut items = vec![Item::plain(Choice::Continue, "Continue")];
+    for (index, purpose) in purposes::all(catalog).iter().enumerate() {
+        let label = format!("{} {}", tick(purpose.is_in(request)), purpose.title);
+        items.push(Item::new(
+            Choice::Tick(index),
+            words![label, purpose.summary],
+        ));
     }
     items
 }
 
-fn frameworks(catalog: &Catalog, request: &Request) -> Vec<Item> {
-    let mut items = Vec::new();
-    for (index, framework) in catalog.frameworks.iter().enumerate() {
-        let is_wanted = request
-            .frameworks
-            .iter()
-            .any(|wanted| wanted.name == framework.name);
-        let label = format!("{} {}", tick(is_wanted), framework.title);
-        items.push(Item::plain(Choice::Framework(index), &label));
-    }
-    items.push(Item::plain(Choice::Continue, "Continue"));
-    items
-}
-
+/// The cursor starts on the first, so with a risk that one changes nothing.
 fn review_buttons(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
-    let has_steps = wizard.proposal.as_ref().is_some_and(Proposal::has_steps);
-    let is_install = wizard.selection().is_some();
-    let mut items = Vec::new();
-    if !machine.is_another_machine {
-        let label = if !has_steps {
-            "Finish"
-        } else if is_install {
-            "Install"
-        } else {
-            "Run"
-        };
-        items.push(Item::plain(Choice::Run, label));
+    if !wizard.proposal.as_ref().is_some_and(Proposal::has_steps) {
+        let finish = Item::plain(Choice::Run, "Finish");
+        return (!machine.is_another_machine)
+            .then_some(finish)
+            .into_iter()
+            .chain([Item::plain(Choice::Back, "Back")])
+            .collect();
     }
-    if has_steps {
+    let is_install = wizard.selection().is_some();
+    let is_resolved = wizard
+        .proposal
+        .as_ref()
+        .is_some_and(|proposal| proposal.resolved.is_some());
+    let mut items = Vec::new();
+    if !wizard.risks().is_empty() {
+        items.push(Item::plain(Choice::Back, "Back"));
+    }
+    if !machine.is_another_machine {
+        items.push(Item::plain(Choice::Run, run_label(wizard)));
+    } else {
         items.push(Item::plain(Choice::Save, "Save script"));
     }
-    if has_steps && is_install && wizard.request.offline.is_none() {
-        items.push(Item::plain(Choice::Resolve, "Resolve sizes"));
+    items.push(Item::plain(
+        Choice::Detail,
+        if wizard.is_showing_detail {
+            "Summary"
+        } else {
+            "Commands"
+        },
+    ));
+    if is_install && !wizard.request.takes_fixes {
+        items.push(Item::plain(Choice::Options, "Options"));
     }
-    items.push(Item::plain(Choice::Quit, "Quit"));
+    if is_install && !is_resolved && wizard.request.offline.is_none() {
+        items.push(Item::plain(Choice::Resolve, "Exact sizes"));
+    }
+    if !machine.is_another_machine {
+        items.push(Item::plain(Choice::Save, "Save"));
+    }
     items
+}
+
+pub fn run_label(wizard: &Wizard) -> &'static str {
+    if wizard.selection().is_some() {
+        "Install"
+    } else if wizard.risks().contains(&Risk::Uninstalls) {
+        "Remove"
+    } else {
+        "Fix"
+    }
 }
 
 fn doctor_buttons(diagnosis: &Diagnosis) -> Vec<Item> {
@@ -207,5 +285,5 @@ fn doctor_buttons(diagnosis: &Diagnosis) -> Vec<Item> {
     if diagnosis.remedies().is_empty() {
         return vec![back];
     }
-    vec![Item::plain(Choice::Fix, "Mend"), back]
+    vec![Item::plain(Choice::Fix, "Plan the fixes"), back]
 }

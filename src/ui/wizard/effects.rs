@@ -3,7 +3,8 @@
 use ratatui::DefaultTerminal;
 
 use super::super::output::say;
-use super::state::{Message, Wizard};
+use super::state::{Found, Message, Wizard};
+use crate::app::status::Status;
 use crate::app::{Context, Installed, Outcome, Proposal, Verification, diagnose, verification};
 use crate::apply::Running;
 use crate::base::error::{Error, Result};
@@ -13,10 +14,21 @@ use crate::machine::{Machine, Request};
 pub fn detect(context: &Context) -> Message {
     // If the other run is still there at Install, that step says so.
     let _ = context.await_earlier_run(|| {});
-    Message::Detected(context.machine().map(|machine| {
-        let diagnosis = diagnose::unless_described(context, &machine);
-        Box::new((machine, diagnosis))
-    }))
+    Message::Detected(
+        context
+            .machine()
+            .map(|machine| Box::new(examine(context, machine))),
+    )
+}
+
+pub fn examine(context: &Context, machine: Machine) -> Found {
+    let is_set_up =
+        |status: &Status| !machine.toolkits.is_empty() || !status.installed_by_wizard.is_empty();
+    Found {
+        diagnosis: diagnose::unless_described(context, &machine),
+        status: Status::of(context, machine.clone()).ok().filter(is_set_up),
+        machine,
+    }
 }
 
 pub fn verify(context: &Context, machine: &Machine) -> Message {

@@ -20,7 +20,11 @@ pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
         }
         _ => {}
     }
-    if wizard.machine.is_none() && wizard.screen == Screen::Machine {
+    if wizard.is_showing_help || key.code == KeyCode::Char('?') {
+        wizard.is_showing_help ^= true;
+        return None;
+    }
+    if wizard.machine.is_none() && wizard.screen == Screen::Start {
         wizard.typed_ahead.push(key);
         return None;
     }
@@ -28,8 +32,14 @@ pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
         KeyCode::Enter | KeyCode::Char(' ') => {
             return actions::choose(wizard, under_cursor(wizard)?);
         }
+        KeyCode::Char('c' | 'C') if wizard.screen == Screen::Review => {
+            return actions::choose(wizard, Choice::Detail);
+        }
+        KeyCode::Char('l' | 'L') if wizard.screen == Screen::Progress => {
+            return actions::choose(wizard, Choice::Detail);
+        }
         KeyCode::Esc if wizard.screen == Screen::Result => return wizard.leave(),
-        KeyCode::Esc if wizard.screen != Screen::Progress => wizard.back(),
+        KeyCode::Esc if wizard.screen != Screen::Progress => actions::go_back(wizard),
         KeyCode::Left if wizard.screen == Screen::Options => turn(wizard, Direction::Backwards),
         KeyCode::Right if wizard.screen == Screen::Options => turn(wizard, Direction::Forwards),
         KeyCode::Left | KeyCode::BackTab if has_buttons(wizard) => move_cursor(wizard, -1),

@@ -8,6 +8,7 @@ mod keys;
 mod options;
 mod pairings;
 mod progress;
+mod purposes;
 mod run;
 mod screens;
 mod state;
@@ -24,13 +25,14 @@ use std::time::Duration;
 use crossterm::event::{
     Event as Input, KeyEventKind, {self},
 };
+pub use effects::examine;
 use ratatui::DefaultTerminal;
 pub use screens::draw;
-pub use state::{Colour, Effect, Message, Wizard};
+pub use state::{Colour, Effect, Message, Symbols, Wizard};
 pub use update::update;
 
 use super::output::say_prose;
-use crate::app::{Context, Verification};
+use crate::app::{Context, Verification, reboot};
 use crate::apply::{Running, cancel_signal};
 use crate::base::error::{Exit, Result};
 use crate::choose::check_versions_exist;
@@ -38,7 +40,12 @@ use crate::machine::{Machine, Request};
 
 const FRAME: Duration = Duration::from_millis(50);
 
-pub fn run(context: Context, request: Request, verification: Verification) -> Result<Exit> {
+pub fn run(
+    context: Context,
+    request: Request,
+    verification: Verification,
+    may_reboot: bool,
+) -> Result<Exit> {
     // A mistyped `--gpu` is a usage error, and should read as one.
     context
         .description
@@ -49,12 +56,26 @@ pub fn run(context: Context, request: Request, verification: Verification) -> Re
         None => Colour::On,
     };
     let mut wizard = Wizard::new(Arc::new(context), request, verification, colour);
+    if wizard
+        .context
+        .host
+        .variable("TERM")
+        .is_some_and(|term| term.starts_with("linux") || term.starts_with("vt"))
+    {
+        wizard.symbols = Symbols::Basic;
+    }
     let result = EventLoop::open().and_then(|events| events.run(&mut wizard));
     let _ = ratatui::try_restore();
     let _ = crossterm::execute!(std::io::stdout(), crossterm::cursor::Show);
     let (summary, exit) = wizard.ending;
     say_prose(&summary);
-    result.map(|()| exit)
+    result?;
+    if may_reboot && matches!(wizard.outcome, Some(Ok(outcome)) if outcome.only_needs_reboot) {
+        say_prose(reboot::ANNOUNCEMENT);
+        reboot::start(&wizard.context)?;
+        return Ok(Exit::Done);
+    }
+    Ok(exit)
 }
 
 struct EventLoop {

@@ -13,7 +13,6 @@ use crate::words;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Setting {
-    Console,
     Profile,
     Cudnn,
     Static,
@@ -24,8 +23,7 @@ pub enum Setting {
 }
 
 /// In the order of the screen.
-const SETTINGS: [Setting; 8] = [
-    Setting::Console,
+const SETTINGS: [Setting; 7] = [
     Setting::Profile,
     Setting::Cudnn,
     Setting::Static,
@@ -59,10 +57,6 @@ fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
         .selection()
         .is_none_or(|selection| selection.cuda.is_some());
     match setting {
-        Setting::Console => wizard
-            .proposal
-            .as_ref()
-            .is_some_and(|proposal| proposal.job.plan.needs_console),
         Setting::Profile | Setting::Static => has_toolkit,
         Setting::Cudnn => {
             has_toolkit
@@ -81,11 +75,13 @@ fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
 fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
     let request = &wizard.request;
     match setting {
-        Setting::Console => words![
-            "Console at hand",
-            tick(request.accepts_key_enrolment),
-            "to enrol the Secure Boot key"
-        ],
+        Setting::Profile
+            if wizard
+                .selection()
+                .is_some_and(|selection| !selection.parts.is_empty()) =>
+        {
+            words!["Toolkit", dial("parts"), "only what your goal needs"]
+        }
         Setting::Profile => words![
             "Toolkit",
             dial(request.profile.name()),
@@ -94,17 +90,17 @@ fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
         Setting::Cudnn => words![
             "cuDNN",
             dial(&cudnn_value(wizard)),
-            "any that fits this toolkit, or none"
+            "the library for neural networks"
         ],
         Setting::Static => words![
             "Static cuDNN",
             tick(request.with_static),
-            format!("doubles cuDNN ({})", cudnn_size(wizard))
+            format!("for static linking, {}", cudnn_size(wizard))
         ],
         Setting::Samples => words![
             "cuDNN samples",
             tick(request.with_samples),
-            "and what they need to build"
+            "example programs to build"
         ],
         Setting::Driver => words![
             "Driver",
@@ -117,12 +113,12 @@ fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
         Setting::UpgradeSystem => words![
             "Upgrade the system",
             tick(request.upgrade_system),
-            "every package, as the first step"
+            "upgrade every package first"
         ],
         Setting::VerifyAfterwards => words![
-            "Verify afterwards",
+            "Test afterwards",
             tick(wizard.verification == Verification::Run),
-            "a convolution on every GPU"
+            "run a test on every GPU"
         ],
     }
 }
@@ -156,7 +152,7 @@ fn cudnn_size(wizard: &Wizard) -> String {
 fn size(bound: &str, megabytes: Option<u64>) -> String {
     match megabytes {
         Some(megabytes) => format!("{bound} {}", text::bytes(megabytes * 1_000_000)),
-        None => "size shown by Resolve".into(),
+        None => "size not known".into(),
     }
 }
 
@@ -182,15 +178,18 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
         Setting::Profile => {
             let profiles = [Profile::Full, Profile::Develop, Profile::Runtime];
             request.profile = next(&profiles, request.profile, direction);
+            request.names_profile = true;
+            request.parts.clear();
         }
         Setting::Driver => {
             let wishes = [None, wizard.machine.as_ref().map(other_driver_wish)];
             request.driver = next(&wishes, request.driver, direction);
+            request.driver_release = None;
         }
         Setting::Static => request.with_static ^= true,
         Setting::Samples => request.with_samples ^= true,
         Setting::UpgradeSystem => request.upgrade_system ^= true,
-        Setting::Console => request.accepts_key_enrolment ^= true,
+
         Setting::VerifyAfterwards => {
             let both = [Verification::Run, Verification::Skip];
             wizard.verification = next(&both, wizard.verification, direction);
@@ -201,7 +200,7 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
 }
 
 /// Rows come and go as the request changes, so the cursor follows the setting.
-pub fn point_at(wizard: &mut Wizard, setting: Setting) {
+fn point_at(wizard: &mut Wizard, setting: Setting) {
     wizard.cursor = choices::items(wizard)
         .iter()
         .position(|item| item.choice == Choice::Setting(setting))
@@ -259,7 +258,7 @@ fn change_cudnn(wizard: &mut Wizard, direction: Direction) {
     releases.sort();
 
     let request = &mut wizard.request;
-    request.cuda = Some(cuda.into());
+    request.cuda = request.cuda_update().or(Some(cuda.into()));
     request.cudnn = next(&releases, cudnn, direction);
     request.without_cudnn = request.cudnn.is_none();
     request.latest = false;

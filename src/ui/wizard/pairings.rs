@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::base::error::Result;
-use crate::base::text;
+
+use super::purposes::label;
 use crate::catalog::{Catalog, Cuda};
 use crate::choose::{Judge, choose};
 use crate::machine::{DriverWish, Machine, Pairing, Request, Selection};
@@ -28,7 +29,7 @@ pub enum RowKind {
 impl fmt::Display for RowKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Asked => "as asked",
+            Self::Asked => "as you asked",
             Self::Recommended => "recommended",
             Self::ReplacesDriver => "replaces the driver",
             Self::Newest => "newest",
@@ -115,14 +116,5 @@ fn row(catalog: &Catalog, machine: &Machine, kind: RowKind, request: Request) ->
         kind,
         request,
         selection,
-    }
-}
-
-fn label(selection: &Selection) -> String {
-    match selection.pairing() {
-        Some(pairing) => pairing.to_string(),
-        None => text::sentence(&selection.to_string())
-            .trim_end_matches('.')
-            .into(),
     }
 }

@@ -13,6 +13,7 @@ const SPEED_WINDOW: Duration = Duration::from_secs(5);
 pub struct Progress {
     pub status: String,
     pub current: Option<usize>,
+    pub step_began: Option<Instant>,
     pub finished: usize,
     pub download: Option<(u64, u64)>,
     pub packages: Option<(usize, usize, String)>,
@@ -40,6 +41,7 @@ impl Progress {
             Event::Status { message } => self.status = message.clone(),
             Event::StepStarted { index, .. } => {
                 self.current = Some(*index);
+                self.step_began = Some(Instant::now());
                 self.status.clear();
                 self.packages = None;
             }

@@ -10,6 +10,10 @@ use crate::session::Event;
 pub fn start(wizard: &mut Wizard, extent: Extent) -> Option<Effect> {
     let proposal = wizard.proposal.as_mut()?;
     set_extent(proposal, extent);
+    // The review has named the risk, and this is the deliberate choice.
+    if let Extent::Whole = extent {
+        consent::include_key_enrolment(proposal);
+    }
     let has_steps = proposal.has_steps();
     wizard.progress = Progress::starting("Starting");
     wizard.replace(Screen::Progress);
@@ -49,7 +53,11 @@ fn end(wizard: &mut Wizard, ending: Ending) -> Option<Effect> {
         Ending::NeedsConsentAgain(refusal) => ask_again(wizard, refusal),
         Ending::Failed(error) => {
             let has_changed_nothing = wizard.progress.current.is_none();
-            if has_changed_nothing && (only_resolved || error.exit == Exit::Refused) {
+            // An upgrade has no plan to go back to until it is resolved.
+            if has_changed_nothing
+                && !wizard.request.takes_fixes
+                && (only_resolved || error.exit == Exit::Refused)
+            {
                 return offer_another_choice(wizard, error);
             }
             conclude(wizard, Err(error))
@@ -66,12 +74,12 @@ fn finish(wizard: &mut Wizard) -> Option<Effect> {
     let installed = Installed::of(proposal);
     let selection = &installed.selection;
     wizard.ending = (
-        format!("Installed {selection}. It was not verified: run `cuda-wizard verify`."),
+        format!("Installed {selection}. It was not tested yet: run `cuda-wizard verify`."),
         Exit::Cancelled,
     );
     wizard.progress.status = match wizard.verification {
-        Verification::Run => "Verifying".into(),
-        Verification::Skip => "Confirming".into(),
+        Verification::Run => "Testing the GPU".into(),
+        Verification::Skip => "Checking what was installed".into(),
     };
     if wizard.is_leaving {
         return Some(Effect::Quit);
@@ -80,7 +88,6 @@ fn finish(wizard: &mut Wizard) -> Option<Effect> {
 }
 
 fn ask_again(wizard: &mut Wizard, refusal: Error) -> Option<Effect> {
-    consent::include_key_enrolment(wizard.proposal.as_mut()?);
     wizard.ending = (refusal.to_string(), refusal.exit);
     wizard.replace(Screen::Review);
     wizard.notify(Err(

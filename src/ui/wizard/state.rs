@@ -8,6 +8,9 @@ use crossterm::event::KeyEvent;
 
 use super::pairings::PairingRow;
 use super::progress::Progress;
+use super::purposes::{self, PurposeRow};
+use crate::app::overview::{self, Risk};
+use crate::app::status::Status;
 use crate::app::{Context, Installed, Outcome, Proposal, Verification, consent};
 use crate::base::error::{Error, Exit, Result};
 use crate::doctor::{Cause, Diagnosis, Finding};
@@ -16,11 +19,14 @@ use crate::session::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Screen {
-    Machine,
+    /// What the GPU is for.
+    Start,
+    /// The first screen of a machine that is set up.
+    Status,
     PickGpu,
     PickSystem,
     Pairing,
-    Frameworks,
+    Purposes,
     Options,
     Review,
     Doctor,
@@ -34,11 +40,25 @@ pub enum Colour {
     Off,
 }
 
+/// The fonts of the Linux console have few symbols.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Symbols {
+    All,
+    Basic,
+}
+
+/// All that the first screen needs.
+pub struct Found {
+    pub machine: Machine,
+    pub diagnosis: Diagnosis,
+    pub status: Option<Status>,
+}
+
 pub enum Message {
     Key(KeyEvent),
     /// A signal came, or the terminal went.
     Interrupted,
-    Detected(Result<Box<(Machine, Diagnosis)>>),
+    Detected(Result<Box<Found>>),
     Run(Event),
     NotStarted(Error),
     Concluded(Result<Outcome>),
@@ -59,6 +79,7 @@ pub enum Effect {
 pub struct Wizard {
     pub context: Arc<Context>,
     pub colour: Colour,
+    pub symbols: Symbols,
     pub started: Instant,
     pub screen: Screen,
     /// The screens and cursors that Esc goes back through.
@@ -71,8 +92,11 @@ pub struct Wizard {
 
     pub machine: Option<Machine>,
     pub diagnosis: Diagnosis,
-    /// From the command line and the frameworks screen.
+    /// `None` unless the machine is set up.
+    pub status: Option<Status>,
+    /// From the command line.
     pub base: Request,
+    pub purposes: Vec<PurposeRow>,
     pub pairings: Vec<PairingRow>,
     /// `base`, with the chosen pairing and options.
     pub request: Request,
@@ -83,6 +107,9 @@ pub struct Wizard {
     pub outcome: Option<Result<Outcome>>,
     /// Shown until the next key.
     pub notice: Option<Result<String>>,
+    pub is_showing_help: bool,
+    /// The commands of a review, or the log of a run.
+    pub is_showing_detail: bool,
     pub is_leaving: bool,
     /// What to leave in the scrollback, and the exit code, if the wizard ended now.
     pub ending: (String, Exit),
@@ -98,15 +125,18 @@ impl Wizard {
         Self {
             context,
             colour,
+            symbols: Symbols::All,
             started: Instant::now(),
-            screen: Screen::Machine,
+            screen: Screen::Start,
             history: Vec::new(),
             cursor: 0,
             scroll: Cell::new(0),
             typed_ahead: Vec::new(),
             machine: None,
             diagnosis: Diagnosis::default(),
+            status: None,
             base: request.clone(),
+            purposes: Vec::new(),
             pairings: Vec::new(),
             request,
             verification,
@@ -115,9 +145,11 @@ impl Wizard {
             progress: Progress::default(),
             outcome: None,
             notice: None,
+            is_showing_help: false,
+            is_showing_detail: false,
             is_leaving: false,
             ending: (
-                "cuda-wizard: cancelled; nothing was changed.".into(),
+                "You left cuda-wizard, and nothing was changed.".into(),
                 Exit::Cancelled,
             ),
         }
@@ -131,6 +163,7 @@ impl Wizard {
     pub fn replace(&mut self, screen: Screen) {
         self.screen = screen;
         self.cursor = 0;
+        self.is_showing_detail = false;
         self.scroll.set(0);
     }
 
@@ -139,6 +172,24 @@ impl Wizard {
             self.replace(screen);
             self.cursor = cursor;
         }
+    }
+
+    pub fn risks(&self) -> Vec<Risk> {
+        let proposal = self
+            .proposal
+            .as_ref()
+            .filter(|proposal| !proposal.job.is_another_machine);
+        proposal.map(overview::risks).unwrap_or_default()
+    }
+
+    /// Judges the rows of the first screen again.
+    pub fn refresh_purposes(&mut self) {
+        self.purposes = match &self.machine {
+            Some(machine) if !self.lacks_gpu() && !self.lacks_system() => {
+                purposes::rows(&self.context.catalog, machine, &self.base)
+            }
+            _ => Vec::new(),
+        };
     }
 
     pub fn selection(&self) -> Option<&Selection> {
@@ -164,10 +215,11 @@ impl Wizard {
 
     pub fn lacks_system(&self) -> bool {
         self.base.prefix.is_none()
-            && self
-                .machine
-                .as_ref()
-                .is_some_and(|machine| machine.supported_repository(&self.context.catalog).is_err())
+            && self.machine.as_ref().is_some_and(|machine| {
+                machine
+                    .repository_to_plan_for(&self.context.catalog)
+                    .is_err()
+            })
     }
 
     pub fn notify(&mut self, notice: Result<String>) -> Option<Effect> {

@@ -1,27 +1,15 @@
 //! Where each message goes.
 
 use super::progress::Progress;
-use super::state::{Effect, Message, Screen, Wizard};
+use super::state::{Effect, Found, Message, Screen, Wizard};
 use super::{keys, run};
 use crate::base::error::Exit;
-
-/// Never as far as Install: that takes a key pressed while the plan is on the screen.
-const KEYS_AHEAD: usize = 3;
 
 pub fn update(wizard: &mut Wizard, message: Message) -> Option<Effect> {
     match message {
         Message::Key(key) => keys::press(wizard, key),
         Message::Interrupted => wizard.leave(),
-        Message::Detected(Ok(found)) => {
-            let (machine, diagnosis) = *found;
-            wizard.machine = Some(machine);
-            wizard.diagnosis = diagnosis;
-            let typed = std::mem::take(&mut wizard.typed_ahead);
-            typed
-                .into_iter()
-                .take(KEYS_AHEAD)
-                .find_map(|key| keys::press(wizard, key))
-        }
+        Message::Detected(Ok(found)) => open_first_screen(wizard, *found),
         Message::Detected(Err(error)) => run::conclude(wizard, Err(error)),
         Message::Concluded(outcome) => run::conclude(wizard, outcome),
         Message::Run(event) => run::follow(wizard, event),
@@ -37,4 +25,42 @@ pub fn update(wizard: &mut Wizard, message: Message) -> Option<Effect> {
         }
         Message::Saved(Err(error)) => wizard.notify(Err(error)),
     }
+}
+
+fn open_first_screen(
+    wizard: &mut Wizard,
+    Found {
+        machine,
+        diagnosis,
+        status,
+    }: Found,
+) -> Option<Effect> {
+    let base = &wizard.base;
+    let asks_for_something = base.names_versions()
+        || base.only_driver
+        || base.driver.is_some()
+        || base.prefix.is_some()
+        || !base.components.is_empty()
+        || !base.parts.is_empty();
+    wizard.status = status.filter(|_| !asks_for_something && !machine.is_another_machine);
+    wizard.machine = Some(machine);
+    wizard.diagnosis = diagnosis;
+    wizard.refresh_purposes();
+    wizard.replace(if wizard.status.is_some() {
+        Screen::Status
+    } else {
+        Screen::Start
+    });
+    if wizard.status.is_some() {
+        wizard.ending.1 = Exit::Done;
+    }
+
+    // To install takes a key that is pressed while the plan is on the screen.
+    for key in std::mem::take(&mut wizard.typed_ahead) {
+        if wizard.screen != Screen::Start {
+            break;
+        }
+        keys::press(wizard, key);
+    }
+    None
 }

@@ -91,6 +91,15 @@ def add_commands(kernel: str, secure_boot: bool) -> None:
     write("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", bytes([6, 0, 0, 0, secure_boot]))
 
 
+def add_docker(is_busy: bool) -> None:
+    """Its one container, if it has one, stops when the daemon restarts."""
+    write("/run/lab/containers", "0123456789ab\n" if is_busy else "")
+    write("/run/docker.pid", "700")
+    write("/usr/bin/docker", '#!/bin/sh\n[ "$*" = "ps -q" ] && cat /run/lab/containers\n', 0o755)
+    with open("/usr/local/bin/systemctl", "a") as systemctl:
+        systemctl.write('case "$*" in *restart\\ docker) : > /run/lab/containers; echo $$ > /run/docker.pid ;; esac\n')
+
+
 def add_gpus(gpus: list[Gpu], bound: str | None) -> None:
     Path("/sys/bus/pci/devices").mkdir(parents=True)
     for bus, gpu in enumerate(gpus, 1):
@@ -139,6 +148,8 @@ def become_dnf(major: str, vendor: str) -> None:
         repo_file("baseos", "https://distro.lab/baseos", "file:///site/distro.asc")
         + repo_file(builder, "https://distro.lab/crb", "file:///site/distro.asc", enabled=0),
     )
+    if vendor == "amzn":
+        write("/etc/yum.repos.d/amazon.repo", repo_file("amazonlinux", "https://distro.lab/amazon", "file:///site/distro.asc"))
     sh(f"rpm -i /site/www/baseos/lab-release-{major}-1.x86_64.rpm")
 
 
@@ -217,6 +228,8 @@ def main() -> None:
     parser.add_argument("--driver")
     parser.add_argument("--connection-rate", default="0")
     parser.add_argument("--link-rate")
+    parser.add_argument("--kernel")
+    parser.add_argument("--docker", choices=["idle", "busy"])
     parser.add_argument("--real-metadata", choices=["ahead", "level", "behind"])
     for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins", "--real-dkms"):
         parser.add_argument(flag, action="store_true")
@@ -226,6 +239,7 @@ def main() -> None:
     shutil.copy("/given/os-release", "/usr/lib/os-release")
     system = System.given()
     kernel = real_dkms.kernel() if options.real_dkms else KERNELS["debian" if system.id == "debian" else system.kind]
+    kernel = options.kernel or kernel
     rows = (line.split("\t") for line in Path("/given/gpus.tsv").read_text().splitlines() if not line.startswith("#"))
     known = {row[0]: Gpu(*row) for row in rows}
     gpus = [known.get(device, Gpu(device, "13.0", "Graphics Device")) for device in options.gpu]
@@ -233,6 +247,8 @@ def main() -> None:
     serve(options)
     set_kernel(kernel)
     add_commands(kernel, options.secure_boot)
+    if options.docker:
+        add_docker(options.docker == "busy")
     add_gpus(gpus, "nvidia" if options.driver else "nouveau" if options.nouveau else None)
     if system.kind == "rpm":
         become_dnf(system.rhel_major, system.id)

@@ -4,13 +4,19 @@ from nvidia import module, ubuntu_style_driver
 from packages import Package, numbers, repo_file
 
 KERNELS = {"deb": "6.8.0-45-generic", "debian": "6.1.0-26-amd64", "rpm": "5.14.0-427.el9.x86_64"}
+AMAZON_KERNELS = {
+    "kernel": "6.1.150-174.273.amzn2023.x86_64",
+    "kernel6.12": "6.12.40-64.114.amzn2023.x86_64",
+    "kernel6.18": "6.18.8-9.213.amzn2023.x86_64",
+}
 
 
 def common_debs() -> list[Package]:
-    names = "build-essential make mokutil gnupg wget gcc g++ gdm3 infiniband-diags".split()
+    names = "build-essential make mokutil gnupg wget gcc g++ gdm3 infiniband-diags git cmake zstd  libssl-dev".split()
     names += "libfreeimage-dev freeglut3-dev libx11-dev libxmu-dev libxi-dev libglu1-mesa libglu1-mesa-dev".split()
     names += [f"{compiler}-{major}" for compiler in ("gcc", "g++") for major in range(9, 15)]
-    return [Package(name, "1-1") for name in names]
+    # The system's real python3 refuses an older python3-dev.
+    return [Package("python3-dev", "3.99-1"), *(Package(name, "1-1") for name in names)]
 
 
 def kernel_images(kernel: str, flavour: str, version: str = "1-1") -> list[Package]:
@@ -52,7 +58,7 @@ def distro_debs() -> list[Package]:
 def distro_rpms() -> list[Package]:
     kernel = KERNELS["rpm"]
     names = "gcc gcc-c++ make zlib kernel-headers dnf-plugins-core mokutil curl ca-certificates freeimage-devel gcc-toolset-11 gcc-toolset-13"
-    names += " selinux-policy-targeted"
+    names += " selinux-policy-targeted git cmake zstd openssl-devel python3-devel"
     return [
         *(Package(n, "1-1") for n in names.split()),
         Package("python3-dnf-plugin-versionlock", "1-1", provides=["dnf-command(versionlock)"]),
@@ -72,3 +78,13 @@ def distro_rpms() -> list[Package]:
             for v in (8, 9, 10)
         ),
     ]
+
+
+def amazon_rpms() -> list[Package]:
+    """Each kernel series has packages of its own names, and DKMS needs no other repository."""
+    packages = [Package("dkms", "3.2.1-1")]
+    for name, kernel in AMAZON_KERNELS.items():
+        version = kernel.removesuffix(".x86_64")
+        packages.append(Package(f"{name}-devel", version, post=f"mkdir -p /lib/modules/{kernel}/build"))
+        packages += [Package(f"{name}-{part}", version) for part in ("headers", "modules-extra", "modules-extra-common")]
+    return packages

@@ -16,7 +16,7 @@ class System:
     def given() -> "System":
         lines = Path("/given/os-release").read_text().replace('"', "").splitlines()
         fields = dict(line.split("=", 1) for line in lines if "=" in line)
-        major = fields.get("PLATFORM_ID", "").partition("platform:el")[2]
+        major = fields.get("PLATFORM_ID", "").replace("al2023", "el9").partition("platform:el")[2]
         return System(fields.get("ID", ""), fields.get("VERSION_ID", ""), major)
 
     @property
@@ -26,7 +26,7 @@ class System:
     @property
     def directory(self) -> str:
         """Its name on NVIDIA's server."""
-        return f"rhel{self.rhel_major}" if self.rhel_major else self.id + self.version.replace(".", "")
+        return f"rhel{self.rhel_major}" if self.rhel_major and self.id != "amzn" else self.id + self.version.replace(".", "")
 
     @property
     def nvidia_folder(self) -> Path:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import components
 import real_nvidia
 from driver_files import with_nvml, with_placeholder_build
 from packages import Kind, Package, gpg, numbers
@@ -58,7 +59,10 @@ DIRECTORIES = {
     "rhel8": Directory("D42D0685", ((11, 7), (13, 5)), ((9, 4), (9, 28)), (560, 620)),
     "rhel9": Directory("D42D0685", ((11, 7), (13, 5)), ((9, 4), (9, 28)), (560, 620)),
     "rhel10": Directory("CDF6BA43", ((13, 0), (13, 5)), ((9, 13), (9, 28)), (580, 620)),
+    "amzn2023": Directory("D42D0685", ((12, 6), (13, 5)), ((0, 0), (0, 0)), (560, 620)),
 }
+# Only the meta packages really have the update's version. One package here has numbers of its own, as all others do.
+NVRTC = {"12.6.1": "12.6.68", "12.6.3": "12.6.85"}
 
 
 def toolkit(release: str, kind: Kind) -> list[Package]:
@@ -90,6 +94,9 @@ def toolkit(release: str, kind: Kind) -> list[Package]:
     made = {
         name: Package(f"{name}-{s}", version, [f"{d}-{s} >= {release}" for d in needs]) for name, needs in graph.items()
     }
+    if release in NVRTC:
+        made["cuda-nvrtc"].version = f"{NVRTC[release]}-1"
+        made["cuda-libraries"].depends[1] = f"cuda-nvrtc-{s} >= {NVRTC[release]}"
     if s == "13-3":
         made[cccl].obsoletes = [f"cuda-cccl-12-{n}" for n in range(10)]
     made["cuda"].depends.append("nvidia-open")
@@ -271,7 +278,7 @@ def rpm_driver(upstream: str) -> Iterator[Package]:
 
 
 def kind_of(name: str) -> Kind:
-    return "rpm" if name.startswith("rhel") else "deb"
+    return "rpm" if name.startswith(("rhel", "amzn")) else "deb"
 
 
 def nvidia_packages(name: str, standing: str = "") -> tuple[list[Package], str]:
@@ -283,13 +290,14 @@ def nvidia_packages(name: str, standing: str = "") -> tuple[list[Package], str]:
     packages += [p for v in CUDNN if directory.cudnn[0] <= numbers(v) <= directory.cudnn[1] for p in cudnn9(v, kind)]
     if name in ("ubuntu2004", "ubuntu2204", "rhel8", "rhel9"):
         packages += cudnn8(kind)
+    packages += components.in_directory(name, kind)
     if kind == "deb":
         packages.append(keyring_package(name))
     if standing:
         packages += real_nvidia.companions(name)
     releases = driver_releases(name, standing)
     packages += [package for release in releases.values() for package in release]
-    has_streams = name in ("rhel8", "rhel9")
+    has_streams = name in ("rhel8", "rhel9", "amzn2023")
     return packages, streams(releases, rolling_keeps_old_branches=not standing) if has_streams else ""
 
 

@@ -5,15 +5,16 @@ import json
 import shutil
 from pathlib import Path
 
+import components
 import real_debian
 import real_ubuntu
-from distro import distro_debs, distro_rpms
+from distro import amazon_rpms, distro_debs, distro_rpms
 from nvidia import DIRECTORIES, HOST, kind_of, nvidia_packages
 from packages import DEBIAN, EPEL, NVIDIA, ROCKY, SITE, UBUNTU, Package, gpg, repo_file, sh
 from publishing import publish
 from real_nvidia import NEWEST_580
 
-HOSTS = [HOST, "dl.fedoraproject.org", "distro.lab", "mirror.lab"]
+HOSTS = [HOST, components.SITE_HOST, "dl.fedoraproject.org", "distro.lab", "mirror.lab"]
 # A lab links the ones that it was asked for into its server's root.
 VARIANTS = SITE / "variants"
 WITH_REAL_METADATA = ["ubuntu2204", "ubuntu2404", "debian12", "debian13", "rhel9", "rhel10"]
@@ -62,6 +63,15 @@ def publish_nvidia(folder: Path, name: str, standing: str = "") -> None:
         (folder / f"cuda-{name}.repo").write_text(repo_file(f"cuda-{name}-x86_64", url, f"{url}/{key}"))
 
 
+def publish_container_toolkit() -> None:
+    site = SITE / "www/libnvidia-container"
+    packages = [package for release in components.IN_OWN_REPOSITORY for package in components.container_toolkit(release)]
+    publisher = NVIDIA._replace(origin=f"https://{components.SITE_HOST}/libnvidia-container/stable", label="NVIDIA CORPORATION")
+    publish(site / "stable/deb/amd64", packages, "deb", publisher)
+    publish(site / "stable/rpm/x86_64", packages, "rpm", publisher)
+    shutil.copy(SITE / "nvidia.asc", site / "gpgkey")
+
+
 def publish_distributions() -> None:
     for publisher in (UBUNTU, DEBIAN):
         publish(VARIANTS / publisher.origin, distro_debs(), "deb", publisher)
@@ -71,6 +81,7 @@ def publish_distributions() -> None:
     for release in real_debian.DKMS:
         publish(VARIANTS / f"debian{release}/distribution", real_debian.packages(release), "deb", DEBIAN)
     publish(SITE / "www/baseos", distro_rpms(), "rpm", ROCKY)
+    publish(SITE / "www/amazon", amazon_rpms(), "rpm", ROCKY)
     publish(SITE / "www/crb", [Package("crb-placeholder", "1-1")], "rpm", ROCKY)
     publish(SITE / "www/epel", [Package("dkms", "3.2.1-1")], "rpm", EPEL)
     epel = SITE / "www/pub/epel"
@@ -87,6 +98,7 @@ def main() -> None:
     for name in WITH_REAL_METADATA:
         for standing in NEWEST_580 if name.startswith("ubuntu") else ["ahead"]:
             publish_nvidia(VARIANTS / name / standing, name, standing)
+    publish_container_toolkit()
     publish_distributions()
     pins = {
         "fingerprint": fingerprint(NVIDIA.signer),

@@ -23,7 +23,7 @@ def kinds_for(step: dict[str, Any]) -> list[tuple[str, bool]]:
             return [*at_start, ("command", False), ("server", False), *inside]
         case "refresh" | "select_stream":
             return [*at_start, ("command", False), ("server", False)]
-        case "run" | "activate" | "switch_repository":
+        case "run" | "restart_docker" | "start_service" | "activate" | "switch_repository":
             return [*at_start, ("command", False)]
         case "unpack":
             return [*at_start, ("server", False), *[("disk", True), ("kill", True)] * 4]

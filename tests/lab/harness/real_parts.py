@@ -81,6 +81,35 @@ def cudnn() -> Path:
     return cached("cudnn-9.5.0", make)
 
 
+def nccl_header() -> Path:
+    """The folder of nccl.h."""
+
+    def make(folder: Path) -> None:
+        fetch("NCCL", sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir", "--only-binary=:all:",
+              "--dest", folder, "nvidia-nccl-cu12==2.23.4")  # fmt: skip
+        [wheel] = folder.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            (folder / "nccl.h").write_bytes(archive.read("nvidia/nccl/include/nccl.h"))
+        wheel.unlink()
+
+    return cached("nccl-2.23.4", make)
+
+
+def cublas() -> Path:
+    """The same as NVIDIA's archive of it, without the static libraries."""
+
+    def make(folder: Path) -> None:
+        wheel = folder / "wheel"
+        fetch("cuBLAS", sys.executable, "-m", "pip", "install", "--no-deps", "--no-cache-dir", "--target", wheel, "nvidia-cublas-cu12==12.6.4.1")
+        for part in ("include", "lib"):
+            shutil.move(wheel / "nvidia/cublas" / part, folder / part)
+        shutil.rmtree(wheel)
+        for library in list(folder.glob("lib/*.so.12")):
+            library.with_suffix("").symlink_to(library.name)
+
+    return cached("cublas-12.6", make)
+
+
 def ptxas(wheel: str) -> Path:
     """The assembler in one of NVIDIA's nvcc wheels."""
 
@@ -136,6 +165,12 @@ def trees() -> Path:
             library.with_suffix("").symlink_to(library.name)
 
     return cached("trees-1", make)
+
+
+def archives_with_cublas() -> Path:
+    """The same server with cuBLAS and no cuDNN, as release 12.4, which Ubuntu 24.04 has no packages of."""
+    parts = {name: trees() / name for name in ("cuda_nvcc", "cuda_cudart")} | {"libcublas": cublas()}
+    return cached("archives-cublas-1", lambda folder: pack(folder, "cuda", "12.4.1", "12.6.85", parts))
 
 
 def archives() -> Path:

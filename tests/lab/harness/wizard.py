@@ -2,15 +2,12 @@
 
 from .terminal import ENTER, Terminal
 
-# A phrase from each screen before the review.
-SCREENS = ["Driver", "Choose CUDA and cuDNN", "←→ change"]
-REVIEW = "Save script"
+REVIEW = "Commands"
 
 
 def go_to_the_review(terminal: Terminal) -> None:
-    for phrase in SCREENS:
-        terminal.wait_for(phrase)
-        terminal.type(ENTER)
+    terminal.wait_for("What is the GPU for?")
+    terminal.type(ENTER)
     terminal.wait_for(REVIEW)
 
 
@@ -20,7 +17,7 @@ def accept_everything(terminal: Terminal) -> None:
 
 
 def leave_the_result(terminal: Terminal) -> None:
-    terminal.wait_for("Enter or q")
+    terminal.wait_for("Back to the start")
     assert "Installed" in terminal.text
     terminal.type("q")
     terminal.finish(0)

@@ -14,7 +14,7 @@ pub fn draw(page: &mut Page) {
     } else {
         text::count(problems.len(), "problem")
     };
-    page.heading(&format!("Doctor found {count}"), "");
+    page.heading(&format!("Found {count}"), "");
     page.buttons();
     let mut lines = Lines::new();
     for finding in problems {
@@ -32,7 +32,10 @@ pub fn draw(page: &mut Page) {
     }
     for install in &diagnosis.other_installs {
         lines.extend(page.prose(
-            &format!("{}: not the wizard's. To remove it:", install.what),
+            &format!(
+                "{} was not installed by cuda-wizard. To remove it:",
+                install.what
+            ),
             Style::new(),
         ));
         lines.extend(

@@ -1,13 +1,14 @@
 //! The frame around every screen: where you are above, the keys below.
 
 mod doctor;
+mod help;
 mod lists;
-mod machine;
 mod options;
 mod pairing;
 mod progress;
 mod result;
 mod review;
+mod start;
 mod widgets;
 
 use ratatui::Frame;
@@ -17,15 +18,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 use widgets::{ACCENT, Page};
 
-use super::state::{Colour, Screen, Wizard};
+use super::state::{Colour, Screen, Symbols, Wizard};
 
 /// Longer lines than this are hard to read.
 const MAX_SIZE: (u16, u16) = (112, 42);
 const MIN_SIZE: (u16, u16) = (40, 12);
-const WIDTH_FOR_ALL_STAGES: u16 = 76;
-const STAGES: [&str; 6] = [
-    "Machine", "Pairing", "Options", "Review", "Progress", "Result",
-];
+const WIDTH_FOR_ALL_STAGES: u16 = 56;
+const STAGES: [&str; 4] = ["Choose", "Review", "Install", "Result"];
 
 pub fn draw(frame: &mut Frame, wizard: &Wizard) {
     let area = frame
@@ -46,11 +45,33 @@ pub fn draw(frame: &mut Frame, wizard: &Wizard) {
     fill(&mut page);
     page.render(frame);
     frame.render_widget(keys(wizard), footer);
-    if wizard.colour == Colour::Off {
-        for cell in &mut frame.buffer_mut().content {
+    for cell in &mut frame.buffer_mut().content {
+        if wizard.colour == Colour::Off {
             cell.fg = Color::Reset;
         }
+        if wizard.symbols == Symbols::Basic
+            && let Some(basic) = basic_symbol(cell.symbol())
+        {
+            cell.set_symbol(basic);
+        }
     }
+}
+
+/// For those that the Linux console's fonts may lack.
+fn basic_symbol(symbol: &str) -> Option<&'static str> {
+    Some(match symbol {
+        "╭" => "┌",
+        "╮" => "┐",
+        "╰" => "└",
+        "╯" => "┘",
+        "▸" | "›" => ">",
+        "✓" => "+",
+        "✗" => "x",
+        "⠋" | "⠴" => "/",
+        "⠙" | "⠦" => "-",
+        "⠸" | "⠇" => "\\",
+        _ => return None,
+    })
 }
 
 fn border(screen: Screen, area: Rect) -> Block<'static> {
@@ -64,8 +85,10 @@ fn border(screen: Screen, area: Rect) -> Block<'static> {
 
 fn fill(page: &mut Page) {
     match page.wizard.screen {
-        Screen::Machine => machine::draw(page),
-        Screen::PickGpu | Screen::PickSystem | Screen::Frameworks => lists::draw(page),
+        _ if page.wizard.is_showing_help => help::draw(page),
+        Screen::Start => start::draw(page),
+        Screen::Status => start::draw_status(page),
+        Screen::PickGpu | Screen::PickSystem | Screen::Purposes => lists::draw(page),
         Screen::Pairing => pairing::draw(page),
         Screen::Options => options::draw(page),
         Screen::Review => review::draw(page),
@@ -77,12 +100,10 @@ fn fill(page: &mut Page) {
 
 fn stages(screen: Screen, area: Rect) -> Line<'static> {
     let current = match screen {
-        Screen::Machine | Screen::PickGpu | Screen::PickSystem | Screen::Doctor => 0,
-        Screen::Pairing | Screen::Frameworks => 1,
-        Screen::Options => 2,
-        Screen::Review => 3,
-        Screen::Progress => 4,
-        Screen::Result => 5,
+        Screen::Review => 1,
+        Screen::Progress => 2,
+        Screen::Result => 3,
+        _ => 0,
     };
     if area.width < WIDTH_FOR_ALL_STAGES {
         let name = format!("{} ", STAGES[current]);
@@ -102,41 +123,13 @@ fn stages(screen: Screen, area: Rect) -> Line<'static> {
 }
 
 fn keys(wizard: &Wizard) -> Line<'static> {
-    let keys: &[(&str, &str)] = match wizard.screen {
-        Screen::Machine => &[("↑↓", "move"), ("Enter", "choose"), ("q", "quit")],
-        Screen::Options => &[
-            ("↑↓", "move"),
-            ("←→", "change"),
-            ("Enter", "choose"),
-            ("Esc", "back"),
-            ("q", "quit"),
-        ],
-        Screen::Review | Screen::Doctor => &[
-            ("↑↓", "scroll"),
-            ("←→", "move"),
-            ("Enter", "choose"),
-            ("Esc", "back"),
-            ("q", "quit"),
-        ],
-        Screen::Progress => &[("↑↓", "scroll the log"), ("q", "stop safely")],
-        Screen::Result if wizard.cursor == 0 => {
-            &[("↑↓", "scroll"), ("←→", "move"), ("Enter or q", "quit")]
-        }
-        Screen::Result => &[
-            ("↑↓", "scroll"),
-            ("←→", "move"),
-            ("Enter", "choose"),
-            ("q", "quit"),
-        ],
-        _ => &[
-            ("↑↓", "move"),
-            ("Enter", "choose"),
-            ("Esc", "back"),
-            ("q", "quit"),
-        ],
+    let keys = if wizard.is_showing_help {
+        vec![("Any key", "closes the help")]
+    } else {
+        help::keys(wizard)
     };
     Line::from_iter(
         keys.iter()
-            .flat_map(|(key, meaning)| [format!("   {key}").bold(), format!(" {meaning}").dim()]),
+            .flat_map(|(key, meaning)| [format!("  {key}").bold(), format!(" {meaning}").dim()]),
     )
 }

@@ -1,9 +1,6 @@
 //! The options, with their sizes.
 
-use ratatui::style::Stylize;
-use ratatui::text::Line;
-
-use super::widgets::{Page, TROUBLE};
+use super::widgets::Page;
 
 pub fn draw(page: &mut Page) {
     let proposal = page.wizard.proposal.as_ref();
@@ -15,15 +12,4 @@ pub fn draw(page: &mut Page) {
         &chosen.unwrap_or("These options do not go together.".into()),
     );
     page.menu();
-    if let Some(job) = proposal
-        .map(|proposal| &proposal.job)
-        .filter(|job| job.plan.needs_console)
-    {
-        let steps = job.machine.enrolment_steps(&page.wizard.context.catalog);
-        page.top.push(Line::default());
-        page.top.extend(page.marked(
-            "! ".fg(TROUBLE).bold(),
-            &format!("Secure Boot is on. After the install, {steps}. That needs the console; SSH cannot reach it."),
-        ));
-    }
 }

@@ -1,7 +1,6 @@
 //! The pairings, with why the one under the cursor does or does not fit.
 
 use ratatui::style::Stylize;
-use ratatui::text::Line;
 
 use super::super::choices::under_cursor;
 use super::super::pairings::RowKind;
@@ -9,7 +8,7 @@ use super::widgets::{ACCENT, Lines, Page};
 use crate::base::text;
 use crate::ui::wizard::choices::Choice;
 
-/// Enough for most explanations, so that the list seldom jumps as the cursor moves.
+/// Enough for most explanations.
 const DETAIL_HEIGHT: usize = 5;
 
 pub fn draw(page: &mut Page) {
@@ -20,11 +19,7 @@ pub fn draw(page: &mut Page) {
     if page.bottom.is_empty() {
         page.bottom = details(page);
     }
-    page.bottom.resize(
-        page.bottom.len().clamp(DETAIL_HEIGHT, 2 * DETAIL_HEIGHT),
-        Line::default(),
-    );
-    page.bottom.insert(0, "─".repeat(page.width()).dim().into());
+    page.rule_above_bottom(DETAIL_HEIGHT);
     page.menu();
 }
 
@@ -32,7 +27,7 @@ fn details(page: &Page) -> Lines {
     let Some(Choice::Pairing(index)) = under_cursor(page.wizard) else {
         return page.marked(
             "  ".into(),
-            "Name PyTorch, TensorFlow or others, and get what they need.",
+            "You can see that plan and save it as a script.",
         );
     };
     let row = &page.wizard.pairings[index];

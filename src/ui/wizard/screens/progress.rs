@@ -5,8 +5,9 @@ use ratatui::text::Line;
 
 use super::widgets::{ACCENT, Page, spinner};
 use crate::base::text;
-use crate::steps::Step;
+use crate::steps::{Action, Step};
 use crate::ui::wizard::progress::Progress;
+use std::time::Duration;
 
 pub fn draw(page: &mut Page) {
     let wizard = page.wizard;
@@ -22,16 +23,50 @@ pub fn draw(page: &mut Page) {
         page.top
             .extend(page.marked(spinner(wizard), &progress.status));
     }
+    page.buttons();
     draw_steps(page, steps);
     page.top.push(Line::default());
     page.top.push(download_bar(page).unwrap_or_default());
     page.top.push(packages_bar(page).unwrap_or_default());
-    draw_log(page);
+    if wizard.is_showing_detail {
+        draw_log(page);
+    } else {
+        draw_signs_of_life(page, steps);
+    }
+}
+
+/// A module's build prints nothing for minutes, so the time is shown too.
+fn draw_signs_of_life(page: &mut Page, steps: &[Step]) {
+    let progress = &page.wizard.progress;
+    let (Some(current), Some(began)) = (
+        progress.current.filter(|_| progress.finished < steps.len()),
+        progress.step_began,
+    ) else {
+        return;
+    };
+    let elapsed = humantime::format_duration(Duration::from_secs(began.elapsed().as_secs()));
+    let is_driver = matches!(&steps[current].action, Action::Transact(transaction) if transaction.driver_branch.is_some());
+    let patience = if is_driver {
+        " Building the driver's module can take several minutes."
+    } else {
+        ""
+    };
+    page.top.push(Line::default());
+    page.top.extend(page.marked(
+        "".into(),
+        &format!("This step has run for {elapsed}.{patience}"),
+    ));
+    page.top.extend(
+        progress
+            .log
+            .back()
+            .map(|line| Line::from(text::printable(line)).dim()),
+    );
 }
 
 fn title(progress: &Progress, steps: &[Step]) -> String {
     if progress.is_cancelling {
-        return "Stopping".into();
+        return "Stopping as soon as it is safe".into();
     }
     match progress.current {
         Some(current) if progress.finished < steps.len() => {
@@ -41,10 +76,14 @@ fn title(progress: &Progress, steps: &[Step]) -> String {
     }
 }
 
-/// In half of the room, with the current step in the middle.
+/// In at most half of the room, with the current step in the middle.
 fn draw_steps(page: &mut Page, steps: &[Step]) {
     let progress = &page.wizard.progress;
-    let height = (page.room() / 2).max(1);
+    let height = if page.wizard.is_showing_detail {
+        1
+    } else {
+        (page.room() / 2).max(1)
+    };
     let first = progress
         .finished
         .saturating_sub(height / 2)

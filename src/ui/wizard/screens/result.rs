@@ -13,7 +13,7 @@ pub fn draw(page: &mut Page) {
     let lines = match &page.wizard.outcome {
         Some(Ok(outcome)) => of_outcome(page, outcome),
         Some(Err(error)) => {
-            page.heading("It did not finish", "");
+            page.heading("The run did not finish", "");
             page.error(error)
         }
         None => Vec::new(),
@@ -39,12 +39,26 @@ fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
         lines.extend(of_check(page, check));
     }
     if !outcome.next_steps.is_empty() {
-        lines.extend([Line::default(), "What next".bold().into()]);
+        lines.extend([Line::default(), "What to do next".bold().into()]);
         lines.extend(
             outcome
                 .next_steps
                 .iter()
                 .flat_map(|step| page.marked("→ ".fg(ACCENT), step)),
+        );
+    }
+    if !outcome.commands.is_empty() {
+        lines.extend([
+            Line::default(),
+            "Then run these. They stay on the terminal when you quit, to copy."
+                .bold()
+                .into(),
+        ]);
+        lines.extend(
+            outcome
+                .commands
+                .iter()
+                .flat_map(|command| page.marked("$ ".fg(ACCENT), command)),
         );
     }
     lines

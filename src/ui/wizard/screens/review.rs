@@ -1,90 +1,113 @@
-//! The exact commands, before anything runs.
+//! The plan before anything runs: a summary, or on one key the exact commands.
 
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use super::widgets::{ACCENT, Lines, Page, wrap_or_cut};
-use crate::app::Proposal;
-use crate::base::text;
+use super::super::choices::run_label;
+use super::widgets::{ACCENT, Lines, Page, TROUBLE, wrap_or_cut};
+use crate::app::{Proposal, overview};
+
 use crate::export;
-use crate::session::Resolved;
 use crate::steps::{Plan, Step};
 
-const LONGEST_WITHOUT_CONTENTS: usize = 3;
-
 pub fn draw(page: &mut Page) {
-    let Some(proposal) = &page.wizard.proposal else {
+    let wizard = page.wizard;
+    let Some(proposal) = &wizard.proposal else {
         return;
     };
-    let plan = &proposal.job.plan;
-    let title = if plan.steps.is_empty() {
-        "Review: nothing to do".into()
-    } else {
-        format!("Review: {}", text::count(plan.steps.len(), "step"))
-    };
-    page.heading(
-        &title,
-        &proposal
-            .selection
-            .as_ref()
-            .map_or(proposal.title.clone(), ToString::to_string),
-    );
-    page.buttons();
-
-    let mut lines = overview(page, proposal);
-    for (number, step) in (1..).zip(&plan.steps) {
-        if !lines.is_empty() {
-            lines.push(Line::default());
+    let title = match (&proposal.selection, proposal.has_steps()) {
+        (Some(_), false) if wizard.request.takes_fixes => "No newer fixes were found".into(),
+        (Some(_), false) => "This machine has all of it already".into(),
+        (None, false) => "There is nothing to do".into(),
+        (Some(selection), true) if wizard.request.names_a_purpose() => {
+            format!("The plan {}", selection.reason)
         }
-        lines.extend(step_heading(page, number, step));
-        lines.extend(commands(page, plan, step));
-    }
+        (_, true) => "The plan".into(),
+    };
+    page.heading(&title, "");
+    draw_risks(page);
+    page.buttons();
+    let lines = if wizard.is_showing_detail {
+        all_commands(page, &proposal.job.plan)
+    } else {
+        summary(page, proposal)
+    };
     page.scrolled(lines);
 }
 
-/// What could surprise comes first, since a small window shows no more.
-fn overview(page: &Page, proposal: &Proposal) -> Lines {
-    let plan = &proposal.job.plan;
-    let mut removes = Vec::new();
-    let mut installs = Vec::new();
-    for transaction in plan.transactions() {
-        removes.extend(transaction.remove.clone());
-        removes.extend(transaction.may_remove.clone());
-        installs.extend(crate::packages::syntax(plan.manager).specs(transaction));
+/// Beside the buttons, where they cannot scroll out of sight.
+fn draw_risks(page: &mut Page) {
+    let risks = page.wizard.risks();
+    for risk in &risks {
+        page.bottom
+            .extend(page.marked("! ".fg(TROUBLE).bold(), &risk.to_string()));
     }
-    let mut blocks = vec![
-        packages(page, "Removes   ", &removes),
-        notes(page, proposal),
-        contents(page, plan),
-        packages(page, "Installs  ", &installs),
-    ];
-    blocks.retain(|block| !block.is_empty());
-    blocks.join(&Line::default())
+    if !risks.is_empty() {
+        let how = format!(
+            "To accept that, press → to move to {}, then Enter.",
+            run_label(page.wizard)
+        );
+        page.bottom.extend(
+            page.marked("  ".into(), &how)
+                .into_iter()
+                .map(Stylize::bold),
+        );
+    }
 }
 
-fn packages(page: &Page, label: &'static str, names: &[String]) -> Lines {
-    if names.is_empty() {
-        return Vec::new();
+fn summary(page: &Page, proposal: &Proposal) -> Lines {
+    let row = |label: &str, value: &str| page.marked(format!("{label:10}").dim(), value);
+    let mut lines = Lines::new();
+    for (index, change) in overview::changes(proposal).iter().enumerate() {
+        lines.extend(row(if index == 0 { "Steps" } else { "" }, change));
     }
-    page.marked(label.dim(), &names.join(" "))
+    if proposal.has_steps() {
+        let removals = overview::removals(proposal);
+        lines.extend(row(
+            "Removes",
+            &if removals.is_empty() {
+                "No package".into()
+            } else {
+                removals.join(" ")
+            },
+        ));
+        if proposal.selection.is_some() {
+            let sizes = overview::sizes(&page.wizard.context.catalog, proposal);
+            lines.extend(row("Download", &sizes.download));
+            lines.extend(row("Disk", &sizes.disk));
+        }
+        lines.extend(row("Reboot", overview::reboot(proposal)));
+        lines.push(Line::default());
+    }
+    if proposal
+        .selection
+        .as_ref()
+        .is_some_and(|selection| !selection.commands().is_empty())
+    {
+        lines.extend(page.marked(
+            "· ".dim(),
+            "At the end you get the commands that install the program itself.",
+        ));
+    }
+    lines.extend(
+        proposal
+            .job
+            .plan
+            .notes
+            .iter()
+            .flat_map(|note| page.marked("· ".dim(), note)),
+    );
+    lines
 }
 
-fn notes(page: &Page, proposal: &Proposal) -> Lines {
-    let resolved = proposal.resolved.iter().flat_map(Resolved::summary);
-    resolved
-        .chain(proposal.job.plan.notes.clone())
-        .flat_map(|note| page.marked("· ".dim(), &note))
-        .collect()
-}
-
-fn contents(page: &Page, plan: &Plan) -> Lines {
-    if plan.steps.len() <= LONGEST_WITHOUT_CONTENTS {
-        return Vec::new();
-    }
+fn all_commands(page: &Page, plan: &Plan) -> Lines {
+    let of_step =
+        |(number, step)| [step_heading(page, number, step), commands(page, plan, step)].concat();
     (1..)
         .zip(&plan.steps)
-        .flat_map(|(number, step)| page.marked(format!("{number:2}. ").fg(ACCENT), &step.title))
-        .collect()
+        .map(of_step)
+        .collect::<Vec<Lines>>()
+        .join(&Line::default())
 }
 
 fn step_heading(page: &Page, number: usize, step: &Step) -> Lines {

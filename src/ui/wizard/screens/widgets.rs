@@ -87,6 +87,13 @@ impl<'a> Page<'a> {
             .collect()
     }
 
+    /// Sets the bottom lines apart. They take at least `height`, so that the list seldom jumps as the cursor moves.
+    pub fn rule_above_bottom(&mut self, height: usize) {
+        self.bottom
+            .resize(self.bottom.len().clamp(height, 10), Line::default());
+        self.bottom.insert(0, "─".repeat(self.width()).dim().into());
+    }
+
     /// The screen's choices as a list, scrolled to keep the cursor in view.
     pub fn menu(&mut self) {
         let items = items(self.wizard);
@@ -130,7 +137,7 @@ impl<'a> Page<'a> {
             } else {
                 line.push_span(format!(" [{label}]"));
             }
-            line.push_span("  ");
+            line.push_span(" ");
         }
         self.bottom.push(line);
     }

@@ -1,0 +1,245 @@
+//! An export describes where a machine ends up, so it is planned for a fresh one that is to become like it.
+
+use super::{Context, Proposal, propose};
+use crate::base::error::Result;
+use crate::base::shell::KERNEL;
+use crate::catalog::{Catalog, Component, Role};
+use crate::machine::{
+    Containers, DaemonSettings, Docker, Driver, DriverWish, InstalledToolkit, Kernel, Machine,
+    Model, Origin, Platform, Profile, Request, System,
+};
+use crate::plan::installed_of;
+use crate::steps::Scope;
+use crate::stored::journal::Journal;
+
+pub fn propose(context: &Context, request: &Request) -> Result<Proposal> {
+    let machine = context.machine()?;
+    if request.prefix.is_some() || machine.platform.is_jetson() {
+        let machine = Machine {
+            is_another_machine: true,
+            ..machine
+        };
+        return propose::install(context, &machine, request);
+    }
+    let mut request = reproducing(context, &machine, request)?;
+    let mut fresh = fresh_copy(&machine);
+    let note = reproduce_driver(&context.catalog, &machine, &mut fresh, &mut request);
+    let mut proposal = propose::install(context, &fresh, &request)?;
+    proposal.job.plan.notes.extend(note);
+    Ok(proposal)
+}
+
+/// What the options leave open is taken from `machine`, all but its driver.
+pub(super) fn reproducing(
+    context: &Context,
+    machine: &Machine,
+    request: &Request,
+) -> Result<Request> {
+    let catalog = &context.catalog;
+    let journal = if context.is_for_another_system() {
+        Journal::default()
+    } else {
+        Journal::load(&context.host)?
+    };
+    let mut request = request.clone();
+    request.model = Model {
+        tools: tools(catalog, machine, &journal),
+        ..Model::default()
+    };
+    let components = catalog
+        .optional_components()
+        .filter(|component| is_in_use(catalog, machine, &journal, component));
+    request
+        .components
+        .extend(components.map(|component| component.name.clone()));
+    if request.latest {
+        return Ok(request);
+    }
+
+    request.model.packages.clone_from(&machine.packages);
+    match machine.current_toolkit().filter(|toolkit| {
+        request
+            .cuda
+            .is_none_or(|named| toolkit.version.agrees_with(named))
+    }) {
+        Some(toolkit) if !request.only_driver => reproduce_toolkit(machine, toolkit, &mut request),
+        // The wizard has been here and has left no toolkit, so none is wanted.
+        None if journal != Journal::default()
+            && !request.names_versions()
+            && request.parts.is_empty() =>
+        {
+            request.only_driver = true
+        }
+        _ => {}
+    }
+    if let Some(update) = request.cuda_update()
+        && machine
+            .toolkit(update.into())
+            .is_some_and(|toolkit| toolkit.update.is_some_and(|own| own != update))
+    {
+        request
+            .model
+            .packages
+            .retain(|name, _| !crate::catalog::Cuda::from(update).has_package(name));
+    }
+    Ok(request)
+}
+
+fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mut Request) {
+    let cuda = toolkit.version;
+    let is_named = request.cuda.is_some();
+    let exact = machine
+        .setup
+        .held_update(cuda)
+        .or(toolkit.unpacked.as_ref().and(toolkit.update));
+    request.cuda = request.cuda_update().or(exact).or(Some(cuda.into()));
+    if !request.names_profile && request.parts.is_empty() {
+        match &toolkit.unpacked {
+            Some(unpacked) => {
+                (request.profile, request.parts) =
+                    (unpacked.contents.profile, unpacked.contents.parts.clone())
+            }
+            None if !toolkit.has_nvcc && !request.names_a_purpose() => {
+                request.profile = Profile::Runtime
+            }
+            None => {}
+        }
+    }
+    if request.cudnn.is_some() || request.without_cudnn {
+        return;
+    }
+    let cudnn = machine
+        .cudnn
+        .iter()
+        .find(|cudnn| cudnn.cuda_major.is_none_or(|major| major == cuda.major));
+    request.cudnn = cudnn.map(|cudnn| cudnn.version);
+    request.without_cudnn = cudnn.is_none() && !is_named && request.frameworks.is_empty();
+    request.with_static |= machine
+        .packages
+        .keys()
+        .any(|name| name.starts_with("libcudnn") && name.contains("-static"));
+}
+
+fn is_in_use(
+    catalog: &Catalog,
+    machine: &Machine,
+    journal: &Journal,
+    component: &Component,
+) -> bool {
+    match component.role() {
+        Some(Role::FabricManager) => machine.has_fabric_manager(),
+        // A driver often brings its package along.
+        Some(Role::Persistence) => component
+            .services
+            .iter()
+            .any(|service| journal.services.contains_key(service)),
+        _ => !installed_of(catalog, machine, component).is_empty(),
+    }
+}
+
+fn tools(catalog: &Catalog, machine: &Machine, journal: &Journal) -> Vec<String> {
+    let of_components: Vec<(String, String)> = catalog
+        .optional_components()
+        .flat_map(|component| installed_of(catalog, machine, component))
+        .collect();
+    let is_of_driver = catalog
+        .driver_packages
+        .matcher(catalog.format_of(machine.manager(catalog)));
+    let asked_for = journal.packages.iter().filter(|(name, scope)| {
+        **scope == Scope::Component && !journal.dependencies.contains(*name)
+    });
+    asked_for
+        .map(|(name, _)| name.clone())
+        .filter(|name| {
+            machine.has(name)
+                && !is_of_driver(name)
+                && of_components.iter().all(|(other, _)| other != name)
+        })
+        .collect()
+}
+
+/// The same hardware and system, with nothing of NVIDIA's, on whichever kernel it runs.
+fn fresh_copy(machine: &Machine) -> Machine {
+    let flavour = machine
+        .kernel
+        .as_ref()
+        .and_then(|kernel| kernel.flavour.clone());
+    let containers = &machine.containers;
+    Machine {
+        repository: machine.repository.clone(),
+        gpus: machine.gpus.clone(),
+        has_gpu: machine.has_gpu,
+        switch: machine.switch,
+        system: System {
+            gcc: machine.system.gcc.filter(|_| machine.repository.is_none()),
+            ..machine.system.clone()
+        },
+        platform: machine.platform,
+        kernel: flavour.is_some().then(|| Kernel {
+            release: KERNEL.into(),
+            flavour,
+            ..Kernel::default()
+        }),
+        has_desktop: machine.has_desktop,
+        secure_boot: machine.secure_boot,
+        containers: Containers {
+            docker: containers.docker.as_ref().map(|docker| Docker {
+                settings: DaemonSettings::WithoutRuntime,
+                ..*docker
+            }),
+            has_podman: containers.has_podman,
+            podman_version: containers.podman_version,
+            ..Containers::default()
+        },
+        is_another_machine: true,
+        ..Machine::default()
+    }
+}
+
+/// Returns a note, if the export cannot install this driver.
+fn reproduce_driver(
+    catalog: &Catalog,
+    machine: &Machine,
+    fresh: &mut Machine,
+    request: &mut Request,
+) -> Option<String> {
+    let driver = &machine.driver;
+    let version = driver
+        .version
+        .filter(|_| driver.is_installed() && !request.wants_new_driver())?;
+    let may_install = request.driver != Some(DriverWish::None)
+        && machine.platform == Platform::Native
+        && machine.repository.is_some();
+    if may_install && driver.origin == Origin::Nvidia && catalog.branch(version.major()).is_some() {
+        request.driver = Some(DriverWish::Branch(version.major()));
+        request.driver_release = Some(version);
+        return None;
+    }
+
+    fresh.driver = Driver {
+        state: crate::machine::DriverState::Loaded,
+        conflicting_driver: None,
+        ..driver.clone()
+    };
+    if may_install && driver.origin == Origin::Distribution {
+        let release = machine
+            .kernel
+            .as_ref()
+            .and_then(|kernel| kernel.flavour.as_ref());
+        // Those for one kernel, or one release, come by way of the others.
+        let follows = |name: &&String| {
+            !name.contains('.')
+                || release.is_some_and(|flavour| name.ends_with(flavour) && flavour.contains('.'))
+        };
+        request.model.driver_packages = machine
+            .driver_packages(catalog)
+            .into_iter()
+            .map(|(name, _)| name)
+            .filter(follows)
+            .cloned()
+            .collect();
+        return None;
+    }
+    (may_install && driver.origin != Origin::Unknown)
+        .then(|| format!("The driver is left out: {version} is from {}, and has to be installed from there first.", driver.origin))
+}

@@ -1,0 +1,173 @@
+//! The limits that goals set on the GPU, the driver and the toolkit, and what to run for them afterwards.
+
+use super::problem::{DriverNeed, Problem};
+use super::{Judge, without_repeats};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::base::shell::quote;
+use crate::catalog::{Capability, Catalog, Cuda, Goal, Version, fill};
+use crate::machine::{Request, Wanted};
+
+pub fn wanted_goals<'a>(
+    catalog: &'a Catalog,
+    request: &'a Request,
+) -> impl Iterator<Item = (&'a Goal, &'a Wanted)> {
+    request
+        .goals
+        .iter()
+        .filter_map(|wanted| Some((catalog.goal(&wanted.name)?, wanted)))
+}
+
+pub(super) fn is_known_release(goal: &Goal, wanted: &Wanted) -> bool {
+    goal.release.is_none_or(|release| wanted.allows(release))
+}
+
+/// The highest of the goals' own minimums.
+pub(super) fn minimum_driver(judge: &Judge) -> Option<DriverNeed> {
+    let gpus = judge.machine.capabilities();
+    let mut needs = Vec::new();
+    for (goal, wanted) in wanted_goals(judge.catalog, judge.request) {
+        for floor in &goal.drivers {
+            let applies = floor
+                .only_for
+                .is_none_or(|span| gpus.iter().any(|gpu| span.contains(*gpu)));
+            if applies && is_known_release(goal, wanted) {
+                needs.push(DriverNeed {
+                    minimum: floor.minimum,
+                    needed_by: goal.title.clone(),
+                });
+            }
+        }
+    }
+    needs.into_iter().max_by_key(|need| need.minimum)
+}
+
+/// What no choice of toolkit can change.
+pub(super) fn check_machine(judge: &Judge) -> Result<()> {
+    let oldest = judge.machine.capabilities().first().copied();
+    for (goal, _) in wanted_goals(judge.catalog, judge.request) {
+        if let Some((gpu, needed)) = oldest.zip(goal.min_capability)
+            && gpu < needed
+        {
+            return Err(Error::refused(format!(
+                "{} needs a GPU of compute capability {needed} or more, not {gpu}",
+                goal.title
+            )));
+        }
+    }
+    if let Some((driver, need)) = judge.driver.zip(minimum_driver(judge))
+        && !need.is_met_by(driver)
+    {
+        let supplier = judge.machine.platform.driver_supplier();
+        return Err(Error::from(&Problem::DriverTooOld {
+            need,
+            driver,
+            supplier,
+        }));
+    }
+    Ok(())
+}
+
+pub(super) fn problems_with(judge: &Judge, cuda: Cuda) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (goal, _) in wanted_goals(judge.catalog, judge.request) {
+        if let Some(first) = goal.min_cuda.filter(|first| cuda < *first) {
+            problems.push(Problem::GoalNeedsCuda {
+                goal: goal.title.clone(),
+                first,
+            });
+        }
+        for bad in goal
+            .bad_toolkits
+            .iter()
+            .filter(|bad| cuda.agrees_with(bad.fixed_in))
+        {
+            let is_bad = match (judge.known_update(cuda), installed_nvcc(judge, cuda)) {
+                (Some(update), _) => update < bad.fixed_in,
+                (None, Some(nvcc)) => nvcc < bad.fixed_nvcc,
+                (None, None) => false,
+            };
+            if is_bad {
+                problems.push(Problem::BadToolkit {
+                    goal: goal.title.clone(),
+                    fixed_in: bad.fixed_in,
+                    fault: bad.fault.clone(),
+                });
+            }
+        }
+    }
+    problems
+}
+
+fn installed_nvcc(judge: &Judge, cuda: Cuda) -> Option<Version> {
+    Version::leading(judge.machine.packages.get(&cuda.package("cuda-nvcc"))?)
+}
+
+pub(super) fn notes(judge: &Judge, cuda: Option<Cuda>) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (goal, wanted) in wanted_goals(judge.catalog, judge.request) {
+        let title = &goal.title;
+        notes.extend(goal.note.clone());
+        if let Some(known) = goal.release.filter(|_| !is_known_release(goal, wanted)) {
+            notes.push(format!(
+                "What {title} {} needs of the driver is not known. The catalog covers {known}.",
+                wanted.limits()
+            ));
+        }
+        for bad in goal
+            .bad_toolkits
+            .iter()
+            .filter(|bad| cuda.is_some_and(|cuda| cuda.agrees_with(bad.fixed_in)))
+        {
+            notes.push(format!(
+                "{title} needs CUDA {} or later: before that update, nvcc {}.",
+                bad.fixed_in, bad.fault
+            ));
+        }
+    }
+    for file in &judge.request.ignored_files {
+        notes.push(format!(
+            "{file} names no package whose needs are known, so no toolkit is installed for it."
+        ));
+    }
+    notes
+}
+
+/// `index` is that of the PyTorch that was picked, if one was.
+pub(super) fn next_commands(judge: &Judge, index: Option<&str>) -> Vec<String> {
+    let gpus = judge.machine.capabilities();
+    let of_majors = gpus.iter().map(|gpu| Capability { minor: 0, ..*gpu });
+    let home = judge
+        .request
+        .prefix
+        .as_deref()
+        .unwrap_or(paths::ACTIVE_TOOLKIT);
+    let mut commands = Vec::new();
+    for (goal, wanted) in wanted_goals(judge.catalog, judge.request) {
+        let requirement = format!(
+            "{}{}",
+            goal.pip.as_ref().unwrap_or(&goal.name),
+            wanted.specifier_text()
+        );
+        let values = [
+            (
+                "architectures",
+                architectures(gpus.iter().copied(), "native"),
+            ),
+            (
+                "major_architectures",
+                architectures(of_majors.clone(), "80;90"),
+            ),
+            ("index", index.unwrap_or("auto").into()),
+            ("requirement", quote(&requirement)),
+            ("home", quote(home)),
+        ];
+        commands.extend(goal.next.iter().map(|template| fill(template, &values)));
+    }
+    commands
+}
+
+fn architectures(gpus: impl Iterator<Item = Capability>, with_no_gpu: &str) -> String {
+    let list = without_repeats(gpus.map(|gpu| gpu.sm().to_string())).join(";");
+    quote(if list.is_empty() { with_no_gpu } else { &list })
+}

@@ -1,0 +1,328 @@
+//! NVIDIA's Container Toolkit, and setting up Docker and Podman for it.
+
+use super::{components, syntax};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::catalog::{Component, OwnSource, Role, Version};
+use crate::machine::{Containers, DaemonSettings, DockerKind, Index, Platform, Restart};
+use crate::steps::{Action, Package, Plan, Scope, SigningKey, Target, Transaction};
+use crate::words;
+
+const TEST: &str = "ubuntu nvidia-smi";
+const BY_CDI: &str = "--device nvidia.com/gpu=all";
+/// The first Podman that reads what the toolkit now writes.
+const PODMAN_WITH_NEW_SPECS: (u32, u32) = (5, 1);
+
+/// What the packages' step does.
+#[derive(PartialEq)]
+enum Arrival {
+    New,
+    Upgraded,
+    WasThere,
+}
+
+pub fn install(target: &Target) -> Result<Plan> {
+    let component = target.catalog.component(Role::ContainerToolkit);
+    if !target.request.wants(component) {
+        return Ok(Plan::default());
+    }
+    if let Some(plan) = where_it_has_no_place(target)? {
+        return Ok(plan);
+    }
+
+    let mut plan = install_packages(target, component)?;
+    let arrival = match (
+        plan.has_transactions(),
+        target.machine.containers.has_toolkit,
+    ) {
+        (false, _) => Arrival::WasThere,
+        (true, true) => Arrival::Upgraded,
+        (true, false) => Arrival::New,
+    };
+    plan.append(set_up_docker(target, &arrival)?);
+    plan.append(set_up_podman(target, &arrival));
+    let containers = &target.machine.containers;
+    if containers.docker.is_none() && !containers.has_podman && !is_unknown(target) {
+        plan.notes.push("Neither Docker nor Podman is installed. Install one of them, then run this again to set it up.".into());
+    }
+    Ok(plan)
+}
+
+/// A machine that was only described may have either engine.
+fn is_unknown(target: &Target) -> bool {
+    target.machine.is_another_machine
+        && target.machine.packages.is_empty()
+        && target.machine.containers.is_empty()
+}
+
+fn where_it_has_no_place(target: &Target) -> Result<Option<Plan>> {
+    let machine = target.machine;
+    let containers = &machine.containers;
+    let (note, advice) = if machine.platform == Platform::Container && target.request.needs_packages
+    {
+        (
+            "The Container Toolkit is left out: it belongs on the machine that runs this image.",
+            None,
+        )
+    } else if containers.has_docker(DockerKind::Snap) {
+        (
+            "The Docker snap has its own Container Toolkit, and NVIDIA's packages would break it, so they are not installed.",
+            Some("--runtime nvidia"),
+        )
+    } else if !containers.has_docker(DockerKind::Desktop) || containers.has_podman {
+        return Ok(None);
+    } else if machine.platform == Platform::Wsl2 {
+        (
+            "Docker Desktop passes on the GPU by itself, so the Container Toolkit is not installed.",
+            Some("--gpus all"),
+        )
+    } else {
+        return Err(Error::refused("Docker Desktop for Linux cannot use a GPU, since it runs its containers in a virtual machine")
+            .hint("install Docker Engine or Podman, then run this again"));
+    };
+    let advice = advice.map(|option| format!("To try it: `docker run --rm {option} {TEST}`"));
+    Ok(Some(Plan {
+        advice: advice.into_iter().collect(),
+        ..Plan::of_note(note)
+    }))
+}
+
+fn install_packages(target: &Target, component: &Component) -> Result<Plan> {
+    let names = component.packages(target.repository.manager(), &[]);
+    let installed: Vec<Option<&String>> = names
+        .iter()
+        .map(|name| target.machine.packages.get(*name))
+        .collect();
+    let is_whole = installed.windows(2).all(|pair| pair[0] == pair[1]);
+    if is_whole
+        && installed
+            .iter()
+            .all(|version| version.is_some_and(|version| is_safe(component, version)))
+    {
+        return Ok(Plan::default());
+    }
+
+    let mut transaction =
+        Transaction::of(names.iter().map(|name| target.as_in_model(name)).collect());
+    let mut plan = Plan::default();
+    let is_offered = match target.index {
+        Some(index) => {
+            let newest = newest_common(component, index, &names);
+            transaction
+                .install
+                .iter_mut()
+                .for_each(|package| package.version = package.version.take().or(newest.cloned()));
+            newest.is_some()
+        }
+        None => component.source.as_ref().is_none_or(|source| {
+            !source.needed_in.contains(&target.repository.directory) || has_source(target, source)
+        }),
+    };
+    if !is_offered {
+        plan = add_source(target, component, &names)?;
+        transaction.is_late = true;
+    }
+    let reason = "All at one version. Older ones let an image escape from its container.";
+    plan.append(target.install(
+        Scope::Component,
+        "Install the Container Toolkit",
+        reason,
+        transaction,
+    ));
+    Ok(plan)
+}
+
+fn is_safe(component: &Component, version: &str) -> bool {
+    Version::leading(version) >= component.min_version && !version.contains('~')
+}
+
+fn newest_common<'a>(
+    component: &Component,
+    index: &'a Index,
+    names: &[&String],
+) -> Option<&'a String> {
+    let is_complete = |version: &String| {
+        names
+            .iter()
+            .all(|name| index.has_version(name, |offered| offered == version))
+    };
+    index.newest(names.first()?, |version| {
+        is_safe(component, version) && is_complete(version)
+    })
+}
+
+fn has_source(target: &Target, source: &OwnSource) -> bool {
+    target.machine.setup.own_sources.contains(&source.name)
+}
+
+fn add_source(target: &Target, component: &Component, names: &[&String]) -> Result<Plan> {
+    let request = target.request;
+    let minimum = crate::base::text::list(component.min_version, "");
+    let refusal = Error::refused(format!(
+        "no repository here has the Container Toolkit {minimum} or later"
+    ));
+    let Some((source, pin)) = component
+        .source
+        .as_ref()
+        .and_then(|source| Some((source, target.catalog.keys.get(&source.key)?)))
+    else {
+        return Err(refusal);
+    };
+    if request.needs_packages || request.offline.is_some() {
+        return Err(refusal.hint(format!(
+            "a bundle cannot hold the one from {}; install that on a machine with a network",
+            source.site
+        )));
+    }
+    if has_source(target, source) {
+        return Err(refusal.hint(format!(
+            "the entry for {} is out of date or does not answer; remove it, then run this again",
+            source.site
+        )));
+    }
+
+    let key = SigningKey {
+        url: format!("{}/gpgkey", source.site),
+        armoured: None,
+        pin: pin.clone(),
+    };
+    let mut plan = syntax(target).add_own_source(target, source, key, names);
+    plan.append(super::install::refresh(target));
+    Ok(plan)
+}
+
+fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
+    let containers = &target.machine.containers;
+    let settings = match &containers.docker {
+        Some(docker) if docker.kind == DockerKind::Engine => &docker.settings,
+        None if is_unknown(target) => &DaemonSettings::WithoutRuntime,
+        _ => return Ok(Plan::default()),
+    };
+    let mut plan = Plan::default();
+    match settings {
+        DaemonSettings::Malformed(cause) => {
+            return Err(Error::refused(format!(
+                "{} cannot be read: {cause}",
+                paths::DOCKER_SETTINGS
+            ))
+            .hint(format!(
+                "correct it with `sudoedit {}`, then run this again",
+                paths::DOCKER_SETTINGS
+            )));
+        }
+        DaemonSettings::WithRuntime(_) => {}
+        DaemonSettings::WithoutRuntime | DaemonSettings::Unreadable => {
+            plan.push(
+                Scope::Component,
+                "Add NVIDIA's runtime to Docker's settings",
+                "Every other setting stays. A backup is kept.",
+                Action::AddDockerRuntime,
+            );
+        }
+    }
+
+    let even_if_busy = target.request.may_restart_docker;
+    let is_owed = containers
+        .restart
+        .is_some_and(|restart| restart == Restart::NotTried || even_if_busy);
+    if *arrival == Arrival::New || is_owed || !plan.steps.is_empty() {
+        let (title, reason) = if even_if_busy {
+            (
+                "Restart Docker",
+                "This stops its containers, as `--restart-docker` allows.",
+            )
+        } else {
+            (
+                "Restart Docker if no container is running",
+                "Docker looks for the toolkit only when it starts.",
+            )
+        };
+        plan.push(
+            Scope::Component,
+            title,
+            reason,
+            Action::RestartDocker { even_if_busy },
+        );
+    }
+    plan.advice.push(if containers.has_rootless_docker {
+        format!("Rootless Docker takes the GPU this way, from release 28.2: `docker run --rm {BY_CDI} {TEST}`")
+    } else {
+        format!("To try it: `docker run --rm --gpus all {TEST}`")
+    });
+    Ok(plan)
+}
+
+fn set_up_podman(target: &Target, arrival: &Arrival) -> Plan {
+    let containers = &target.machine.containers;
+    let mut plan = Plan::default();
+    if !containers.has_podman && !containers.has_rootless_docker && !is_unknown(target) {
+        return plan;
+    }
+    let is_new_enough = containers
+        .podman_version
+        .is_some_and(|podman| (podman.major(), podman.minor()) >= PODMAN_WITH_NEW_SPECS);
+    let mut generate = words![
+        "nvidia-ctk",
+        "cdi",
+        "generate",
+        "--output=/var/run/cdi/nvidia.yaml"
+    ];
+    if !is_new_enough {
+        generate.splice(..0, words!["env", Containers::OLD_SPECS]);
+    }
+    if !is_new_enough && !containers.writes_old_specs {
+        let action = Action::AddSetting {
+            path: paths::CDI_SETTINGS.into(),
+            line: Containers::OLD_SPECS.into(),
+        };
+        plan.push(
+            Scope::Component,
+            "Describe the GPUs in a form that every Podman reads",
+            "Podman before 5.1 rejects the newest form.",
+            action,
+        );
+    }
+    if *arrival != Arrival::WasThere || !plan.steps.is_empty() {
+        let reason = "This needs a loaded driver. The toolkit does it again at every boot.";
+        plan.push(
+            Scope::Component,
+            "Describe the GPUs for containers",
+            reason,
+            Action::try_to_run(generate),
+        );
+    }
+    if containers.has_podman {
+        plan.advice.push(format!(
+            "To try it: `podman run --rm {BY_CDI} --security-opt=label=disable {TEST}`"
+        ));
+    }
+    plan
+}
+
+/// For `upgrade`.
+pub fn newest(target: &Target, index: &Index) -> Plan {
+    let component = target.catalog.component(Role::ContainerToolkit);
+    let installed = components::installed_packages(target, component);
+    let names: Vec<&String> = installed.iter().collect();
+    let Some(version) = newest_common(component, index, &names) else {
+        return Plan::default();
+    };
+    let packages = components::only_newer(
+        target,
+        names
+            .iter()
+            .map(|name| Package::at(*name, version))
+            .collect(),
+    );
+    let mut plan = target.install(
+        Scope::Component,
+        "Upgrade the Container Toolkit",
+        "",
+        Transaction::of(packages),
+    );
+    if plan.has_transactions() {
+        plan.append(set_up_podman(target, &Arrival::Upgraded));
+        plan.advice.clear();
+    }
+    plan
+}

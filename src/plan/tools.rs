@@ -1,0 +1,54 @@
+//! The distribution's packages that goals need, such as git and CMake.
+
+use super::components::package_name;
+use crate::base::text;
+use crate::catalog::{Catalog, Cuda, Manager};
+use crate::choose::{wanted_goals, without_repeats};
+use crate::machine::Request;
+use crate::steps::{Plan, Scope, Target, Transaction};
+
+pub fn install(target: &Target) -> Plan {
+    let names = templates(target.catalog, target.request, target.repository.manager()).into_iter();
+    let names = names.map(|template| package_name(target, template, Cuda::default()));
+    let names = without_repeats(names.chain(target.request.model.tools.iter().cloned()));
+    let (offered, lacking): (Vec<_>, Vec<_>) = target
+        .missing(names)
+        .into_iter()
+        .partition(|package| target.is_offered(&package.name));
+
+    let title = format!(
+        "Install {}",
+        text::list(offered.iter().map(|package| &package.name), "and")
+    );
+    let mut plan = target.install(
+        Scope::Component,
+        &title,
+        "The commands that come next need them.",
+        Transaction::of(offered),
+    );
+    if !lacking.is_empty() {
+        let names = text::list(lacking.iter().map(|package| &package.name), "and");
+        plan.notes.push(format!(
+            "No repository here has {names}. The commands that come next may need them."
+        ));
+    }
+    plan
+}
+
+/// Where no package is installed, they are only named.
+pub fn note(catalog: &Catalog, request: &Request) -> Option<String> {
+    let names = templates(catalog, request, Manager::default())
+        .into_iter()
+        .map(|template| template.replace("{dev}", "dev"));
+    let names = text::list(without_repeats(names), "and");
+    (!names.is_empty()).then(|| {
+        format!("The commands that come next also need {names}, which this plan does not install.")
+    })
+}
+
+fn templates<'a>(catalog: &'a Catalog, request: &'a Request, manager: Manager) -> Vec<&'a String> {
+    let all = wanted_goals(catalog, request).flat_map(|(goal, _)| &goal.packages);
+    all.filter(|template| template.applies(manager, &[]))
+        .map(|template| &template.name)
+        .collect()
+}

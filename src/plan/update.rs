@@ -1,0 +1,149 @@
+//! One exact update of a toolkit, such as 12.6.1.
+//!
+//! Each package has version numbers of its own. The meta packages of an update name the lowest version of each, and
+//! that is the one that was released with it.
+
+use std::collections::BTreeMap;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::{Cuda, Version};
+use crate::choose::without_repeats;
+use crate::machine::{Index, numbers_in};
+use crate::steps::{Package, Target, UpdateHold};
+
+type Versions<'a> = BTreeMap<&'a str, &'a str>;
+
+/// Those whose version is the update's own.
+const META_PACKAGES: [&str; 4] = [
+    "cuda-toolkit",
+    "cuda-libraries",
+    "cuda-minimal-build",
+    "cuda-command-line-tools",
+];
+
+pub fn is_in_place(target: &Target, update: Version, wanted: &[String]) -> bool {
+    let machine = target.machine;
+    let installed = machine
+        .toolkit(update.into())
+        .and_then(|toolkit| toolkit.update);
+    machine.setup.held_toolkits.contains(&update)
+        && installed.is_none_or(|installed| installed == update)
+        && wanted.iter().all(|name| machine.has(name))
+}
+
+/// As far as it can be said without the index.
+pub fn roughly(update: Version, wanted: &[String]) -> Vec<Package> {
+    let package = |name: &String| {
+        let is_meta = META_PACKAGES.iter().any(|meta| name.starts_with(meta));
+        Package {
+            name: name.clone(),
+            version: is_meta.then(|| format!("{update}-*")),
+        }
+    };
+    wanted.iter().map(package).collect()
+}
+
+pub fn note_on_roughness(update: Version) -> String {
+    format!(
+        "Only the repository knows every package of CUDA {update}. A real run asks it, and so does `--resolve`; as printed without that, the steps take newer parts and hold none."
+    )
+}
+
+/// `wanted` and what is installed of the toolkit, with all that they need, each at the version of `update`.
+pub fn exactly(
+    target: &Target,
+    index: &Index,
+    update: Version,
+    wanted: &[String],
+) -> Result<UpdateHold> {
+    let cuda = Cuda::from(update);
+    let versions = versions_of(index, update);
+    if !versions
+        .keys()
+        .any(|name| META_PACKAGES.iter().any(|meta| name.starts_with(meta)))
+    {
+        return Err(
+            Error::refused(format!("the repository does not have CUDA {update}")).hint(format!(
+                "it has {}",
+                text::list(updates_in(index, cuda), "and")
+            )),
+        );
+    }
+
+    let installed = target.machine.packages_of(cuda).map(|(name, _)| name);
+    let mut pending: Vec<&str> = wanted.iter().chain(installed).map(String::as_str).collect();
+    let mut packages = BTreeMap::new();
+    while let Some(name) = pending.pop() {
+        let version = versions.get(name).copied();
+        if packages.insert(name, version).is_none()
+            && let Some(version) = version
+        {
+            pending.extend(needs_of(index, cuda, name, version).map(|(name, _)| name.as_str()));
+        }
+    }
+    let packages = packages.into_iter().map(|(name, version)| Package {
+        name: name.into(),
+        version: version
+            .map(String::from)
+            .or_else(|| target.machine.packages.get(name).cloned()),
+    });
+    Ok(UpdateHold {
+        update,
+        packages: packages.collect(),
+    })
+}
+
+/// Oldest first.
+pub fn updates_in(index: &Index, cuda: Cuda) -> Vec<Version> {
+    let metas = META_PACKAGES.map(|meta| cuda.package(meta));
+    let listed = metas.iter().flat_map(|name| index.versions_of(name));
+    let mut updates = without_repeats(listed.filter_map(|version| Version::leading(version)));
+    updates.sort();
+    updates
+}
+
+fn versions_of(index: &Index, update: Version) -> Versions<'_> {
+    let cuda = Cuda::from(update);
+    let is_its_own = |version: &String| version.starts_with(&format!("{update}-"));
+    let names = index.versions.keys().filter(|name| cuda.has_package(name));
+    let mut pending: Vec<(&str, &str)> = names
+        .filter_map(|name| Some((name.as_str(), index.newest(name, is_its_own)?.as_str())))
+        .collect();
+
+    let mut versions = Versions::new();
+    while let Some((name, version)) = pending.pop() {
+        if versions
+            .get(name)
+            .is_some_and(|known| numbers_in(known) >= numbers_in(version))
+        {
+            continue;
+        }
+        versions.insert(name, version);
+        for (needed, lowest) in needs_of(index, cuda, name, version) {
+            let enough = index
+                .versions_of(needed)
+                .filter(|offered| numbers_in(offered) >= numbers_in(lowest));
+            pending.extend(
+                enough
+                    .min_by_key(|offered| numbers_in(offered))
+                    .map(|offered| (needed.as_str(), offered.as_str())),
+            );
+        }
+    }
+    versions
+}
+
+fn needs_of<'a>(
+    index: &'a Index,
+    cuda: Cuda,
+    name: &str,
+    version: &str,
+) -> impl Iterator<Item = &'a (String, String)> + use<'a> {
+    let needs = index
+        .needs
+        .get(&format!("{name}={version}"))
+        .into_iter()
+        .flatten();
+    needs.filter(move |(needed, _)| cuda.has_package(needed) && index.has(needed))
+}

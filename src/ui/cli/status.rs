@@ -1,0 +1,46 @@
+//! `status`
+
+use super::super::output::print_prose;
+use super::{Invocation, install};
+use crate::app::propose;
+use crate::app::status::Status;
+use crate::base::error::{Exit, Result};
+use crate::base::text;
+use crate::detect::Depth;
+use crate::ui::json;
+use crate::words;
+
+pub fn run(invocation: &Invocation) -> Result<Exit> {
+    let Invocation {
+        args,
+        context,
+        request,
+    } = invocation;
+    let mut status = Status::of(context, context.machine_at(Depth::Quick)?)?;
+    if args.resolve {
+        let mut proposal = propose::upgrade(context, &status.machine, request)?;
+        install::resolve_upgrade(invocation, &mut proposal)?;
+        status.newer = Some(
+            proposal
+                .resolved
+                .map(|resolved| resolved.packages)
+                .unwrap_or_default(),
+        );
+    }
+    if args.json {
+        json::print_document(&json::Status::from(&status))?;
+        return Ok(Exit::Done);
+    }
+    let rows: Vec<Vec<String>> = status
+        .rows()
+        .into_iter()
+        .map(|(label, value)| words![label, value])
+        .collect();
+    let notes: String = status
+        .notes
+        .iter()
+        .map(|note| format!("\n{note}"))
+        .collect();
+    print_prose(&format!("{}{notes}", text::table(&rows)))?;
+    Ok(Exit::Done)
+}
