@@ -1,4 +1,4 @@
-"""Draws an 80x24 screen, captured with its colour codes, as a PNG. Usage: render.py OUT < SCREEN"""
+"""Draws an 80x24 screen, captured with its colour codes, as a PNG. Usage: render.py OUT [light] < SCREEN"""
 
 import sys
 
@@ -15,12 +15,20 @@ COLUMNS, ROWS = 80, 24
 # At this size the font's box-drawing characters fill the cell exactly, so borders have no gaps.
 FONT_SIZE, WIDTH, HEIGHT, MARGIN = 20, 12, 24, 16
 FONTS = "/usr/share/fonts/truetype/dejavu"
-THEME = TerminalTheme(
+DARK = TerminalTheme(
     (22, 24, 29),
     (216, 220, 226),
     [(22, 24, 29), (224, 96, 96), (130, 196, 90), (226, 190, 100), (97, 160, 235), (198, 120, 221), (86, 190, 200), (216, 220, 226)],
     [(112, 120, 132), (245, 125, 125), (160, 220, 120), (245, 215, 130), (130, 185, 250), (220, 150, 240), (120, 215, 225), (255, 255, 255)],
 )  # fmt: skip
+LIGHT = TerminalTheme(
+    (255, 255, 255),
+    (23, 20, 33),
+    [(23, 20, 33), (192, 28, 40), (38, 162, 105), (162, 115, 76), (18, 72, 139), (163, 71, 186), (42, 161, 179), (208, 207, 204)],
+    [(94, 92, 100), (246, 97, 81), (51, 209, 122), (233, 173, 12), (42, 123, 222), (192, 97, 203), (51, 199, 222), (255, 255, 255)],
+)  # fmt: skip
+THEME = LIGHT if sys.argv[2:] == ["light"] else DARK
+
 
 
 def colours(style: Style) -> tuple[ColorTriplet, ColorTriplet]:

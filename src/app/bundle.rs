@@ -18,8 +18,9 @@ pub fn propose(context: &Context, request: &Request, folder: &str) -> Result<Pro
         || machine.platform.is_jetson()
     {
         return Err(
-            Error::usage("a bundle holds packages from NVIDIA's ordinary repository")
-                .hint("it does not go with `--prefix`, `--from`, `--upgrade-system` or Jetson"),
+            Error::usage("a bundle holds packages from NVIDIA's CUDA repository").hint(
+                "`bundle` cannot be used with `--prefix`, `--from`, `--upgrade-system` or Jetson",
+            ),
         );
     }
     let request = Request {
@@ -28,7 +29,7 @@ pub fn propose(context: &Context, request: &Request, folder: &str) -> Result<Pro
     };
     let mut proposal = propose::install(context, &without_sources(machine), &request)?;
     proposal.title = format!(
-        "Download into {folder} all that this needs. {}",
+        "Download everything for this install into {folder}. {}",
         proposal.title
     );
     Ok(proposal)
@@ -53,11 +54,11 @@ pub fn prepare(context: &Context, proposal: &mut Proposal, folder: &str) -> Resu
             "a bundle for {} has to be made on that release and processor, and this is {}",
             target.system.name, here.system.name
         ))
-        .hint("a container of that release will do"));
+        .hint("run this in a container of that release"));
     }
     if target.kernel.is_none() && proposal.job.selection.driver.new_branch().is_some() {
         return Err(Error::refused(
-            "a driver needs the headers of the machine's exact kernel, which `--os` does not tell",
+            "a driver needs the headers of the machine's exact kernel, and `--os` does not say which kernel that is",
         )
         .hint("describe it with `--machine FILE`, or leave the driver out with `--driver none`"));
     }
@@ -65,7 +66,7 @@ pub fn prepare(context: &Context, proposal: &mut Proposal, folder: &str) -> Resu
         return Err(Error::refused(
             "that machine has every package already, so there is nothing to bundle",
         )
-        .hint("describe the one that lacks them with `--machine FILE` or `--os`"));
+        .hint("describe the machine that needs the packages, with `--machine FILE` or `--os`"));
     }
     bundle::claims(folder)?.survey_for_writing(Scrutiny::Quick)?;
     proposal.job.work = Work::Bundle(folder.into());

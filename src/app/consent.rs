@@ -15,9 +15,8 @@ pub fn check_unattended(proposal: &Proposal) -> Result<()> {
         && !job.is_another_machine
     {
         return Err(
-            Error::usage("no NVIDIA GPU was found, so there is nothing to choose by").hint(
-                "name one with `--gpu NAME`, or a release with `--cuda X.Y`, as in an image build",
-            ),
+            Error::usage("no NVIDIA GPU was found, so the versions cannot be chosen")
+                .hint("name a GPU with `--gpu NAME`, or a release with `--cuda X.Y`"),
         );
     }
     if lacks_key_enrolment(proposal) {

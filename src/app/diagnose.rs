@@ -2,16 +2,14 @@
 
 use super::Context;
 use crate::base::error::{Error, Result};
-use crate::doctor::{
-    Diagnosis, Examination, Explanation, {self},
-};
+use crate::doctor::{self, Diagnosis, Examination, Explanation};
 use crate::machine::Machine;
 use crate::python::Environment;
 
 pub fn check_is_this_machine(context: &Context) -> Result<()> {
     if context.is_for_another_system() {
         return Err(Error::usage(
-            "`doctor` reads this machine's files, so it cannot judge a described one",
+            "`doctor` reads this machine's files, so it cannot check another machine",
         )
         .hint("run it on that machine, or use `cuda-wizard check`"));
     }

@@ -14,7 +14,10 @@ pub fn propose(context: &Context, request: &Request) -> Result<Proposal> {
     let machine = context.machine()?;
     let repository = machine.supported_repository(&context.catalog)?;
     if machine.platform.is_jetson() || request.prefix.is_some() {
-        return Err(Error::refused("a Dockerfile is made from NVIDIA's ordinary repository, not from JetPack or `--prefix`").hint("describe the image with `--os` and `--gpu`"));
+        return Err(Error::refused(
+            "a Dockerfile is made from NVIDIA's CUDA repository, not from JetPack or `--prefix`",
+        )
+        .hint("describe the image with `--os` and `--gpu`"));
     }
     let image = image_of(&machine, repository);
     let request = Request {

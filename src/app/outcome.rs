@@ -102,11 +102,14 @@ impl Outcome {
             (true, true) => "Nothing to do. No newer fixes were found.".into(),
             (true, false) => "Installed the newest fixes.".into(),
             (false, true) => format!("Nothing to do. Already installed: {selection}."),
+            (false, false) if request.names_a_purpose() => {
+                format!("Installed {selection}, {}.", selection.reason)
+            }
             (false, false) => format!("Installed {selection}."),
         };
         let mut outcome = Self::done(headline, warnings_for_next_boot(context, &machine));
         outcome.next_steps.extend(reboot::result(&machine));
-        outcome.next_steps.extend(status::docker_restart(&machine));
+
         if request.takes_fixes {
             outcome
                 .next_steps
@@ -124,7 +127,8 @@ impl Outcome {
         }
         if selection.driver.action != DriverAction::None && machine.is_driver_down() {
             let (exit, step) = way_to_a_working_driver(context, &machine);
-            outcome.exit = exit; // A second reboot would not cure what the first did not.
+            outcome.exit = exit;
+            // A second reboot would not fix what the first did not.
             outcome.only_needs_reboot =
                 reboot::is_due(&machine) && !machine.secure_boot_rejects_driver();
             outcome.next_steps.push(step);
@@ -140,6 +144,7 @@ impl Outcome {
                 Verification::Skip => outcome.next_steps.push(NOT_VERIFIED.into()),
             }
         }
+        outcome.next_steps.extend(status::docker_restart(&machine));
         outcome.commands = selection.commands();
         Ok(outcome)
     }
@@ -202,9 +207,9 @@ fn expected(
     // Some failures of the package managers exit 0.
     if let Some(absent) = first_absent(machine, selection) {
         return Err(Error::failed(format!(
-            "the steps ended well, but {absent} is not on the machine"
+            "every step succeeded, but {absent} is not on the machine"
         ))
-        .hint("`cuda-wizard doctor` looks for the cause; the same command tries again"));
+        .hint("run `cuda-wizard doctor` to find the cause"));
     }
     if selection.cuda.is_none() && !installed.request.takes_fixes {
         return Ok(None);
@@ -274,12 +279,12 @@ fn way_to_a_working_driver(context: &Context, machine: &Machine) -> (Exit, Strin
         };
         return (
             Exit::Problem,
-            format!("The driver is not working, and a reboot will not cure it. {advice}"),
+            format!("The driver is not working, and a reboot will not fix it. {advice}"),
         );
     }
     let step = if machine.secure_boot_rejects_driver() {
         let steps = machine.enrolment_steps(&context.catalog);
-        format!("Secure Boot is on: {steps}.")
+        format!("Secure Boot is on, so enrol the driver's key: {steps}.")
     } else {
         "Reboot to load the driver.".into()
     };

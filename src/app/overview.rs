@@ -5,7 +5,7 @@ use std::fmt;
 use super::Proposal;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Part};
-use crate::machine::{DriverAction, Profile};
+use crate::machine::{DriverAction, Profile, SecureBoot};
 use crate::steps::{Action, Operation, Scope, Step};
 
 /// The compute packages of branch 580.
@@ -129,6 +129,15 @@ pub fn reboot(proposal: &Proposal) -> &'static str {
     }
 }
 
+pub fn secure_boot(proposal: &Proposal) -> Option<&'static str> {
+    let job = &proposal.job;
+    if job.plan.needs_console {
+        return Some("You must enrol a key. The steps are shown at the end");
+    }
+    (job.machine.secure_boot != SecureBoot::Off && changes_driver(proposal))
+        .then_some("Nothing to do: the driver will be signed with a trusted key")
+}
+
 pub struct Sizes {
     pub download: String,
     pub disk: String,
@@ -136,9 +145,9 @@ pub struct Sizes {
 
 /// From the repositories once they have been asked, and until then from the catalog.
 pub fn sizes(catalog: &Catalog, proposal: &Proposal) -> Sizes {
-    let free = proposal.job.machine.free_bytes.get("/usr/local");
-    let free = free
-        .map(|free| format!(", and {} is free", text::bytes(*free)))
+    let free_bytes = proposal.job.machine.free_bytes.get("/usr/local");
+    let free = free_bytes
+        .map(|free| format!(" ({} is free)", text::bytes(*free)))
         .unwrap_or_default();
     if let Some(resolved) = &proposal.resolved {
         let at_least = if resolved.unresolved.is_empty() {
@@ -157,13 +166,19 @@ pub fn sizes(catalog: &Catalog, proposal: &Proposal) -> Sizes {
             download: "Not known yet".into(),
             disk: format!("Not known yet{free}"),
         },
-        bytes => Sizes {
-            download: format!("About {}", text::bytes(bytes)),
-            disk: format!(
-                "About {}{free}",
-                text::bytes((bytes as f64 * DISK_PER_DOWNLOAD) as u64)
-            ),
-        },
+        bytes => {
+            let disk = (bytes as f64 * DISK_PER_DOWNLOAD) as u64;
+            let is_tight = free_bytes.is_some_and(|free| *free < disk + disk / 10);
+            let warning = if is_tight {
+                ". That may not fit; Options has smaller installs"
+            } else {
+                ""
+            };
+            Sizes {
+                download: format!("About {}", text::bytes(bytes)),
+                disk: format!("About {}{free}{warning}", text::bytes(disk)),
+            }
+        }
     }
 }
 

@@ -5,9 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::machine::{Contents, Machine, Request};
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{
-    Held, Receipt, {self},
-};
+use crate::stored::receipt::{self, Held, Receipt};
 
 /// What the request's prefix already holds, if it is on this machine.
 pub(super) fn held(
@@ -35,7 +33,7 @@ pub(super) fn contents(context: &Context, prefix: &str) -> Result<Contents> {
 pub(super) fn removal(context: &Context, prefix: &str) -> Result<Plan> {
     let mut plan = Plan::default();
     if receipt::has_something_of_ours(&context.host, prefix)? {
-        plan.push(Scope::Prefix, format!("Remove {prefix}"), "Only the files that were unpacked there and have not changed since, and any unfinished downloads.", Action::RemoveUnpacked { folder: prefix.into() });
+        plan.push(Scope::Prefix, format!("Remove {prefix}"), "This removes only the unpacked files that have not changed since, and any unfinished downloads.", Action::RemoveUnpacked { folder: prefix.into() });
     } else if receipt::claims(&context.host, prefix, None)?
         .survey_for_writing(Scrutiny::Quick)
         .is_err()

@@ -8,9 +8,7 @@ use crate::detect::journal_and_present;
 use crate::export::Document;
 use crate::machine::{Machine, Request, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
-use crate::plan::{
-    Inputs, Remedy, {self},
-};
+use crate::plan::{self, Inputs, Remedy};
 use crate::session::Resolved;
 use crate::steps::{Action, Plan};
 

@@ -225,7 +225,7 @@ fn add(catalog: &Catalog, wanted: Wanted, request: &mut Request) -> Result<()> {
     };
     *earlier = earlier.and(&wanted).ok_or_else(|| {
         Error::usage(format!(
-            "`--for` names {} twice, and no release is both",
+            "`--for` names {} twice, and no release matches both",
             wanted.name
         ))
         .hint("name one release of it")

@@ -84,15 +84,15 @@ impl Status {
             ("Components", list_or(components, "none")),
             ("Held", list_or(self.held.iter().cloned(), "nothing")),
             (
-                "By cuda-wizard",
+                "Wizard added",
                 list_or(self.installed_by_wizard.iter().cloned(), "nothing"),
             ),
             (
                 "Reboot",
                 if self.is_reboot_due {
-                    "due, to load the driver"
+                    "needed, to load the driver"
                 } else {
-                    "not due"
+                    "not needed"
                 }
                 .into(),
             ),
@@ -302,5 +302,5 @@ pub(super) fn docker_restart(machine: &Machine) -> Option<String> {
         .containers
         .restart
         .filter(|_| machine.containers.has_toolkit)?;
-    Some("Docker still needs a restart before `--gpus` works, and that stops its running containers. When they can stop, run `sudo systemctl restart docker`, or run this again with `--restart-docker`. Until then, use `--runtime nvidia`.".into())
+    Some("Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`. Until then, write `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all` in place of `--gpus all`.".into())
 }

@@ -15,8 +15,8 @@ use crate::verify::{Check, Expected, verify, verify_frameworks, verify_sample};
 pub fn of_request(context: &Context, request: &Request) -> Result<Outcome> {
     if context.is_described() {
         return Err(
-            Error::usage("`verify` runs on this machine, not on a described one")
-                .hint("`cuda-wizard check` judges a description"),
+            Error::usage("`verify` can test only the machine that it runs on")
+                .hint("run it on that machine, or use `cuda-wizard check`"),
         );
     }
     let machine = detect(&context.host, &context.catalog);

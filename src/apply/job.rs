@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{
-    BufRead, BufReader, IsTerminal, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::{
-    Receiver, Sender, {self},
-};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -203,7 +199,7 @@ fn way_to_run_as_root(host: &Host, program: &Path) -> Vec<OsString> {
 
 fn sudo_failure(exit_code: i32, program: &Path) -> Error {
     if ![CANNOT_RUN, NOT_FOUND].contains(&exit_code) {
-        return no_root("sudo did not grant it");
+        return no_root("sudo refused");
     }
     Error::refused(format!("root cannot run {}", program.display()))
         .hint("copy it to /tmp, install it from there into /usr/local/bin, and run that one")

@@ -197,7 +197,7 @@ impl Preflight {
         for (title, transaction) in questions {
             let Some(lists) = self.lists_for(&transaction) else {
                 let when = if site.machine.is_another_machine {
-                    "that takes the machine itself"
+                    "that can be done only on the machine itself"
                 } else {
                     "that is done just before the step runs"
                 };

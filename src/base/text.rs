@@ -96,9 +96,12 @@ pub fn bytes(size: u64) -> String {
 
 /// Turns a clause into a sentence.
 pub fn sentence(clause: &str) -> String {
-    let keeps_case = ["cuDNN", "nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau"]
+    let first_word = clause.split(' ').next().unwrap_or_default();
+    // Names such as vLLM, llama.cpp and cuda-wizard keep their case.
+    let keeps_case = ["nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau"]
         .iter()
-        .any(|name| clause.starts_with(name));
+        .any(|name| clause.starts_with(name))
+        || first_word.contains(|letter: char| letter.is_uppercase() || ".-_".contains(letter));
     let mut sentence = clause.to_owned();
     if !keeps_case && let Some(first) = sentence.get_mut(..1) {
         first.make_ascii_uppercase();

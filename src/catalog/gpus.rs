@@ -2,9 +2,7 @@
 
 use super::{Capability, Catalog, Version};
 use crate::base::error::{Error, Result};
-use crate::base::text::{
-    squash, {self},
-};
+use crate::base::text::{self, squash};
 
 const GPUS: &str = include_str!("../../assets/gpus.tsv");
 const VGPUS: &str = include_str!("../../assets/vgpus.tsv");

@@ -182,7 +182,7 @@ fn what_nvidia_tested(judge: &Judge, cudnn: Version, directory: &str) -> String 
     let reference = &judge.catalog.reference;
     if !cudnn.agrees_with(reference.matrix_of) {
         return format!(
-            "Which systems NVIDIA tested cuDNN {} on is not known.",
+            "The catalog does not list the systems that NVIDIA tested cuDNN {} on.",
             cudnn.truncated(3)
         );
     }
@@ -201,7 +201,7 @@ fn what_nvidia_tested(judge: &Judge, cudnn: Version, directory: &str) -> String 
             row.system, row.kernel, row.gcc, row.glibc
         ),
         None => format!(
-            "The support matrix does not list {} on {arch}, so whether it works there is not known.",
+            "The support matrix does not list {} on {arch}, so it may not work there.",
             machine.system.name
         ),
     }

@@ -42,11 +42,11 @@ impl Caveat {
 Self::DynamicOnly(_) => "Dynamic linking only".into(),
 Self::NoRuntimeCompilation { needed } => format!("cuDNN's run-time compilation (fusion engines, RNNs) needs CUDA {needed} or later"),
 Self::NewerThanCudnnLists { cudnn, listed } => format!("cuDNN {cudnn} lists CUDA up to {listed}; later {}.x relies on minor-version compatibility", listed.major),
-Self::NotPackaged(cudnn) => format!("cuDNN {cudnn} has not been seen as an apt or dnf package"),
+Self::NotPackaged(cudnn) => format!("cuDNN {cudnn} may not exist as an apt or dnf package"),
 Self::OnlyJetPack(_) => "On Jetson only what JetPack holds is installed".into(),
 Self::OlderDriver { driver, cuda } => format!("Driver {driver} runs CUDA {cuda} by minor-version compatibility"),
 Self::DriverPredatesGpu { driver, gpu, .. } => format!("Driver {driver} may not know the {gpu}"),
-Self::FirstRelease => "The newest GPU and the oldest driver that it runs on are not known, and cuda-wizard does not install it".into(),
+Self::FirstRelease => "The catalog does not know this release's limits, and cuda-wizard does not install it".into(),
 }
     }
 }

@@ -4,24 +4,23 @@ use std::fmt;
 
 use super::candidates::fitting;
 use super::driver::reason_for_no_driver;
+use super::framework_advice::{gpu_notes, pip_line, toolkit_note};
 use super::goals::{next_commands, wanted_goals};
 use super::recommendation::{Reason, goal_titles};
-use super::verdict::last_cudnn_for;
-use super::wheels::{PYTORCH, PYTORCH_INDEXES};
+use super::wheels::PYTORCH;
 use super::{Judge, refusal};
 use crate::base::error::{Error, Result};
-use crate::base::{shell, text};
+use crate::base::text;
 use crate::catalog::{Build, Capability, Catalog, Cuda, Framework, Span, Version};
-use crate::machine::{Arch, Pairing, Request, Selection, Wanted};
-use crate::words;
+use crate::machine::{Pairing, Request, Selection, Wanted};
 
 /// One framework at one release.
 #[derive(Clone, Copy)]
 pub struct Pick<'a> {
-    framework: &'a Framework,
+    pub framework: &'a Framework,
     pub build: &'a Build,
-    wanted: &'a Wanted,
-    version: Version,
+    pub wanted: &'a Wanted,
+    pub version: Version,
 }
 
 impl Pick<'_> {
@@ -29,7 +28,7 @@ impl Pick<'_> {
         format!("{} {}", self.framework.title, self.version)
     }
 
-    fn brings_cuda(&self) -> bool {
+    pub fn brings_cuda(&self) -> bool {
         self.build.brings_cuda() || self.wanted.has_own_cuda(self.framework)
     }
 
@@ -42,7 +41,7 @@ impl Pick<'_> {
         self.brings_cuda() || (self.build.cuda.contains(pairing.cuda) && has_cudnn)
     }
 
-    fn needs(&self) -> String {
+    pub fn needs(&self) -> String {
         let Span(first, last) = self.build.cuda;
         let cuda = if first == last {
             first.to_string()
@@ -218,7 +217,7 @@ fn of_same_major(
         None => "none fits this machine and the other options".into(),
     };
     Err(Error::refused(format!(
-        "{goal} needs a toolkit of CUDA {}, as {} has, but {obstacle}",
+        "{goal} needs the toolkit of CUDA {}, to match {}, but {obstacle}",
         pytorch[0].build.cuda.0.major,
         pytorch[0].title()
     )))
@@ -235,7 +234,7 @@ fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a Wanted) -> Result<Vec<Pi
         return Err(Error::refused(format!(
             "the CPU build of {title} is asked for, and that cannot use a GPU"
         ))
-        .hint("take away its `+cpu`, or the index that ends in /cpu"));
+        .hint("remove its `+cpu`, or the index that ends in /cpu"));
     }
     if framework.needs_compiler && !wanted.has_own_cuda(framework) && !judge.request.has_compiler()
     {
@@ -281,7 +280,7 @@ fn unknown_release(framework: &Framework, wanted: &Wanted) -> Error {
     let last = text::list(spans.map(|span| span.1).max(), "");
     let version = wanted.limits();
     Error::refused(format!(
-        "what {} {version} needs is not known",
+        "the catalog does not say what {} {version} needs",
         framework.title
     ))
     .hint(format!("the catalog covers {first} to {last}"))
@@ -312,86 +311,6 @@ fn targets(catalog: &Catalog, build: &Build, gpu: Capability) -> bool {
     build
         .runs_on(gpu)
         .unwrap_or(in_toolkit || !build.brings_cuda())
-}
-
-fn pip_line(judge: &Judge, pick: &Pick) -> String {
-    let build = pick.build;
-    let name = if pick.wanted.extras.is_empty() || build.brings_cuda() {
-        build.pip.clone()
-    } else {
-        format!("{}[{}]", build.package(), pick.wanted.extras.join(","))
-    };
-    let mut line = words![
-        "pip",
-        "install",
-        format!("{name}{}", pick.wanted.pin(pick.version))
-    ];
-    line.extend(build.with.clone());
-    line.extend(cudnn_pin(judge, build));
-    if let Some(index) = &build.index
-        && !index.is_empty()
-    {
-        line.extend(words!["--index-url", format!("{PYTORCH_INDEXES}/{index}")]);
-    }
-    shell::join(&line)
-}
-
-pub(super) fn cudnn_pin(judge: &Judge, build: &Build) -> Option<String> {
-    let cudnn = cudnn_ceiling(judge).filter(|_| build.open_cudnn)?;
-    Some(format!("nvidia-cudnn-cu{}=={cudnn}", build.cuda.0.major))
-}
-
-/// The last cuDNN for the oldest GPU, if later ones have dropped it.
-pub fn cudnn_ceiling(judge: &Judge) -> Option<Version> {
-    let oldest = *judge.machine.capabilities().first()?;
-    let last = last_cudnn_for(judge.catalog, oldest)?;
-    (Some(last) != judge.catalog.cudnn_versions().next_back()).then_some(last)
-}
-
-fn toolkit_note(judge: &Judge, pick: &Pick, toolkit: Option<Cuda>) -> Option<String> {
-    if !pick.brings_cuda() {
-        return Some(format!("{}.", pick.needs()));
-    }
-    let title = pick.title();
-    let own = pick.build.cuda.0;
-    if let Some(cuda) = toolkit {
-        if cuda.major == own.major {
-            return None;
-        }
-        return Some(format!(
-            "{title}'s wheels use CUDA {own}; its extensions will not build with CUDA {cuda}."
-        ));
-    }
-    let mut note = format!(
-        "{title}'s wheels bring their own CUDA {own} libraries, so only a driver is needed."
-    );
-    if let Some(cuda) = toolkit_for_extensions(judge, own) {
-        note.push_str(&format!(
-            " `--cuda {cuda}` adds a toolkit for building extensions."
-        ));
-    }
-    Some(note)
-}
-
-/// The wheels' own CUDA if it fits this machine, or else the nearest of that major that does.
-fn toolkit_for_extensions(judge: &Judge, own: Cuda) -> Option<Cuda> {
-    fitting(judge)
-        .map(|pairing| pairing.cuda)
-        .filter(|cuda| cuda.major == own.major)
-        .min_by_key(|cuda| cuda.minor.abs_diff(own.minor))
-}
-
-fn gpu_notes(judge: &Judge, pick: &Pick) -> Vec<String> {
-    let title = pick.title();
-    let mut notes = Vec::new();
-    for gpu in judge.machine.capabilities() {
-        if pick.build.runs_on(gpu).is_none() || judge.machine.system.arch != Arch::X86_64 {
-            notes.push(format!("Whether the wheels of {title} have code for compute capability {gpu} on this processor is not known."));
-        } else if pick.build.ptx.is_some_and(|ptx| ptx != gpu) && !pick.build.has_code_for(gpu) {
-            notes.push(format!("{title} has no machine code for compute capability {gpu}, so its first start compiles PTX and is slow."));
-        }
-    }
-    notes
 }
 
 /// One release from each list, preferring newer ones, with a pairing that they all accept.

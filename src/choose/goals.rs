@@ -110,7 +110,7 @@ pub(super) fn notes(judge: &Judge, cuda: Option<Cuda>) -> Vec<String> {
         notes.extend(goal.note.clone());
         if let Some(known) = goal.release.filter(|_| !is_known_release(goal, wanted)) {
             notes.push(format!(
-                "What {title} {} needs of the driver is not known. The catalog covers {known}.",
+                "The catalog does not say which driver {title} {} needs. The catalog covers {known}.",
                 wanted.limits()
             ));
         }

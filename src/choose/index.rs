@@ -115,9 +115,8 @@ fn releases_apart(catalog: &Catalog, one: Version, other: Version) -> usize {
 fn not_in_index<T: ToString>(what: &str, present: Vec<T>, flag: &str) -> Error {
     let refusal = Error::refused(format!("the repository does not have {what}"));
     if present.is_empty() {
-        return refusal.hint(
-            "it has no release that would do; if you named a mirror, check that it is complete",
-        );
+        return refusal
+            .hint("it has no suitable release; if you named a mirror, check that it is complete");
     }
     refusal.hint(format!(
         "it has {}; name one with {flag}",

@@ -103,7 +103,7 @@ fn notes_on_skipped_rows(judge: &Judge, chosen: Pairing) -> Vec<String> {
             break;
         }
         if let Some(problem) = judge.verdict(tuned).problems.first() {
-            notes.push(format!("{tuned} was passed over: {problem}."));
+            notes.push(format!("{tuned} was skipped: {problem}."));
         }
     }
     notes

@@ -132,7 +132,7 @@ fn does_not_suit(installed: String, reason: String) -> Error {
     Error::refused(format!(
         "the installed {installed} does not suit this machine: {reason}"
     ))
-    .hint("it is changed only if you ask for that")
+    .hint("cuda-wizard changes it only if you ask")
 }
 
 fn first_problem(judge: &Judge, pairing: Pairing) -> Option<Problem> {

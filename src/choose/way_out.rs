@@ -233,7 +233,7 @@ impl Way {
     /// What its option is for.
     fn purpose(&self) -> Option<&'static str> {
         Some(match self {
-            Self::AutomaticDriver => "keep the installed driver, or have one picked",
+            Self::AutomaticDriver => "keep the installed driver, or let cuda-wizard pick one",
             Self::UpgradeDriver => "replace the driver",
             Self::NoDriver => "install no driver",
             Self::Profile(Profile::Runtime) => "take only the libraries",

@@ -1,7 +1,8 @@
 //! Which wheels of one framework suit this machine, for an environment that has the wrong ones.
 
 use super::Judge;
-use super::frameworks::{cudnn_pin, obstacle};
+use super::framework_advice::cudnn_pin;
+use super::frameworks::obstacle;
 use crate::catalog::{Build, Version};
 
 /// Its name in the catalog.

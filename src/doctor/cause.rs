@@ -164,7 +164,7 @@ impl fmt::Display for Cause {
                 f.write_str("the driver's library and its loaded module are different versions")
             }
             Self::SecureBoot => f.write_str("Secure Boot rejects the driver's module"),
-            Self::ConflictingDriver { name } => write!(f, "{name} holds the GPU"),
+            Self::ConflictingDriver { name } => write!(f, "{name} is using the GPU"),
             Self::DriverNotLoaded => f.write_str("the driver is installed but not loaded"),
             Self::DriverInWsl => {
                 f.write_str("Linux driver packages hide the libraries that Windows provides")

@@ -99,6 +99,6 @@ fn missing_memory_node(Examination { host, machine, .. }: &Examination) -> Optio
         return None;
     }
     let evidence = format!("only root can make {MEMORY}, since nvidia-modprobe is not installed");
-    let remedy = "run `sudo cuda-wizard verify`, which makes it until the next boot. The package `nvidia-modprobe` makes it for good";
+    let remedy = "run `sudo cuda-wizard verify`, which makes it until the next boot. The package `nvidia-modprobe` makes it at every boot";
     Some(Finding::new(Cause::NodeMissing, evidence, remedy).note_if(host.is_root()))
 }

@@ -4,9 +4,7 @@ use super::cause::Cause;
 use super::row::{Examined, Skip};
 use super::{Examination, FIX, Finding};
 use crate::base::host::Host;
-use crate::base::shell::{
-    quote, {self},
-};
+use crate::base::shell::{self, quote};
 use crate::catalog::{Catalog, Version};
 use crate::choose::{Judge, installed_driver_verdict};
 use crate::detect::{dkms, modprobe};
@@ -236,7 +234,7 @@ fn mismatch(machine: &Machine) -> Finding {
     } else if machine.driver.origin == Origin::Host {
         "remove the driver libraries from the image: they hide the host's"
     } else {
-        "a reboot will not cure it: finish the half-done upgrade with the package manager, or reinstall the module's package"
+        "a reboot will not fix it: finish the half-done upgrade with the package manager, or reinstall the module's package"
     };
     Finding::new(Cause::DriverMismatch, versions(machine), remedy)
 }

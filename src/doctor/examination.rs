@@ -7,12 +7,8 @@ use crate::catalog::{Catalog, Version};
 use crate::choose::Judge;
 use crate::detect::loader::{Loader, Pick};
 use crate::machine::{DriverState, Machine, Platform, Request};
-use crate::probe::driver::{
-    Report, {self},
-};
-use crate::probe::{
-    Fault, child, {self},
-};
+use crate::probe::driver::{self, Report};
+use crate::probe::{self, Fault, child};
 use crate::python::Environment;
 
 pub const LIBCUDA: &str = "libcuda.so.1";

@@ -1,8 +1,6 @@
 //! The connections. Each claims a range, transfers it, and settles what that means for its file.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};

@@ -4,9 +4,7 @@ use super::docker;
 use super::{edits, prefix};
 use crate::base::openpgp::PUBLIC_PACKETS;
 use crate::base::paths;
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::choose::without_repeats;
 use crate::detect::module::USUAL_NAMES;
 use crate::machine::Offline;

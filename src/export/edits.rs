@@ -1,8 +1,6 @@
 //! Edits to files that others write to as well, as bash.
 
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::steps::Edit;
 
 pub fn set_lines(bash: Bash, path: &str, add: &[String], remove: &[String]) -> Vec<String> {

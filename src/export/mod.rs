@@ -16,7 +16,7 @@ pub use script::{cloud_init, script, statements, steps};
 use crate::base::text;
 use crate::steps::Plan;
 
-const UNLIKE_A_RUN: &str = "Unlike a real run, this keeps no journal for `uninstall` and does not take back a step that fails or verify the result.";
+const UNLIKE_A_RUN: &str = "Unlike a real run, this keeps no journal for `uninstall` and does not undo a step that fails or verify the result.";
 
 /// A plan with the words that introduce it.
 pub struct Document<'a> {

@@ -1,8 +1,6 @@
 //! Unpacking archives, and removing them again, as bash programs that keep the same rules as the real run.
 
-use crate::base::shell::{
-    quote, {self},
-};
+use crate::base::shell::{self, quote};
 use crate::steps::Archives;
 
 const CLAIMS: &str = include_str!("../../assets/prefix/claims.sh");

@@ -67,7 +67,9 @@ impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(version) = self.version.filter(|_| self.is_installed()) else {
             return match &self.conflicting_driver {
-                Some(conflicting_driver) => write!(f, "none; {conflicting_driver} holds the GPU"),
+                Some(conflicting_driver) => {
+                    write!(f, "none; {conflicting_driver} is using the GPU")
+                }
                 None => f.write_str("none"),
             };
         };

@@ -52,7 +52,7 @@ impl Machine {
 
     pub fn enrolment_steps(&self, catalog: &Catalog) -> String {
         format!(
-            "run `sudo mokutil --import {}` and choose a one-time password, reboot, then at the boot console pick Enroll MOK and type it",
+            "run `sudo mokutil --import {}` and choose a one-time password. Reboot. On the blue screen that appears, choose `Enroll MOK`, then type that password",
             self.module_signing_key(catalog)
         )
     }

@@ -56,8 +56,8 @@ impl fmt::Display for Selection {
             DriverAction::None if software.is_empty() => f.write_str(&self.reason),
             DriverAction::None => f.write_str(&software),
             _ if !software.is_empty() => write!(f, "{software}, on {}", self.driver),
-            DriverAction::Keep => write!(f, "only driver {}", text::list(self.driver.branch, "")),
-            _ => write!(f, "only {}", self.driver),
+            DriverAction::Keep => write!(f, "driver {}", text::list(self.driver.branch, "")),
+            _ => self.driver.fmt(f),
         }
     }
 }

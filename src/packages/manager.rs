@@ -299,7 +299,7 @@ impl<'a> Site<'a> {
         for source in sources {
             if !self.broken_sources.contains(&source) {
                 self.session.note(format!(
-                    "The unrelated source {source} is broken, and is passed over."
+                    "The unrelated source {source} is broken, so it is skipped."
                 ));
                 self.broken_sources.push(source);
             }

@@ -5,6 +5,7 @@ pub mod dnf;
 pub mod locks;
 mod manager;
 mod old_driver;
+mod own_source;
 mod resolution;
 mod retry;
 pub mod sections;

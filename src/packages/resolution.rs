@@ -51,7 +51,7 @@ impl Resolution {
             .collect();
         if !unannounced.is_empty() {
             return Err(Error::refused(format!(
-                "going on would remove {}, which the plan did not announce",
+                "continuing would remove {}, which the plan did not announce",
                 text::list(unannounced, "and")
             ))
             .hint("if that is what you want, remove them yourself and run this again"));
@@ -61,7 +61,7 @@ impl Resolution {
             && let Some(kernel) = self.incoming.iter().find(is_new_kernel)
         {
             return Err(Error::refused(format!(
-                "going on would install the kernel {} {}, which the plan did not announce",
+                "continuing would install the kernel {} {}, which the plan did not announce",
                 kernel.name, kernel.version
             ))
             .hint("add `--upgrade-system` if you agree to that"));

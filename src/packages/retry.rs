@@ -41,11 +41,11 @@ pub fn retry_while_out_of_step<T>(
                 .hint("check the network and any proxy, or use `--mirror`; the same command then continues"));
         }
         let Some(seconds) = pauses.next() else {
-            return Err(Error::failed(format!("the repository's index and files are out of step; this is the server's fault, not this machine's:{complaint}"))
+            return Err(Error::failed(format!("the repository's index does not match its files; this is the server's fault, not this machine's:{complaint}"))
                 .hint("try again in a while, or use `--mirror`"));
         };
         session.status(format!(
-            "The repository's index is out of step; trying again in {seconds} s"
+            "The repository's index does not match its files; trying again in {seconds} s"
         ));
         session.pause(Duration::from_secs(*seconds))?;
     }

@@ -238,7 +238,7 @@ impl dyn PackageSyntax {
                 steps.append(self.follow_up(
                     scope,
                     *follow_up,
-                    "An earlier run did not get this done.",
+                    "An earlier run stopped before this step.",
                 ));
             }
         }
@@ -274,7 +274,8 @@ pub enum AnsibleValue {
 }
 
 pub(super) const PUT_BACK: &str = "Put the packages back as they were";
-pub(super) const REMOVAL_REASON: &str = "Those that the wizard added and nothing else needs.";
+pub(super) const REMOVAL_REASON: &str =
+    "The wizard added these packages, and nothing else needs them.";
 
 pub(super) fn removal_title(names: &[String]) -> String {
     format!("Remove {}", text::count(names.len(), "package"))

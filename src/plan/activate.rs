@@ -48,7 +48,7 @@ pub fn write_profile(target: &Target, cuda: Cuda, cudnn: CudnnPlace) -> Plan {
         &home,
         cudnn == CudnnPlace::Archive,
     );
-    let reason = "No package does. LD_LIBRARY_PATH is left alone: it would hide the libraries that pip installs.";
+    let reason = "NVIDIA's packages do not add nvcc to PATH. LD_LIBRARY_PATH is not set, because it would hide the libraries that pip installs.";
     let mut plan = target.write_file(
         Scope::Toolkit,
         "Put nvcc on PATH",
@@ -82,7 +82,7 @@ pub fn with_profile(target: &Target, cuda: Cuda, arrival: Arrival, profile: Plan
     let mut plan = Plan::of_step(
         Scope::Toolkit,
         title,
-        "Otherwise the newest installed one would be.",
+        "Without this, the newest installed toolkit would be the active one.",
         action,
     );
     plan.append(profile);

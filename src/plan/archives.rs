@@ -66,7 +66,7 @@ pub fn into_prefix(
         plan.push(
             Scope::Prefix,
             title,
-            "From NVIDIA's archives, each checked against its manifest.",
+            "Each of NVIDIA's archives is checked against the checksum in its manifest.",
             action,
         );
     }
@@ -174,7 +174,7 @@ fn unpack_toolkit(target: &Target, contents: Contents) -> Plan {
         text::list(contents.toolkit, "")
     );
     let reason = format!(
-        "CUDA {} comes from NVIDIA's archives, since no package of it serves {}.",
+        "CUDA {} comes from NVIDIA's archives, because there is no usable package of it for {}.",
         contents.cuda, target.machine.system.name
     );
     let action = Action::Unpack(archives(

@@ -134,7 +134,7 @@ fn install_library(
         plan.push(
             Scope::Toolkit,
             format!("Start {name}"),
-            "Now, and at every boot.",
+            "The service starts now, and at every boot.",
             Action::StartService { name: name.clone() },
         );
     }
@@ -220,7 +220,7 @@ pub fn newest_of_same_build(target: &Target, index: &Index, library: &Component)
     target.install(
         Scope::Toolkit,
         &title,
-        "It stays the build for the same CUDA.",
+        "The new release is built for the same CUDA.",
         Transaction::of(packages),
     )
 }

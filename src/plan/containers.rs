@@ -122,7 +122,7 @@ fn install_packages(target: &Target, component: &Component) -> Result<Plan> {
         plan = add_source(target, component, &names)?;
         transaction.is_late = true;
     }
-    let reason = "All at one version. Older ones let an image escape from its container.";
+    let reason = "Its packages must have the same version. Older versions let an image escape from its container.";
     plan.append(target.install(
         Scope::Component,
         "Install the Container Toolkit",

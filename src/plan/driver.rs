@@ -50,7 +50,7 @@ pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
 /// `hold` has the packages that must be in place before the driver is.
 fn prepare(target: &Target, choice: DriverChoice, hold: Transaction) -> Result<Plan> {
     let title = "Install what the driver needs";
-    let reason = "Headers and a compiler to build its module, for this kernel and later ones.";
+    let reason = "The driver's module is built with these headers and this compiler, now and for later kernels.";
     if choice.from_ubuntu {
         return Ok(target.install(Scope::Driver, title, reason, hold));
     }
@@ -69,15 +69,15 @@ fn install_packages(target: &Target, holds: &DriverHolds, branch: u32, hold: Tra
     let (names, reason) = match signed_driver(target, choice) {
         Some(signed) => (
             signed_packages(target, signed, choice),
-            "Ubuntu's own, whose modules are signed for Secure Boot.",
+            "This is Ubuntu's own driver, whose modules are signed for Secure Boot.",
         ),
         None if target.machine.has_desktop => (
             nvidias_packages(target, choice),
-            "The full driver, because this machine has a desktop.",
+            "This machine has a desktop, so it gets the full driver.",
         ),
         None => (
             nvidias_packages(target, choice),
-            "The compute-only set, because there is no desktop.",
+            "This machine has no desktop, so it gets only the driver's compute packages.",
         ),
     };
     let mut install: Vec<Package> = names.into_iter().map(Package::named).collect();
@@ -226,7 +226,7 @@ fn put_into_use(target: &Target, choice: DriverChoice) -> Plan {
     };
     if plan.needs_console {
         let steps = machine.enrolment_steps(target.catalog);
-        plan.notes.push(format!("Secure Boot is on, so the driver loads only once its key is enrolled. After the install, {steps}. SSH cannot reach that console."));
+        plan.notes.push(format!("Secure Boot is on, so the driver loads only once its key is enrolled. After the install, {steps}. That needs the machine's own screen and keyboard, not SSH."));
     }
     if machine.driver.conflicting_driver.is_some() {
         plan.append(blacklist_conflicting_driver(target, Scope::Driver));
@@ -276,8 +276,9 @@ pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
         .unwrap_or("nouveau");
     let contents =
         format!("{HEADER}\nblacklist nouveau\nblacklist nova_core\noptions nouveau modeset=0\n");
-    let reason =
-        format!("{other} holds the GPU, and is not unloaded while it may be drawing the screen.");
+    let reason = format!(
+        "{other} is using the GPU. It stays loaded until the reboot, because it may be drawing the screen."
+    );
     let mut plan = target.write_file(
         scope,
         "Blacklist nouveau and nova",
@@ -288,10 +289,10 @@ pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
     plan.append(syntax(target).follow_up(
         scope,
         FollowUp::RebuildInitramfs,
-        "Or the blacklist would come too late in the boot.",
+        "This makes the blacklist work from the start of the boot.",
     ));
     plan.notes.push(format!(
-        "A reboot is needed afterwards, because {other} holds the GPU."
+        "A reboot is needed afterwards, because {other} is using the GPU."
     ));
     plan
 }
@@ -302,7 +303,7 @@ pub fn load_module(target: &Target, scope: Scope) -> Plan {
             "The driver loads at the next reboot. Loading it now could take the screen away from the desktop.",
         );
     }
-    let reason = "Nothing else holds the GPU. If this fails, a reboot does it.";
+    let reason = "Nothing else is using the GPU. If this fails, the driver loads after a reboot.";
     Plan::of_step(
         scope,
         "Load the driver",

@@ -125,7 +125,7 @@ pub fn start(target: &Target, scope: Scope) -> Plan {
             plan.push(
                 scope,
                 "Start Fabric Manager",
-                "Now, and at every boot.",
+                "The service starts now, and at every boot.",
                 Action::StartService { name },
             );
         }

@@ -154,7 +154,7 @@ pub fn advice_to_run(
     match inputs.way_out(None).and_then(|way| way.options) {
         Some(more) => command(&more),
         None => format!(
-            "use another way than cuda-wizard: {}",
+            "cuda-wizard cannot install here: {}",
             refusal
                 .message
                 .split_whitespace()

@@ -1,8 +1,6 @@
 //! The order of a plan's phases.
 
-use super::repository::{
-    Need, {self},
-};
+use super::repository::{self, Need};
 use super::{
     components, containers, driver, driver_release, model, persistence, syntax, toolkit, tools,
     unfinished,

@@ -104,7 +104,7 @@ pub fn confirm_module(target: &Target, scope: Scope, branch: u32, kernel: &str) 
     } else {
         format!("Confirm the module for {kernel}")
     };
-    let reason = "A package can install well although its module did not build.";
+    let reason = "The package can install without an error even if its module fails to build.";
     Plan::of_step(
         scope,
         title,

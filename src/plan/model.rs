@@ -15,7 +15,8 @@ pub fn distributions_driver(target: &Target) -> Plan {
         may_add_kernel: true,
         ..Transaction::of(packages)
     };
-    let reason = "By name only, since a distribution keeps just the newest release of a branch.";
+    let reason =
+        "No version is given, because a distribution keeps only the newest release of a branch.";
     target.install(
         Scope::Driver,
         "Install the distribution's driver",

@@ -65,7 +65,7 @@ pub fn install(target: &Target, choice: DriverChoice) -> Result<Plan> {
         plan.push(
             Scope::Component,
             "Start the persistence service",
-            "Now, and at every boot.",
+            "The service starts now, and at every boot.",
             Action::StartService { name: name.clone() },
         );
     }

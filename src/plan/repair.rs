@@ -62,7 +62,7 @@ pub fn repair(
         work.append(target.install(
             Scope::Toolkit,
             "Install a compiler that nvcc accepts",
-            "The default one stays as it is.",
+            "The default compiler does not change.",
             compiler,
         ));
         work.append(activate::installed(target, toolkit));
@@ -94,7 +94,7 @@ fn build_missing_modules(target: &Target) -> Result<Plan> {
     plan.append(target.install(
         Scope::Repair,
         "Install the kernel's headers and compiler",
-        "DKMS builds nothing without them.",
+        "DKMS cannot build the driver's module without them.",
         tools,
     ));
     plan.append(super::syntax(target).dkms_settings(target, Scope::Repair));

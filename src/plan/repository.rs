@@ -101,7 +101,7 @@ pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan
         plan.append(change.into_step(path));
     }
     if check.kept.is_none() && own_file.is_none() {
-        let reason = "At the path that NVIDIA's own instructions use, so the two never clash.";
+        let reason = "It goes where NVIDIA's own instructions put it, so following those later does no harm.";
         plan.push(
             scopes.source,
             "Add NVIDIA's repository",
@@ -131,8 +131,7 @@ pub fn offline_copy(target: &Target, offline: &Offline, selection: &Selection) -
         .hint(format!("get the ones for {directory}")));
     }
     let mut plan = Plan::default();
-    let mut reason =
-        "Into a folder of root's, against NVIDIA's pinned key and this machine's own keys.";
+    let mut reason = "They are copied into a folder that only root can change, and checked against NVIDIA's pinned key and this machine's own keys.";
     if !offline.is_bundle {
         reason = "Each is signed with a key of its own that comes inside it, so only take ones that you fetched from NVIDIA.";
         plan.notes.push(format!(
@@ -222,7 +221,7 @@ fn install_key(target: &Target, endpoint: &Endpoint, scope: Scope) -> Plan {
         return Plan::default();
     };
     let reason = if key.armoured.is_some() {
-        "The one given with `--key`."
+        "This is the key that you gave with `--key`."
     } else {
         "It is trusted only if it matches the pinned checksum."
     };

@@ -27,7 +27,7 @@ impl Fault {
             Self::WrongKey => "does not have NVIDIA's current key",
             Self::Clash => "names another key for the same repository, which stops all of apt",
             Self::Repeat => "repeats another entry",
-            Self::OtherServer => "gives way to `--mirror`",
+            Self::OtherServer => "is replaced by `--mirror`",
         }
     }
 }

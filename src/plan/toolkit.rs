@@ -1,8 +1,6 @@
 //! The toolkit with cuDNN, and a compiler that it accepts.
 
-use super::activate::{
-    Arrival, CudnnPlace, {self},
-};
+use super::activate::{self, Arrival, CudnnPlace};
 use super::environment::older_compiler_package;
 use super::update;
 use super::{archives, components, cudnn, syntax};
@@ -131,8 +129,7 @@ fn install_packages(
     } else {
         format!("Install the packages for {pairing}")
     };
-    let reason =
-        "Named by version: the shorter names follow the newest release, or bring a driver.";
+    let reason = "These names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
     let mut steps = target.install(Scope::Toolkit, &title, reason, transaction);
     steps.notes.extend(toolkit.note);
     if let Some(hold) = &toolkit.hold {

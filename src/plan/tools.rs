@@ -29,7 +29,7 @@ pub fn install(target: &Target) -> Plan {
     if !lacking.is_empty() {
         let names = text::list(lacking.iter().map(|package| &package.name), "and");
         plan.notes.push(format!(
-            "No repository here has {names}. The commands that come next may need them."
+            "No repository here has {names}. The commands that come next need them, so install them another way."
         ));
     }
     plan

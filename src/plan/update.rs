@@ -46,7 +46,7 @@ pub fn roughly(update: Version, wanted: &[String]) -> Vec<Package> {
 
 pub fn note_on_roughness(update: Version) -> String {
     format!(
-        "Only the repository knows every package of CUDA {update}. A real run asks it, and so does `--resolve`; as printed without that, the steps take newer parts and hold none."
+        "These commands may install parts that are newer than CUDA {update}. Add `--resolve` to get the exact version of every package, as a real run does."
     )
 }
 

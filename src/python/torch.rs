@@ -1,8 +1,6 @@
 //! What PyTorch's files say of its build. PyPI's metadata does not tell a CUDA build from a CPU one.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 
 use elf::ElfBytes;
 use elf::abi::{DT_RPATH, DT_RUNPATH};

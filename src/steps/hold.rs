@@ -12,9 +12,9 @@ pub const HIDE_REASON: &str =
 pub const BRANCH_REASON: &str =
     "Upgrades then bring this branch's fixes, and never another branch.";
 pub const EXACT_REASON: &str = "You named this version. `cuda-wizard upgrade` moves it.";
-pub const BUILD_REASON: &str = "Or the next upgrade would take the build for the newest CUDA.";
-pub const VERSION_REASON: &str =
-    "Or the next upgrade would replace it, perhaps with one that cannot run this GPU.";
+pub const BUILD_REASON: &str =
+    "Without this, the next upgrade would install the build for the newest CUDA.";
+pub const VERSION_REASON: &str = "Without this, the next upgrade would replace it, perhaps with a release that does not support this GPU.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DriverHold {

@@ -7,9 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use super::listing::{Entry, Listing, Name, folders_of};
-use super::work_folder::{
-    WORK_FOLDER, {self},
-};
+use super::work_folder::{self, WORK_FOLDER};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, Tree};
 

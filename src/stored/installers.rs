@@ -40,7 +40,7 @@ impl Installers {
             refuse_link(host, &installer.path)?;
         }
         if let Some(misfit) = found.iter().find(|one| !goes_with(one, &found)) {
-            let message = format!("{} does not go with the other installers", misfit.path);
+            let message = format!("{} does not match the other installers", misfit.path);
             return Err(Error::usage(message)
                 .hint("name one for CUDA and one for cuDNN, both for the same system"));
         }

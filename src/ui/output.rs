@@ -1,9 +1,7 @@
 //! Printing. Data goes to stdout; progress and errors go to stderr.
 
 use std::fmt::Display;
-use std::io::{
-    IsTerminal, Write, {self},
-};
+use std::io::{self, IsTerminal, Write};
 
 use crate::base::error::Result;
 use crate::base::text;

@@ -131,7 +131,7 @@ impl fmt::Display for Skip {
             Self::NoScratchFolder(None) => f.write_str("there is no scratch folder"),
             Self::NotBuilt => f.write_str("it was not built"),
             Self::GpuHidden => f.write_str("CUDA_VISIBLE_DEVICES hides it"),
-            Self::EndedEarly => f.write_str("the test ended before its turn"),
+            Self::EndedEarly => f.write_str("an earlier test failed, so this one did not run"),
         }
     }
 }

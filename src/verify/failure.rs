@@ -83,7 +83,7 @@ impl Failure {
                 "run `cuda-wizard doctor` to see what hides the expected library".into()
             }
             Self::CudnnFlavour { expected, .. } => {
-                format!("`cuda-wizard --cuda {expected}` installs the right flavour")
+                format!("`cuda-wizard --cuda {expected}` installs the cuDNN for that CUDA")
             }
             Self::Probe(_) | Self::Command { .. } | Self::Nccl(_) => DOCTOR.into(),
             Self::GpuNotSeen => "look for NVRM errors in `sudo dmesg`".into(),
@@ -127,7 +127,8 @@ impl fmt::Display for Failure {
             Self::Loading(probe) => write!(f, "loading them {}", probe.complaint()),
             Self::Probe(probe) => write!(f, "the test {}", probe.complaint()),
             Self::Command { command, ran } => {
-                write!(f, "`{command}` says otherwise: {}", ran.complaint())
+                let answer = format!("`{command}` gave an unexpected answer: {}", ran.complaint());
+                f.write_str(answer.trim_end_matches([':', ' ']))
             }
             Self::Nccl(status) => write!(f, "it does not start, with NCCL error {status}"),
             Self::GpuNotSeen => f.write_str("CUDA does not see it"),

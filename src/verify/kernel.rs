@@ -7,17 +7,11 @@ use super::failure::Failure;
 use super::{Check, libraries};
 use crate::base::host::Host;
 use crate::machine::Machine;
-use crate::probe::child::{
-    Finished, {self},
-};
-use crate::probe::driver::{
-    Ran, Report, {self},
-};
-use crate::probe::{
-    Fault, {self},
-};
+use crate::probe::child::{self, Finished};
+use crate::probe::driver::{self, Ran, Report};
+use crate::probe::{self, Fault};
 
-const NAME: &str = "A kernel runs";
+const NAME: &str = "Test program";
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 
 pub fn check(host: &Host, machine: &Machine) -> Vec<Check> {

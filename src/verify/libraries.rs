@@ -9,15 +9,9 @@ use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Machine;
-use crate::probe::child::{
-    Finished, {self},
-};
-use crate::probe::runtime::{
-    Report, {self},
-};
-use crate::probe::{
-    Fault, {self},
-};
+use crate::probe::child::{self, Finished};
+use crate::probe::runtime::{self, Report};
+use crate::probe::{self, Fault};
 
 const LIBRARIES: &str = "Libraries";
 const CONVOLUTION: &str = "cuDNN convolution";

@@ -90,7 +90,7 @@ fn builds_and_notes() {
         (
             "--cuda 13.5 --cudnn 9.29 --gpu T4",
             0,
-            "not been seen as an apt or dnf package",
+            "may not exist as an apt or dnf package",
         ),
         ("--cuda 12.9 --cudnn 9.10.2 --gpu 7.0", 0, "Supported"),
         ("--cuda 12.9 --cudnn 9.11 --gpu 7.0", 3, "no code for Volta"),
@@ -99,7 +99,11 @@ fn builds_and_notes() {
             0,
             "570.26 on Linux, 570.65 on Windows",
         ),
-        ("--cuda 12.6 --cudnn 9.10.2 --os debian-12", 0, "not known"),
+        (
+            "--cuda 12.6 --cudnn 9.10.2 --os debian-12",
+            0,
+            "does not list the systems",
+        ),
         ("--gpu 6.1 --driver 580", 0, "Supported"),
         ("--gpu 6.1 --driver 595", 3, "does not run Pascal"),
         ("--gpu 6.1 --gpu 12.0", 3, "no driver runs all of"),
@@ -178,8 +182,8 @@ fn linux_table() {
         ("ubuntu-20.04 sbsa", "5.4.0, GCC 9.4.0 and glibc 2.31"),
         ("ubuntu-22.04 jetson", "4.15.0, GCC 7.3.1 and glibc 2.35"),
         ("ubuntu-20.04 jetson", "4.15.0, GCC 7.3.1 and glibc 2.31"),
-        ("debian-12 sbsa", "is not known"),
-        ("ubuntu-24.04 jetson", "is not known"),
+        ("debian-12 sbsa", "so it may not work there"),
+        ("ubuntu-24.04 jetson", "so it may not work there"),
     ];
     for (system, facts) in rows {
         run(&format!(

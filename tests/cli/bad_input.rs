@@ -215,21 +215,21 @@ fn an_option_that_a_command_would_ignore_is_refused() {
         ("uninstall --driver 580 --dry-run", "takes no value"),
         (
             "uninstall --cudnn 9 --dry-run",
-            "`uninstall` has no use for `--cudnn`",
+            "`uninstall` does not take `--cudnn`",
         ),
         ("uninstall 11.8 --driver --dry-run", "only one of them"),
         ("uninstall 11.8 --cuda 12.6 --dry-run", "two toolkits"),
         (
             "--prefix /opt/cuda use 11.8",
-            "`use` has no use for `--prefix`",
+            "`use` does not take `--prefix`",
         ),
-        ("doctor --cuda 13.0", "`doctor` has no use for `--cuda`"),
+        ("doctor --cuda 13.0", "`doctor` does not take `--cuda`"),
         ("doctor --yes", "only with `--fix`"),
-        ("detect --latest", "`detect` has no use for `--latest`"),
-        ("verify --dry-run", "`verify` has no use for `--dry-run`"),
+        ("detect --latest", "`detect` does not take `--latest`"),
+        ("verify --dry-run", "`verify` does not take `--dry-run`"),
         (
             "--dry-run --prefix /opt/cuda --upgrade-system",
-            "`--prefix` has no use for `--upgrade-system`",
+            "`--prefix` does not take `--upgrade-system`",
         ),
     ];
     for (line, cause) in cases {

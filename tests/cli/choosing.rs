@@ -205,7 +205,7 @@ fn spellings_give_the_same_plan() {
         "--os ubuntu-24.04 --gpu {}",
         &[
             "a100",
-            "NVIDIA~A100-SXM4-80GB",
+            "NVIDIA~A100-PCIE-80GB",
             "A100~PCIe~40GB",
             "Tesla~A100",
             "sm_80",
@@ -213,15 +213,11 @@ fn spellings_give_the_same_plan() {
     );
     same(
         "--os ubuntu-24.04 --gpu T4 --cuda {}",
-        &[
-            "12.6",
-            "12.6.3",
-            "12-6",
-            "v12.6",
-            "cuda-12.6",
-            "CUDA~12.6",
-            "12.6.3-1",
-        ],
+        &["12.6", "12-6", "v12.6", "cuda-12.6", "CUDA~12.6"],
+    );
+    same(
+        "--os ubuntu-24.04 --gpu T4 --cuda {}",
+        &["12.6.3", "12.6.3-1", "cuda-12.6.3"],
     );
     same(
         "--os ubuntu-24.04 --gpu T4 --cudnn {}",
@@ -267,9 +263,9 @@ fn a_name_of_several_generations_lists_them() {
 #[test]
 fn a_pairing_that_is_passed_over_is_explained() {
     run("--dry-run --os ubuntu-24.04 --gpu GTX~1080~Ti")
-        .says("CUDA 11.8 with cuDNN 9.5.0 was passed over: NVIDIA's repository for Ubuntu 24.04");
+        .says("CUDA 11.8 with cuDNN 9.5.0 was skipped: NVIDIA's repository for Ubuntu 24.04");
     run("--dry-run --os ubuntu-24.04 --gpu RTX~5090")
-        .says("was passed over: Blackwell (12.0) needs CUDA 12.8");
+        .says("was skipped: Blackwell (12.0) needs CUDA 12.8");
     run("--dry-run --os ubuntu-24.04 --gpu RTX~4090").omits("passed over");
 }
 
@@ -389,7 +385,7 @@ fn frameworks_that_cannot_share_a_cuda_are_named() {
     on("--gpu H100 --for ctranslate2 --for tensorflow==2.22 --for onnxruntime==1.32")
         .says("and ONNX Runtime 1.32 conflict");
     on("--gpu 1080ti --for pytorch==2.16").says("no code for compute capability 6.1");
-    on("--gpu H100 --for tensorflow==2.3").says("not known");
+    on("--gpu H100 --for tensorflow==2.3").says("the catalog does not say");
 }
 
 #[test]

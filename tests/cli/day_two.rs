@@ -42,13 +42,13 @@ fn status_says_how_the_reboot_went() {
     asked()
         .file(BOOT, "first\n")
         .run("status")
-        .says("due, to load the driver")
+        .says("needed, to load the driver")
         .omits("after the reboot");
     asked()
         .file(BOOT, "second\n")
         .run("status")
         .says("did not come up after the reboot")
-        .says("not due");
+        .says("not needed");
     let up = asked().file(BOOT, "second\n").loaded("580.95.05", true);
     up.run("status")
         .says("Driver 580.95.05 came up after the reboot");
@@ -75,7 +75,7 @@ fn an_exact_version_is_named_in_the_plan() {
     let plan = |options| run(&format!("{options} --dry-run --os ubuntu-24.04 --gpu h100")).exits(0);
     plan("install 12.6.1")
         .says("cuda-toolkit-12-6=12.6.1-*")
-        .says("Only the repository knows");
+        .says("may install parts that are newer");
     plan("--driver 580.95.05")
         .says("nvidia-dkms-580-open=580.95.05-*")
         .says("Pin: version 580.95.05-*");

@@ -106,7 +106,7 @@ fn the_remedy_fits_the_machine() {
     working()
         .library("580.105.08")
         .run(mismatch)
-        .says("reboot will not cure it");
+        .says("reboot will not fix it");
     working()
         .run(mismatch)
         .says("does not see that fault on this machine now");

@@ -239,7 +239,7 @@ fn a_mismatch_that_survives_a_reboot() {
     working()
         .library("580.105.08")
         .finds(&["driver-mismatch"])
-        .says("a reboot will not cure it");
+        .says("a reboot will not fix it");
 }
 
 #[test]
@@ -310,7 +310,7 @@ fn secure_boot() {
         )
         .says("linux-modules-nvidia-580-server-open-6.8.0-45-generic || true")
         .omits("nvidia-dkms");
-    rocky().secure_boot().plan("").says("boot console");
+    rocky().secure_boot().plan("").says("Enroll MOK");
 }
 
 #[test]

@@ -130,7 +130,7 @@ fn a_goal_that_cannot_run_is_refused_with_its_reason() {
         .says("vLLM and PyTorch 2.8 conflict: vLLM needs PyTorch 2.14.0");
     on("h100", "--for flash-attn,vllm,tensorflow")
         .exits(3)
-        .says("flash-attn needs a toolkit of CUDA 13")
+        .says("flash-attn needs the toolkit of CUDA 13")
         .says("TensorFlow 2.22 needs CUDA 12.5");
     on("h100", "--for llama.cpp --cuda none")
         .exits(3)
@@ -194,7 +194,7 @@ fn a_specifier_means_what_pip_means() {
     compatible.exits(0).says("'torch==2.5.*,~=2.5.1'");
     on("h100", "--for torch>3")
         .exits(3)
-        .says("what PyTorch >3 needs is not known");
+        .says("does not say what PyTorch >3 needs");
     on("h100", "--for torch==2.4.1+cpu")
         .exits(3)
         .says("CPU build");

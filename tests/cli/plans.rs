@@ -145,7 +145,7 @@ fn exports() {
         .toolkit("12.8")
         .run("export dockerfile")
         .says("FROM ubuntu:24.04")
-        .says("cuda-toolkit-12-6")
+        .says("cuda-toolkit-12-8=12.8.0-1")
         .omits("nvidia-dkms");
 }
 

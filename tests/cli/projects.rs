@@ -100,7 +100,7 @@ fn a_file_with_nothing_known_gets_only_a_driver() {
     requirements("numpy\nrequests\n")
         .exits(0)
         .says("names no package whose needs are known")
-        .says("Install only driver 580");
+        .says("Install driver 580 (open modules), for");
 }
 
 #[test]

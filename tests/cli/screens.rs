@@ -172,6 +172,8 @@ fn the_options_change_the_plan_under_review() {
         screen_at(&wizard, 200, 50).contains("cuda-libraries-12-6 libcudnn9-cuda-12=9.5.0.50-1")
     );
     press(&mut wizard, &[Esc]);
+    assert!(screen(&wizard).contains("Main steps"));
+    press(&mut wizard, &[Esc]);
     assert!(screen(&wizard).contains("What is the GPU for?"));
 }
 

@@ -38,7 +38,7 @@ fn with_no_toolkit_the_driver_alone_is_proven() {
     };
     verify("")
         .exits(0)
-        .says("passed A kernel runs on GPU 1 (H100)")
+        .says("passed Test program on GPU 1 (H100)")
         .says("The GPU works.")
         .omits("skipped");
     for (fault, cause) in [
@@ -53,7 +53,7 @@ fn with_no_toolkit_the_driver_alone_is_proven() {
     for mode in ["prohibited", "exclusive"] {
         verify(mode)
             .exits(4)
-            .says("skipped A kernel runs on GPU 0")
+            .says("skipped Test program on GPU 0")
             .omits("FAILED");
     }
 }

@@ -12,20 +12,14 @@ use manifest::components;
 pub use manifest::is_unlisted;
 pub use remove::remove;
 
-use super::folder::{
-    Change, WorkFolder, {self},
-};
+use super::folder::{self, Change, WorkFolder};
 use crate::base::error::Result;
 use crate::download::http::Client;
 use crate::packages::disk_needs;
 use crate::session::{Resolved, Session};
 use crate::steps::Archives;
-use crate::stored::listing::{
-    Name, {self},
-};
-use crate::stored::receipt::{
-    Receipt, {self},
-};
+use crate::stored::listing::{self, Name};
+use crate::stored::receipt::{self, Receipt};
 
 /// Manifests give no unpacked size; this is about the ratio of NVIDIA's packages.
 const UNPACKED_PER_10_BYTES: u64 = 25;

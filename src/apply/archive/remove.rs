@@ -6,9 +6,7 @@ use crate::apply::folder;
 use crate::base::error::Result;
 use crate::session::Session;
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{
-    Receipt, {self},
-};
+use crate::stored::receipt::{self, Receipt};
 
 /// Removes the files that are as we wrote them, our subfolders that this leaves empty, and any unfinished downloads.
 pub fn remove(session: &Session, folder: &str) -> Result<()> {

@@ -1,18 +1,14 @@
 //! Unpacking each archive as soon as it has arrived, a few at a time.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{
-    Receiver, {self},
-};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
 
 use super::extract::extract;
 use super::manifest::Component;
 use crate::apply::folder::WorkFolder;
 use crate::base::error::{Error, Result};
-use crate::download::{
-    Client, Remote, unreachable, {self},
-};
+use crate::download::{self, Client, Remote, unreachable};
 use crate::machine::Contents;
 use crate::session::{Event, Session};
 

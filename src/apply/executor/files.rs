@@ -23,7 +23,7 @@ impl Executor<'_> {
         if !key.pin.accepts(&armoured) {
             let found = openpgp::fingerprints(armoured.as_bytes()).join(" and ");
             let found = if found.is_empty() {
-                "it is no key at all".into()
+                "the file is not a key".into()
             } else {
                 format!("its fingerprint is {found}")
             };
@@ -31,7 +31,7 @@ impl Executor<'_> {
                 "{} is not NVIDIA's pinned signing key: {found}. Nothing from this server is trusted",
                 key.url
             ))
-            .hint("a proxy or mirror may be standing in for NVIDIA; if it is yours, name its key with `--key FILE`"));
+            .hint("a proxy or mirror may be answering in NVIDIA's place; if the mirror is yours, name its key with `--key FILE`"));
         }
         self.keys.insert(key.url.clone(), armoured.clone());
         Ok(armoured)

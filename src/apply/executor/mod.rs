@@ -182,7 +182,7 @@ impl<'a> Executor<'a> {
                     .lines()
                     .for_each(|line| session.output(line));
                 session.note(format!(
-                    "Passed over: {}. {}",
+                    "Skipped: {}. {}",
                     step.title.to_lowercase(),
                     step.reason
                 ));

@@ -3,9 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::detect::dkms::{
-    BuildError, {self},
-};
+use crate::detect::dkms::{self, BuildError};
 use crate::detect::module;
 
 pub fn confirm(host: &Host, branch: u32, kernel: &str) -> Result<()> {

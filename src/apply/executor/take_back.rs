@@ -96,9 +96,7 @@ impl Executor<'_> {
             return error;
         }
         self.site.session.cancelled.store(false, Ordering::Relaxed);
-        self.site
-            .session
-            .status("Taking back the change that did not go through");
+        self.site.session.status("Undoing the change that failed");
         // The holds go first, since dnf does not offer the old packages without them.
         let holds = self.restore_holds(&provisional.holds);
         let packages = change.map_or(Ok(()), |change| {
@@ -115,8 +113,8 @@ impl Executor<'_> {
             }
             Ok(()) => error,
             Err(second) => error.with_hints([
-                format!("taking the change back failed too: {}", second.message),
-                "the same command completes the change, and `cuda-wizard uninstall` takes it back"
+                format!("undoing the change failed too: {}", second.message),
+                "run the same command again to finish the change, or `cuda-wizard uninstall` to undo it"
                     .into(),
             ]),
         }

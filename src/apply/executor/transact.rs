@@ -103,7 +103,7 @@ fn fetch(site: &Site, prepared: &Prepared) -> Result<()> {
         .cloned()
         .collect();
     for (url, cause) in download::fetch(session, &site.client, &wanted, cache, |_| {})? {
-        session.output(&format!("Leaving {url} to {program}: {cause}"));
+        session.output(&format!("{program} will download {url} itself: {cause}"));
     }
     wanted.iter().try_for_each(|file| file.deliver(cache))?;
     if files.iter().all(Remote::is_in_place) {

@@ -11,9 +11,7 @@ pub use swap::{Change, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::{File, Host};
-use crate::stored::work_folder::{
-    WORK_FOLDER, {self},
-};
+use crate::stored::work_folder::{self, WORK_FOLDER};
 
 /// It has a fixed name, so that a second run resumes the downloads.
 pub struct WorkFolder {

@@ -1,9 +1,7 @@
 //! Moving new files into a folder one by one, so that it and its subfolders keep their owner, mode and mount.
 
 use std::collections::BTreeSet;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,9 +9,7 @@ use super::WorkFolder;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, sha256_of_stream};
 use crate::stored::claims::{Claims, Scrutiny};
-use crate::stored::listing::{
-    Entry, Listing, Name, {self},
-};
+use crate::stored::listing::{self, Entry, Listing, Name};
 use crate::stored::work_folder;
 
 const CLOCK_TICK: Duration = Duration::from_millis(10);

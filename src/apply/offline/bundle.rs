@@ -14,13 +14,9 @@ use crate::packages::{OwnSources, Purpose, Site, disk_needs, require_space};
 use crate::plan::Inputs;
 use crate::session::Event;
 use crate::steps::{Plan, Transaction};
-use crate::stored::bundle::{
-    Manifest, {self},
-};
+use crate::stored::bundle::{self, Manifest};
 use crate::stored::claims::Scrutiny;
-use crate::stored::listing::{
-    Entry, Listing, {self},
-};
+use crate::stored::listing::{self, Entry, Listing};
 
 pub fn make(executor: &mut Executor, inputs: Inputs, draft: &Plan, folder: &Path) -> Result<()> {
     let name = folder.to_string_lossy();

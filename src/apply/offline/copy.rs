@@ -12,9 +12,7 @@ use crate::machine::Offline;
 use crate::packages::{Site, disk_needs, require_space};
 use crate::session::Session;
 use crate::steps::SigningKey;
-use crate::stored::bundle::{
-    COPY_AGAIN, Manifest, {self},
-};
+use crate::stored::bundle::{self, COPY_AGAIN, Manifest};
 
 /// Does nothing the second time, so that it can run before the plan's first step.
 pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Result<()> {

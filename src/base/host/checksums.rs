@@ -1,8 +1,6 @@
 //! The SHA-256 of files and bytes, in lower-case hex.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};

@@ -2,9 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::Metadata;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;

@@ -1,9 +1,7 @@
 //! Files and folders that are removed when dropped. They are on the running machine, never below `--sysroot`.
 
 use std::fs::Permissions;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 

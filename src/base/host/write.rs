@@ -1,9 +1,7 @@
 //! Making, changing and removing files and folders.
 
 use std::fs::{Metadata, Permissions};
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::SystemTime;

@@ -1,9 +1,7 @@
 //! The exact pip, uv, conda or pixi line that gives a framework the right build for this GPU and driver.
 
 use super::Subject;
-use crate::base::shell::{
-    quote, {self},
-};
+use crate::base::shell::{self, quote};
 use crate::catalog::{Cuda, Version};
 use crate::choose::{Judge, PYTORCH_INDEXES, cudnn_ceiling, wheels_for};
 use crate::doctor::Examination;

@@ -6,9 +6,7 @@ mod proxies;
 mod route;
 
 use std::collections::BTreeMap;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;

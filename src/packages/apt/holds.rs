@@ -35,7 +35,8 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
         Moment::WithinBranch => for_kept_driver(target, holds.wanted, holds.kept_scope),
         Moment::AfterSource => Plan::default(),
         Moment::BeforeSwitch => {
-            let reason = "If the switch is cut off, no upgrade then mixes the two drivers.";
+            let reason =
+                "If the switch is interrupted, this stops an upgrade from mixing the two drivers.";
             PinFile::new(
                 "Freeze the driver's packages",
                 reason,
@@ -87,7 +88,7 @@ impl PinFile {
         match hold {
             DriverHold::None => Self::new(
                 "Rank NVIDIA's repository below the others",
-                "Otherwise an upgrade would replace packages that both of them have.",
+                "Without this, an upgrade would replace your distribution's packages with NVIDIA's.",
                 &pins.offering_nvidias_driver(target.machine.has("dkms")),
             ),
             DriverHold::Hide => Self::new(HIDE_TITLE, HIDE_REASON, &pins.hiding_nvidias_driver()),
@@ -153,7 +154,7 @@ fn purge_old_pinning_packages(target: &Target, choice: DriverChoice) -> Plan {
     Plan::of_step(
         Scope::Driver,
         "Remove the old branch's pin",
-        "It would draw the next upgrade back to that branch.",
+        "That pin would make the next upgrade go back to the old branch.",
         action,
     )
 }
@@ -199,7 +200,7 @@ pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transacti
         after.push(
             Scope::Repair,
             "Release the hold on the old cuDNN",
-            "You asked for another.",
+            "You asked for another cuDNN.",
             action,
         );
     }

@@ -3,30 +3,17 @@
 use super::pins;
 use crate::base::paths;
 use crate::catalog::OwnSource;
-use crate::steps::{Action, HEADER, Plan, Scope, SigningKey, Target};
+use crate::packages::own_source::{host_of, install_key, write_entry};
+use crate::steps::{HEADER, Plan, Scope, SigningKey, Target};
 
-pub fn add(
-    target: &Target,
-    OwnSource { name, site, .. }: &OwnSource,
-    key: SigningKey,
-    packages: &[&String],
-) -> Plan {
+pub fn add(target: &Target, source: &OwnSource, key: SigningKey, packages: &[&String]) -> Plan {
+    let OwnSource { name, site, .. } = source;
     let key_path = format!("/usr/share/keyrings/{name}-keyring.gpg");
     let entry = format!("deb [signed-by={key_path}] {site}/stable/deb/$(ARCH) /\n");
-    let host = site.split('/').nth(2).unwrap_or_default();
+    let host = host_of(source);
     let preference = format!("{HEADER}\n{}", pins::preferring_host(packages, host));
 
-    let reason = "It is trusted only if it matches the pinned fingerprint.";
-    let action = Action::InstallKey {
-        key,
-        path: key_path,
-    };
-    let mut plan = Plan::of_step(
-        Scope::Component,
-        format!("Install the signing key of {host}"),
-        reason,
-        action,
-    );
+    let mut plan = install_key(source, key, key_path);
     plan.append(target.write_file(
         Scope::Component,
         &format!("Prefer the packages of {host}"),
@@ -34,14 +21,7 @@ pub fn add(
         &paths::pin(name),
         preference,
     ));
-    let reason = "NVIDIA's CUDA repository has no release of it that is new enough.";
     let path = format!("/etc/apt/sources.list.d/{name}.list");
-    plan.append(target.write_file(
-        Scope::Component,
-        &format!("Add the repository at {host}"),
-        reason,
-        &path,
-        entry,
-    ));
+    plan.append(write_entry(target, source, &path, entry));
     plan
 }

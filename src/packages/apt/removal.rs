@@ -14,7 +14,7 @@ pub fn unblock(machine: &Machine, discarded: Vec<String>) -> Plan {
         return plan;
     }
     if !discarded.is_empty() {
-        let reason = "Another one is about to be installed.";
+        let reason = "Another driver is about to be installed.";
         plan.push(
             Scope::Repair,
             "Remove the half-installed driver",
@@ -56,7 +56,7 @@ pub fn take_back(take_back: &TakeBack, mut transaction: Transaction) -> Plan {
         plan.push(
             Scope::Undo,
             removal_title(&half_there),
-            "The next step installs them whole.",
+            "The next step installs these packages again.",
             force("--remove", half_there),
         );
     }
@@ -133,7 +133,7 @@ fn remove_by_force(names: Vec<String>, edited: &BTreeMap<String, String>) -> Pla
             plan.push(
                 Scope::Undo,
                 removal_title(&names),
-                "Without finishing their install.",
+                "Their interrupted install is not finished first.",
                 force(verb, names),
             );
         }

@@ -6,9 +6,7 @@ use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSynt
 use super::pins::SWITCH_PRIORITY;
 use super::{Apt, driver, holds, removal};
 use super::{own_source, versions};
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::OwnSource;
 use crate::catalog::{Cuda, Repository};

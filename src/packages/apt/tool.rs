@@ -319,7 +319,7 @@ impl AptTool {
                 .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
         }
         refusal.hint(format!(
-            "a hold is in the way; lift it with `sudo apt-mark unhold {}`, then run this again",
+            "a hold blocks this; remove it with `sudo apt-mark unhold {}`, then run this again",
             held.join(" ")
         ))
     }

@@ -53,7 +53,7 @@ pub fn fetch(
     let key = String::from_utf8_lossy(&download(&package.key_url)?).into_owned();
     if !package.pin.accepts(&key) {
         return Err(Error::refused(format!("{} is not EPEL's pinned signing key", package.key_url)).hint(
-            "a proxy may be standing in for that server; set EPEL up yourself, then run the same command again",
+            "a proxy may be answering in that server's place; set EPEL up yourself, then run the same command again",
         ));
     }
     session.host.write_in_place(folder.join(EPEL_KEY), &key)?;

@@ -1,12 +1,11 @@
 //! Holds as dnf has them: a module stream where there is one, and otherwise version locks or excluded packages.
 
 use crate::base::paths;
-use crate::catalog::{Cuda, Modules};
+use crate::catalog::Modules;
 use crate::machine::Source;
-use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE};
 use crate::steps::{
-    Action, Around, DriverHold, DriverHolds, Edit, Package, Plan, Scope, Target, Transaction,
-    VersionHold,
+    Action, DriverHold, DriverHolds, Edit, Package, Plan, Scope, Target, Transaction,
 };
 
 pub const LOCK_PLUGIN: &str = "python3-dnf-plugin-versionlock";
@@ -260,131 +259,6 @@ fn driver_patterns(target: &Target) -> String {
     )
 }
 
-/// Until the transaction has run, both the old cuDNN and the new one are allowed, and no other.
-pub fn of_toolkit(
-    target: &Target,
-    earlier: &Plan,
-    cudnn: Option<&VersionHold>,
-    new_toolkit: Option<Cuda>,
-    transaction: &Transaction,
-) -> Around {
-    let mut around = Around::default();
-    let cccl = cccl_locks(target, new_toolkit);
-    if cudnn.is_some() || !cccl.is_empty() {
-        around.before = lock_plugin_unless_planned(target, earlier);
-    }
-    let reason =
-        "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
-    around.before.append(set_locks(
-        target,
-        Scope::Toolkit,
-        "Keep the toolkit's CCCL headers",
-        reason,
-        cccl,
-        Vec::new(),
-    ));
-    if let Some(cudnn) = cudnn {
-        let locks = cudnn_locks(target, cudnn, transaction);
-        let stale = stale_cudnn_locks(target, cudnn, transaction, &locks);
-        around.before.append(set_locks(
-            target,
-            Scope::Toolkit,
-            &cudnn.title(),
-            VERSION_REASON,
-            locks,
-            Vec::new(),
-        ));
-        around
-            .before
-            .advice
-            .push(cudnn.advice("sudo dnf versionlock delete '*cudnn*'"));
-        around.after = set_locks(
-            target,
-            Scope::Toolkit,
-            "Release the lock on the old cuDNN",
-            "",
-            Vec::new(),
-            stale,
-        );
-    }
-    around
-}
-
-/// Locking a package also hides whatever obsoletes it.
-fn cccl_locks(target: &Target, new_toolkit: Option<Cuda>) -> Vec<String> {
-    let mut locks = Vec::new();
-    for cuda in target
-        .catalog
-        .toolkits
-        .iter()
-        .map(|toolkit| toolkit.version)
-    {
-        let package = cuda.package("cuda-cccl");
-        let is_obsoleted = target
-            .catalog
-            .cuda_major(cuda)
-            .is_some_and(|major| major.cccl_is_obsoleted);
-        // A toolkit that is held at one update has a stricter lock on it.
-        if is_obsoleted
-            && target.held_update(cuda).is_none()
-            && (new_toolkit == Some(cuda) || target.machine.has(&package))
-        {
-            locks.push(format!("{package}-0:{}.*-*.*", cuda.major));
-        }
-    }
-    locks
-}
-
-fn cudnn_locks(target: &Target, hold: &VersionHold, transaction: &Transaction) -> Vec<String> {
-    let wanted = hold
-        .packages
-        .iter()
-        .filter_map(|package| Some((&package.name, package.version.as_ref()?)));
-    // A meta package that was left free would want to move, and fail every upgrade.
-    let stays = |name: &str| {
-        hold.packages.iter().all(|package| package.name != name)
-            && !transaction.announces_removal_of(name)
-    };
-    let is_covered = hold.matcher();
-    let others = target
-        .machine
-        .packages
-        .iter()
-        .filter(|(name, _)| is_covered(name) && stays(name));
-    wanted
-        .chain(others)
-        .map(|(name, version)| format!("{name}-0:{version}.*"))
-        .collect()
-}
-
-fn stale_cudnn_locks(
-    target: &Target,
-    hold: &VersionHold,
-    transaction: &Transaction,
-    wanted: &[String],
-) -> Vec<String> {
-    let is_of_removed = |line: &str| {
-        transaction
-            .remove
-            .iter()
-            .any(|name| line.starts_with(&format!("{name}-0:")))
-    };
-    let is_covered = hold.matcher();
-    let is_stale = |line: &&String| {
-        is_covered(line)
-            && !wanted.contains(line)
-            && (is_of_removed(line) || !line.contains(&hold.version.to_string()))
-    };
-    target
-        .machine
-        .setup
-        .version_locks
-        .iter()
-        .filter(is_stale)
-        .cloned()
-        .collect()
-}
-
 pub fn lock_plugin_unless_planned(target: &Target, earlier: &Plan) -> Plan {
     if earlier
         .transactions()
@@ -423,4 +297,9 @@ pub fn set_locks(
             remove,
         },
     )
+}
+
+pub fn locks_where(target: &Target, is_picked: impl Fn(&&String) -> bool) -> Vec<String> {
+    let locks = &target.machine.setup.version_locks;
+    locks.iter().filter(is_picked).cloned().collect()
 }

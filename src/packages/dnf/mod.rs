@@ -16,6 +16,7 @@ mod removal;
 mod repositories;
 mod sources;
 mod syntax;
+mod toolkit_holds;
 mod versions;
 
 pub struct Dnf;

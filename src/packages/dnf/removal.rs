@@ -19,7 +19,7 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
         after.push(
             Scope::Repair,
             "Reinstall the packages that had arrived",
-            "Their last scripts never ran.",
+            "The interrupted run did not finish their install scripts.",
             action,
         );
     }
@@ -49,7 +49,7 @@ fn remove_doubles(scope: Scope, change: &PackageChange) -> Plan {
     let action = Action::try_to_run(words!["dnf", "remove", "-y", "--duplicates"]);
     Plan::of_step(
         scope,
-        "Drop the older of any package that is there twice",
+        "Remove the older copy of each package that is installed twice",
         "",
         action,
     )

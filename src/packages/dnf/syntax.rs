@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::{Dnf, driver, holds, removal, repositories};
 use super::{own_source, versions};
-use crate::base::shell::{
-    Bash, quote, {self},
-};
+use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::OwnSource;
 use crate::catalog::{Cuda, Repository};
@@ -119,7 +117,7 @@ impl PackageSyntax for Dnf {
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,
     ) -> Around {
-        holds::of_toolkit(target, earlier, cudnn, new_toolkit, transaction)
+        super::toolkit_holds::of_toolkit(target, earlier, cudnn, new_toolkit, transaction)
     }
 
     fn has_hold(&self, setup: &Setup, _: &str, package: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Locks that keep a library to one build, or a toolkit at one update, and reading them back.
 
-use super::holds::{lock_plugin_unless_planned, set_locks};
+use super::holds::{lock_plugin_unless_planned, locks_where, set_locks};
 use crate::catalog::{Cuda, Version};
 use crate::machine::Setup;
 use crate::steps::hold::{BUILD_REASON, EXACT_REASON};
@@ -83,14 +83,7 @@ fn other_locks(
                 .split_once("-0:")
                 .is_some_and(|(name, _)| is_covered(name))
     };
-    target
-        .machine
-        .setup
-        .version_locks
-        .iter()
-        .filter(is_stale)
-        .cloned()
-        .collect()
+    locks_where(target, is_stale)
 }
 
 pub fn read_holds(setup: &mut Setup) {

@@ -1,14 +1,10 @@
 //! Starting a command away from the terminal, and reading its lines on a thread.
 
-use std::io::{
-    BufRead, BufReader, PipeReader, PipeWriter, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{
-    Receiver, Sender, {self},
-};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use rustix::process::Pid;
 

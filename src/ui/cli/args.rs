@@ -11,7 +11,7 @@ use crate::machine::Profile;
 pub const BARE_DRIVER: &str = "AUTO";
 const WHAT: &str = "What to install";
 const MACHINE: &str = "For which machine";
-const WHERE: &str = "From where, to where";
+const WHERE: &str = "Sources and folders";
 const HOW: &str = "How";
 
 /// Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves that they work.
@@ -37,16 +37,16 @@ pub struct Args {
     /// cuDNN release, such as 9.5.0, or `none`
     #[arg(long, global = true, value_name = "VERSION", help_heading = WHAT)]
     pub cudnn: Option<String>,
-    /// The newest pairing that fits, in place of the recommended one
+    /// Install the newest CUDA and cuDNN that fit, in place of the recommended ones
     #[arg(long, global = true, help_heading = WHAT)]
     pub latest: bool,
-    /// What a framework or program needs, such as pytorch, llama.cpp or docker; or a requirements.txt or pyproject.toml
+    /// Install what a program needs: pytorch, llama.cpp, docker and others, or a requirements.txt or pyproject.toml
     #[arg(long = "for", global = true, value_name = "GOAL", help_heading = WHAT)]
     pub purposes: Vec<String>,
     /// Add container-toolkit, nccl, persistence or fabric-manager
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',', help_heading = WHAT)]
     pub with: Vec<String>,
-    /// Only these parts of the toolkit, such as nvcc,cublas, and no cuDNN
+    /// Install only these parts of the toolkit, such as nvcc,cublas, and no cuDNN
     #[arg(long, global = true, value_name = "PART,...", value_delimiter = ',', conflicts_with = "profile", help_heading = WHAT)]
     pub only: Vec<String>,
     /// `develop` leaves out the graphical profilers; `runtime` is libraries only
@@ -64,23 +64,23 @@ pub struct Args {
     /// Upgrade every package first
     #[arg(long, global = true, help_heading = WHAT)]
     pub upgrade_system: bool,
-    /// With Secure Boot on, go on although a key must then be enrolled at the boot console
+    /// With Secure Boot on, agree to enrol a key with the machine's own screen and keyboard while it boots
     #[arg(long, global = true, alias = "accept-key-enrollment", help_heading = WHAT)]
     pub accept_key_enrolment: bool,
 
-    /// A name, 10de:ID or compute capability, in place of the detected GPUs; repeatable
+    /// Plan for this GPU, given as a name, 10de:ID or compute capability; repeat it for several
     #[arg(long, global = true, value_name = "GPU", help_heading = MACHINE)]
     pub gpu: Vec<String>,
-    /// Another, fresh machine, such as ubuntu-24.04 or rocky-9
+    /// Plan for a fresh machine with this system, such as ubuntu-24.04 or rocky-9
     #[arg(long, global = true, value_name = "SYSTEM", conflicts_with = "machine", help_heading = MACHINE)]
     pub os: Option<String>,
     /// x86_64, sbsa (Arm server) or jetson
     #[arg(long, global = true, help_heading = MACHINE)]
     pub arch: Option<String>,
-    /// The driver that the machine has
+    /// Plan for a machine that has this driver
     #[arg(long, global = true, value_name = "VERSION", help_heading = MACHINE)]
     pub driver_version: Option<String>,
-    /// What `detect --json` wrote on another machine
+    /// Plan for the machine that `detect --json` described in this file
     #[arg(long, global = true, value_name = "FILE", help_heading = MACHINE)]
     pub machine: Option<PathBuf>,
     /// Read a system that is mounted at this folder
@@ -91,7 +91,7 @@ pub struct Args {
     #[arg(long, global = true, value_name = "PATH", help_heading = MACHINE)]
     pub python: Option<PathBuf>,
 
-    /// Stands for https://developer.download.nvidia.com
+    /// Download from this address, in place of https://developer.download.nvidia.com
     #[arg(long, global = true, value_name = "URL", help_heading = WHERE)]
     pub mirror: Option<String>,
     /// A mirror's own signing key, armoured
@@ -134,7 +134,7 @@ pub struct Args {
     /// Show the output of apt and dnf
     #[arg(long, short, global = true, help_heading = HOW)]
     pub verbose: bool,
-    /// How long to wait for whatever holds the package manager
+    /// How long to wait while another program is using apt or dnf
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 600, help_heading = HOW)]
     pub lock_timeout: u64,
     /// List every option
@@ -165,7 +165,7 @@ pub enum Command {
     Verify,
     /// Check everything from the card to your Python environment
     Doctor {
-        /// Turn the safe remedies into a plan
+        /// Plan the fixes that are safe, and ask before running them
         #[arg(long)]
         fix: bool,
     },

@@ -1,8 +1,6 @@
 //! What every command that changes the machine does with its plan: show it, get consent, run it.
 
-use std::io::{
-    IsTerminal, Write, {self},
-};
+use std::io::{self, IsTerminal, Write};
 
 use super::super::output::{print, print_prose, say, say_prose};
 use super::args::Args;
@@ -11,9 +9,7 @@ use crate::app::run::Ending;
 use crate::app::{Outcome, Proposal, Recap, consent};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
-use crate::export::{
-    Document, {self},
-};
+use crate::export::{self, Document};
 use crate::machine::Machine;
 use crate::session::Resolved;
 use crate::ui::json;
@@ -91,7 +87,7 @@ fn get_consent(args: &Args, proposal: &Proposal) -> Result<()> {
     }
     if !args.yes {
         say(format!("\n{}", export::steps(plan)));
-        return ask("Go on? [y/N] ");
+        return ask("Continue? [y/N] ");
     }
     if proposal.job.changes_machine() {
         for (number, step) in (1..).zip(&plan.steps) {

@@ -5,9 +5,7 @@ use std::io::{IsTerminal, Read};
 
 use super::super::output::{print, print_prose, say};
 use super::Invocation;
-use super::change::{
-    Applied, {self},
-};
+use super::change::{self, Applied};
 use crate::app::{diagnose, propose};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::MAX_INPUT_BYTES;

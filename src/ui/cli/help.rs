@@ -9,26 +9,26 @@ use crate::base::error::{Error, Exit, Result};
 use crate::ui::output::print;
 
 const SHORT_HELP: &str = "\
-Installs the NVIDIA driver, CUDA and cuDNN that fit this machine, and proves it.
+Installs and tests the NVIDIA driver, CUDA and cuDNN that fit this machine.
 
 Usage: cuda-wizard              the guided wizard
-       cuda-wizard --dry-run    print the commands; no root, no change
+       cuda-wizard --dry-run    print the commands and change nothing
        cuda-wizard --yes        install with no questions
 
-  --for GOAL|FILE               what pytorch, llama.cpp, docker, ... needs
+  --for GOAL|FILE               install for pytorch, llama.cpp, docker, ...
   --with NAME,...               add container-toolkit, nccl, persistence, ...
-  --cuda X.Y  --cudnn VERSION   these versions, or `none`; or use --latest
-  --driver none|upgrade|BRANCH  not the driver that it would keep or pick
+  --cuda X.Y  --cudnn VERSION   choose versions, or `none`; see also --latest
+  --driver none|upgrade|BRANCH  which driver to install
   --gpu NAME  --os NAME         plan for another machine
-  --prefix DIR  --from PATH     without root; without a network
+  --prefix DIR  --from PATH     install without root, or without a network
 
 Commands:
-  status, upgrade               what is installed; take its newest fixes
-  detect, matrix, check         what the machine is, what fits it, and why
-  verify, doctor [--fix]        prove it on the GPU; find and fix faults
-  explain TEXT, report          what an error means; a text for a ticket
+  status, upgrade               show what is installed; install its fixes
+  detect, matrix, check         show the machine, what fits it, and why
+  verify, doctor [--fix]        test the GPU; find and fix problems
+  explain TEXT, report          explain an error; write a support ticket
   use X.Y, env, uninstall [X.Y] switch toolkits; remove one, or everything
-  export FORMAT, bundle DIR     for Docker, Ansible, cloud-init; for offline use
+  export FORMAT, bundle DIR     export the plan; download for offline use
 
 `--help-all` lists every option, and the commands `completions` and `catalog`.
 ";

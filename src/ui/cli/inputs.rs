@@ -260,7 +260,7 @@ pub fn absolute(path: &Path) -> Result<String> {
             "`{}` cannot be used as a path here",
             path.display()
         ))
-        .hint("avoid colons and control characters, which cannot stand in PATH")
+        .hint("avoid colons and control characters, which PATH cannot hold")
     };
     let host = Host::default();
     let whole = host.absolute(with_home(path)?).map_err(|_| unusable())?;

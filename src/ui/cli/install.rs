@@ -1,14 +1,10 @@
 //! The install, in its three modes, and the upgrade.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 
 use super::super::output::say;
 use super::args::Args;
-use super::change::{
-    Applied, {self},
-};
+use super::change::{self, Applied};
 use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
 use crate::app::{Installed, Outcome, Proposal, Verification, consent, propose, reboot, status};
@@ -102,7 +98,7 @@ pub fn resolve_upgrade(invocation: &Invocation, proposal: &mut Proposal) -> Resu
     }
     if proposal.job.is_another_machine {
         return Err(
-            Error::usage("what is newer can be asked only on the machine itself")
+            Error::usage("newer versions can be looked up only on the machine itself")
                 .hint("run this there, without `--machine` or `--sysroot`"),
         );
     }

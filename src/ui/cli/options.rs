@@ -109,7 +109,7 @@ fn check_option(args: &Args, command: &str, option: &str) -> Result<()> {
 
 fn unused(command: &str, by: &str, option: &str) -> Error {
     Error::usage(format!(
-        "`{by}` has no use for `--{option}`, so nothing was done"
+        "`{by}` does not take `--{option}`, so nothing was done"
     ))
     .hint(format!(
         "leave it out; `cuda-wizard {command} --help` lists the options"
@@ -130,7 +130,7 @@ pub fn check_modes(args: &Args) -> Result<()> {
     }
     if args.resolve && !changes_nothing {
         return Err(Error::usage("`--resolve` goes with `--dry-run`")
-            .hint("an install always resolves first"));
+            .hint("leave it out: an install always asks the repository first"));
     }
     Ok(())
 }

@@ -13,9 +13,7 @@ use crate::app::Proposal;
 use crate::app::run::{Ending, Follower, Update};
 use crate::apply::{Work, cancel_signal};
 use crate::base::error::{Error, Result};
-use crate::base::text::{
-    printable, {self},
-};
+use crate::base::text::{self, printable};
 use crate::session::Event;
 use crate::ui::json;
 
@@ -36,7 +34,7 @@ pub fn watch(invocation: &Invocation, proposal: &mut Proposal) -> Result<Ending>
             Ok(event) => event,
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => {
-                return Err(Error::failed("the run ended without a word"));
+                return Err(Error::failed("the run ended without giving a result"));
             }
         };
         display.show(&event, proposal);

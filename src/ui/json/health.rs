@@ -4,13 +4,9 @@ use serde::Serialize;
 
 use crate::app::Outcome;
 use crate::base::error::Exit;
-use crate::doctor::{
-    Diagnosis, Explanation, {self},
-};
+use crate::doctor::{self, Diagnosis, Explanation};
 use crate::plan::Remedy;
-use crate::verify::{
-    Status, {self},
-};
+use crate::verify::{self, Status};
 
 #[derive(Serialize)]
 pub struct Verify<'a> {

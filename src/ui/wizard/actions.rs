@@ -1,9 +1,7 @@
 //! What each choice leads to.
 
 use super::choices::Choice;
-use super::options::{
-    Direction, {self},
-};
+use super::options::{self, Direction};
 use super::pairings::pairing_rows;
 use super::progress::Progress;
 use super::state::{Effect, Screen, Wizard};

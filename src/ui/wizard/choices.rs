@@ -1,8 +1,6 @@
 //! What each screen offers. Drawing and key handling both read these lists, so they cannot disagree.
 
-use super::options::{
-    Setting, tick, {self},
-};
+use super::options::{self, Setting, tick};
 use super::pairings::PairingRow;
 use super::purposes;
 use super::state::{Screen, Wizard};

@@ -49,7 +49,7 @@ pub fn start(wizard: &Wizard, terminal: &mut DefaultTerminal) -> Result<Running>
     }
     ratatui::try_restore()?;
     terminal.show_cursor()?;
-    say("cuda-wizard needs root for the steps that you reviewed.");
+    say("Running the steps that you reviewed as root, through sudo.");
     let started = job.start(host);
     crossterm::terminal::enable_raw_mode()?;
     crossterm::execute!(std::io::stdout(), crossterm::terminal::EnterAlternateScreen)?;

@@ -38,8 +38,10 @@ pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
         KeyCode::Char('l' | 'L') if wizard.screen == Screen::Progress => {
             return actions::choose(wizard, Choice::Detail);
         }
-        KeyCode::Esc if wizard.screen == Screen::Result => return wizard.leave(),
-        KeyCode::Esc if wizard.screen != Screen::Progress => actions::go_back(wizard),
+        KeyCode::Esc if wizard.is_showing_detail => return actions::choose(wizard, Choice::Detail),
+        KeyCode::Esc if !matches!(wizard.screen, Screen::Progress | Screen::Result) => {
+            actions::go_back(wizard)
+        }
         KeyCode::Left if wizard.screen == Screen::Options => turn(wizard, Direction::Backwards),
         KeyCode::Right if wizard.screen == Screen::Options => turn(wizard, Direction::Forwards),
         KeyCode::Left | KeyCode::BackTab if has_buttons(wizard) => move_cursor(wizard, -1),

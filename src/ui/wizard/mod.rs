@@ -17,14 +17,10 @@ mod update;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{
-    Receiver, Sender, {self},
-};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use crossterm::event::{
-    Event as Input, KeyEventKind, {self},
-};
+use crossterm::event::{self, Event as Input, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 pub use effects::examine;
 use ratatui::DefaultTerminal;
 pub use screens::draw;
@@ -161,21 +157,28 @@ impl EventLoop {
     fn draw_and_read(&mut self, wizard: &Wizard) -> Option<Message> {
         if !self.signalled.load(Ordering::Relaxed)
             && self.terminal.draw(|frame| draw(frame, wizard)).is_ok()
+            && let Ok(size) = self.terminal.size()
             && let Ok(key) = next_key()
         {
-            return key;
+            // A plan that cannot be seen must not be started.
+            let key = key.filter(|key| screens::has_room(size) || is_quit(key));
+            return key.map(Message::Key);
         }
         std::thread::sleep(FRAME);
         Some(Message::Interrupted)
     }
 }
 
-fn next_key() -> std::io::Result<Option<Message>> {
+fn is_quit(key: &KeyEvent) -> bool {
+    key.code == KeyCode::Char('q') || key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
+fn next_key() -> std::io::Result<Option<KeyEvent>> {
     if !event::poll(FRAME)? {
         return Ok(None);
     }
     match event::read()? {
-        Input::Key(key) if key.kind != KeyEventKind::Release => Ok(Some(Message::Key(key))),
+        Input::Key(key) if key.kind != KeyEventKind::Release => Ok(Some(key)),
         _ => Ok(None),
     }
 }

@@ -1,8 +1,6 @@
 //! The options: what each row says, and how it changes the request.
 
-use super::choices::{
-    Choice, Item, {self},
-};
+use super::choices::{self, Choice, Item};
 use super::state::Wizard;
 use crate::app::{Verification, propose};
 use crate::base::text;

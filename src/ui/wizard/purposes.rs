@@ -101,7 +101,7 @@ pub fn rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<Purpose
     first.summary = if is_asked {
         "as you asked"
     } else {
-        "recommended"
+        "recommended, for general use"
     }
     .into();
     if base.names_a_purpose()

@@ -54,10 +54,11 @@ fn about(screen: Screen) -> &'static [&'static str] {
         Screen::Start | Screen::Purposes => &[
             "Pick what you want to run. The wizard works out which NVIDIA software that needs, and shows you the plan before it changes anything.",
             "The driver lets Linux use the GPU. CUDA is for building and running GPU programs. cuDNN is NVIDIA's library for neural networks.",
+            "The driver has open or proprietary kernel modules. The wizard picks the kind that this GPU needs.",
             "If you are not sure, take the first choice.",
         ],
         Screen::Status => &[
-            "This is the NVIDIA software that the machine has. What is held keeps its version when you upgrade the system.",
+            "This is the NVIDIA software that the machine has. Components are extras, such as NCCL. What is held, or pinned, keeps its version when you upgrade the system.",
             "Check changes nothing. Upgrade, Add and Remove show a plan first.",
         ],
         Screen::PickGpu | Screen::PickSystem => &[
@@ -70,7 +71,7 @@ fn about(screen: Screen) -> &'static [&'static str] {
         Screen::Options => &["The defaults suit most people. Choose Continue to see the plan."],
         Screen::Review => &[
             "Nothing has changed yet. Commands shows every command that will run, and Save writes them to a script in this folder.",
-            "The sizes are estimates until you choose Exact sizes, which asks NVIDIA's server.",
+            "An install's sizes are estimates until you choose Exact sizes, which asks NVIDIA's server.",
             "sudo may ask for your password. `cuda-wizard uninstall` removes what the wizard installs.",
         ],
         Screen::Doctor => {
@@ -80,7 +81,7 @@ fn about(screen: Screen) -> &'static [&'static str] {
             "You can stop at any time. A package that is being installed is finished first, and running the wizard again continues from there.",
         ],
         Screen::Result => &[
-            "A check that passed has really run. One that was skipped could not run yet, and `cuda-wizard verify` tries it again.",
+            "This is how the run ended, and what is left for you to do. `cuda-wizard verify` tests the GPU at any time.",
             "This text stays on the terminal when you quit.",
         ],
     }

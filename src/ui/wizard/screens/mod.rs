@@ -19,6 +19,7 @@ use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 use widgets::{ACCENT, Page};
 
 use super::state::{Colour, Screen, Symbols, Wizard};
+use ratatui::layout::Size;
 
 /// Longer lines than this are hard to read.
 const MAX_SIZE: (u16, u16) = (112, 42);
@@ -26,11 +27,15 @@ const MIN_SIZE: (u16, u16) = (40, 12);
 const WIDTH_FOR_ALL_STAGES: u16 = 56;
 const STAGES: [&str; 4] = ["Choose", "Review", "Install", "Result"];
 
+pub fn has_room(window: Size) -> bool {
+    window.width >= MIN_SIZE.0 && window.height >= MIN_SIZE.1
+}
+
 pub fn draw(frame: &mut Frame, wizard: &Wizard) {
     let area = frame
         .area()
         .centered(Constraint::Max(MAX_SIZE.0), Constraint::Max(MAX_SIZE.1));
-    if area.width < MIN_SIZE.0 || area.height < MIN_SIZE.1 {
+    if !has_room(area.as_size()) {
         let notice = format!(
             "Enlarge the window to {}x{}, or press q.",
             MIN_SIZE.0, MIN_SIZE.1
@@ -68,7 +73,7 @@ fn basic_symbol(symbol: &str) -> Option<&'static str> {
         "✓" => "+",
         "✗" => "x",
         "⠋" | "⠴" => "/",
-        "⠙" | "⠦" => "-",
+        "⠙" | "⠦" => "|",
         "⠸" | "⠇" => "\\",
         _ => return None,
     })

@@ -1,5 +1,7 @@
 //! A run as it goes: the steps, the bars and the log.
 
+use std::time::Duration;
+
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
@@ -7,7 +9,6 @@ use super::widgets::{ACCENT, Page, spinner};
 use crate::base::text;
 use crate::steps::{Action, Step};
 use crate::ui::wizard::progress::Progress;
-use std::time::Duration;
 
 pub fn draw(page: &mut Page) {
     let wizard = page.wizard;
@@ -46,16 +47,13 @@ fn draw_signs_of_life(page: &mut Page, steps: &[Step]) {
     };
     let elapsed = humantime::format_duration(Duration::from_secs(began.elapsed().as_secs()));
     let is_driver = matches!(&steps[current].action, Action::Transact(transaction) if transaction.driver_branch.is_some());
-    let patience = if is_driver {
-        " Building the driver's module can take several minutes."
-    } else {
-        ""
-    };
     page.top.push(Line::default());
-    page.top.extend(page.marked(
-        "".into(),
-        &format!("This step has run for {elapsed}.{patience}"),
-    ));
+    page.top
+        .push(format!("This step has run for {elapsed}.").into());
+    if is_driver {
+        page.top
+            .push("Building the driver's module can take several minutes.".into());
+    }
     page.top.extend(
         progress
             .log

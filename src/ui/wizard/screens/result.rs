@@ -6,6 +6,7 @@ use ratatui::text::Line;
 use super::widgets::{ACCENT, Lines, Page, TROUBLE};
 use crate::app::Outcome;
 use crate::base::error::Exit;
+use crate::base::text;
 use crate::verify::{Check, Status};
 
 pub fn draw(page: &mut Page) {
@@ -50,7 +51,7 @@ fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
     if !outcome.commands.is_empty() {
         lines.extend([
             Line::default(),
-            "Then run these. They stay on the terminal when you quit, to copy."
+            "To install the program, run these. Quit first, to copy them."
                 .bold()
                 .into(),
         ]);
@@ -58,10 +59,21 @@ fn of_outcome(page: &Page, outcome: &Outcome) -> Lines {
             outcome
                 .commands
                 .iter()
-                .flat_map(|command| page.marked("$ ".fg(ACCENT), command)),
+                .flat_map(|command| of_command(page, command)),
         );
     }
     lines
+}
+
+/// A command that has to be broken is still one command when it is copied.
+fn of_command(page: &Page, command: &str) -> Lines {
+    let pieces = text::wrap(&text::printable(command), page.width().saturating_sub(4));
+    let line = |(index, piece): (usize, &String)| {
+        let prompt = if index == 0 { "$ " } else { "  " };
+        let ending = if index + 1 < pieces.len() { " \\" } else { "" };
+        Line::from(vec![prompt.fg(ACCENT), format!("{piece}{ending}").into()])
+    };
+    pieces.iter().enumerate().map(line).collect()
 }
 
 fn of_check(page: &Page, check: &Check) -> Lines {

@@ -6,7 +6,6 @@ use ratatui::text::Line;
 use super::super::choices::run_label;
 use super::widgets::{ACCENT, Lines, Page, TROUBLE, wrap_or_cut};
 use crate::app::{Proposal, overview};
-
 use crate::export;
 use crate::steps::{Plan, Step};
 
@@ -16,18 +15,21 @@ pub fn draw(page: &mut Page) {
         return;
     };
     let title = match (&proposal.selection, proposal.has_steps()) {
-        (Some(_), false) if wizard.request.takes_fixes => "No newer fixes were found".into(),
+        (Some(_), false) if wizard.request.takes_fixes => {
+            "The repositories have no newer fixes for what is installed".into()
+        }
         (Some(_), false) => "This machine has all of it already".into(),
         (None, false) => "There is nothing to do".into(),
         (Some(selection), true) if wizard.request.names_a_purpose() => {
             format!("The plan {}", selection.reason)
         }
-        (_, true) => "The plan".into(),
+        (Some(_), true) => "The plan".into(),
+        (None, true) => proposal.title.clone(),
     };
     page.heading(&title, "");
     draw_risks(page);
     page.buttons();
-    let lines = if wizard.is_showing_detail {
+    let lines = if wizard.is_showing_detail && proposal.has_steps() {
         all_commands(page, &proposal.job.plan)
     } else {
         summary(page, proposal)
@@ -44,7 +46,7 @@ fn draw_risks(page: &mut Page) {
     }
     if !risks.is_empty() {
         let how = format!(
-            "To accept that, press → to move to {}, then Enter.",
+            "To agree, press → to move to {}, then Enter.",
             run_label(page.wizard)
         );
         page.bottom.extend(
@@ -56,10 +58,10 @@ fn draw_risks(page: &mut Page) {
 }
 
 fn summary(page: &Page, proposal: &Proposal) -> Lines {
-    let row = |label: &str, value: &str| page.marked(format!("{label:10}").dim(), value);
+    let row = |label: &str, value: &str| page.marked(format!("{label:13}").dim(), value);
     let mut lines = Lines::new();
     for (index, change) in overview::changes(proposal).iter().enumerate() {
-        lines.extend(row(if index == 0 { "Steps" } else { "" }, change));
+        lines.extend(row(if index == 0 { "Main steps" } else { "" }, change));
     }
     if proposal.has_steps() {
         let removals = overview::removals(proposal);
@@ -77,6 +79,9 @@ fn summary(page: &Page, proposal: &Proposal) -> Lines {
             lines.extend(row("Disk", &sizes.disk));
         }
         lines.extend(row("Reboot", overview::reboot(proposal)));
+        if let Some(secure_boot) = overview::secure_boot(proposal) {
+            lines.extend(row("Secure Boot", secure_boot));
+        }
         lines.push(Line::default());
     }
     if proposal
@@ -86,7 +91,7 @@ fn summary(page: &Page, proposal: &Proposal) -> Lines {
     {
         lines.extend(page.marked(
             "· ".dim(),
-            "At the end you get the commands that install the program itself.",
+            "This does not install the program itself. You get its commands at the end.",
         ));
     }
     lines.extend(

@@ -1,6 +1,6 @@
 //! The first screen: what was found, and what the GPU is for. On a machine that is set up, its status.
 
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::super::choices::{Choice, under_cursor};
@@ -24,9 +24,10 @@ pub fn draw(page: &mut Page) {
     } else {
         "Found "
     };
-    let title = format!("{} on {}", machine.gpu_names(), machine.system.name);
+    let title = format!("{label}{} on {}.", machine.gpu_names(), machine.system.name);
+    page.top.extend(page.prose(&title, Style::new()));
     page.top
-        .extend(page.marked(label.into(), &format!("{title}. {}", what_it_has(machine))));
+        .extend(page.prose(&what_it_has(machine), Style::new()));
     draw_warning(page, machine);
     page.top.push(Line::default());
     if !wizard.purposes.is_empty() {
@@ -120,9 +121,9 @@ fn details(page: &Page) -> Lines {
 }
 
 pub fn what_it_installs(selection: &Selection) -> String {
-    let next = "Enter shows the plan. Nothing is installed yet.";
+    let next = "Enter shows the plan.";
     if selection.pairing().is_some() || !selection.components.is_empty() {
-        return format!("Needs {selection}. {next}");
+        return format!("Sets up {selection}. {next}");
     }
     match selection.driver.action {
         DriverAction::Keep => format!("Needs only the driver, which this machine has. {next}"),
