@@ -169,8 +169,21 @@ def trees() -> Path:
 
 def archives_with_cublas() -> Path:
     """The same server with cuBLAS and no cuDNN, as release 12.4, which Ubuntu 24.04 has no packages of."""
-    parts = {name: trees() / name for name in ("cuda_nvcc", "cuda_cudart")} | {"libcublas": cublas()}
-    return cached("archives-cublas-1", lambda folder: pack(folder, "cuda", "12.4.1", "12.6.85", parts))
+    parts = {"cuda_nvcc": trees() / "cuda_nvcc", "cuda_cudart": runtime_with_stub(), "libcublas": cublas()}
+    return cached("archives-cublas-2", lambda folder: pack(folder, "cuda", "12.4.1", "12.6.85", parts))
+
+
+def runtime_with_stub() -> Path:
+    """NVIDIA's archive of the runtime also has the stub of libcuda, which conda-forge packs apart."""
+
+    def make(folder: Path) -> None:
+        driver = folder / "driver"
+        fetch("libcuda's stub", "micromamba", "create", "-y", "-p", driver, "-c", "conda-forge", "cuda-version=12.6", "cuda-driver-dev")
+        shutil.copytree(trees() / "cuda_cudart", folder / "tree", symlinks=True)
+        shutil.copytree(driver / "targets/x86_64-linux/lib/stubs", folder / "tree/lib/stubs", dirs_exist_ok=True)
+        shutil.rmtree(driver)
+
+    return cached("cudart-with-stub", make) / "tree"
 
 
 def archives() -> Path:

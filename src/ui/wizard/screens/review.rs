@@ -91,7 +91,7 @@ fn summary(page: &Page, proposal: &Proposal) -> Lines {
     {
         lines.extend(page.marked(
             "· ".dim(),
-            "This does not install the program itself. You get its commands at the end.",
+            "The program itself is not installed. You get its commands at the end.",
         ));
     }
     lines.extend(
