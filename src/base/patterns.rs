@@ -1,12 +1,13 @@
 //! Names with `*` and `?` in them, made ready to be held against thousands of packages.
 
+use memchr::memmem::Finder;
 use wildmatch::WildMatch;
 
 pub struct Patterns(Vec<Pattern>);
 
 struct Pattern {
     /// Its longest run without a wildcard, which rules out most names quickly.
-    literal: String,
+    literal: Finder<'static>,
     whole: WildMatch,
 }
 
@@ -21,9 +22,9 @@ impl Patterns {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0
-            .iter()
-            .any(|pattern| name.contains(&pattern.literal) && pattern.whole.matches(name))
+        self.0.iter().any(|pattern| {
+            pattern.literal.find(name.as_bytes()).is_some() && pattern.whole.matches(name)
+        })
     }
 }
 
@@ -31,7 +32,7 @@ impl Pattern {
     fn new(pattern: &str) -> Self {
         let literal = pattern.split(['*', '?']).max_by_key(|run| run.len());
         Self {
-            literal: literal.unwrap_or_default().into(),
+            literal: Finder::new(literal.unwrap_or_default()).into_owned(),
             whole: WildMatch::new(pattern),
         }
     }

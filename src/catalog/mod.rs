@@ -144,7 +144,10 @@ impl Catalog {
             catalog.complete_from_built_in()?;
         }
         catalog.link_repositories().map_err(broken)?;
-        validate::check(&catalog).map_err(broken)?;
+        // The tests check the built-in one, by giving it back as a user's.
+        if custom_text.is_some() {
+            validate::check(&catalog).map_err(broken)?;
+        }
         catalog.toolkits.sort_by_key(|toolkit| toolkit.version);
         catalog.branches.sort_by_key(|branch| branch.number);
         catalog

@@ -1,5 +1,7 @@
 //! Which packages a machine has, and whether its package manager was left half-way.
 
+use std::collections::BTreeMap;
+
 use crate::base::host::Host;
 use crate::base::text::is_word;
 use crate::catalog::Catalog;
@@ -31,11 +33,12 @@ pub fn read(
         plain.partition(|package| package.is_configured);
     let name_and_version =
         |package: &InstalledPackage| (package.name.clone(), package.version.clone());
-    machine.packages = configured
+    let by_name: BTreeMap<_, _> = configured
         .into_iter()
         .filter(|package| !package.name.contains(':'))
         .map(name_and_version)
         .collect();
+    machine.packages = by_name.into();
     let setup = &mut machine.setup;
     setup.unfinished_packages = unfinished.into_iter().map(name_and_version).collect();
     setup.held_packages = packages

@@ -16,6 +16,7 @@ mod system;
 mod wanted;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use containers::{Containers, DaemonSettings, Docker, DockerKind, Restart};
@@ -59,8 +60,8 @@ pub struct Machine {
     pub driver: Driver,
     pub toolkits: Vec<InstalledToolkit>,
     pub cudnn: Vec<InstalledCudnn>,
-    /// Every installed package, with its version.
-    pub packages: BTreeMap<String, String>,
+    /// Every installed package, with its version. Shared, because a copy of thousands would slow a dry run.
+    pub packages: Arc<BTreeMap<String, String>>,
     #[serde(skip_serializing_if = "Containers::is_empty")]
     pub containers: Containers,
     pub sources: Vec<Source>,

@@ -157,7 +157,7 @@ def memory() -> Result:
 
 def doctor() -> Result:
     os.environ["PYTHONPATH"] = "/out/lib/python3.11/site-packages"
-    assert "PyTorch 2.16.0 for CUDA" in sh("cuda-wizard", "doctor")
+    assert b"PyTorch 2.16.0 for CUDA" in sh("cuda-wizard", "doctor")
     ours, python = alternately("cuda-wizard doctor", "python3 -c 'import torch'", repeats=5)
     return {"seconds": ours, "baseline": python}
 
