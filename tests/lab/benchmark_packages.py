@@ -185,7 +185,8 @@ def build_archives(out: Path, scale: float) -> None:
     def pack(name: str) -> dict[str, object]:
         path = out / f"{name}.tar.xz"
         content = filler.compressing_to(int(ARCHIVES[name] * 1e6 / scale))
-        path.write_bytes(lzma.compress(tar({f"/{name}/lib/{name}.so": content} | (STUB if name == "cuda_nvcc" else {})), preset=PRESET))
+        files: Files = {f"/{name}/lib/{name}.so": content, **(STUB if name == "cuda_nvcc" else {})}
+        path.write_bytes(lzma.compress(tar(files), preset=PRESET))
         file = {"relative_path": path.name, "sha256": checksum(path), "size": str(path.stat().st_size)}
         return {"version": "1", "linux-x86_64": file}
 

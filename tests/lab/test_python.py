@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+
 from harness import environments, real_parts
 from harness.machine import FOLDER
 from harness.system import H100
