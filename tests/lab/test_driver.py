@@ -71,7 +71,7 @@ def test_secure_boot_elsewhere_stops_until_enrolment_is_accepted(labs, name):
     refusal = lab.run(INSTALL, 3).text
     assert "Secure Boot" in refusal and "--accept-key-enrolment" in refusal
     assert_same(state(lab), before)
-    assert "console" in lab.run(f"{INSTALL} --accept-key-enrolment", REBOOT).text
+    assert "Enroll MOK" in lab.run(f"{INSTALL} --accept-key-enrolment", REBOOT).text
     assert_driver(lab, 580, OPEN)
 
 
