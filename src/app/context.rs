@@ -9,6 +9,7 @@ use crate::detect::{Depth, detect_at};
 use crate::machine::{Contents, Description, Machine};
 use crate::python::Environment;
 use crate::session::await_earlier_run;
+use crate::stored::journal::Journal;
 use crate::stored::receipt::Receipt;
 
 pub struct Context {
@@ -62,6 +63,14 @@ impl Context {
     /// Whether the files of this machine say nothing about the one that is meant.
     pub fn is_for_another_system(&self) -> bool {
         self.recorded.is_some() || self.description.os.is_some()
+    }
+
+    /// Empty where another system is meant.
+    pub fn journal(&self) -> Result<Journal> {
+        if self.is_for_another_system() {
+            return Ok(Journal::default());
+        }
+        Journal::load(&self.host)
     }
 
     /// Calls `announce` if it has to wait.

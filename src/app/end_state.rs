@@ -36,11 +36,7 @@ pub(super) fn reproducing(
     request: &Request,
 ) -> Result<Request> {
     let catalog = &context.catalog;
-    let journal = if context.is_for_another_system() {
-        Journal::default()
-    } else {
-        Journal::load(&context.host)?
-    };
+    let journal = context.journal()?;
     let mut request = request.clone();
     request.model = Model {
         tools: tools(catalog, machine, &journal),

@@ -31,11 +31,7 @@ pub struct InstalledComponent {
 impl Status {
     pub fn of(context: &Context, machine: Machine) -> Result<Self> {
         let catalog = &context.catalog;
-        let journal = if context.is_for_another_system() {
-            Journal::default()
-        } else {
-            Journal::load(&context.host)?
-        };
+        let journal = context.journal()?;
         let components = components(catalog, &machine, &journal);
         let notes = [
             reboot::result(&machine),
