@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -53,6 +54,17 @@ def fetch(what: str, *argv: str | Path, cwd: Path | None = None) -> None:
         unavailable(f"could not fetch {what}: {done.stderr.strip()[-300:]}")
 
 
+@contextmanager
+def wheel_of(requirement: str, folder: Path) -> Iterator[zipfile.ZipFile]:
+    """The wheel lies in `folder` for as long as it is open."""
+    download = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir", "--only-binary=:all:"]
+    fetch(requirement, *download, "--dest", folder, requirement)
+    [wheel] = folder.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        yield archive
+    wheel.unlink()
+
+
 def cuda() -> Path:
     """nvcc 12.6, the runtime and NVML's header, in conda's layout."""
 
@@ -67,16 +79,12 @@ def cudnn() -> Path:
     """cuDNN 9.5.0's headers, and the two libraries that are enough where there is no GPU."""
 
     def make(folder: Path) -> None:
-        fetch("cuDNN", sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir", "--only-binary=:all:",
-              "--dest", folder, "nvidia-cudnn-cu12==9.5.0.50")  # fmt: skip
-        [wheel] = folder.glob("*.whl")
-        with zipfile.ZipFile(wheel) as archive:
+        with wheel_of("nvidia-cudnn-cu12==9.5.0.50", folder) as archive:
             for name in archive.namelist():
                 if name.endswith((".h", "/libcudnn.so.9", "/libcudnn_graph.so.9")):
                     target = folder / name.removeprefix("nvidia/cudnn/")
                     target.parent.mkdir(exist_ok=True)
                     target.write_bytes(archive.read(name))
-        wheel.unlink()
 
     return cached("cudnn-9.5.0", make)
 
@@ -85,12 +93,8 @@ def nccl_header() -> Path:
     """The folder of nccl.h."""
 
     def make(folder: Path) -> None:
-        fetch("NCCL", sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir", "--only-binary=:all:",
-              "--dest", folder, "nvidia-nccl-cu12==2.23.4")  # fmt: skip
-        [wheel] = folder.glob("*.whl")
-        with zipfile.ZipFile(wheel) as archive:
+        with wheel_of("nvidia-nccl-cu12==2.23.4", folder) as archive:
             (folder / "nccl.h").write_bytes(archive.read("nvidia/nccl/include/nccl.h"))
-        wheel.unlink()
 
     return cached("nccl-2.23.4", make)
 

@@ -1,150 +1,19 @@
-//! Running the binary, and building small systems for it to read through `--sysroot`.
+//! Small systems for the binary to read through `--sysroot`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::path::PathBuf;
+use std::process::Command;
 
-use base64::Engine;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_cuda-wizard");
+use super::*;
+
 pub const KERNEL: &str = "6.8.0-45-generic";
 pub const REPOSITORY: &str = "https://developer.download.nvidia.com/compute/cuda/repos";
 pub const KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
 const NVIDIAS_FINGERPRINT: &str = "EB693B3035CD5710E231E123A4B469963BF863CC";
-/// What `sha1sum` gives for `key_packets(1)`, which is its fingerprint by RFC 4880, section 12.2.
-pub const FIRST_KEYS_FINGERPRINT: &str = "2301FC6FFF4D2EE848273F4EB529E32C33F26C35";
-
-pub fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-/// Splits at spaces; `~` stands for a space inside an argument.
-fn arguments(line: &str) -> Vec<String> {
-    line.split_whitespace()
-        .map(|word| word.replace('~', " "))
-        .collect()
-}
-
-pub fn command(line: &str) -> Command {
-    let mut command = Command::new(BINARY);
-    command
-        .args(arguments(line))
-        .env_clear()
-        .stdin(Stdio::null());
-    command.env(
-        "PATH",
-        format!("{}:/usr/bin:/bin", project("tests/cli/bin").display()),
-    );
-    command
-}
-
-pub fn run(line: &str) -> Ran {
-    Ran::of(&mut command(line))
-}
-
-/// The built-in catalog, as a user gets it to edit.
-pub fn catalog_text() -> &'static str {
-    static TEXT: LazyLock<String> = LazyLock::new(|| run("catalog").exits(0).stdout);
-    &TEXT
-}
-
-#[derive(Debug)]
-pub struct Ran {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Ran {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
-        self
-    }
-
-    /// Ignores how lines were wrapped or continued.
-    fn flat(&self) -> String {
-        let text = format!("{}\n{}", self.stdout, self.stderr)
-            .replace("\\\n", "")
-            .replace("\n# ", " ");
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
-    }
-
-    #[track_caller]
-    pub fn says(self, phrase: &str) -> Self {
-        assert!(
-            self.flat().contains(phrase),
-            "no `{phrase}` in:\n{}\n{}",
-            self.stdout,
-            self.stderr
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn omits(self, phrase: &str) -> Self {
-        assert!(
-            !self.flat().contains(phrase),
-            "`{phrase}` is in:\n{}\n{}",
-            self.stdout,
-            self.stderr
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout)
-            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
-    }
-
-    /// Such as `12.6 9.5.0.50 install 580 open`.
-    #[track_caller]
-    pub fn selection(&self) -> String {
-        let selection = &self.json()["selection"];
-        let driver = &selection["driver"];
-        let is_new = driver["action"] == "install" || driver["action"] == "replace";
-        let parts = [
-            &selection["cuda"],
-            &selection["cudnn"],
-            &driver["action"],
-            &driver["branch"],
-            &driver["modules"],
-        ];
-        let words: Vec<String> = parts
-            .iter()
-            .take(if is_new { 5 } else { 3 })
-            .map(|part| part.to_string().replace('"', ""))
-            .collect();
-        words.join(" ")
-    }
-}
-
-/// The packets of a key that exists only as bytes: enough to have a fingerprint.
-pub fn key_packets(seed: u8) -> Vec<u8> {
-    [&[0x99, 0, 20, 4][..], &[seed; 19]].concat()
-}
-
-pub fn armoured(packets: &[u8]) -> String {
-    format!(
-        "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n{}\n-----END PGP PUBLIC KEY BLOCK-----\n",
-        base64::engine::general_purpose::STANDARD.encode(packets)
-    )
-}
 
 pub struct System {
     pub root: TempDir,
