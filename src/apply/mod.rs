@@ -6,9 +6,11 @@ mod archive;
 mod executor;
 mod folder;
 mod job;
+mod keys;
 mod offline;
 mod prefetch;
 mod preflight;
+mod record;
 mod variables;
 pub mod worker;
 

@@ -5,14 +5,12 @@ use super::{approval, archive, offline};
 use crate::base::error::Result;
 use crate::catalog::Cuda;
 use crate::download::Remote;
-use crate::machine::Request;
-use crate::machine::{Index, Selection};
+use crate::machine::{Index, Request, Selection};
 use crate::packages::{
     Lists, OwnSources, Purpose, Resolution, Site, Workspace, require_space, titled_transactions,
 };
 use crate::session::{Event, Resolved};
-use crate::steps::{Action, Scope};
-use crate::steps::{Operation, Plan, Transaction};
+use crate::steps::{Action, Operation, Plan, Scope, Transaction};
 
 /// Makes the plan again once the index is known.
 pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
@@ -36,7 +34,7 @@ pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) ->
         let missing = batch
             .into_iter()
             .zip(placed)
-            .filter(|(_, placed)| !placed.is_in_place());
+            .filter(|(_, placed)| !placed.is_in_place(site.host()));
         executor
             .prefetch
             .queue(missing.map(|(file, _)| file).collect());
@@ -51,7 +49,7 @@ pub fn workspace(
     plan: &Plan,
     own_sources: OwnSources,
 ) -> Result<Workspace> {
-    let key = executor.endpoint_key(plan)?;
+    let key = executor.keys.of_endpoint(&executor.site, plan)?;
     Workspace::new(executor.site.host(), plan, key.as_deref(), own_sources)
 }
 
@@ -61,12 +59,48 @@ pub fn load_lists(
     plan: &Plan,
     workspace: &Workspace,
     purpose: Purpose,
-) -> Result<(Index, Box<dyn Lists>)> {
+) -> Result<Loaded> {
     site.session
         .status("Asking the repositories what they have");
     let indexed = names_to_index(site, request, plan);
     site.manager()
         .load_lists(site, plan, workspace, indexed, purpose)
+}
+
+type Loaded = (Index, Box<dyn Lists>);
+
+/// The lists that `draft` installs from, if it has any and the machine can be asked.
+fn load_for(
+    executor: &mut Executor,
+    draft: &Plan,
+    purpose: Purpose,
+) -> Result<(Option<Loaded>, Option<Workspace>)> {
+    let request = &executor.job.request;
+    let site = &executor.site;
+    let manager = site.manager();
+    let program = format!("/usr/bin/{}", site.syntax().conventions().program);
+    let has_manager = site.machine.repository.is_some() && site.host().exists(program);
+    if has_manager {
+        manager.check_signed_packages(site, draft)?;
+    }
+
+    if let Some((files, key)) = draft.offline_copy() {
+        let indexed = names_to_index(site, request, draft);
+        offline::copy::make(executor, files, key)?;
+        let loaded = manager.load_offline_lists(&mut executor.site, draft, indexed)?;
+        return Ok((Some(loaded), None));
+    }
+    if !draft.uses_package_lists() || !has_manager {
+        return Ok((None, None));
+    }
+    let own_sources = if site.machine.is_another_machine {
+        OwnSources::None
+    } else {
+        OwnSources::All
+    };
+    let workspace = workspace(executor, draft, own_sources)?;
+    let loaded = load_lists(&mut executor.site, request, draft, &workspace, purpose)?;
+    Ok((Some(loaded), Some(workspace)))
 }
 
 /// The packages whose versions the second plan may ask about.
@@ -83,15 +117,12 @@ fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
     let exact = request
         .cuda_update()
         .into_iter()
-        .chain(site.machine.setup.held_toolkits.iter().copied())
-        .map(Cuda::from);
-    let upgraded = site
-        .machine
-        .toolkits
-        .iter()
-        .filter(|_| request.takes_fixes)
-        .map(|toolkit| toolkit.version);
-    let whole_toolkits = exact.chain(upgraded).flat_map(|cuda| {
+        .chain(site.machine.setup.held_toolkits.iter().copied());
+    let mut toolkits: Vec<Cuda> = exact.map(Cuda::from).collect();
+    if request.takes_fixes {
+        toolkits.extend(site.machine.toolkits.iter().map(|toolkit| toolkit.version));
+    }
+    let whole_toolkits = toolkits.into_iter().flat_map(|cuda| {
         [
             cuda.package("*"),
             format!("{}-config-common", cuda.package("*")),
@@ -122,37 +153,7 @@ impl Preflight {
         purpose: Purpose,
     ) -> Result<Self> {
         let machine = executor.site.machine;
-        let manager = executor.site.manager();
-        let has_manager = machine.repository.is_some()
-            && executor.site.host().exists(format!(
-                "/usr/bin/{}",
-                executor.site.syntax().conventions().program
-            ));
-        if has_manager {
-            manager.check_signed_packages(&executor.site, draft)?;
-        }
-        let mut loaded = None;
-        let mut workspace = None;
-        if let Some((files, key)) = draft.offline_copy() {
-            offline::copy::make(executor, files, key)?;
-            let indexed = names_to_index(&executor.site, &executor.job.request, draft);
-            loaded = Some(manager.load_offline_lists(&mut executor.site, draft, indexed)?);
-        } else if draft.uses_package_lists() && has_manager {
-            let own_sources = if machine.is_another_machine {
-                OwnSources::None
-            } else {
-                OwnSources::All
-            };
-            let workspace = workspace.insert(self::workspace(executor, draft, own_sources)?);
-            loaded = Some(load_lists(
-                &mut executor.site,
-                &executor.job.request,
-                draft,
-                workspace,
-                purpose,
-            )?);
-        }
-
+        let (loaded, workspace) = load_for(executor, draft, purpose)?;
         let site = &executor.site;
         let (mut index, mut lists) = loaded.unzip();
         if let Some((index, archives)) = index.as_mut().zip(draft.cudnn_archive()) {
@@ -171,7 +172,7 @@ impl Preflight {
             if let Action::InstallKey { key, .. } = &step.action
                 && step.scope == Scope::Component
             {
-                executor.checked_key(key)?;
+                executor.keys.armoured(site, key)?;
             }
         }
         Ok(Self {

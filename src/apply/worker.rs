@@ -8,14 +8,14 @@ use std::time::{Duration, SystemTime};
 use super::executor::Executor;
 pub use super::job::WORKER_COMMAND;
 use super::preflight::Replan;
-use super::{Job, Work, approval, preflight};
+use super::{Job, Work, approval, preflight, record};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::detect::{detect, journal_and_present};
 use crate::machine::{Machine, Selection};
-use crate::packages::{Site, locks};
+use crate::packages::{self, Site, locks};
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{Inputs, repair, switch_to};
 use crate::session::{Event, RunLock, Session};
@@ -26,8 +26,10 @@ pub fn main() -> Result<Exit> {
     std::io::stdin().read_line(&mut line)?;
     let mut job = Job::from_line(&line)?;
     job.machine.is_another_machine = job.is_another_machine;
+    let catalog = Catalog::load(job.catalog.clone())?;
     let session = Arc::new(Session {
         host: Host::default().with_variables(job.variables.clone()),
+        habits: packages::manager(job.machine.manager(&catalog)).habits(),
         cancelled,
         lock_timeout: Duration::from_secs(job.lock_timeout_seconds),
         run_lock: OnceLock::new(),
@@ -41,28 +43,27 @@ pub fn main() -> Result<Exit> {
     });
 
     let mut log = None;
-    let result = begin(&session, &job, &mut log).and_then(|()| work(&session, &job));
+    let result = begin(&session, &job, &mut log).and_then(|()| work(&session, &catalog, &job));
     let Err(error) = result else {
         session.emit(Event::Finished);
         return Ok(Exit::Done);
     };
-    let message = error
+    let exit = error.exit;
+    session.emit(Event::Failed(presentable(&session, error, log)));
+    Ok(exit)
+}
+
+fn presentable(session: &Session, error: Error, log: Option<String>) -> Error {
+    let lines: Vec<String> = error
         .message
         .lines()
         .map(|line| session.presentable(line))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let hint = error
-        .hint
-        .into_iter()
-        .chain(log.map(|log| format!("the full log is {log}")))
-        .reduce(|hint, log| format!("{hint}\n      {log}"));
-    session.emit(Event::Failed(Error {
-        exit: error.exit,
-        message,
-        hint,
-    }));
-    Ok(error.exit)
+        .collect();
+    let error = Error {
+        message: lines.join("\n"),
+        ..error
+    };
+    error.with_hints(log.map(|log| format!("the full log is {log}")))
 }
 
 fn begin(session: &Session, job: &Job, log_path: &mut Option<String>) -> Result<()> {
@@ -90,8 +91,7 @@ fn open_log(session: &Session) -> Option<String> {
     Some(path)
 }
 
-fn work(session: &Arc<Session>, job: &Job) -> Result<()> {
-    let catalog = &Catalog::load(job.catalog.clone())?;
+fn work(session: &Arc<Session>, catalog: &Catalog, job: &Job) -> Result<()> {
     let machine = &read_again(session, catalog, job)?;
     let inputs = Inputs {
         catalog,
@@ -127,7 +127,10 @@ fn read_again(session: &Session, catalog: &Catalog, job: &Job) -> Result<Machine
     if !job.needs_root() {
         return Ok(job.machine.clone());
     }
-    locks::wait(session)?;
+    locks::wait(
+        session,
+        packages::manager(job.machine.manager(catalog)).locks(),
+    )?;
     Ok(detect(&session.host, catalog).as_seen_by(&job.machine))
 }
 
@@ -135,7 +138,7 @@ fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
     let (_, draft) = replan(None)?;
     let plan = preflight::prepare_install(executor, replan, &draft)?;
     executor.run(&plan)?;
-    executor.record_reboot(&plan)
+    record::reboot(&mut executor.journal, &executor.site, &plan)
 }
 
 fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
@@ -156,5 +159,8 @@ fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
     // On a full disk, this is the room that dpkg needs to work in.
     let _ = session.host.remove_dir_all(paths::DOWNLOADS);
     executor.run(&plan)?;
-    executor.reduce_journal_to(&left)
+    executor
+        .journal
+        .reduce_to(&left, &executor.site.installed_versions()?);
+    executor.journal.save(&session.host)
 }

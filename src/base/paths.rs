@@ -33,7 +33,9 @@ pub fn cudnn_pin(major: u32) -> String {
 }
 
 pub fn is_source(path: &str) -> bool {
-    path.ends_with(".list") || path.ends_with(".repo")
+    [".list", ".sources", ".repo"]
+        .iter()
+        .any(|ending| path.ends_with(ending))
 }
 
 pub const CDI_SETTINGS: &str = "/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env";

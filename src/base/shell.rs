@@ -46,17 +46,19 @@ impl Bash {
     }
 
     pub fn in_loop(self, head: &str, body: &[String], tail: &str) -> String {
-        match self.is_multiline {
-            true => format!("{head}; do\n  {}\ndone{tail}", body.join("\n  ")),
-            false => format!("{head}; do {}; done{tail}", body.join("; ")),
+        if self.is_multiline {
+            format!("{head}; do\n  {}\ndone{tail}", body.join("\n  "))
+        } else {
+            format!("{head}; do {}; done{tail}", body.join("; "))
         }
     }
 
     pub fn write(self, contents: &str, writer: &str) -> String {
         let lines: Vec<&str> = contents.lines().collect();
-        match self.is_multiline && !lines.contains(&"EOF") {
-            true => format!("{writer} <<'EOF'\n{}\nEOF", lines.join("\n")),
-            false => format!("printf '%s\\n' {} | {writer}", join(&lines)),
+        if self.is_multiline && !lines.contains(&"EOF") {
+            format!("{writer} <<'EOF'\n{}\nEOF", lines.join("\n"))
+        } else {
+            format!("printf '%s\\n' {} | {writer}", join(&lines))
         }
     }
 }

@@ -122,21 +122,22 @@ fn read_disk(
         .or(driver.module_on_disk)
         .or(packaged_version)
         .or(driver.loaded);
-    driver.state = match driver.loaded {
-        None => {
-            driver.ban = modprobe::ban_on(host, "nvidia");
-            DriverState::NotLoaded
-        }
-        Some(loaded)
-            if [driver.library, driver.module_on_disk]
-                .iter()
-                .flatten()
-                .any(|version| *version != loaded) =>
-        {
-            DriverState::Mismatched
-        }
-        Some(_) => DriverState::Loaded,
+    driver.state = state_of_installed(driver);
+    if driver.loaded.is_none() {
+        driver.ban = modprobe::ban_on(host, "nvidia");
+    }
+}
+
+fn state_of_installed(driver: &Driver) -> DriverState {
+    let Some(loaded) = driver.loaded else {
+        return DriverState::NotLoaded;
     };
+    let mut on_disk = driver.library.into_iter().chain(driver.module_on_disk);
+    if on_disk.all(|version| version == loaded) {
+        DriverState::Loaded
+    } else {
+        DriverState::Mismatched
+    }
 }
 
 fn read_modules(host: &Host, kernel: &Kernel, depth: Depth, driver: &mut Driver) {

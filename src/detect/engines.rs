@@ -9,8 +9,7 @@ use crate::base::paths;
 use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::text::printable;
 use crate::catalog::Version;
-use crate::machine::Restart;
-use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Machine};
+use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Machine, Restart};
 
 const DESKTOP_FOLDERS: [&str; 2] = ["/opt/docker-desktop", "/mnt/wsl/docker-desktop"];
 const CDI_FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];

@@ -37,7 +37,11 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     homes.dedup();
     let toolkit = |home: String| {
         let version = toolkit_version(host, &home)?;
-        let unpacked = receipt::unpacked_toolkit(host, &home).filter(|_| home == version.home());
+        let unpacked = if home == version.home() {
+            receipt::unpacked_toolkit(host, &home)
+        } else {
+            None
+        };
         let of_archives = unpacked
             .as_ref()
             .and_then(|unpacked| unpacked.contents.toolkit);

@@ -6,9 +6,10 @@ use super::installs::toolkit_version;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Catalog;
-use crate::machine::Reboot;
-use crate::machine::{InstalledPackage, Machine, Present, Progress, versions_of};
-use crate::packages::Relations;
+use crate::machine::{
+    InstalledPackage, Machine, Present, Progress, Reboot, is_signing_key, versions_of,
+};
+use crate::packages::{PackageManager, Relations};
 use crate::stored::journal::Journal;
 use crate::stored::receipt;
 
@@ -75,8 +76,19 @@ pub fn journal_and_present(
     let ours = journal
         .packages
         .keys()
-        .filter(|name| versions.contains_key(*name) && !name.starts_with("gpg-pubkey"));
+        .filter(|name| versions.contains_key(*name) && !is_signing_key(name));
     manager.add_provided_files(host, &ours.cloned().collect(), &mut packages);
+    let present = present(host, manager, &journal, packages)?;
+    Ok((journal, present))
+}
+
+fn present(
+    host: &Host,
+    manager: &dyn PackageManager,
+    journal: &Journal,
+    packages: Vec<InstalledPackage>,
+) -> Result<Present> {
+    let versions = versions_of(&packages);
     let dependencies: BTreeSet<String> = journal
         .dependencies
         .iter()
@@ -103,7 +115,7 @@ pub fn journal_and_present(
     edited_configuration.retain(|path, _| {
         !journal.files.contains_key(path) || journal.is_edited(path, |path| host.sha256(path))
     });
-    let present = Present {
+    Ok(Present {
         files: files
             .filter_map(|path| Some((path.clone(), hash_of(path)?)))
             .collect(),
@@ -116,6 +128,5 @@ pub fn journal_and_present(
             .collect(),
         has_earlier_toolkit: earlier_home.is_some_and(|home| toolkit_version(host, home).is_some()),
         packages,
-    };
-    Ok((journal, present))
+    })
 }

@@ -20,12 +20,14 @@ pub struct Live {
 
 /// `mounted` is the library of a container's host, where the loader may not know it.
 pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Option<Live> {
-    let library = match machine.platform {
-        Platform::Wsl2 => format!("/usr/lib/wsl/lib/{NVML}"),
-        Platform::Jetson { .. } => return None,
+    let library = if machine.platform == Platform::Wsl2 {
+        format!("/usr/lib/wsl/lib/{NVML}")
+    } else {
         // With no module loaded, starting NVML as root creates device nodes: detection must change nothing.
-        _ if host.exists("/proc/driver/nvidia/version") => mounted.unwrap_or(NVML).into(),
-        _ => return None,
+        if machine.platform.is_jetson() || !host.exists("/proc/driver/nvidia/version") {
+            return None;
+        }
+        mounted.unwrap_or(NVML).into()
     };
     if host.sysroot().is_some() {
         return None;

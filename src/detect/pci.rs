@@ -8,6 +8,7 @@ use crate::machine::{Gpu, IdleGpu, IdleReason, Machine, Platform, Switch};
 const DEVICES: &str = "/sys/bus/pci/devices";
 const NVIDIA: &str = "10de";
 const MELLANOX: &str = "15b3";
+const OTHER_DRIVERS: [&str; 2] = ["nouveau", "nova"];
 
 #[derive(Default)]
 pub struct Bus {
@@ -21,53 +22,14 @@ pub struct Bus {
 pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
     let mut bus = Bus::default();
     for address in host.list(DEVICES) {
-        let path = |name: &str| format!("{DEVICES}/{address}/{name}");
-        let field = |name: &str| {
-            Some(printable(host.read(path(name))?.trim().trim_start_matches("0x")).to_lowercase())
+        let device = Device {
+            host,
+            folder: format!("{DEVICES}/{address}"),
         };
-        let vendor = field("vendor");
-        // Only root may read `vpd`; `is_switched_board` covers other users.
-        if vendor.as_deref() == Some(MELLANOX)
-            && machine.switch.is_none()
-            && host
-                .read(path("vpd"))
-                .is_some_and(|vpd| vpd.contains("SW_MNG"))
-        {
-            machine.switch = Some(Switch::NvLink5);
-        }
-        if vendor.as_deref() != Some(NVIDIA) {
-            continue;
-        }
-        let (Some(class), Some(id)) = (field("class"), field("device")) else {
-            machine
-                .unreadable
-                .push(printable(&format!("{DEVICES}/{address}")));
-            continue;
-        };
-        let driver = host
-            .link(path("driver"))
-            .and_then(|link| Some(link.rsplit('/').next()?.to_lowercase()))
-            .unwrap_or_default();
-        let is_for_guest = driver == "vfio-pci";
-        match class.get(..4) {
-            Some("0300" | "0302") if is_for_guest => machine.idle_gpus.push(IdleGpu {
-                gpu: Gpu::from_pci_id(&id),
-                reason: IdleReason::ForGuest,
-            }),
-            Some("0300" | "0302") => {
-                bus.has_vgpu |= field("subsystem_device")
-                    .is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
-                if let Some(name) = ["nouveau", "nova"]
-                    .into_iter()
-                    .find(|name| driver.starts_with(name))
-                {
-                    bus.conflicting_driver = Some(name.into());
-                    bus.under_other_driver.push(Gpu::from_pci_id(&id));
-                }
-                machine.gpus.push(Gpu::from_pci_id(&id));
-            }
-            Some("0680") if is_nvswitch(&id) && !is_for_guest => {
-                machine.switch = Some(Switch::NvSwitch)
+        match device.field("vendor").as_deref() {
+            Some(NVIDIA) => note_nvidias(&device, &mut bus, machine),
+            Some(MELLANOX) if machine.switch.is_none() && device.manages_a_switch() => {
+                machine.switch = Some(Switch::NvLink5)
             }
             _ => {}
         }
@@ -79,6 +41,60 @@ pub fn scan(host: &Host, machine: &mut Machine) -> Bus {
     }
     machine.evidence.insert("GPU".into(), DEVICES.into());
     bus
+}
+
+struct Device<'a> {
+    host: &'a Host,
+    folder: String,
+}
+
+impl Device<'_> {
+    fn field(&self, name: &str) -> Option<String> {
+        let text = self.host.read(format!("{}/{name}", self.folder))?;
+        Some(printable(text.trim().trim_start_matches("0x")).to_lowercase())
+    }
+
+    fn driver(&self) -> Option<String> {
+        let link = self.host.link(format!("{}/driver", self.folder))?;
+        Some(link.rsplit('/').next()?.to_lowercase())
+    }
+
+    /// Only root may read `vpd`; `is_switched_board` covers other users.
+    fn manages_a_switch(&self) -> bool {
+        let vpd = self.host.read(format!("{}/vpd", self.folder));
+        vpd.is_some_and(|vpd| vpd.contains("SW_MNG"))
+    }
+}
+
+fn note_nvidias(device: &Device, bus: &mut Bus, machine: &mut Machine) {
+    let Some((class, id)) = device.field("class").zip(device.field("device")) else {
+        machine.unreadable.push(printable(&device.folder));
+        return;
+    };
+    let driver = device.driver().unwrap_or_default();
+    let is_for_guest = driver == "vfio-pci";
+    match class.get(..4) {
+        Some("0300" | "0302") if is_for_guest => machine.idle_gpus.push(IdleGpu {
+            gpu: Gpu::from_pci_id(&id),
+            reason: IdleReason::ForGuest,
+        }),
+        Some("0300" | "0302") => {
+            let subsystem = device.field("subsystem_device");
+            bus.has_vgpu |= subsystem.is_some_and(|subsystem| gpus::is_vgpu(&id, &subsystem));
+            if let Some(name) = OTHER_DRIVERS
+                .into_iter()
+                .find(|name| driver.starts_with(name))
+            {
+                bus.conflicting_driver = Some(name.into());
+                bus.under_other_driver.push(Gpu::from_pci_id(&id));
+            }
+            machine.gpus.push(Gpu::from_pci_id(&id));
+        }
+        Some("0680") if is_nvswitch(&id) && !is_for_guest => {
+            machine.switch = Some(Switch::NvSwitch)
+        }
+        _ => {}
+    }
 }
 
 /// Notes the cards on the bus that the running driver does not list.

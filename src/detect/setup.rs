@@ -1,11 +1,9 @@
 //! NVIDIA's sources, and the pins, locks and files that an earlier run or guide left.
 
-use std::collections::BTreeSet;
-
 use crate::base::host::{Host, sha256};
 use crate::base::text::printable;
 use crate::base::{openpgp, paths};
-use crate::catalog::{Catalog, Repository, Version};
+use crate::catalog::{Catalog, Repository};
 use crate::machine::{Arch, Machine, Source};
 use crate::words;
 
@@ -21,7 +19,7 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     if machine.repository.is_some() {
         read_sources(host, catalog, repository, machine);
     }
-    let managed = managed_files(host, catalog, repository, machine.system.arch);
+    let managed = managed_files(host, repository, machine.system.arch);
     let key_path = crate::packages::syntax(repository.manager())
         .conventions()
         .key_path;
@@ -81,16 +79,10 @@ fn read_sources(host: &Host, catalog: &Catalog, repository: &Repository, machine
     }
 }
 
-fn managed_files(
-    host: &Host,
-    catalog: &Catalog,
-    repository: &Repository,
-    arch: Arch,
-) -> Vec<String> {
+fn managed_files(host: &Host, repository: &Repository, arch: Arch) -> Vec<String> {
     let syntax = crate::packages::syntax(repository.manager());
     let mut files = words![
         syntax.conventions().key_path,
-        paths::DRIVER_PIN,
         paths::BLACKLIST,
         paths::PROFILE,
         paths::LOADER_CONFIG,
@@ -99,10 +91,13 @@ fn managed_files(
         paths::PERSISTENCE_SETTINGS,
         syntax.source_path(repository, arch)
     ];
-    let cudnn_majors: BTreeSet<u32> = catalog.cudnn_versions().map(Version::major).collect();
-    files.extend(cudnn_majors.into_iter().map(paths::cudnn_pin));
-    // Those that are named after a toolkit or a component.
-    for folder in [paths::PINS, "/etc/ld.so.conf.d"] {
+    // Those that are named after the driver, a toolkit or a component.
+    for folder in syntax
+        .conventions()
+        .hold_folder
+        .into_iter()
+        .chain(["/etc/ld.so.conf.d"])
+    {
         let ours = host
             .paths_in(folder)
             .into_iter()

@@ -28,8 +28,8 @@ impl Remote {
             && hex::decode(&self.sha256).is_ok()
     }
 
-    pub fn is_in_place(&self) -> bool {
-        Host::default().size(&self.target) == Some(self.size)
+    pub fn is_in_place(&self, host: &Host) -> bool {
+        host.size(&self.target) == Some(self.size)
     }
 
     /// A file has this name only once it has been checked.
@@ -38,8 +38,7 @@ impl Remote {
     }
 
     /// Moves it from `cache` to its target, if it has arrived.
-    pub fn deliver(&self, cache: &Path) -> Result<()> {
-        let host = Host::default();
+    pub fn deliver(&self, host: &Host, cache: &Path) -> Result<()> {
         let cached = self.cached_in(cache);
         if !host.exists(&cached) {
             return Ok(());

@@ -1,7 +1,6 @@
 //! Each action as bash, for every form that is run by a shell.
 
-use super::docker;
-use super::{edits, prefix};
+use super::{docker, edits, prefix};
 use crate::base::openpgp::PUBLIC_PACKETS;
 use crate::base::paths;
 use crate::base::shell::{self, Bash, quote};
@@ -56,7 +55,7 @@ impl Statements {
             ]
             .concat(),
             Action::AddDockerRuntime => docker::add_runtime(bash),
-            Action::RestartDocker { even_if_busy } => docker::restart(bash, *even_if_busy),
+            Action::RestartDocker { if_busy } => docker::restart(bash, *if_busy),
             Action::RemoveFile { path } => vec![format!("{sudo}rm -f {}", quote(path))],
             Action::RestoreFile { path, backup } => {
                 vec![format!("{sudo}cp {} {}", quote(backup), quote(path))]

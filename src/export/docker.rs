@@ -2,6 +2,7 @@
 
 use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::shell::Bash;
+use crate::steps::IfBusy;
 
 const RUNNING_CONTAINERS: &str = "env DOCKER_HOST=unix:///var/run/docker.sock docker ps -q";
 
@@ -20,8 +21,8 @@ pub fn add_runtime(Bash { sudo, .. }: Bash) -> Vec<String> {
     vec![lines.join("\n")]
 }
 
-pub fn restart(Bash { sudo, .. }: Bash, even_if_busy: bool) -> Vec<String> {
-    if even_if_busy {
+pub fn restart(Bash { sudo, .. }: Bash, if_busy: IfBusy) -> Vec<String> {
+    if if_busy == IfBusy::Restart {
         return vec![format!(
             "if hash docker 2>/dev/null; then {sudo}systemctl try-restart docker; fi"
         )];

@@ -4,6 +4,7 @@ use super::commands::Statements;
 use super::{Document, comment};
 use crate::base::shell::Bash;
 use crate::plan::environment::Environment;
+use crate::steps::Plan;
 
 pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -> String {
     let plan = document.plan;
@@ -14,21 +15,6 @@ pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -
             is_multiline: false,
         },
     );
-    let continued = |statements: Vec<String>| {
-        statements
-            .iter()
-            .map(|statement| format!("    {statement}; \\\n"))
-            .collect::<String>()
-    };
-    let mut run = continued(bash.tools(plan).into_iter().collect());
-    for step in &plan.steps {
-        run.extend(
-            comment(&step.title)
-                .lines()
-                .map(|line| format!("    {line}\n")),
-        );
-        run.push_str(&continued(bash.of(&step.action)));
-    }
     let conventions = bash.syntax.conventions();
     let clean = conventions.clean;
     let unattended = conventions
@@ -36,29 +22,40 @@ pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -
         .first()
         .map(|variable| format!(" export {variable};"))
         .unwrap_or_default();
-    // A container's command runs in no login shell, so the profile file is not read.
-    let prepend = environment.prepend.iter().map(|(name, folder)| {
-        format!(
-            "ENV {name}=\"{folder}{}\"\n",
-            if *name == "PATH" { ":${PATH}" } else { "" }
-        )
-    });
-    let variables: String = prepend
-        .chain(
-            environment
-                .set
-                .iter()
-                .map(|(name, value)| format!("ENV {name}=\"{value}\"\n")),
-        )
-        .collect();
+    let header = document.header();
+    let run = statements(bash, plan);
+    let variables = variables(environment);
+    let closing: String = document.closing.iter().map(|line| comment(line)).collect();
     format!(
-        "FROM {image}\n{}\nSHELL [\"/bin/bash\", \"-c\"]\nRUN set -euo pipefail;{unattended} \\\n{run}    {clean}\n\n{variables}\
-         ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility\n{}",
-        document.header(),
-        document
-            .closing
-            .iter()
-            .map(|line| comment(line))
-            .collect::<String>()
+        "FROM {image}\n{header}\nSHELL [\"/bin/bash\", \"-c\"]\nRUN set -euo pipefail;{unattended} \\\n{run}    {clean}\n\n{variables}\
+         ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility\n{closing}"
     )
+}
+
+/// As the continued lines of one `RUN`.
+fn statements(bash: Statements, plan: &Plan) -> String {
+    let continued = |statement: String| format!("    {statement}; \\\n");
+    let mut run = bash.tools(plan).map(continued).unwrap_or_default();
+    for step in &plan.steps {
+        run.extend(
+            comment(&step.title)
+                .lines()
+                .map(|line| format!("    {line}\n")),
+        );
+        run.extend(bash.of(&step.action).into_iter().map(continued));
+    }
+    run
+}
+
+/// A container's command runs in no login shell, so the profile file is not read.
+fn variables(environment: &Environment) -> String {
+    let mut lines = String::new();
+    for (name, folder) in &environment.prepend {
+        let rest = if *name == "PATH" { ":${PATH}" } else { "" };
+        lines.push_str(&format!("ENV {name}=\"{folder}{rest}\"\n"));
+    }
+    for (name, value) in &environment.set {
+        lines.push_str(&format!("ENV {name}=\"{value}\"\n"));
+    }
+    lines
 }

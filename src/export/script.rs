@@ -6,7 +6,6 @@ use super::commands::Statements;
 use super::{Document, comment};
 use crate::base::error::{Error, Result};
 use crate::base::shell::Bash;
-use crate::packages;
 use crate::steps::{Plan, Step};
 
 const PROXIES: &str = "http_proxy,https_proxy,no_proxy";
@@ -76,7 +75,7 @@ pub fn steps(plan: &Plan) -> String {
             .map(|statement| {
                 format!(
                     "{}\n",
-                    fold(statement, bash(plan).syntax.conventions().program)
+                    fold(statement, bash(plan).syntax.conventions().tools)
                 )
             })
             .collect();
@@ -113,10 +112,9 @@ fn bash(plan: &Plan) -> Statements {
 }
 
 /// Continues a long list of packages on further lines.
-fn fold(statement: &str, program: &str) -> String {
-    let names_packages = packages::locks::PROGRAMS
+fn fold(statement: &str, tools: &[&str]) -> String {
+    let names_packages = tools
         .iter()
-        .chain([&program])
         .any(|program| statement.starts_with(&format!("sudo {program} ")));
     if !names_packages || statement.contains('\n') {
         return statement.into();

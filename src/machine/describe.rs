@@ -1,7 +1,6 @@
 //! Machines that people describe with `--gpu`, `--os`, `--arch` and `--driver-version`.
 
-use super::Switch;
-use super::{Arch, Driver, DriverState, Gpu, Machine, Platform, System};
+use super::{Arch, Driver, DriverState, Gpu, Machine, Platform, Switch, System};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Repository, Version, gpus};

@@ -49,6 +49,14 @@ pub enum Ban {
 }
 
 impl Driver {
+    pub fn installed_version(&self) -> Option<Version> {
+        if self.is_installed() {
+            self.version
+        } else {
+            None
+        }
+    }
+
     pub fn is_installed(&self) -> bool {
         !matches!(self.state, DriverState::Absent | DriverState::Nouveau)
     }
@@ -65,7 +73,7 @@ impl Driver {
 
 impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(version) = self.version.filter(|_| self.is_installed()) else {
+        let Some(version) = self.installed_version() else {
             return match &self.conflicting_driver {
                 Some(conflicting_driver) => {
                     write!(f, "none; {conflicting_driver} is using the GPU")

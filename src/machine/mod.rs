@@ -26,7 +26,9 @@ pub use index::{Index, Needs};
 pub use installed::{
     Contents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
 };
-pub use package::{InstalledPackage, Versions, is_kernel, numbers_in, still_needed, versions_of};
+pub use package::{
+    InstalledPackage, Versions, is_kernel, is_signing_key, numbers_in, still_needed, versions_of,
+};
 pub use present::Present;
 pub use request::{DriverWish, Model, Offline, Profile, Request};
 pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
@@ -260,10 +262,15 @@ impl Machine {
             .collect()
     }
 
-    pub fn has_fabric_manager(&self) -> bool {
+    /// Names and versions. The name differs from branch to branch.
+    pub fn fabric_managers(&self) -> impl Iterator<Item = (&String, &String)> {
         self.packages
-            .keys()
-            .any(|name| name.starts_with("nvidia-fabric"))
+            .iter()
+            .filter(|(name, _)| name.starts_with("nvidia-fabric"))
+    }
+
+    pub fn has_fabric_manager(&self) -> bool {
+        self.fabric_managers().next().is_some()
     }
 
     /// NVIDIA packages it for its own driver, and Ubuntu for its server driver alone.

@@ -44,6 +44,11 @@ pub fn is_kernel(name: &str) -> bool {
         && !(name.starts_with("kernel") && name.contains("-modules-extra"))
 }
 
+/// rpm's database lists each imported key as a package.
+pub fn is_signing_key(name: &str) -> bool {
+    name.starts_with("gpg-pubkey")
+}
+
 /// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
 pub fn still_needed(
     packages: &[InstalledPackage],

@@ -1,5 +1,7 @@
 //! What the user asked for, read from the way people type it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -7,7 +9,6 @@ use super::Wanted;
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Component, Cuda, Part, Version};
-use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {

@@ -52,12 +52,12 @@ impl Selection {
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let software = text::list(self.toolkit().iter().chain(&self.components), "and");
-        match self.driver.action {
-            DriverAction::None if software.is_empty() => f.write_str(&self.reason),
-            DriverAction::None => f.write_str(&software),
-            _ if !software.is_empty() => write!(f, "{software}, on {}", self.driver),
-            DriverAction::Keep => write!(f, "driver {}", text::list(self.driver.branch, "")),
-            _ => self.driver.fmt(f),
+        match (self.driver.action, software.as_str()) {
+            (DriverAction::None, "") => f.write_str(&self.reason),
+            (DriverAction::None, _) => f.write_str(&software),
+            (DriverAction::Keep, "") => write!(f, "driver {}", text::list(self.driver.branch, "")),
+            (_, "") => self.driver.fmt(f),
+            _ => write!(f, "{software}, on {}", self.driver),
         }
     }
 }

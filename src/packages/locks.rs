@@ -8,29 +8,19 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::session::Session;
 
-/// apt's own time-out covers only the first of these.
-const LOCKS: [&str; 5] = [
-    "/var/lib/dpkg/lock-frontend",
-    "/var/lib/dpkg/lock",
-    "/var/lib/apt/lists/lock",
-    "/var/cache/apt/archives/lock",
-    "/var/lib/rpm/.rpm.lock",
-];
-/// dnf would wait on these for ever.
-const PID_FILES: [&str; 3] = [
-    "/var/lib/dnf/rpmdb_lock.pid",
-    "/var/cache/dnf/metadata_lock.pid",
-    "/var/cache/dnf/download_lock.pid",
-];
+#[derive(Clone, Copy)]
+pub struct Locks {
+    /// Those that are held with `fcntl`.
+    pub files: &'static [&'static str],
+    /// Those that name their holder's process.
+    pub pid_files: &'static [&'static str],
+}
 
-/// The programs that take those locks.
-pub const PROGRAMS: [&str; 4] = ["dpkg", "apt-mark", "dnf", "rpm"];
-
-pub fn wait(session: &Session) -> Result<()> {
+pub fn wait(session: &Session, locks: Locks) -> Result<()> {
     let start = Instant::now();
     let mut announced = None;
     let limit = humantime::format_duration(session.lock_timeout);
-    while let Some((lock, holder)) = holder(&session.host) {
+    while let Some((lock, holder)) = holder(&session.host, locks) {
         if start.elapsed() >= session.lock_timeout {
             return Err(Error::failed(format!(
                 "gave up after {limit}: {holder} still holds {lock}"
@@ -47,29 +37,36 @@ pub fn wait(session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn holder(host: &Host) -> Option<(&'static str, String)> {
-    let name = |pid: i32| {
-        let stat = host
-            .read(format!("/proc/{pid}/stat"))
-            .filter(|stat| !stat.contains(") Z "))?;
-        Some(format!(
-            "{} (process {pid})",
-            stat.split_once('(')?.1.rsplit_once(')')?.0
-        ))
-    };
-    let locked = LOCKS.into_iter().find_map(|path| {
-        let lock =
-            fcntl_getlk(host.open(path).ok()?, &Flock::from(FlockType::WriteLock)).ok()??;
-        Some((
-            path,
-            lock.pid
-                .and_then(|pid| name(pid.as_raw_nonzero().get()))
-                .unwrap_or("another process".into()),
-        ))
-    });
+/// The first lock that is held, and who holds it.
+fn holder(host: &Host, locks: Locks) -> Option<(&'static str, String)> {
+    let locked = locks
+        .files
+        .iter()
+        .find_map(|path| Some((*path, holder_of_file(host, path)?)));
     locked.or_else(|| {
-        PID_FILES
-            .into_iter()
-            .find_map(|path| Some((path, name(host.read(path)?.trim().parse().ok()?)?)))
+        locks
+            .pid_files
+            .iter()
+            .find_map(|path| Some((*path, named_in(host, path)?)))
     })
+}
+
+fn holder_of_file(host: &Host, path: &str) -> Option<String> {
+    let file = host.open(path).ok()?;
+    let lock = fcntl_getlk(file, &Flock::from(FlockType::WriteLock)).ok()??;
+    let named = lock
+        .pid
+        .and_then(|pid| living_process(host, pid.as_raw_nonzero().get()));
+    Some(named.unwrap_or("another process".into()))
+}
+
+fn named_in(host: &Host, pid_file: &str) -> Option<String> {
+    living_process(host, host.read(pid_file)?.trim().parse().ok()?)
+}
+
+fn living_process(host: &Host, pid: i32) -> Option<String> {
+    let stat = host.read(format!("/proc/{pid}/stat"))?;
+    let (name, state) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let is_zombie = state.starts_with(" Z ");
+    (!is_zombie).then(|| format!("{name} (process {pid})"))
 }

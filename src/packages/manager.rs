@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::locks::{self, Locks};
 use super::resolution::Resolution;
 use super::syntax::PackageSyntax;
 use super::workspace::Workspace;
@@ -19,7 +20,7 @@ use crate::machine::{
     versions_of,
 };
 use crate::session::Session;
-use crate::session::process::Ran;
+use crate::session::process::{Habits, Ran};
 use crate::steps::{Action, Plan, Transaction};
 use crate::stored::bundle::{BundledRepository, Manifest};
 use crate::stored::journal::Journal;
@@ -131,6 +132,8 @@ pub trait PackageManager: Sync {
 
     // Running
 
+    fn habits(&self) -> Habits;
+    fn locks(&self) -> Locks;
     /// Only the source at `ours` has to answer.
     fn refresh(&self, _site: &mut Site, _ours: Option<&str>) -> Result<()> {
         Ok(())
@@ -142,6 +145,10 @@ pub trait PackageManager: Sync {
         transaction: &Transaction,
         resolved: Option<Resolution>,
     ) -> Result<Prepared>;
+    /// Whether a resolution from before `installed` is still good afterwards.
+    fn keeps_resolutions(&self, _installed: &Resolution) -> bool {
+        false
+    }
     /// Makes one of its commands ignore the owner's settings and the sources that are skipped.
     fn adapt(&self, _site: &Site, command: Vec<String>) -> Vec<String> {
         command
@@ -285,6 +292,10 @@ impl<'a> Site<'a> {
 
     pub fn syntax(&self) -> &'static dyn PackageSyntax {
         super::syntax(self.machine.manager(self.catalog))
+    }
+
+    pub fn wait_for_locks(&self) -> Result<()> {
+        locks::wait(&self.session, self.manager().locks())
     }
 
     /// A system that gets archives need not have a database that we can read.

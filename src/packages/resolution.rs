@@ -107,14 +107,14 @@ impl Resolution {
             .filter(|path| !host.exists(path))
             .filter_map(|path| Some(path.file_name()?.display().to_string()))
             .collect();
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(Error::refused(format!(
-                "this machine also needs {}, which the files do not include",
-                text::list(missing, "and")
-            ))
-            .hint("make a bundle for exactly this machine, with `--machine` and the same options")),
+        if missing.is_empty() {
+            return Ok(());
         }
+        Err(Error::refused(format!(
+            "this machine also needs {}, which the files do not include",
+            text::list(missing, "and")
+        ))
+        .hint("make a bundle for exactly this machine, with `--machine` and the same options"))
     }
 
     /// Adds what `other` brings and this does not.

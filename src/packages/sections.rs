@@ -40,7 +40,8 @@ impl Section {
             .map(|(_, lines)| lines.as_slice())
     }
 
-    fn add_line(&mut self, number: usize, line: &str, separator: char, continues: bool) {
+    fn add_line(&mut self, number: usize, line: &str, separator: char) {
+        let continues = line.starts_with([' ', '\t']);
         self.lines.1 = number;
         match (self.fields.last_mut(), line.split_once(separator)) {
             (Some((_, value)), _) if continues => value.push((number, line.trim().into())),
@@ -67,7 +68,7 @@ pub(super) fn stanzas(text: &str) -> Vec<Section> {
                 });
             }
             if let Some(stanza) = stanzas.last_mut() {
-                stanza.add_line(number, line, ':', line.starts_with([' ', '\t']));
+                stanza.add_line(number, line, ':');
             }
         }
     }
@@ -90,7 +91,7 @@ pub fn ini_sections(text: &str) -> Vec<Section> {
                 fields: Vec::new(),
             });
         } else if let Some(section) = sections.last_mut() {
-            section.add_line(number, line, '=', line.starts_with([' ', '\t']));
+            section.add_line(number, line, '=');
         }
     }
     sections

@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 
 use crate::base::shell::Bash;
 use crate::base::{paths, text};
-use crate::catalog::OwnSource;
-use crate::catalog::{Cuda, Repository};
-use crate::machine::Setup;
-use crate::machine::{Arch, DriverChoice, FollowUp, Index, Machine, PackageChange, Source};
+use crate::catalog::{Cuda, OwnSource, Repository};
+use crate::machine::{Arch, DriverChoice, FollowUp, Index, Machine, PackageChange, Setup, Source};
 use crate::steps::{
-    Action, Around, DriverHolds, Edit, Endpoint, Moment, Package, Plan, Scope, Target, Transaction,
-    VersionHold,
+    Action, Around, BuildHold, DriverHolds, Edit, Endpoint, Moment, Package, Plan, Scope,
+    SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
-use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 /// The words and habits of one package manager.
 pub struct Conventions {
     pub program: &'static str,
+    /// The programs that take its locks, and whose arguments are packages.
+    pub tools: &'static [&'static str],
     /// What the names of packages with headers end in.
     pub develop: &'static str,
     /// What stands before the toolkit's release in the version of a cuDNN 8 package.
@@ -27,6 +26,12 @@ pub struct Conventions {
     pub key_reference: &'static str,
     /// What the name of the key in one of NVIDIA's local installers ends in.
     pub installer_key_ending: &'static str,
+    /// The folder in which each of the wizard's holds is a file of its own.
+    pub hold_folder: Option<&'static str>,
+    /// The package without which its locks are ignored.
+    pub lock_plugin: Option<&'static str>,
+    /// What DKMS needs although no package says so.
+    pub needed_by_dkms: &'static [&'static str],
     /// Each source trusts only the keyring that it names, and cannot fetch a key by itself.
     pub has_key_per_source: bool,
     /// Its lists have to be refreshed by a step of their own.

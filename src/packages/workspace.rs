@@ -8,8 +8,7 @@ use tempfile::TempDir;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::steps::Scope;
-use crate::steps::{Action, Plan, apply_edits, disabling};
+use crate::steps::{Action, Plan, Scope, apply_edits, disabling};
 
 /// Which of the machine's own sources are copied.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::{Component, OwnSource, Role, Version};
 use crate::machine::{Containers, DaemonSettings, DockerKind, Index, Platform, Restart};
-use crate::steps::{Action, Package, Plan, Scope, SigningKey, Target, Transaction};
+use crate::steps::{Action, IfBusy, Package, Plan, Scope, SigningKey, Target, Transaction};
 use crate::words;
 
 const TEST: &str = "ubuntu nvidia-smi";
@@ -198,51 +198,17 @@ fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
         None if is_unknown(target) => &DaemonSettings::WithoutRuntime,
         _ => return Ok(Plan::default()),
     };
-    let mut plan = Plan::default();
-    match settings {
-        DaemonSettings::Malformed(cause) => {
-            return Err(Error::refused(format!(
-                "{} cannot be read: {cause}",
-                paths::DOCKER_SETTINGS
-            ))
-            .hint(format!(
-                "correct it with `sudoedit {}`, then run this again",
-                paths::DOCKER_SETTINGS
-            )));
-        }
-        DaemonSettings::WithRuntime(_) => {}
-        DaemonSettings::WithoutRuntime | DaemonSettings::Unreadable => {
-            plan.push(
-                Scope::Component,
-                "Add NVIDIA's runtime to Docker's settings",
-                "Every other setting stays. A backup is kept.",
-                Action::AddDockerRuntime,
-            );
-        }
-    }
-
-    let even_if_busy = target.request.may_restart_docker;
+    let mut plan = add_runtime(settings)?;
+    let if_busy = if target.request.may_restart_docker {
+        IfBusy::Restart
+    } else {
+        IfBusy::Reload
+    };
     let is_owed = containers
         .restart
-        .is_some_and(|restart| restart == Restart::NotTried || even_if_busy);
+        .is_some_and(|restart| restart == Restart::NotTried || if_busy == IfBusy::Restart);
     if *arrival == Arrival::New || is_owed || !plan.steps.is_empty() {
-        let (title, reason) = if even_if_busy {
-            (
-                "Restart Docker",
-                "This stops its containers, as `--restart-docker` allows.",
-            )
-        } else {
-            (
-                "Restart Docker if no container is running",
-                "Docker looks for the toolkit only when it starts.",
-            )
-        };
-        plan.push(
-            Scope::Component,
-            title,
-            reason,
-            Action::RestartDocker { even_if_busy },
-        );
+        plan.append(restart_docker(if_busy));
     }
     plan.advice.push(if containers.has_rootless_docker {
         format!("Rootless Docker takes the GPU this way, from release 28.2: `docker run --rm {BY_CDI} {TEST}`")
@@ -250,6 +216,44 @@ fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
         format!("To try it: `docker run --rm --gpus all {TEST}`")
     });
     Ok(plan)
+}
+
+fn add_runtime(settings: &DaemonSettings) -> Result<Plan> {
+    let path = paths::DOCKER_SETTINGS;
+    match settings {
+        DaemonSettings::Malformed(cause) => Err(Error::refused(format!(
+            "{path} cannot be read: {cause}"
+        ))
+        .hint(format!(
+            "correct it with `sudoedit {path}`, then run this again"
+        ))),
+        DaemonSettings::WithRuntime(_) => Ok(Plan::default()),
+        DaemonSettings::WithoutRuntime | DaemonSettings::Unreadable => Ok(Plan::of_step(
+            Scope::Component,
+            "Add NVIDIA's runtime to Docker's settings",
+            "Every other setting stays. A backup is kept.",
+            Action::AddDockerRuntime,
+        )),
+    }
+}
+
+fn restart_docker(if_busy: IfBusy) -> Plan {
+    let (title, reason) = match if_busy {
+        IfBusy::Restart => (
+            "Restart Docker",
+            "This stops its containers, as `--restart-docker` allows.",
+        ),
+        IfBusy::Reload => (
+            "Restart Docker if no container is running",
+            "Docker looks for the toolkit only when it starts.",
+        ),
+    };
+    Plan::of_step(
+        Scope::Component,
+        title,
+        reason,
+        Action::RestartDocker { if_busy },
+    )
 }
 
 fn set_up_podman(target: &Target, arrival: &Arrival) -> Plan {

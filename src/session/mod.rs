@@ -25,6 +25,7 @@ pub const POLL: Duration = Duration::from_millis(25);
 
 pub struct Session {
     pub host: Host,
+    pub habits: process::Habits,
     pub cancelled: Arc<AtomicBool>,
     pub lock_timeout: Duration,
     pub run_lock: OnceLock<RunLock>,

@@ -10,6 +10,6 @@ mod transaction;
 pub use archives::{Archives, Manifest, is_protected};
 pub use edit::{Edit, apply_edits, disabling};
 pub use hold::{Around, BuildHold, DriverHold, DriverHolds, Moment, UpdateHold, VersionHold};
-pub use step::{Action, Endpoint, Plan, Scope, SigningKey, Step};
+pub use step::{Action, Endpoint, IfBusy, Plan, Scope, SigningKey, Step};
 pub use target::{HEADER, Target};
 pub use transaction::{Operation, Package, SignedPackage, Transaction};

@@ -201,9 +201,8 @@ pub enum Action {
     },
     /// Names NVIDIA's runtime in Docker's settings.
     AddDockerRuntime,
-    /// Docker is only reloaded while containers run, unless `even_if_busy`.
     RestartDocker {
-        even_if_busy: bool,
+        if_busy: IfBusy,
     },
     RemoveFile {
         path: String,
@@ -216,6 +215,8 @@ pub enum Action {
     Transact(Transaction),
     /// `None` hides the whole `nvidia-driver` module.
     SelectStream {
+        /// The file in which the package manager keeps the choice.
+        path: String,
         stream: Option<String>,
         resets: bool,
         options: Vec<String>,
@@ -250,6 +251,14 @@ pub enum Action {
     RemoveUnpacked {
         folder: String,
     },
+}
+
+/// What is done to a Docker that has containers running.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IfBusy {
+    Reload,
+    Restart,
 }
 
 impl Action {

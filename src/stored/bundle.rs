@@ -14,8 +14,7 @@ use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::text::is_word;
 use crate::catalog::Version;
-use crate::machine::Wanted;
-use crate::machine::{DriverWish, Offline, Profile, Request};
+use crate::machine::{DriverWish, Offline, Profile, Request, Wanted};
 
 pub const MANIFEST: &str = "bundle.json";
 pub const KEY: &str = "nvidia.pub";

@@ -9,7 +9,7 @@ use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::machine::{FollowUp, PackageChange, Progress, Versions};
+use crate::machine::{FollowUp, PackageChange, Progress, Versions, is_signing_key};
 use crate::steps::Scope;
 
 const FORMAT: u32 = 1;
@@ -179,7 +179,7 @@ impl Journal {
     pub fn has_driver(&self) -> bool {
         self.packages
             .iter()
-            .any(|(name, scope)| *scope == Scope::Driver && !name.starts_with("gpg-pubkey"))
+            .any(|(name, scope)| *scope == Scope::Driver && !is_signing_key(name))
             || self.files.values().any(|file| file.scope == Scope::Driver)
             || self.lines.iter().any(|entry| entry.scope == Scope::Driver)
     }

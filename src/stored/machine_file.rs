@@ -127,9 +127,7 @@ fn misplaced_path(machine: &Machine) -> Option<&String> {
 }
 
 fn is_a_source_file(path: &str) -> bool {
-    path.starts_with("/etc/")
-        && (paths::is_source(path) || path.ends_with(".sources"))
-        && !path.contains("/../")
+    path.starts_with("/etc/") && paths::is_source(path) && !path.contains("/../")
 }
 
 fn is_plain_absolute_path(path: &str) -> bool {

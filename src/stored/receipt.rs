@@ -11,8 +11,7 @@ use super::work_folder;
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
-use crate::machine::UnpackedToolkit;
-use crate::machine::{Contents, InstalledCudnn, Unpacked};
+use crate::machine::{Contents, InstalledCudnn, Unpacked, UnpackedToolkit};
 
 pub const NAME: &str = "cuda-wizard.json";
 pub const FORMAT: Format = Format {

@@ -3,36 +3,34 @@
 mod docker;
 mod files;
 mod module;
-mod record;
-mod record_packages;
+
 mod take_back;
 mod transact;
 
 use take_back::Provisional;
 
+use super::keys::Keys;
 use super::prefetch::Prefetch;
-use super::{Job, archive, offline};
+use super::{Job, archive, offline, record};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::{paths, text};
 use crate::machine::Restart;
-use crate::packages::{Resolution, Site, locks};
+use crate::packages::{Resolution, Site};
 use crate::session::Event;
 use crate::session::process::OnCancel;
-use crate::steps::{Action, Plan, Step, Transaction};
+use crate::steps::{Action, Plan, Scope, SigningKey, Step, Transaction};
 use crate::stored::journal::Journal;
-use std::collections::BTreeMap;
 
 pub struct Executor<'a> {
     pub site: Site<'a>,
     pub job: &'a Job,
     pub has_offline_copy: bool,
-    /// The signing keys that have been checked, by address.
-    keys: BTreeMap<String, String>,
+    pub keys: Keys,
     /// The toolkit's transaction as it was resolved before any change.
     pub main: Option<Resolution>,
     pub prefetch: Prefetch,
-    journal: Journal,
+    pub journal: Journal,
     provisional: Provisional,
     has_installed: bool,
 }
@@ -52,7 +50,7 @@ impl<'a> Executor<'a> {
             site,
             job,
             has_offline_copy: false,
-            keys: BTreeMap::new(),
+            keys: Keys::default(),
             main: None,
             prefetch: Prefetch::default(),
             journal,
@@ -67,26 +65,12 @@ impl<'a> Executor<'a> {
             .iter()
             .any(|step| matches!(step.action, Action::RestartDocker { .. }))
         {
-            self.note_owed_restart(Restart::NotTried)?;
+            docker::note_owed_restart(self.site.host(), Restart::NotTried)?;
         }
         for index in 0..plan.steps.len() {
             if let Err(error) = self.run_step(plan, index) {
-                let error = match error.exit {
-                    Exit::Cancelled => Error {
-                        message: format!(
-                            "cancelled after {index} of {}",
-                            text::count(plan.steps.len(), "step")
-                        ),
-                        ..error
-                    },
-                    // A refusal promises that nothing was installed.
-                    Exit::Refused if self.has_installed => Error {
-                        exit: Exit::Failed,
-                        ..error
-                    },
-                    _ => error,
-                };
-                return Err(self.recover_from(error));
+                let error = self.as_of_step(error, index, plan);
+                return Err(take_back::recover(self, error));
             }
         }
         if self.has_installed {
@@ -96,6 +80,24 @@ impl<'a> Executor<'a> {
             let _ = self.site.host().remove_dir_all(paths::DOWNLOADS);
         }
         Ok(())
+    }
+
+    fn as_of_step(&self, error: Error, index: usize, plan: &Plan) -> Error {
+        match error.exit {
+            Exit::Cancelled => {
+                let steps = text::count(plan.steps.len(), "step");
+                Error {
+                    message: format!("cancelled after {index} of {steps}"),
+                    ..error
+                }
+            }
+            // A refusal promises that nothing was installed.
+            Exit::Refused if self.has_installed => Error {
+                exit: Exit::Failed,
+                ..error
+            },
+            _ => error,
+        }
     }
 
     fn run_step(&mut self, plan: &Plan, index: usize) -> Result<()> {
@@ -108,17 +110,21 @@ impl<'a> Executor<'a> {
             index,
             title: step.title.clone(),
         });
-        self.remember_hold(plan, index);
+        self.provisional
+            .remember_hold(&self.journal, &self.site, plan, index);
         self.step(plan, step)?;
-        self.settle(plan, index)?;
+        if self.provisional.settle(plan, index) {
+            self.journal.settle();
+            self.journal.save(self.site.host())?;
+        }
         self.site.session.emit(Event::StepFinished { index });
         Ok(())
     }
 
     fn step(&mut self, plan: &Plan, step: &Step) -> Result<()> {
-        self.record_step(step)?;
+        record::step(&mut self.journal, &self.site, step)?;
         self.act(plan, step)?;
-        self.record_follow_ups_paid(&step.action)
+        record::follow_ups_paid(&mut self.journal, &self.site, &step.action)
     }
 
     fn act(&mut self, plan: &Plan, step: &Step) -> Result<()> {
@@ -133,18 +139,23 @@ impl<'a> Executor<'a> {
                 path,
                 sha256,
                 edits,
-            } => self.edit_source(scope, path, sha256, edits),
+            } => self.write_file(scope, path, &files::edited(&host, path, sha256, edits)?),
             Action::SetLines { path, add, remove } => self.set_lines(scope, path, add, remove),
-            Action::AddSetting { path, line } => self.add_setting(scope, path, line),
-            Action::AddDockerRuntime => self.add_docker_runtime(scope),
-            Action::RestartDocker { even_if_busy } => self.restart_docker(*even_if_busy),
+            Action::AddSetting { path, line } => {
+                self.write_file(scope, path, &files::with_setting(&host, path, line)?)
+            }
+            Action::AddDockerRuntime => {
+                let settings = docker::settings_with_runtime(&host)?;
+                self.write_file(scope, paths::DOCKER_SETTINGS, settings.as_bytes())
+            }
+            Action::RestartDocker { if_busy } => docker::restart(&self.site.session, *if_busy),
             Action::RemoveFile { path } if host.exists(path) => {
                 Ok(host.remove_file(host.follow(path))?)
             }
             Action::RemoveFile { .. } => Ok(()),
             Action::RestoreFile { path, backup } => Ok(host.write(path, &host.bytes(backup)?)?),
             Action::Refresh => {
-                locks::wait(&self.site.session)?;
+                self.site.wait_for_locks()?;
                 let ours = plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str());
                 self.site.manager().refresh(&mut self.site, ours)
             }
@@ -155,12 +166,14 @@ impl<'a> Executor<'a> {
                 archive::install(&self.site.session, &self.site.client, archives)
             }
             Action::RemoveUnpacked { folder } => archive::remove(&self.site.session, folder),
-            Action::SelectStream { .. } => {
+            Action::SelectStream { path, .. } => {
                 self.run_commands(&step.action)?;
-                self.record_file(
+                record::file(
+                    &mut self.journal,
+                    &self.site,
                     scope,
-                    paths::MODULE_STREAM,
-                    Some(&host.bytes(paths::MODULE_STREAM)?),
+                    path,
+                    Some(&host.bytes(path)?),
                 )
             }
             Action::Activate { home, .. } => {
@@ -173,8 +186,38 @@ impl<'a> Executor<'a> {
         }
     }
 
+    fn install_key(&mut self, scope: Scope, key: &SigningKey, path: &str) -> Result<()> {
+        let armoured = self.keys.armoured(&self.site, key)?;
+        let contents = self
+            .site
+            .syntax()
+            .key_file(&armoured)
+            .ok_or_else(|| Error::refused("the signing key cannot be decoded"))?;
+        self.write_file(scope, path, &contents)
+    }
+
+    fn write_file(&mut self, scope: Scope, path: &str, contents: &[u8]) -> Result<()> {
+        record::file(&mut self.journal, &self.site, scope, path, Some(contents))?;
+        Ok(self.site.host().write(path, contents)?)
+    }
+
+    /// Others write to this file too, so the journal has its lines and not its hash.
+    fn set_lines(
+        &mut self,
+        scope: Scope,
+        path: &str,
+        add: &[String],
+        remove: &[String],
+    ) -> Result<()> {
+        let contents = files::with_lines(self.site.host(), path, add, remove)?;
+        if !remove.is_empty() && scope != Scope::Undo {
+            record::file(&mut self.journal, &self.site, Scope::Repair, path, None)?;
+        }
+        Ok(self.site.host().write(path, &contents)?)
+    }
+
     fn transact_or_skip(&mut self, step: &Step, transaction: &Transaction) -> Result<()> {
-        match self.transact(step.scope, transaction) {
+        match transact::run(self, step.scope, transaction) {
             Err(refusal) if transaction.is_optional && refusal.exit == Exit::Refused => {
                 let session = &self.site.session;
                 refusal
@@ -195,14 +238,17 @@ impl<'a> Executor<'a> {
     fn run_commands(&mut self, action: &Action) -> Result<()> {
         let commands = self.site.syntax().commands(action);
         for (index, command) in commands.iter().enumerate() {
-            if locks::PROGRAMS.contains(&command[0].as_str()) {
-                locks::wait(&self.site.session)?;
+            if self
+                .site
+                .syntax()
+                .conventions()
+                .tools
+                .contains(&command[0].as_str())
+            {
+                self.site.wait_for_locks()?;
             }
-            let ran = self.site.session.run(
-                &self.site.manager().adapt(&self.site, command.clone()),
-                OnCancel::Finish,
-                |_| false,
-            )?;
+            let command = self.site.manager().adapt(&self.site, command.clone());
+            let ran = self.site.session.run(&command, OnCancel::Finish)?;
             if !(action.may_fail() && index + 1 == commands.len()) {
                 ran.or_fail()?;
             }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Executor, module, take_back};
+use crate::apply::record;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::{paths, text};
@@ -10,115 +11,126 @@ use crate::detect::dkms;
 use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
-use crate::machine::Versions;
-use crate::packages::{Incoming, Prepared, Site, locks, require_space};
+use crate::machine::{Versions, is_signing_key};
+use crate::packages::{Incoming, Prepared, Site, require_space};
 use crate::session::process::Ran;
 use crate::session::stall;
 use crate::steps::{Scope, Transaction};
 
-impl Executor<'_> {
-    pub(super) fn transact(&mut self, scope: Scope, transaction: &Transaction) -> Result<()> {
-        let session = self.site.session.clone();
-        let host = &session.host;
-        let manager = self.site.manager();
-        locks::wait(&session)?;
-        let prepared = self.prepare(transaction)?;
-        fetch(&self.site, &prepared)?;
-        session.check_cancelled()?;
+pub fn run(executor: &mut Executor, scope: Scope, transaction: &Transaction) -> Result<()> {
+    executor.site.wait_for_locks()?;
+    let prepared = prepare(executor, transaction)?;
+    let Prepared {
+        transaction,
+        resolution,
+        ..
+    } = &prepared;
+    let Executor { site, journal, .. } = executor;
+    let manager = site.manager();
+    fetch(site, &prepared)?;
+    site.session.check_cancelled()?;
 
-        locks::wait(&session)?;
-        let before = manager.installed_versions(host)?;
-        self.record_transaction(scope, &prepared.transaction, &prepared.resolution, &before)?;
-        // dnf imports the key in the middle of a transaction, as a package named after it.
-        let key_scope = if scope == Scope::Undo {
-            scope
-        } else {
-            Scope::Source
-        };
-        let key = manager
-            .imported_key(host)
-            .filter(|name| !before.contains_key(name));
-        self.record_packages(key_scope, key.into_iter().collect())?;
-        self.has_installed = true;
-        if scope != Scope::Undo {
-            take_back::reserve_room(host);
-        }
-        let ran = manager.run(&self.site, &prepared)?;
-
-        let after = manager.installed_versions(host)?;
-        let new_keys = after
-            .keys()
-            .filter(|name| name.starts_with("gpg-pubkey") && !before.contains_key(*name));
-        let keys_recorded = self.record_packages(key_scope, new_keys.cloned().collect());
-        judge(&self.site, &ran, &prepared, &after)?;
-        self.record_dependencies(&prepared.transaction, &prepared.resolution);
-        keys_recorded
+    site.wait_for_locks()?;
+    let before = manager.installed_versions(site.host())?;
+    let recorded =
+        record::packages::transaction(journal, site, scope, transaction, resolution, &before);
+    if !record::packages::is_passed_over(scope, transaction) {
+        executor.provisional.has_packages = journal.unfinished.is_some();
+        executor
+            .provisional
+            .options
+            .clone_from(&transaction.options);
     }
-
-    fn prepare(&mut self, transaction: &Transaction) -> Result<Prepared> {
-        let resolved = if transaction.is_main {
-            self.main.take()
-        } else {
-            None
-        };
-        let mut prepared = self
-            .site
-            .manager()
-            .prepare(&mut self.site, transaction, resolved)?;
-        let site = &self.site;
-        let resolution = &mut prepared.resolution;
-        // The toolkit's resolution stays good only while nothing but the package manager's own plugin is installed.
-        if resolution
-            .incoming
-            .iter()
-            .any(|package| !package.name.contains("plugin"))
-        {
-            self.main = None;
-        }
-        resolution.check(
-            site.catalog,
-            site.machine.manager(site.catalog),
-            &prepared.transaction,
-        )?;
-        resolution.drop_local_files(site.host())?;
-        self.prefetch.wait_for(&site.session, &resolution.files)?;
-        site.manager()
-            .place_downloads(site.host(), &mut resolution.files, &|file| {
-                self.prefetch.is_checked(site.host(), file)
-            });
-        require_space(&resolution.disk_needs(site.host()))?;
-        Ok(prepared)
+    recorded?;
+    // The key may be imported in the middle of the transaction, as a package named after it.
+    let key_scope = if scope == Scope::Undo {
+        scope
+    } else {
+        Scope::Source
+    };
+    let key = manager
+        .imported_key(site.host())
+        .filter(|name| !before.contains_key(name));
+    record::packages::names(journal, site, key_scope, key.into_iter().collect())?;
+    executor.has_installed = true;
+    if scope != Scope::Undo {
+        take_back::reserve_room(site.host());
     }
+    let ran = manager.run(site, &prepared)?;
+
+    let after = manager.installed_versions(site.host())?;
+    let new_keys = after
+        .keys()
+        .filter(|name| is_signing_key(name) && !before.contains_key(*name));
+    let keys_recorded =
+        record::packages::names(journal, site, key_scope, new_keys.cloned().collect());
+    judge(site, &ran, &prepared, &after)?;
+    record::packages::dependencies(journal, site, transaction, resolution);
+    keys_recorded
+}
+
+fn prepare(executor: &mut Executor, transaction: &Transaction) -> Result<Prepared> {
+    let Executor {
+        site,
+        main,
+        prefetch,
+        ..
+    } = executor;
+    let manager = site.manager();
+    let resolved = if transaction.is_main {
+        main.take()
+    } else {
+        None
+    };
+    let mut prepared = manager.prepare(site, transaction, resolved)?;
+    let resolution = &mut prepared.resolution;
+    if !manager.keeps_resolutions(resolution) {
+        *main = None;
+    }
+    resolution.check(
+        site.catalog,
+        site.machine.manager(site.catalog),
+        &prepared.transaction,
+    )?;
+    resolution.drop_local_files(site.host())?;
+    prefetch.wait_for(&site.session, &resolution.files)?;
+    let is_checked = |file: &Remote| prefetch.is_checked(site.host(), file);
+    manager.place_downloads(site.host(), &mut resolution.files, &is_checked);
+    require_space(&resolution.disk_needs(site.host()))?;
+    Ok(prepared)
 }
 
 /// Puts the files where the package manager will check them again, and has it fetch what we could not.
 fn fetch(site: &Site, prepared: &Prepared) -> Result<()> {
     let session = &site.session;
+    let host = site.host();
     let program = site.syntax().conventions().program;
     let cache = Path::new(paths::DOWNLOADS);
     let files = &prepared.resolution.files;
     let wanted: Vec<Remote> = files
         .iter()
-        .filter(|file| file.is_fetchable() && !file.is_in_place())
+        .filter(|file| file.is_fetchable() && !file.is_in_place(host))
         .cloned()
         .collect();
     for (url, cause) in download::fetch(session, &site.client, &wanted, cache, |_| {})? {
         session.output(&format!("{program} will download {url} itself: {cause}"));
     }
-    wanted.iter().try_for_each(|file| file.deliver(cache))?;
-    if files.iter().all(Remote::is_in_place) {
+    wanted
+        .iter()
+        .try_for_each(|file| file.deliver(host, cache))?;
+    if files.iter().all(|file| file.is_in_place(host)) {
         return Ok(());
     }
     // On its own, because unlike the install it may be interrupted.
     session.status(format!("{program} is fetching the remaining packages"));
     let ran = site.manager().download(site, prepared)?;
-    match files.iter().find(|file| !file.is_in_place()) {
+    match files.iter().find(|file| !file.is_in_place(host)) {
         Some(file) if ran.has_stalled => Err(unreachable(&file.url, stall::CAUSE)),
         _ => ran.or_fail().map(drop),
     }
 }
 
-/// Goes by the package database, since some failures of apt and dnf exit 0.
+/// Goes by the package database, since a package manager may fail and still exit 0.
 fn judge(site: &Site, ran: &Ran, prepared: &Prepared, installed: &Versions) -> Result<()> {
     if !ran.succeeded {
         return Err(failed_build(site.host(), installed).unwrap_or_else(|| ran.failure()));

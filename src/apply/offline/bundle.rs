@@ -7,14 +7,16 @@ use super::super::executor::Executor;
 use super::super::preflight;
 use crate::apply::folder::{Change, WorkFolder};
 use crate::base::error::Result;
+use crate::catalog::Version;
 use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
+use crate::machine::Selection;
 use crate::packages::{OwnSources, Purpose, Site, disk_needs, require_space};
 use crate::plan::Inputs;
 use crate::session::Event;
 use crate::steps::{Plan, Transaction};
-use crate::stored::bundle::{self, Manifest};
+use crate::stored::bundle::{self, BundledRepository, Manifest};
 use crate::stored::claims::Scrutiny;
 use crate::stored::listing::{self, Entry, Listing};
 
@@ -81,22 +83,27 @@ fn gather(
         lists.collect(&executor.site, &workspace, &plan, &everything, &work.tree)?;
     fetch(&executor.site, files, folder, work)?;
 
-    let request = inputs.request;
-    session.host.write_in_place(
-        work.tree.join(bundle::KEY),
-        request
-            .key
-            .clone()
-            .or(executor.endpoint_key(draft)?)
-            .unwrap_or_default(),
-    )?;
+    let key = inputs
+        .request
+        .key
+        .clone()
+        .or(executor.keys.of_endpoint(&executor.site, draft)?);
+    session
+        .host
+        .write_in_place(work.tree.join(bundle::KEY), key.unwrap_or_default())?;
+    Ok(manifest(inputs, &selection, repositories))
+}
 
-    Ok(Manifest {
+fn manifest(
+    inputs: Inputs,
+    selection: &Selection,
+    repositories: Vec<BundledRepository>,
+) -> Manifest {
+    let request = inputs.request;
+    Manifest {
         format: bundle::FORMAT.newest,
         directory: inputs.machine.repository_path(),
-        cuda: request.cuda_update().or(selection
-            .cuda
-            .and_then(|cuda| cuda.to_string().parse().ok())),
+        cuda: request.cuda_update().or(selection.cuda.map(Version::from)),
         cudnn: selection.cudnn,
         profile: request.profile,
         with_static: request.with_static,
@@ -108,7 +115,7 @@ fn gather(
         goals: request.goals.clone(),
         repositories,
         files: BTreeMap::new(),
-    })
+    }
 }
 
 fn fetch(site: &Site, files: Vec<Remote>, folder: &Path, work: &WorkFolder) -> Result<()> {
@@ -137,7 +144,7 @@ fn fetch(site: &Site, files: Vec<Remote>, folder: &Path, work: &WorkFolder) -> R
     }
     wanted
         .iter()
-        .try_for_each(|file| file.deliver(&work.downloads))?;
+        .try_for_each(|file| file.deliver(&work.host, &work.downloads))?;
     Ok(())
 }
 

@@ -65,7 +65,6 @@ fn extract_repository(site: &Site, installer: &str, root: &str) -> Result<String
     let unpacked = site.session.run(
         &site.manager().extract_command(&opened, root),
         OnCancel::Stop,
-        |_| false,
     )?;
     if !unpacked.succeeded {
         return Err(damaged(installer, &format!(":{}", unpacked.complaint())));

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::super::manager::{Relations, Site};
 use super::super::workspace::Workspace;
 use super::tool::AptTool;
-use super::{database, sources};
+use super::{database, solver, sources};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::openpgp;
@@ -27,7 +27,7 @@ pub fn collect(
     folder: &Path,
 ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
     let apt = on_a_bare_machine(site, apt, workspace)?;
-    let mut files = apt.resolve(&site.session, everything)?.files;
+    let mut files = solver::resolve(&apt, &site.session, everything)?.files;
     let question = words![
         "indextargets",
         "--format",
@@ -61,18 +61,19 @@ pub fn collect(
         }
     }
     for file in &mut files {
-        let found = roots
-            .iter()
-            .enumerate()
-            .find_map(|(number, root)| Some((number, file.url.strip_prefix(root)?)));
-        let (number, path) = found.ok_or_else(|| unreachable(&file.url, "no index lists it"))?;
-        file.target = place(
-            site.host(),
-            &folder.join(format!("packages/{number}")),
-            path,
-        )?;
+        file.target = place_of(site.host(), &file.url, &roots, folder)?;
     }
     Ok((repositories, files))
+}
+
+/// Each of `roots` has a numbered folder in the bundle.
+fn place_of(host: &Host, url: &str, roots: &[&str], bundle: &Path) -> Result<PathBuf> {
+    let (number, path) = roots
+        .iter()
+        .enumerate()
+        .find_map(|(number, root)| Some((number, url.strip_prefix(root)?)))
+        .ok_or_else(|| unreachable(url, "no index lists it"))?;
+    place(host, &bundle.join(format!("packages/{number}")), path)
 }
 
 /// apt for a machine that has only what no repository offers.

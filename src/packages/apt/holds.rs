@@ -58,7 +58,12 @@ fn for_kept_driver(target: &Target, hold: DriverHold, scope: Scope) -> Plan {
         .packages
         .keys()
         .any(|name| name.starts_with(PINNING_PACKAGES));
-    let pin = PinFile::of(target, hold, has_pinning_package);
+    let held_by = if has_pinning_package {
+        BranchHeldBy::PinningPackage
+    } else {
+        BranchHeldBy::OurPin
+    };
+    let pin = PinFile::of(target, hold, held_by);
     target.write_file(
         scope,
         &pin.title,
@@ -69,11 +74,17 @@ fn for_kept_driver(target: &Target, hold: DriverHold, scope: Scope) -> Plan {
 }
 
 fn for_new_driver(target: &Target, holds: &DriverHolds) -> PinFile {
-    PinFile::of(
-        target,
-        holds.wanted,
-        pinning_package(target, holds.choice).is_some(),
-    )
+    let held_by = match pinning_package(target, holds.choice) {
+        Some(_) => BranchHeldBy::PinningPackage,
+        None => BranchHeldBy::OurPin,
+    };
+    PinFile::of(target, holds.wanted, held_by)
+}
+
+#[derive(PartialEq)]
+enum BranchHeldBy {
+    PinningPackage,
+    OurPin,
 }
 
 struct PinFile {
@@ -83,27 +94,25 @@ struct PinFile {
 }
 
 impl PinFile {
-    fn of(target: &Target, hold: DriverHold, has_pinning_package: bool) -> Self {
+    fn of(target: &Target, hold: DriverHold, held_by: BranchHeldBy) -> Self {
         let pins = Pins::of(target);
+        let to_pin = |branch: u32| (held_by == BranchHeldBy::OurPin).then_some(branch);
         match hold {
             DriverHold::None => Self::new(
                 "Rank NVIDIA's repository below the others",
                 "Without this, an upgrade would replace your distribution's packages with NVIDIA's.",
-                &pins.offering_nvidias_driver(target.machine.has("dkms")),
+                &pins.offering_nvidias_driver(target.machine),
             ),
             DriverHold::Hide => Self::new(HIDE_TITLE, HIDE_REASON, &pins.hiding_nvidias_driver()),
             DriverHold::Branch(branch) => Self::new(
                 &format!("Keep the driver on NVIDIA's branch {branch}"),
                 BRANCH_REASON,
-                &pins.holding_nvidias_driver((!has_pinning_package).then_some(branch), None),
+                &pins.holding_nvidias_driver(to_pin(branch), None),
             ),
             DriverHold::Release(release) => Self::new(
                 &format!("Keep the driver at {release}"),
                 EXACT_REASON,
-                &pins.holding_nvidias_driver(
-                    (!has_pinning_package).then_some(release.major()),
-                    Some(release),
-                ),
+                &pins.holding_nvidias_driver(to_pin(release.major()), Some(release)),
             ),
         }
     }

@@ -6,7 +6,7 @@ use super::super::manager::Site;
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
 use super::tool::AptTool;
-use super::{bundle, pins};
+use super::{bundle, pins, solver};
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::download::Remote;
@@ -31,8 +31,8 @@ impl Lists for AptTool {
     }
 
     fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
-        let (apt, transaction) = self.prepare(&site.session, transaction)?;
-        apt.resolve(&site.session, &transaction)
+        let (apt, transaction) = solver::prepare(self, &site.session, transaction)?;
+        solver::resolve(&apt, &site.session, &transaction)
     }
 
     fn collect(

@@ -8,22 +8,45 @@ use super::super::resolution::Resolution;
 use super::super::workspace::{OwnSources, Workspace};
 use super::origin::Evidence;
 use super::sources::AptEntry;
-use super::tool::AptTool;
-use super::{Apt, bundle, database, network, output, sources};
+use super::tool::{AptTool, STATUS_SETTING, with_partial};
+use super::{Apt, bundle, database, index, network, output, refresh, solver, sources};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Repository;
 use crate::download::{NetworkSettings, Remote};
-use crate::machine::Setup;
-use crate::machine::{Index, InstalledPackage, Machine, Origin, Source};
+use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
+use crate::packages::locks::Locks;
 use crate::packages::manager::{Lists, PackageManager};
-use crate::session::process::{OnCancel, Ran};
+use crate::session::process::{Habits, Ran};
 use crate::session::{Event, Session};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
+
+const HABITS: Habits = Habits {
+    variables: &[
+        ("DEBIAN_FRONTEND", "noninteractive"),
+        ("NEEDRESTART_SUSPEND", "1"),
+        ("APT_LISTCHANGES_FRONTEND", "none"),
+        ("APT_LISTBUGS_FRONTEND", "none"),
+    ],
+    status_argument: Some(STATUS_SETTING),
+    progress_prefixes: &["pmstatus:", "pmerror:", "pmconffile:", "dlstatus:"],
+    complaint_signs: &["E: ", "Problem", "Depends:", "Conflicts:", "Breaks:"],
+    full_disk_signs: &["enough free space"],
+};
+/// apt's own time-out covers only the first of these.
+const LOCKS: Locks = Locks {
+    files: &[
+        "/var/lib/dpkg/lock-frontend",
+        "/var/lib/dpkg/lock",
+        "/var/lib/apt/lists/lock",
+        "/var/cache/apt/archives/lock",
+    ],
+    pid_files: &[],
+};
 
 impl PackageManager for Apt {
     fn database(&self) -> &'static str {
@@ -142,7 +165,7 @@ impl PackageManager for Apt {
     ) -> Result<(Index, Box<dyn Lists>)> {
         let session = site.session.clone();
         let apt = AptTool::private(&session.host, workspace)?;
-        while let Some((file, complaint)) = apt.unreadable_source(&session, workspace)? {
+        while let Some((file, complaint)) = refresh::unreadable_source(&apt, &session, workspace)? {
             session.note(format!(
                 "A source file that apt cannot read is skipped: {complaint}"
             ));
@@ -151,8 +174,8 @@ impl PackageManager for Apt {
                 .extend(file.file_name().map(Into::into));
         }
         let ours = plan.endpoint.as_ref().map(|endpoint| endpoint.url.as_str());
-        site.note_broken(apt.update(&session, ours)?);
-        Ok((apt.index(&session, &indexed)?, Box::new(apt)))
+        site.note_broken(refresh::update(&apt, &session, ours)?);
+        Ok((index::read(&apt, &session, &indexed)?, Box::new(apt)))
     }
 
     fn load_offline_lists(
@@ -161,20 +184,27 @@ impl PackageManager for Apt {
         _: &Plan,
         indexed: Vec<String>,
     ) -> Result<(Index, Box<dyn Lists>)> {
-        let index = AptTool::default()
-            .with(self.offline_options())
-            .index(&site.session, &indexed)?;
+        let at_the_copy = AptTool::default().with(self.offline_options());
+        let index = index::read(&at_the_copy, &site.session, &indexed)?;
         Ok((index, Box::new(AptTool::default())))
     }
 
     fn versions(&self, site: &Site, names: Vec<String>) -> Result<Index> {
         let (apt, _workspace) = machines_own(site)?;
-        apt.index(&site.session, &names)
+        index::read(&apt, &site.session, &names)
+    }
+
+    fn habits(&self) -> Habits {
+        HABITS
+    }
+
+    fn locks(&self) -> Locks {
+        LOCKS
     }
 
     fn refresh(&self, site: &mut Site, ours: Option<&str>) -> Result<()> {
         let (apt, _workspace) = machines_own(site)?;
-        let broken = apt.update(&site.session, ours)?;
+        let broken = refresh::update(&apt, &site.session, ours)?;
         site.note_broken(broken);
         Ok(())
     }
@@ -186,8 +216,8 @@ impl PackageManager for Apt {
         _: Option<Resolution>,
     ) -> Result<Prepared> {
         let (apt, workspace) = machines_own(site)?;
-        let (apt, transaction) = apt.prepare(&site.session, transaction)?;
-        let resolution = apt.resolve(&site.session, &transaction)?;
+        let (apt, transaction) = solver::prepare(&apt, &site.session, transaction)?;
+        let resolution = solver::resolve(&apt, &site.session, &transaction)?;
         let command = apt.unattended(&transaction);
         let download_command = [command.clone(), words!["--download-only"]].concat();
         Ok(Prepared {
@@ -229,27 +259,27 @@ impl PackageManager for Apt {
     }
 
     fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
-        site.session
-            .download(&prepared.download_command, &AptTool::archives(site.host()))
+        site.session.download(
+            &prepared.download_command,
+            &with_partial(&AptTool::archives(site.host())),
+        )
     }
 
     fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
         let total = prepared.resolution.incoming.len() + prepared.resolution.removals.len();
         let mut phases: BTreeMap<String, usize> = BTreeMap::new();
-        site.session
-            .run(&prepared.command, OnCancel::Finish, |line| {
-                if let Some((name, phase, message)) = output::progress(line) {
-                    let reached = phases.entry(name).or_default();
-                    *reached = phase.max(*reached);
-                    let done = (phases.values().sum::<usize>() / 2).min(total);
-                    site.session.emit(Event::Packages {
-                        done,
-                        total,
-                        message,
-                    });
-                }
-                line.starts_with("pmstatus:") || line.starts_with("dlstatus:")
-            })
+        site.session.follow(&prepared.command, |line| {
+            if let Some((name, phase, message)) = output::progress(line) {
+                let reached = phases.entry(name).or_default();
+                *reached = phase.max(*reached);
+                let done = (phases.values().sum::<usize>() / 2).min(total);
+                site.session.emit(Event::Packages {
+                    done,
+                    total,
+                    message,
+                });
+            }
+        })
     }
 
     fn open_bundle(
@@ -277,7 +307,7 @@ impl PackageManager for Apt {
     fn open_installers(&self, site: &Site) -> Result<()> {
         let apt = AptTool::in_folder(site.host(), paths::OFFLINE_COPY.as_ref())?;
         AptTool::copy_lists(site.host(), paths::OFFLINE_COPY.as_ref())?;
-        apt.update(&site.session, Some(paths::OFFLINE_COPY))?;
+        refresh::update(&apt, &site.session, Some(paths::OFFLINE_COPY))?;
         Ok(())
     }
 }

@@ -110,27 +110,26 @@ pub fn needs(lines: &[String]) -> Needs {
                 .find_map(|line| line.strip_prefix(name))
                 .unwrap_or_default()
         };
-        let relations = field("Depends: ").split(',').filter_map(|relation| {
-            let mut words = relation
-                .split([' ', '(', ')'])
-                .filter(|word| !word.is_empty());
-            let name = words.next()?;
-            let is_lowest = matches!(words.next(), Some(">=" | "="));
-            Some((
-                name.into(),
-                words
-                    .next()
-                    .filter(|_| is_lowest)
-                    .unwrap_or_default()
-                    .into(),
-            ))
-        });
+        let relations = field("Depends: ").split(',').filter_map(lowest_version);
         needs.insert(
             format!("{}={}", field("Package: "), field("Version: ")),
             relations.collect(),
         );
     }
     needs
+}
+
+/// `name (>= 1.2)` as its name and its lowest version, which is empty if it has none.
+fn lowest_version(relation: &str) -> Option<(String, String)> {
+    let words: Vec<&str> = relation
+        .split([' ', '(', ')'])
+        .filter(|word| !word.is_empty())
+        .collect();
+    match words[..] {
+        [name, ">=" | "=", version, ..] => Some((name.into(), version.into())),
+        [name, ..] => Some((name.into(), String::new())),
+        [] => None,
+    }
 }
 
 /// From `apt-cache show`, in bytes.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::catalog::{Cuda, DriverPackages, Repository, Version};
-use crate::machine::DriverChoice;
+use crate::machine::{DriverChoice, Machine};
 use crate::steps::{Target, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
@@ -34,12 +34,12 @@ impl<'a> Pins<'a> {
     }
 
     /// For a machine with no driver packages: its owner may still install NVIDIA's by hand.
-    pub fn offering_nvidias_driver(&self, has_dkms: bool) -> String {
+    pub fn offering_nvidias_driver(&self, machine: &Machine) -> String {
         let mut stanzas = vec![
             self.exceptions(),
             stanza(&self.driver.deb, NVIDIA, ORDINARY),
         ];
-        stanzas.push(if has_dkms {
+        stanzas.push(if machine.has("dkms") {
             dkms(LAST_RESORT)
         } else {
             self.dkms_for_nvidias_driver()

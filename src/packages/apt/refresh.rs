@@ -1,24 +1,104 @@
-//! Which sources failed in an `apt-get update`. Its exit status does not tell: it is 0 when a server is down.
+//! `apt-get update`, and which sources failed in it. Its exit status does not tell: it is 0 when a server is down.
+
+use std::path::PathBuf;
 
 use super::output;
 use super::output::FailedSource;
+use super::tool::{AptTool, LISTS, with_partial};
 use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::packages::Workspace;
+use crate::packages::retry::retry_while_out_of_step;
 use crate::session::process::Ran;
-use crate::session::stall;
+use crate::session::{Session, stall};
+use crate::words;
 
-pub struct Refresh {
-    pub ran: Ran,
+/// Refreshes the lists. Only the source at `ours` has to answer; the others that fail are returned.
+pub fn update(apt: &AptTool, session: &Session, ours: Option<&str>) -> Result<Vec<String>> {
+    let lists = apt
+        .folder(&session.host, "Dir::State::Lists")
+        .unwrap_or(LISTS.into());
+    retry_while_out_of_step(session, || {
+        let ran = session.download(
+            &apt.command("apt-get", words!["update"]),
+            &with_partial(&lists),
+        )?;
+        let refresh = Refresh {
+            configured: source_addresses(apt, session, &["--no-release-info"])?,
+            with_index: source_addresses(apt, session, &[])?,
+            unfinished: session.host.list(lists.join("partial")),
+            ran,
+        };
+        refresh.outcome(ours)
+    })
+}
+
+fn source_addresses(apt: &AptTool, session: &Session, options: &[&str]) -> Result<Vec<String>> {
+    let mut question = words![
+        "indextargets",
+        "--format",
+        "$(REPO_URI)",
+        "Created-By: Packages"
+    ];
+    question.extend(options.iter().map(ToString::to_string));
+    let ran = session.ask(&apt.command("apt-get", question))?;
+    Ok(ran
+        .lines
+        .into_iter()
+        .filter(|line| line.contains(":/") && !line.contains(' '))
+        .collect())
+}
+
+/// The source file, and apt's words about it, that stop it from reading any source at all.
+pub fn unreadable_source(
+    apt: &AptTool,
+    session: &Session,
+    workspace: &Workspace,
+) -> Result<Option<(PathBuf, String)>> {
+    let ran = session.ask(&apt.command("apt-get", words!["--print-uris", "update"]))?;
+    let folder = workspace.sources().to_string_lossy().into_owned();
+    let culprit = |line: &String| {
+        let named = line
+            .split(' ')
+            .find(|word| word.starts_with(&folder))
+            .map(PathBuf::from);
+        let file = named.or_else(|| {
+            last_file_with(
+                &session.host,
+                &folder,
+                line.split("regarding source ").nth(1)?,
+            )
+        })?;
+        Some((file, line.replace(&format!("{folder}/"), "")))
+    };
+    Ok(ran
+        .lines
+        .iter()
+        .filter(|line| !ran.succeeded && line.starts_with("E: "))
+        .find_map(culprit))
+}
+
+/// Of two entries that name different keys for one address, apt gives only that address.
+fn last_file_with(host: &Host, folder: &str, clash: &str) -> Option<PathBuf> {
+    let address = clash.split(' ').next()?.trim_end_matches('/');
+    let has_it = |path: &String| host.read(path).is_some_and(|text| text.contains(address));
+    let files: Vec<String> = host.paths_in(folder).into_iter().filter(has_it).collect();
+    files.get(1..)?.last().map(PathBuf::from)
+}
+
+struct Refresh {
+    ran: Ran,
     /// The address of every source.
-    pub configured: Vec<String>,
+    configured: Vec<String>,
     /// Those whose index is there now.
-    pub with_index: Vec<String>,
+    with_index: Vec<String>,
     /// The files that apt left half downloaded.
-    pub unfinished: Vec<String>,
+    unfinished: Vec<String>,
 }
 
 impl Refresh {
     /// The other sources that failed, or else the complaint about the one at `ours`.
-    pub fn outcome(&self, ours: Option<&str>) -> Result<Result<Vec<String>, String>> {
+    fn outcome(&self, ours: Option<&str>) -> Result<Result<Vec<String>, String>> {
         let failures = output::failed_sources(&self.ran.lines);
         if let Some(complaint) = ours.and_then(|ours| self.complaint_about(ours, &failures)) {
             return Ok(Err(complaint));

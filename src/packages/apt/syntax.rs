@@ -4,28 +4,28 @@ use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::pins::SWITCH_PRIORITY;
-use super::{Apt, driver, holds, removal};
-use super::{own_source, versions};
+use super::{Apt, driver, holds, own_source, removal, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
-use crate::catalog::OwnSource;
-use crate::catalog::{Cuda, Repository};
-use crate::machine::Setup;
-use crate::machine::{Arch, DriverChoice, Machine, PackageChange};
+use crate::catalog::{Cuda, OwnSource, Repository};
+use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Setup};
 use crate::steps::{
-    Action, Around, DriverHolds, Endpoint, Moment, Operation, Package, Plan, Target, Transaction,
-    VersionHold,
+    Action, Around, BuildHold, DriverHolds, Endpoint, Moment, Operation, Package, Plan, SigningKey,
+    Target, Transaction, UpdateHold, VersionHold,
 };
-use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 static CONVENTIONS: Conventions = Conventions {
     program: "apt-get",
+    tools: &["apt-get", "apt-mark", "dpkg"],
     develop: "dev",
     built_with: "+cuda",
     installer_key_ending: "-keyring.gpg",
     key_path: paths::APT_KEYRING,
     key_reference: paths::APT_KEYRING,
+    hold_folder: Some(paths::PINS),
+    lock_plugin: None,
+    needed_by_dkms: &[],
     has_key_per_source: true,
     needs_refresh: true,
     has_kernel_flavours: true,

@@ -18,9 +18,10 @@ pub fn kernel_headers(target: &Target, release: &str) -> Option<Package> {
 
 /// Such as `kernel6.12`, on a system that names its later kernels so.
 fn series_name(target: &Target, release: &str) -> Option<String> {
-    let series = Version::leading(release)
-        .filter(|_| target.repository.distribution.kernel_series)?
-        .truncated(2);
+    if !target.repository.distribution.kernel_series {
+        return None;
+    }
+    let series = Version::leading(release)?.truncated(2);
     Some(if series.to_string() == FIRST_SERIES {
         "kernel".into()
     } else {

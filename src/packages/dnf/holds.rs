@@ -129,6 +129,7 @@ fn select_stream(
         title,
         reason,
         Action::SelectStream {
+            path: paths::MODULE_STREAM.into(),
             stream,
             resets,
             options,

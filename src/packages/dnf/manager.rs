@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::super::locks;
+use super::super::locks::Locks;
 use super::super::manager::{Prepared, Purpose, Relations, Site};
 use super::super::resolution::Resolution;
 use super::super::sections::ini_sections;
 use super::super::workspace::Workspace;
 use super::lists::DnfLists;
 use super::query::Query;
-use super::{Dnf, bundle, database, epel, network, origin, output, sources, syntax};
+use super::{Dnf, bundle, database, epel, network, origin, output, removal, sources, syntax};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::{openpgp, paths};
@@ -19,7 +19,7 @@ use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
 use crate::session::Event;
-use crate::session::process::{OnCancel, Ran};
+use crate::session::process::{Habits, OnCancel, Ran};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
@@ -30,6 +30,24 @@ const OVERRIDES: [&str; 3] = [
     "--setopt=cacheonly=False",
     "--color=never",
 ];
+
+const HABITS: Habits = Habits {
+    variables: &[],
+    status_argument: None,
+    progress_prefixes: &[],
+    complaint_signs: &["Problem", "No match"],
+    full_disk_signs: &["enough free space", "more space needed"],
+};
+const TRANSACTION_LOCK: &str = "/var/lib/dnf/rpmdb_lock.pid";
+const LOCKS: Locks = Locks {
+    files: &["/var/lib/rpm/.rpm.lock"],
+    // dnf would wait on these for ever.
+    pid_files: &[
+        TRANSACTION_LOCK,
+        "/var/cache/dnf/metadata_lock.pid",
+        "/var/cache/dnf/download_lock.pid",
+    ],
+};
 
 impl PackageManager for Dnf {
     fn database(&self) -> &'static str {
@@ -46,7 +64,7 @@ impl PackageManager for Dnf {
 
     /// dnf removes this file at the end of every transaction.
     fn was_cut_off(&self, host: &Host) -> bool {
-        host.exists("/var/lib/dnf/rpmdb_lock.pid")
+        host.exists(TRANSACTION_LOCK)
     }
 
     fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
@@ -171,7 +189,7 @@ impl PackageManager for Dnf {
         purpose: Purpose,
     ) -> Result<(Index, Box<dyn Lists>)> {
         if purpose == Purpose::Install {
-            locks::wait(&site.session)?;
+            site.wait_for_locks()?;
         }
         let query = Query {
             reposdir: vec![workspace.sources()],
@@ -244,6 +262,14 @@ impl PackageManager for Dnf {
         Ok(query.ask(&site.session)?.index)
     }
 
+    fn habits(&self) -> Habits {
+        HABITS
+    }
+
+    fn locks(&self) -> Locks {
+        LOCKS
+    }
+
     fn prepare(
         &self,
         site: &mut Site,
@@ -275,6 +301,14 @@ impl PackageManager for Dnf {
         })
     }
 
+    /// dnf is slow to ask, and its own plugins change no answer.
+    fn keeps_resolutions(&self, installed: &Resolution) -> bool {
+        installed
+            .incoming
+            .iter()
+            .all(|package| removal::is_plugin(&package.name))
+    }
+
     fn adapt(&self, site: &Site, mut command: Vec<String>) -> Vec<String> {
         if command.first().is_some_and(|program| program == "dnf") {
             command.extend(OVERRIDES.map(String::from));
@@ -289,22 +323,19 @@ impl PackageManager for Dnf {
 
     /// dnf gives up on a slow server by itself.
     fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
-        site.session
-            .run(&prepared.download_command, OnCancel::Stop, |_| false)
+        site.session.run(&prepared.download_command, OnCancel::Stop)
     }
 
     fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
-        site.session
-            .run(&prepared.command, OnCancel::Finish, |line| {
-                if let Some((done, total, message)) = output::progress(line) {
-                    site.session.emit(Event::Packages {
-                        done,
-                        total,
-                        message,
-                    });
-                }
-                false
-            })
+        site.session.follow(&prepared.command, |line| {
+            if let Some((done, total, message)) = output::progress(line) {
+                site.session.emit(Event::Packages {
+                    done,
+                    total,
+                    message,
+                });
+            }
+        })
     }
 
     fn hides_failed_script(&self, ran: &Ran) -> bool {

@@ -135,13 +135,10 @@ impl Answer {
         let Some(cause) = &self.unresolvable else {
             return Ok(self.resolution.clone());
         };
-        let hint = match cause.contains("cccl") {
-            true => {
-                "this toolkit's cccl package replaces that of CUDA 12, so dnf cannot keep both; install one of them with `--prefix DIR`"
-            }
-            false => {
-                "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause"
-            }
+        let hint = if cause.contains("cccl") {
+            "this toolkit's cccl package replaces that of CUDA 12, so dnf cannot keep both; install one of them with `--prefix DIR`"
+        } else {
+            "a version lock, or an `exclude` line in /etc/dnf/dnf.conf, is the usual cause"
         };
         Err(Error::refused(format!(
             "dnf cannot resolve the packages:{}",

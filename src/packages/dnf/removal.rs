@@ -1,11 +1,15 @@
 //! Removing rpms, and getting past a transaction that was cut off.
 
-use crate::machine::{Machine, PackageChange};
+use crate::machine::{Machine, PackageChange, is_signing_key};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
 use crate::steps::{Action, Around, Plan, Scope, Transaction};
 use crate::words;
 
 pub const CONFIG_PLUGIN: &str = "dnf-plugins-core";
+
+pub fn is_plugin(name: &str) -> bool {
+    name.contains("dnf-plugin")
+}
 
 pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
     // rpm leaves some of every package's scripts for the end of the transaction.
@@ -73,14 +77,8 @@ pub fn remove(names: Vec<String>) -> Plan {
 
 /// The locks have to outlast the packages that they hold, and the plugins have to outlast the locks.
 pub fn remove_last(names: &mut Vec<String>) -> Plan {
-    let mut plan = remove(
-        names
-            .extract_if(.., |name| name.contains("dnf-plugin"))
-            .collect(),
-    );
-    let keys: Vec<String> = names
-        .extract_if(.., |name| name.starts_with("gpg-pubkey"))
-        .collect();
+    let mut plan = remove(names.extract_if(.., |name| is_plugin(name)).collect());
+    let keys: Vec<String> = names.extract_if(.., |name| is_signing_key(name)).collect();
     if !keys.is_empty() {
         plan.push(
             Scope::Undo,

@@ -3,19 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
-use super::{Dnf, driver, holds, removal, repositories};
-use super::{own_source, versions};
+use super::{Dnf, driver, holds, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
-use crate::catalog::OwnSource;
-use crate::catalog::{Cuda, Repository};
-use crate::machine::Setup;
-use crate::machine::{Arch, DriverChoice, Machine, Origin, PackageChange, Source};
+use crate::catalog::{Cuda, OwnSource, Repository};
+use crate::machine::{Arch, DriverChoice, Machine, Origin, PackageChange, Setup, Source};
 use crate::steps::{
-    Action, Around, DriverHolds, Edit, Endpoint, Moment, Operation, Package, Plan, Scope,
-    SignedPackage, Target, Transaction, VersionHold,
+    Action, Around, BuildHold, DriverHolds, Edit, Endpoint, Moment, Operation, Package, Plan,
+    Scope, SignedPackage, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
-use crate::steps::{BuildHold, SigningKey, UpdateHold};
 use crate::words;
 
 /// dnf's default is 99. A package that another repository has too, such as dkms, then always comes from that one.
@@ -23,11 +19,15 @@ const BELOW_THE_OTHERS: u32 = 100;
 
 static CONVENTIONS: Conventions = Conventions {
     program: "dnf",
+    tools: &["dnf", "rpm"],
     develop: "devel",
     built_with: ".cuda",
     installer_key_ending: ".pub",
     key_path: paths::RPM_KEY,
     key_reference: paths::RPM_KEY_ADDRESS,
+    hold_folder: None,
+    lock_plugin: Some(holds::LOCK_PLUGIN),
+    needed_by_dkms: &["gcc-c++", "epel-release"],
     has_key_per_source: false,
     needs_refresh: false,
     has_kernel_flavours: false,
@@ -239,6 +239,7 @@ impl PackageSyntax for Dnf {
                 stream,
                 resets,
                 options,
+                ..
             } => {
                 let select = match stream {
                     Some(stream) => words![

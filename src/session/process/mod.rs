@@ -1,11 +1,13 @@
 //! Running a command so that nothing that happens to us, or to the terminal, can break it half-way.
 
+mod habits;
 mod ran;
 mod spawn;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 
+pub use habits::Habits;
 pub use ran::Ran;
 use rustix::process::{Signal, kill_process_group};
 use spawn::{Report, Spawned, spawn};
@@ -15,9 +17,6 @@ use super::{POLL, RunLock, Session};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::shell;
-
-/// Where apt reports its progress. With 1 there, apt would close the output of every package's script.
-pub const STATUS_DESCRIPTOR: i32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnCancel {
@@ -30,15 +29,15 @@ pub enum OnCancel {
 #[derive(Clone, Copy)]
 struct Limits<'a> {
     on_cancel: OnCancel,
-    /// The command is stopped once this folder no longer grows.
-    download_folder: Option<&'a Path>,
+    /// The command is stopped once these, if there are any, no longer grow.
+    download_folders: &'a [PathBuf],
 }
 
 impl From<OnCancel> for Limits<'_> {
     fn from(on_cancel: OnCancel) -> Self {
         Self {
             on_cancel,
-            download_folder: None,
+            download_folders: &[],
         }
     }
 }
@@ -53,34 +52,34 @@ impl Session {
         Ok(ran)
     }
 
-    /// `is_progress` sees each line first, and keeps the ones that it takes out of the log.
-    pub fn run(
-        &self,
-        command: &[String],
-        on_cancel: OnCancel,
-        is_progress: impl FnMut(&str) -> bool,
-    ) -> Result<Ran> {
-        self.run_logged(command, on_cancel.into(), is_progress)
+    pub fn run(&self, command: &[String], on_cancel: OnCancel) -> Result<Ran> {
+        self.run_logged(command, on_cancel.into(), |_| {})
     }
 
-    /// Runs a command that downloads into `folder`, for as long as that folder keeps growing.
-    pub fn download(&self, command: &[String], folder: &Path) -> Result<Ran> {
+    /// Runs a command that changes the machine, and shows `on_line` each line as it comes.
+    pub fn follow(&self, command: &[String], on_line: impl FnMut(&str)) -> Result<Ran> {
+        self.run_logged(command, OnCancel::Finish.into(), on_line)
+    }
+
+    /// Runs a command that downloads into `folders`, for as long as they keep growing.
+    pub fn download(&self, command: &[String], folders: &[PathBuf]) -> Result<Ran> {
         let limits = Limits {
             on_cancel: OnCancel::Stop,
-            download_folder: Some(folder),
+            download_folders: folders,
         };
-        self.run_logged(command, limits, |line| line.starts_with("dlstatus:"))
+        self.run_logged(command, limits, |_| {})
     }
 
     fn run_logged(
         &self,
         command: &[String],
         limits: Limits,
-        mut is_progress: impl FnMut(&str) -> bool,
+        mut on_line: impl FnMut(&str),
     ) -> Result<Ran> {
         self.output(&format!("$ {}", shell::join(command)));
         self.run_silently(command, limits, |line| {
-            if !is_progress(line) && !line.trim().is_empty() {
+            on_line(line);
+            if !self.habits.is_progress(line) && !line.trim().is_empty() {
                 self.output(line);
             }
         })
@@ -97,9 +96,16 @@ impl Session {
         };
         let mut ran = Ran {
             program: program.clone(),
+            habits: self.habits,
             ..Ran::default()
         };
-        match spawn(&self.host, program, arguments, limits.on_cancel) {
+        match spawn(
+            &self.host,
+            &self.habits,
+            program,
+            arguments,
+            limits.on_cancel,
+        ) {
             Ok(spawned) => self.watch(&spawned, limits, &mut ran, on_line)?,
             Err(error) => ran
                 .lines
@@ -134,9 +140,9 @@ impl Session {
                     return Err(Error::failed(format!("lost track of {}", ran.program)));
                 }
             }
-            if let Some(folder) = limits.download_folder
+            if !limits.download_folders.is_empty()
                 && !ran.has_stalled
-                && stall.is_reached(|| bytes_under(&self.host, folder))
+                && stall.is_reached(|| bytes_in(&self.host, limits.download_folders))
             {
                 ran.has_stalled = true;
                 let _ = kill_process_group(*pid, Signal::TERM);
@@ -178,9 +184,11 @@ impl Session {
     }
 }
 
-/// apt downloads into `partial`, and then moves each file up.
-fn bytes_under(host: &Host, folder: &Path) -> u64 {
-    bytes_directly_in(host, folder) + bytes_directly_in(host, &folder.join("partial"))
+fn bytes_in(host: &Host, folders: &[PathBuf]) -> u64 {
+    folders
+        .iter()
+        .map(|folder| bytes_directly_in(host, folder))
+        .sum()
 }
 
 fn bytes_directly_in(host: &Host, folder: &Path) -> u64 {

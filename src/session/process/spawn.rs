@@ -8,19 +8,14 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use rustix::process::Pid;
 
-use super::{OnCancel, STATUS_DESCRIPTOR};
+use super::{Habits, OnCancel};
 use crate::base::host::Host;
 
 /// The pipe stays open for as long as any daemon that a package started, so its end is marked instead.
 const END_MARK: &[u8] = b"\0end of output\0\n";
-/// No package may ask a question or restart a service, and no line is wrapped.
-const UNATTENDED: [(&str, &str); 5] = [
-    ("DEBIAN_FRONTEND", "noninteractive"),
-    ("NEEDRESTART_SUSPEND", "1"),
-    ("APT_LISTCHANGES_FRONTEND", "none"),
-    ("APT_LISTBUGS_FRONTEND", "none"),
-    ("COLUMNS", "200"),
-];
+const STATUS_DESCRIPTOR: i32 = 3;
+/// So that no line is wrapped.
+const COLUMNS: &str = "200";
 
 pub enum Report {
     Line(String),
@@ -36,6 +31,7 @@ pub struct Spawned {
 
 pub fn spawn(
     host: &Host,
+    habits: &Habits,
     program: &str,
     arguments: &[String],
     on_cancel: OnCancel,
@@ -47,10 +43,14 @@ pub fn spawn(
     let mut command = detached_command(host, program);
     command
         .args(arguments)
-        .envs(UNATTENDED)
+        .envs(habits.variables.iter().copied())
+        .env("COLUMNS", COLUMNS)
         .stdout(input.try_clone()?)
         .stderr(input.try_clone()?);
-    if arguments.contains(&format!("APT::Status-Fd={STATUS_DESCRIPTOR}")) {
+    if arguments
+        .iter()
+        .any(|argument| Some(argument.as_str()) == habits.status_argument)
+    {
         open_status_descriptor(&mut command);
     }
     let child = command.spawn()?;

@@ -1,0 +1,142 @@
+//! Writing a transaction into the journal before it runs.
+
+use std::collections::BTreeMap;
+
+use super::is_journalled;
+use crate::base::error::Result;
+use crate::machine::{Move, PackageChange, Versions};
+use crate::packages::{Incoming, Resolution, Site};
+use crate::steps::{Operation, Scope, Transaction};
+use crate::stored::journal::Journal;
+
+/// Those that `uninstall` has nothing to do with.
+pub fn is_passed_over(scope: Scope, transaction: &Transaction) -> bool {
+    scope == Scope::Undo || transaction.goal == Operation::UpgradeSystem
+}
+
+/// `installed` is what the machine has before it.
+pub fn transaction(
+    journal: &mut Journal,
+    site: &Site,
+    scope: Scope,
+    transaction: &Transaction,
+    resolution: &Resolution,
+    installed: &Versions,
+) -> Result<()> {
+    if scope == Scope::Undo {
+        // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
+        journal
+            .dependencies
+            .retain(|name| !resolution.removals.contains(name));
+        // The removal may be what makes room for the journal.
+        let _ = journal.save(site.host());
+    }
+    if is_passed_over(scope, transaction) {
+        return Ok(());
+    }
+    if transaction.goal == Operation::Packages {
+        let mut change = change_of(journal, site, transaction, resolution, installed);
+        // What an earlier run left half-way is still to be undone as far as where that began.
+        for (name, earlier) in journal.unfinished.iter().flat_map(|earlier| &earlier.moves) {
+            change
+                .moves
+                .entry(name.clone())
+                .and_modify(|versions| versions.before.clone_from(&earlier.before));
+        }
+        journal.unfinished = Some(change);
+    }
+
+    let is_ours = |package: &&Incoming| {
+        is_journalled(scope) && package.is_new && !journal.displaced.contains(&package.name)
+    };
+    for package in resolution.incoming.iter().filter(is_ours) {
+        journal
+            .packages
+            .entry(package.name.clone())
+            .or_insert(scope);
+    }
+    journal.save(site.host())
+}
+
+fn change_of(
+    journal: &Journal,
+    site: &Site,
+    transaction: &Transaction,
+    resolution: &Resolution,
+    installed: &Versions,
+) -> PackageChange {
+    let drivers = &site.catalog.driver_packages;
+    let format = site.catalog.format_of(site.machine.manager(site.catalog));
+    let is_of_driver = drivers.matcher(format);
+    let incoming = resolution
+        .incoming
+        .iter()
+        .filter(|package| is_of_driver(&package.name) || is_part_of(transaction, package))
+        .map(|package| (&package.name, Some(package.version.clone())));
+    let leaving = resolution.removals.iter().map(|name| (name, None));
+    let mut moves = BTreeMap::new();
+    for (name, after) in leaving.chain(incoming) {
+        let before = installed.get(name).cloned().flatten();
+        moves.insert(name.clone(), Move { before, after });
+    }
+
+    let upgrades_users_driver = resolution
+        .incoming
+        .iter()
+        .filter(|package| !package.is_new && !journal.packages.contains_key(&package.name))
+        .any(|package| {
+            drivers
+                .core_version(format, &package.name, &package.version)
+                .is_some()
+        });
+    PackageChange {
+        moves,
+        driver_branch: transaction.driver_branch,
+        upgrades_driver: site.machine.driver.is_installed() && upgrades_users_driver,
+    }
+}
+
+/// An update of something else, such as the C library, is never taken back.
+fn is_part_of(transaction: &Transaction, package: &Incoming) -> bool {
+    let has_named_version = transaction
+        .install
+        .iter()
+        .any(|named| named.name == package.name && named.version.is_some());
+    package.is_new
+        || package.name.contains("cudnn")
+        || package.name.starts_with("cuda-")
+        || (transaction.is_held() && has_named_version)
+}
+
+/// So that `uninstall` can tell if the user later asks for one of them by name.
+pub fn dependencies(
+    journal: &mut Journal,
+    site: &Site,
+    transaction: &Transaction,
+    resolution: &Resolution,
+) {
+    let asked_for = site
+        .manager()
+        .marked_as_asked_for(site.host(), transaction, resolution);
+    let new = resolution
+        .incoming
+        .iter()
+        .filter(|package| package.is_new)
+        .map(|package| &package.name);
+    let dependencies = &mut journal.dependencies;
+    dependencies.extend(
+        new.filter(|name| journal.packages.contains_key(*name))
+            .cloned(),
+    );
+    dependencies.retain(|name| !asked_for.contains(name));
+}
+
+pub fn names(journal: &mut Journal, site: &Site, scope: Scope, names: Vec<String>) -> Result<()> {
+    if names.is_empty() || !is_journalled(scope) {
+        return Ok(());
+    }
+    for name in names {
+        journal.packages.entry(name).or_insert(scope);
+    }
+    journal.save(site.host())
+}

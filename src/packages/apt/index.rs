@@ -1,0 +1,59 @@
+//! Asking apt what its lists offer.
+
+use super::output;
+use super::tool::AptTool;
+use crate::base::error::Result;
+use crate::base::patterns::Patterns;
+use crate::machine::{Index, Needs};
+use crate::session::Session;
+use crate::words;
+
+/// Every name, and the versions of those that match one of `patterns`.
+pub fn read(apt: &AptTool, session: &Session, patterns: &[String]) -> Result<Index> {
+    let names = session
+        .ask(&apt.command("apt-cache", words!["pkgnames"]))?
+        .or_fail()?
+        .lines;
+    let matcher = Patterns::new(patterns);
+    let versioned: Vec<String> = names
+        .iter()
+        .filter(|name| matcher.matches(name))
+        .cloned()
+        .collect();
+    let needs = needs_of_whole_toolkits(apt, session, patterns, &versioned)?;
+    let listed = session.ask(&apt.command("apt-cache", [words!["madison"], versioned].concat()))?;
+    let mut others = listed.lines.clone();
+    others.retain(|line| !line.contains("/compute/cuda/repos/"));
+    Ok(Index {
+        names: names.into_iter().collect(),
+        versions: output::versions(&listed.lines),
+        foreign: output::versions(&others),
+        needs,
+        ..Index::default()
+    })
+}
+
+/// It takes a run of its own, so it is asked only where `patterns` has a whole toolkit.
+fn needs_of_whole_toolkits(
+    apt: &AptTool,
+    session: &Session,
+    patterns: &[String],
+    names: &[String],
+) -> Result<Needs> {
+    let endings: Vec<&str> = patterns
+        .iter()
+        .filter_map(|pattern| pattern.strip_prefix('*'))
+        .collect();
+    let parts: Vec<String> = names
+        .iter()
+        .filter(|name| endings.iter().any(|ending| name.ends_with(ending)))
+        .cloned()
+        .collect();
+    if parts.is_empty() {
+        return Ok(Needs::new());
+    }
+    let shown = session
+        .ask(&apt.command("apt-cache", [words!["show"], parts].concat()))?
+        .or_fail()?;
+    Ok(output::needs(&shown.lines))
+}

@@ -1,0 +1,192 @@
+//! Asking apt what a transaction would do.
+
+use super::tool::AptTool;
+use super::{Apt, database, output};
+use crate::base::error::{Error, Result};
+use crate::download::Remote;
+use crate::packages::{PackageSyntax, Relations, Resolution};
+use crate::session::Session;
+use crate::session::process::Ran;
+use crate::steps::{Package, Transaction};
+use crate::words;
+
+const PREFERENCES: &str = "/etc/apt/preferences";
+
+/// Puts the transaction's own pin in force, and settles which of the packages to replace have a successor.
+pub fn prepare(
+    apt: &AptTool,
+    session: &Session,
+    transaction: &Transaction,
+) -> Result<(AptTool, Transaction)> {
+    let mut transaction = transaction.clone();
+    let Some(pin) = transaction.pin.take() else {
+        return Ok((apt.clone(), transaction));
+    };
+    let host = &session.host;
+    let preferences = format!("{pin}\n{}", host.read(PREFERENCES).unwrap_or_default());
+    let file = host.temp_file_in(host.temp_root(), preferences)?;
+    let apt = AptTool {
+        pin: Some(file.into()),
+        ..apt.clone()
+    };
+
+    let replaced = std::mem::take(&mut transaction.replace);
+    if !replaced.is_empty() {
+        let question = [
+            configuration_of(&transaction),
+            words!["policy"],
+            replaced.clone(),
+        ]
+        .concat();
+        let successors = output::with_switch_priority(
+            &session
+                .ask(&apt.command("apt-cache", question))?
+                .or_fail()?
+                .lines,
+        );
+        let (moving, leaving): (Vec<_>, Vec<_>) = replaced
+            .into_iter()
+            .partition(|name| successors.contains(name));
+        transaction.may_remove.extend(moving.iter().cloned());
+        transaction
+            .install
+            .extend(moving.into_iter().map(Package::named));
+        transaction.remove.extend(leaving);
+    }
+    Ok((apt, transaction))
+}
+
+pub fn resolve(apt: &AptTool, session: &Session, transaction: &Transaction) -> Result<Resolution> {
+    // Each question has apt load its cache and resolve anew, so they are asked side by side.
+    std::thread::scope(|scope| {
+        let files = scope.spawn(|| files(apt, session, transaction));
+        let simulated = ask_about(apt, session, transaction, words!["--simulate"])?;
+        if !simulated.succeeded {
+            return Err(unresolvable(apt, session, transaction, &simulated));
+        }
+        let mut resolution = output::changes(&simulated.lines);
+        if !resolution.incoming.is_empty() {
+            add_sizes(apt, session, &mut resolution, transaction)?;
+        }
+        resolution.files = files
+            .join()
+            .map_err(|_| Error::failed("asking apt crashed"))??;
+        Ok(resolution)
+    })
+}
+
+fn unresolvable(
+    apt: &AptTool,
+    session: &Session,
+    transaction: &Transaction,
+    simulated: &Ran,
+) -> Error {
+    let refusal = Error::refused(format!(
+        "apt cannot resolve the packages:{}",
+        simulated.complaint()
+    ));
+    let held = holds_in_the_way(apt, session, transaction).unwrap_or_default();
+    if held.is_empty() {
+        return refusal
+                .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
+    }
+    refusal.hint(format!(
+        "a hold blocks this; remove it with `sudo apt-mark unhold {}`, then run this again",
+        held.join(" ")
+    ))
+}
+
+/// The held packages that would change, if the transaction resolves once they may.
+fn holds_in_the_way(
+    apt: &AptTool,
+    session: &Session,
+    transaction: &Transaction,
+) -> Result<Vec<String>> {
+    let question = words![
+        "--simulate",
+        "--ignore-hold",
+        "--allow-change-held-packages"
+    ];
+    // The toolkit has a pin only to match the held packages.
+    let apt = AptTool {
+        pin: if transaction.is_main {
+            None
+        } else {
+            apt.pin.clone()
+        },
+        ..apt.clone()
+    };
+    let changes = output::changes(&ask_about(&apt, session, transaction, question)?.lines);
+    let is_changed = |name: &String| {
+        changes.removals.contains(name)
+            || changes.incoming.iter().any(|package| package.name == *name)
+    };
+    let packages = database::read(&session.host, Relations::Skip)?.into_iter();
+    Ok(packages
+        .filter(|package| package.is_held)
+        .map(|package| package.name)
+        .filter(is_changed)
+        .collect())
+}
+
+/// What it would download; nothing if it cannot be resolved.
+fn files(apt: &AptTool, session: &Session, transaction: &Transaction) -> Result<Vec<Remote>> {
+    let listed = ask_about(
+        apt,
+        session,
+        transaction,
+        words!["-qq", "--print-uris", "-o", "Acquire::ForceHash=SHA256"],
+    )?;
+    Ok(listed
+        .lines
+        .iter()
+        .filter_map(|line| output::remote(line))
+        .collect())
+}
+
+fn ask_about(
+    apt: &AptTool,
+    session: &Session,
+    transaction: &Transaction,
+    mut question: Vec<String>,
+) -> Result<Ran> {
+    // Without `--no-remove`, so that a removal is named and not just refused.
+    question.extend(
+        Apt.command(transaction)
+            .into_iter()
+            .skip(1)
+            .filter(|word| word != "--no-remove"),
+    );
+    session.ask(&apt.command("apt-get", question))
+}
+
+fn add_sizes(
+    apt: &AptTool,
+    session: &Session,
+    resolution: &mut Resolution,
+    transaction: &Transaction,
+) -> Result<()> {
+    let config = configuration_of(transaction);
+    let specs = resolution
+        .incoming
+        .iter()
+        .map(|package| format!("{}={}", package.name, package.version))
+        .collect();
+    let shown = session.ask(&apt.command("apt-cache", [config, words!["show"], specs].concat()))?;
+    let sizes = output::installed_sizes(&shown.lines);
+    for package in &mut resolution.incoming {
+        package.installed_bytes = sizes.get(&package.name).copied().unwrap_or(0);
+    }
+    Ok(())
+}
+
+/// The options that point apt at a bundle, which `apt-cache` needs too.
+fn configuration_of(transaction: &Transaction) -> Vec<String> {
+    transaction
+        .options
+        .iter()
+        .skip_while(|option| *option != "-c")
+        .take(2)
+        .cloned()
+        .collect()
+}
