@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Removal, Uninstall};
+use super::{Removal, Uninstall, by_scope, files, packages, staying};
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Cuda, Version};
@@ -11,182 +11,191 @@ use crate::plan::switch_to;
 use crate::steps::{Plan, Scope};
 use crate::stored::journal::Journal;
 
-impl Uninstall<'_> {
-    pub(super) fn plan_for_one_toolkit(self, typed: Version) -> Result<(Plan, Journal)> {
-        let Some(cuda) = self.named_toolkit(typed)? else {
-            let plan = Plan {
-                notes: vec![format!("CUDA {typed} is not installed.")],
-                ..self.empty_plan()
-            };
-            return Ok((plan, self.journal.clone()));
-        };
-        let others: Vec<&InstalledToolkit> = self
-            .machine
-            .toolkits
-            .iter()
-            .filter(|toolkit| toolkit.home != cuda.home())
-            .collect();
-        let Some(successor) = self.successor(&others) else {
-            let all = Self {
-                removal: Removal::AllButTheDriver,
-                ..self
-            };
-            let has_components = self.journal.has_scope(Scope::Component);
-            return if has_components {
-                Ok(all.plan_for(&[Scope::Toolkit]))
-            } else {
-                all.plan()
-            };
-        };
-        let mut plan = self.empty_plan();
-        let mut left = self.journal.clone();
-        if self
-            .machine
-            .active_toolkit()
-            .is_none_or(|active| active.home == cuda.home())
-        {
-            plan = switch_to(self.catalog, self.machine, successor.version.into())?;
-        }
-        let cudnns = self.cudnns_of_only(cuda, &others);
-        let is_of_its_cudnn = |name: &str| {
-            cudnns
-                .iter()
-                .any(|cudnn| name.contains(&format!("cudnn{}", cudnn.version.major())))
-        };
-        let has_archive = cudnns.iter().any(|cudnn| !cudnn.is_packaged);
+pub fn plan(uninstall: Uninstall, left: &mut Journal, typed: Version) -> Result<Plan> {
+    let Some(cuda) = named_toolkit(uninstall, typed)? else {
+        return Ok(Plan::of_note(format!("CUDA {typed} is not installed.")));
+    };
+    let machine = uninstall.machine;
+    let others: Vec<&InstalledToolkit> = machine
+        .toolkits
+        .iter()
+        .filter(|toolkit| toolkit.home != cuda.home())
+        .collect();
+    let Some(successor) = successor(uninstall, &others) else {
+        return Ok(remove_the_last(uninstall, left));
+    };
 
-        let mut packages = self.packages_of_toolkit(cuda);
-        packages.extend(
-            self.journal
-                .packages
-                .keys()
-                .filter(|name| is_of_its_cudnn(name))
-                .cloned(),
-        );
-        packages.extend(self.profilers_of_only(&packages));
-        let locks = self.remove_locks(&mut left, |entry| {
-            is_of_its_cudnn(&entry.line) || entry.line.contains(&cuda.package(""))
-        });
-        plan.append(self.remove_packages(&mut left, &packages, locks));
-        self.remove_folders(&mut plan, &mut left, |folder| {
-            folder == cuda.home() || (has_archive && folder == paths::CUDNN_ARCHIVE)
-        });
-        let is_its_own = |path: &str| {
-            path == paths::pin(&cuda.package("cuda")) || path == paths::toolkit_loader_config(cuda)
-        };
-        self.undo_files(&mut plan, &mut left, |path, _| {
-            is_of_its_cudnn(path)
-                || is_its_own(path)
-                || (has_archive && path == paths::LOADER_CONFIG)
-        });
-        plan.append(
-            self.syntax()
-                .owed_follow_ups(Scope::Undo, &plan, &self.machine.setup.owed),
-        );
-        Ok((plan, left))
+    let mut plan = Plan::default();
+    if machine
+        .active_toolkit()
+        .is_none_or(|active| active.home == cuda.home())
+    {
+        plan.append(switch_to(
+            uninstall.catalog,
+            machine,
+            successor.version.into(),
+        )?);
     }
+    let cudnns = cudnns_of_only(uninstall, cuda, &others);
+    let is_of_its_cudnn = |name: &str| is_of_any(&cudnns, name);
+    let has_archive = cudnns.iter().any(|cudnn| !cudnn.is_packaged);
 
-    /// Those that the wizard added for this toolkit's major, unless one of `others` is of that major too.
-    fn cudnns_of_only(&self, cuda: Cuda, others: &[&InstalledToolkit]) -> Vec<&InstalledCudnn> {
-        if others.iter().any(|other| other.version.major == cuda.major) {
-            return Vec::new();
-        }
-        let is_ours = |source: &String| {
-            self.journal.packages.contains_key(source) || self.present.folders.contains(source)
-        };
-        self.machine
-            .cudnn
-            .iter()
-            .filter(|cudnn| cudnn.cuda_major == Some(cuda.major) && is_ours(&cudnn.source))
-            .collect()
+    let locks = packages::remove_locks(uninstall, left, |entry| {
+        is_of_its_cudnn(&entry.line) || entry.line.contains(&cuda.package(""))
+    });
+    let names = packages_that_go(uninstall, cuda, &cudnns);
+    plan.append(packages::remove(uninstall, left, &names, locks));
+    plan.append(files::remove_folders(uninstall, left, &plan, |folder| {
+        folder == cuda.home() || (has_archive && folder == paths::CUDNN_ARCHIVE)
+    }));
+    plan.append(files::undo(uninstall, left, |path, _| {
+        is_of_its_cudnn(path)
+            || is_file_of(cuda, path)
+            || (has_archive && path == paths::LOADER_CONFIG)
+    }));
+    plan.append(uninstall.owed_follow_ups(&plan));
+    Ok(plan)
+}
+
+/// Components outlast it, and with them the repository.
+fn remove_the_last(uninstall: Uninstall, left: &mut Journal) -> Plan {
+    let uninstall = Uninstall {
+        removal: Removal::AllButTheDriver,
+        ..uninstall
+    };
+    let going = if uninstall.journal.has_scope(Scope::Component) {
+        vec![Scope::Toolkit]
+    } else {
+        staying::scopes_that_go(uninstall)
+    };
+    by_scope::plan(uninstall, left, &going)
+}
+
+fn packages_that_go(
+    uninstall: Uninstall,
+    cuda: Cuda,
+    cudnns: &[&InstalledCudnn],
+) -> BTreeSet<String> {
+    let mut names = packages::of_toolkit(uninstall, cuda);
+    let ours = uninstall.journal.packages.keys();
+    names.extend(ours.filter(|name| is_of_any(cudnns, name)).cloned());
+    names.extend(profilers_of_only(uninstall, &names));
+    names
+}
+
+/// `name` is that of a package, a lock or a file.
+fn is_of_any(cudnns: &[&InstalledCudnn], name: &str) -> bool {
+    cudnns
+        .iter()
+        .any(|cudnn| name.contains(&format!("cudnn{}", cudnn.version.major())))
+}
+
+fn is_file_of(cuda: Cuda, path: &str) -> bool {
+    path == paths::pin(&cuda.package("cuda")) || path == paths::toolkit_loader_config(cuda)
+}
+
+/// Those that the wizard added for this toolkit's major, unless one of `others` is of that major too.
+fn cudnns_of_only<'a>(
+    uninstall: Uninstall<'a>,
+    cuda: Cuda,
+    others: &[&InstalledToolkit],
+) -> Vec<&'a InstalledCudnn> {
+    if others.iter().any(|other| other.version.major == cuda.major) {
+        return Vec::new();
     }
+    let is_ours = |source: &String| {
+        uninstall.journal.packages.contains_key(source)
+            || uninstall.present.folders.contains(source)
+    };
+    uninstall
+        .machine
+        .cudnn
+        .iter()
+        .filter(|cudnn| cudnn.cuda_major == Some(cuda.major) && is_ours(&cudnn.source))
+        .collect()
+}
 
-    /// `None` if the machine has no such toolkit, not even a part of one.
-    fn named_toolkit(self, typed: Version) -> Result<Option<Cuda>> {
-        let known = self.catalog.toolkits.iter().map(|toolkit| toolkit.version);
-        let installed = self.machine.toolkits.iter().map(|toolkit| toolkit.version);
-        let named: BTreeSet<Cuda> = known
-            .chain(installed)
-            .filter(|cuda| cuda.agrees_with(typed))
-            .collect();
-        let ours: Vec<Cuda> = named
-            .into_iter()
-            .filter(|cuda| {
-                !self.packages_of_toolkit(*cuda).is_empty()
-                    || self.journal.folders.contains(&cuda.home())
-            })
-            .collect();
-        match ours[..] {
-            [cuda] => Ok(Some(cuda)),
-            [] if self
-                .machine
-                .toolkits
-                .iter()
-                .any(|toolkit| toolkit.version.agrees_with(typed)) =>
-            {
-                Err(Error::refused(format!(
-                    "cuda-wizard did not install CUDA {typed}, so it does not remove it"
-                ))
-                .hint("`cuda-wizard doctor` lists every CUDA install, and how to remove each"))
-            }
-            [] => Ok(None),
-            _ => Err(Error::usage(format!(
-                "CUDA {typed} could mean {}",
-                text::list(&ours, "or")
-            ))
-            .hint(format!(
-                "name one, as in `cuda-wizard uninstall {}`",
-                ours[0]
-            ))),
-        }
+/// `None` if the machine has no such toolkit, not even a part of one.
+fn named_toolkit(uninstall: Uninstall, typed: Version) -> Result<Option<Cuda>> {
+    let known = uninstall
+        .catalog
+        .toolkits
+        .iter()
+        .map(|toolkit| toolkit.version);
+    let installed = uninstall
+        .machine
+        .toolkits
+        .iter()
+        .map(|toolkit| toolkit.version);
+    let named: BTreeSet<Cuda> = known
+        .chain(installed)
+        .filter(|cuda| cuda.agrees_with(typed))
+        .collect();
+    let ours: Vec<Cuda> = named
+        .into_iter()
+        .filter(|cuda| {
+            !packages::of_toolkit(uninstall, *cuda).is_empty()
+                || uninstall.journal.folders.contains(&cuda.home())
+        })
+        .collect();
+    let is_installed = uninstall
+        .machine
+        .toolkits
+        .iter()
+        .any(|toolkit| toolkit.version.agrees_with(typed));
+    match ours[..] {
+        [cuda] => Ok(Some(cuda)),
+        [] if is_installed => Err(Error::refused(format!(
+            "cuda-wizard did not install CUDA {typed}, so it does not remove it"
+        ))
+        .hint("`cuda-wizard doctor` lists every CUDA install, and how to remove each")),
+        [] => Ok(None),
+        _ => Err(Error::usage(format!(
+            "CUDA {typed} could mean {}",
+            text::list(&ours, "or")
+        ))
+        .hint(format!(
+            "name one, as in `cuda-wizard uninstall {}`",
+            ours[0]
+        ))),
     }
+}
 
-    /// Those that the wizard added, and that are still there.
-    pub(super) fn packages_of_toolkit(self, cuda: Cuda) -> BTreeSet<String> {
-        let suffix = cuda.package("");
-        let is_part =
-            |name: &&String| name.ends_with(&suffix) || name.contains(&format!("{suffix}-"));
-        self.journal
+/// Nsight's packages carry a year in place of the toolkit's number.
+fn profilers_of_only(uninstall: Uninstall, going: &BTreeSet<String>) -> Vec<String> {
+    let is_needed_by = |name: &String, is_going: bool| {
+        let mut packages = uninstall
+            .present
             .packages
-            .keys()
-            .filter(is_part)
-            .filter(|name| self.present.has(name))
-            .cloned()
-            .collect()
-    }
+            .iter()
+            .filter(|package| going.contains(&package.name) == is_going);
+        packages.any(|package| package.needs.iter().flatten().any(|need| need == name))
+    };
+    let profilers = uninstall
+        .journal
+        .packages
+        .keys()
+        .filter(|name| name.starts_with("nsight"));
+    profilers
+        .filter(|name| is_needed_by(name, true) && !is_needed_by(name, false))
+        .cloned()
+        .collect()
+}
 
-    /// Nsight's packages carry a year in place of the toolkit's number.
-    fn profilers_of_only(self, going: &BTreeSet<String>) -> Vec<String> {
-        let is_needed_by = |name: &String, is_going: bool| {
-            let mut packages = self
-                .present
-                .packages
-                .iter()
-                .filter(|package| going.contains(&package.name) == is_going);
-            packages.any(|package| package.needs.iter().flatten().any(|need| need == name))
-        };
-        let profilers = self
+/// The toolkit that is active once this one has gone.
+fn successor<'t>(
+    uninstall: Uninstall,
+    others: &[&'t InstalledToolkit],
+) -> Option<&'t InstalledToolkit> {
+    let was_active = |toolkit: &InstalledToolkit| {
+        uninstall
             .journal
-            .packages
-            .keys()
-            .filter(|name| name.starts_with("nsight"));
-        profilers
-            .filter(|name| is_needed_by(name, true) && !is_needed_by(name, false))
-            .cloned()
-            .collect()
-    }
-
-    /// The toolkit that is active once this one has gone.
-    fn successor<'t>(self, others: &[&'t InstalledToolkit]) -> Option<&'t InstalledToolkit> {
-        let was_active = |toolkit: &InstalledToolkit| {
-            self.journal
-                .active_before
-                .as_ref()
-                .is_some_and(|(home, _)| *home == toolkit.home)
-        };
-        others
-            .iter()
-            .copied()
-            .max_by_key(|toolkit| (toolkit.is_active, was_active(toolkit), toolkit.version))
-    }
+            .active_before
+            .as_ref()
+            .is_some_and(|(home, _)| *home == toolkit.home)
+    };
+    others
+        .iter()
+        .copied()
+        .max_by_key(|toolkit| (toolkit.is_active, was_active(toolkit), toolkit.version))
 }

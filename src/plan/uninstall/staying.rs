@@ -3,11 +3,13 @@
 use std::fmt;
 
 use super::{Removal, Uninstall};
-use crate::base::text;
+use crate::base::{paths, text};
+use crate::machine::DaemonSettings;
 use crate::steps::Scope;
+use crate::stored::journal::Journal;
 
 /// Why the repository that the wizard added cannot go.
-pub enum UseOfSource {
+enum UseOfSource {
     Edited(String),
     KeyUsedBy(String),
     Packages(Vec<String>),
@@ -34,101 +36,147 @@ impl fmt::Display for UseOfSource {
     }
 }
 
-impl Uninstall<'_> {
-    pub(super) fn scopes_that_go(self) -> Vec<Scope> {
-        let mut going = vec![Scope::Toolkit];
-        if !self.docker_needs_toolkit() {
-            going.push(Scope::Component);
-        }
-        if self.driver_stays() {
-            return going;
-        }
-        going.push(Scope::Driver);
-        if self.use_of_source().is_none() && !self.docker_needs_toolkit() {
-            going.extend([Scope::Source, Scope::Hold]);
-        }
-        going
+pub fn scopes_that_go(uninstall: Uninstall) -> Vec<Scope> {
+    let mut going = vec![Scope::Toolkit];
+    if !docker_needs_toolkit(uninstall) {
+        going.push(Scope::Component);
     }
-
-    pub(super) fn driver_stays(self) -> bool {
-        let is_wanted = self.removal != Removal::Everything && self.journal.has_driver();
-        self.journal.upgraded_driver || (is_wanted && self.driver_has_arrived())
+    if driver_stays(uninstall) {
+        return going;
     }
+    going.push(Scope::Driver);
+    if use_of_source(uninstall).is_none() && !docker_needs_toolkit(uninstall) {
+        going.extend([Scope::Source, Scope::Hold]);
+    }
+    going
+}
 
-    /// A run that failed or was cut off may have left only a pin and headers, or packages that never got a module.
-    fn driver_has_arrived(self) -> bool {
-        let is_of_driver = |name: &&String| {
-            self.journal.packages[*name] != Scope::Component
-                && name.contains("nvidia")
-                && !name.contains("pinning")
-                && self.present.has(name)
-        };
-        let is_taken_back = |name: &&String| {
-            self.journal
-                .unfinished
-                .iter()
-                .any(|change| change.added().any(|added| added == *name))
-        };
-        let ours: Vec<&String> = self.journal.packages.keys().filter(is_of_driver).collect();
-        let driver = &self.machine.driver;
-        if ours.is_empty() {
-            return driver.is_installed();
-        }
-        let was_switching = self
+pub fn notes(uninstall: Uninstall) -> Vec<String> {
+    let journal = uninstall.journal;
+    let mut notes = Vec::new();
+    let displaced: Vec<&String> = journal
+        .displaced
+        .iter()
+        .filter(|name| !uninstall.present.has(name))
+        .collect();
+    if !displaced.is_empty() {
+        let names = text::list(displaced, "and");
+        notes.push(format!(
+            "These were replaced at your request, and are not put back: {names}."
+        ));
+    }
+    if journal.upgraded_driver {
+        notes.push(
+            "Kept the driver, with its source and pin: it was there before, at another version."
+                .into(),
+        );
+    } else if driver_stays(uninstall) {
+        notes.push("Kept the driver, with its source, key, pin and headers. `cuda-wizard uninstall --driver` removes it too.".into());
+    } else if let Some(reason) = use_of_source(uninstall) {
+        notes.push(format!(
+            "Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."
+        ));
+    }
+    if docker_needs_toolkit(uninstall) {
+        notes.push(format!(
+            "Kept the Container Toolkit: {} still names its runtime.",
+            paths::DOCKER_SETTINGS
+        ));
+    }
+    if *journal == Journal::default() {
+        notes.push("cuda-wizard has added nothing here. `cuda-wizard doctor` lists other CUDA installs, and how to remove each.".into());
+    }
+    notes
+}
+
+/// With a runtime in its settings that is gone, Docker may start no container at all.
+fn docker_needs_toolkit(uninstall: Uninstall) -> bool {
+    let docker = uninstall.machine.containers.docker.as_ref();
+    uninstall.is_edited(paths::DOCKER_SETTINGS)
+        && docker.is_some_and(|docker| docker.settings != DaemonSettings::WithoutRuntime)
+}
+
+fn driver_stays(uninstall: Uninstall) -> bool {
+    let is_wanted = uninstall.removal != Removal::Everything && uninstall.journal.has_driver();
+    uninstall.journal.upgraded_driver || (is_wanted && driver_has_arrived(uninstall))
+}
+
+/// A run that failed or was cut off may have left only a pin and headers, or packages that never got a module.
+fn driver_has_arrived(uninstall: Uninstall) -> bool {
+    let is_of_driver = |name: &&String| {
+        uninstall.journal.packages[*name] != Scope::Component
+            && name.contains("nvidia")
+            && !name.contains("pinning")
+            && uninstall.present.has(name)
+    };
+    let is_taken_back = |name: &&String| {
+        uninstall
             .journal
             .unfinished
             .iter()
-            .flat_map(|change| change.earlier_versions());
-        if was_switching
-            .into_iter()
-            .any(|(name, _)| name.contains("nvidia"))
-        {
-            return true;
-        }
-        let has_module = driver.loaded.is_some() || driver.module_on_disk.is_some();
-        !ours.iter().all(is_taken_back)
-            && (has_module || ours.iter().all(|name| self.machine.has(name)))
+            .any(|change| change.added().any(|added| added == *name))
+    };
+    let ours: Vec<&String> = uninstall
+        .journal
+        .packages
+        .keys()
+        .filter(is_of_driver)
+        .collect();
+    let driver = &uninstall.machine.driver;
+    if ours.is_empty() {
+        return driver.is_installed();
     }
+    let mut replaced = uninstall
+        .journal
+        .unfinished
+        .iter()
+        .flat_map(|change| change.earlier_versions());
+    if replaced.any(|(name, _)| name.contains("nvidia")) {
+        return true;
+    }
+    let has_module = driver.loaded.is_some() || driver.module_on_disk.is_some();
+    !ours.iter().all(is_taken_back)
+        && (has_module || ours.iter().all(|name| uninstall.machine.has(name)))
+}
 
-    pub(super) fn use_of_source(self) -> Option<UseOfSource> {
-        let ours: Vec<&String> = self
-            .journal
-            .files
-            .iter()
-            .filter(|(_, entry)| entry.scope == Scope::Source)
-            .map(|(path, _)| path)
-            .collect();
-        if ours.is_empty() {
-            return None;
-        }
-        if let Some(path) = ours.iter().find(|path| self.is_edited(path)) {
-            return Some(UseOfSource::Edited(path.to_string()));
-        }
-        let mut others = self
-            .machine
-            .sources
-            .iter()
-            .filter(|source| !self.journal.files.contains_key(&source.path));
-        if let Some(source) =
-            others.find(|source| source.key.as_ref().is_some_and(|key| ours.contains(&key)))
-        {
-            return Some(UseOfSource::KeyUsedBy(source.path.clone()));
-        }
-        // That package owns the same files as the wizard's source.
-        let keyring = self
-            .machine
-            .packages
-            .keys()
-            .filter(|name| *name == "cuda-keyring");
-        let is_the_users = |name: &&String| {
-            let is_ours = self.journal.packages.contains_key(*name)
-                && !self.present.asked_for.contains(*name);
-            !is_ours && !self.journal.nvidias_before.contains(*name)
-        };
-        let users: Vec<String> = keyring
-            .chain(self.present.from_nvidia.iter().filter(is_the_users))
-            .cloned()
-            .collect();
-        (!users.is_empty()).then_some(UseOfSource::Packages(users))
+fn use_of_source(uninstall: Uninstall) -> Option<UseOfSource> {
+    let ours: Vec<&String> = uninstall
+        .journal
+        .files
+        .iter()
+        .filter(|(_, entry)| entry.scope == Scope::Source)
+        .map(|(path, _)| path)
+        .collect();
+    if ours.is_empty() {
+        return None;
     }
+    if let Some(path) = ours.iter().find(|path| uninstall.is_edited(path)) {
+        return Some(UseOfSource::Edited(path.to_string()));
+    }
+    let mut others = uninstall
+        .machine
+        .sources
+        .iter()
+        .filter(|source| !uninstall.journal.files.contains_key(&source.path));
+    if let Some(source) =
+        others.find(|source| source.key.as_ref().is_some_and(|key| ours.contains(&key)))
+    {
+        return Some(UseOfSource::KeyUsedBy(source.path.clone()));
+    }
+    // That package owns the same files as the wizard's source.
+    let keyring = uninstall
+        .machine
+        .packages
+        .keys()
+        .filter(|name| *name == "cuda-keyring");
+    let is_the_users = |name: &&String| {
+        let is_ours = uninstall.journal.packages.contains_key(*name)
+            && !uninstall.present.asked_for.contains(*name);
+        !is_ours && !uninstall.journal.nvidias_before.contains(*name)
+    };
+    let users: Vec<String> = keyring
+        .chain(uninstall.present.from_nvidia.iter().filter(is_the_users))
+        .cloned()
+        .collect();
+    (!users.is_empty()).then_some(UseOfSource::Packages(users))
 }
