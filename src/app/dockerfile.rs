@@ -3,8 +3,7 @@
 use super::{Context, Proposal, propose};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
-use crate::catalog::Part;
-use crate::catalog::Repository;
+use crate::catalog::{Part, Repository};
 use crate::export;
 use crate::machine::{Driver, Machine, Origin, Platform, Request, System};
 use crate::plan::environment::Environment;

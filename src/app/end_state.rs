@@ -1,9 +1,11 @@
 //! An export describes where a machine ends up, so it is planned for a fresh one that is to become like it.
 
+use std::collections::BTreeMap;
+
 use super::{Context, Proposal, propose};
 use crate::base::error::Result;
 use crate::base::shell::KERNEL;
-use crate::catalog::{Catalog, Component, Role};
+use crate::catalog::{Catalog, Component, Cuda, Role};
 use crate::machine::{
     Containers, DaemonSettings, Docker, Driver, DriverWish, InstalledToolkit, Kernel, Machine,
     Model, Origin, Platform, Profile, Request, System,
@@ -52,33 +54,37 @@ pub(super) fn reproducing(
         return Ok(request);
     }
 
-    request.model.packages.clone_from(&machine.packages);
-    match machine.current_toolkit().filter(|toolkit| {
+    let is_wanted = |toolkit: &&InstalledToolkit| {
         request
             .cuda
             .is_none_or(|named| toolkit.version.agrees_with(named))
-    }) {
+    };
+    match machine.current_toolkit().filter(is_wanted) {
         Some(toolkit) if !request.only_driver => reproduce_toolkit(machine, toolkit, &mut request),
-        // The wizard has been here and has left no toolkit, so none is wanted.
-        None if journal != Journal::default()
-            && !request.names_versions()
-            && request.parts.is_empty() =>
-        {
-            request.only_driver = true
+        Some(_) => {}
+        // Where the wizard has been and has left no toolkit, none is wanted.
+        None => {
+            request.only_driver |= journal != Journal::default()
+                && !request.names_versions()
+                && request.parts.is_empty()
         }
-        _ => {}
     }
-    if let Some(update) = request.cuda_update()
-        && machine
-            .toolkit(update.into())
-            .is_some_and(|toolkit| toolkit.update.is_some_and(|own| own != update))
-    {
-        request
-            .model
-            .packages
-            .retain(|name, _| !crate::catalog::Cuda::from(update).has_package(name));
-    }
+    request.model.packages = packages_to_copy(machine, &request);
     Ok(request)
+}
+
+/// All but those of a toolkit that is to move to another update.
+fn packages_to_copy(machine: &Machine, request: &Request) -> BTreeMap<String, String> {
+    let mut packages = BTreeMap::clone(&machine.packages);
+    let Some(update) = request.cuda_update() else {
+        return packages;
+    };
+    let cuda = Cuda::from(update);
+    let installed = machine.toolkit(cuda).and_then(|toolkit| toolkit.update);
+    if installed.is_some_and(|installed| installed != update) {
+        packages.retain(|name, _| !cuda.has_package(name));
+    }
+    packages
 }
 
 fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mut Request) {
@@ -123,7 +129,6 @@ fn is_in_use(
     component: &Component,
 ) -> bool {
     match component.role() {
-        Some(Role::FabricManager) => machine.has_fabric_manager(),
         // A driver often brings its package along.
         Some(Role::Persistence) => component
             .services
@@ -167,7 +172,11 @@ fn fresh_copy(machine: &Machine) -> Machine {
         has_gpu: machine.has_gpu,
         switch: machine.switch,
         system: System {
-            gcc: machine.system.gcc.filter(|_| machine.repository.is_none()),
+            gcc: if machine.repository.is_some() {
+                None
+            } else {
+                machine.system.gcc
+            },
             ..machine.system.clone()
         },
         platform: machine.platform,
@@ -200,9 +209,10 @@ fn reproduce_driver(
     request: &mut Request,
 ) -> Option<String> {
     let driver = &machine.driver;
-    let version = driver
-        .version
-        .filter(|_| driver.is_installed() && !request.wants_new_driver())?;
+    if request.wants_new_driver() {
+        return None;
+    }
+    let version = driver.installed_version()?;
     let may_install = request.driver != Some(DriverWish::None)
         && machine.platform == Platform::Native
         && machine.repository.is_some();

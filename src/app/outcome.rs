@@ -56,6 +56,23 @@ impl Installed {
             plan: job.plan.clone(),
         }
     }
+
+    fn headline(&self) -> String {
+        let Self {
+            selection,
+            request,
+            plan,
+        } = self;
+        match (request.takes_fixes, plan.steps.is_empty()) {
+            (true, true) => "Nothing to do. No newer fixes were found.".into(),
+            (true, false) => "Installed the newest fixes.".into(),
+            (false, true) => format!("Nothing to do. Already installed: {selection}."),
+            (false, false) if request.names_a_purpose() => {
+                format!("Installed {selection}, {}.", selection.reason)
+            }
+            (false, false) => format!("Installed {selection}."),
+        }
+    }
 }
 
 impl Outcome {
@@ -98,33 +115,7 @@ impl Outcome {
         } = installed;
         let machine = unchanged.unwrap_or_else(|| detect(&context.host, &context.catalog));
         let expected = expected(context, &machine, installed)?;
-        let headline = match (request.takes_fixes, plan.steps.is_empty()) {
-            (true, true) => "Nothing to do. No newer fixes were found.".into(),
-            (true, false) => "Installed the newest fixes.".into(),
-            (false, true) => format!("Nothing to do. Already installed: {selection}."),
-            (false, false) if request.names_a_purpose() => {
-                format!("Installed {selection}, {}.", selection.reason)
-            }
-            (false, false) => format!("Installed {selection}."),
-        };
-        let mut outcome = Self::done(headline, warnings_for_next_boot(context, &machine));
-        outcome.next_steps.extend(reboot::result(&machine));
-
-        if request.takes_fixes {
-            outcome
-                .next_steps
-                .extend(status::end_of_life(&context.catalog, &machine));
-        }
-        if plan.steps.is_empty()
-            && (request.takes_fixes || !request.goals.is_empty() || !request.components.is_empty())
-        {
-            outcome.next_steps.extend(plan.notes.clone());
-        }
-        if request.prefix.is_none() && selection.cudnn.is_some() && !plan.steps.is_empty() {
-            outcome
-                .next_steps
-                .extend(warnings_of_hidden_cudnn(context, &machine));
-        }
+        let mut outcome = Self::done(installed.headline(), warnings(context, &machine, installed));
         if selection.driver.action != DriverAction::None && machine.is_driver_down() {
             let (exit, step) = way_to_a_working_driver(context, &machine);
             outcome.exit = exit;
@@ -152,7 +143,6 @@ impl Outcome {
     pub(super) fn of_checks(checks: Vec<Check>) -> Self {
         let mut outcome = Self::done("", Vec::new());
         outcome.add_checks(checks);
-
         outcome
     }
 
@@ -243,6 +233,28 @@ fn first_absent(machine: &Machine, selection: &Selection) -> Option<String> {
     let branch = selection.driver.new_branch()?;
     let found = machine.driver.version.map(Version::major);
     (found != Some(branch)).then(|| format!("driver {branch}"))
+}
+
+fn warnings(context: &Context, machine: &Machine, installed: &Installed) -> Vec<String> {
+    let Installed {
+        selection,
+        request,
+        plan,
+    } = installed;
+    let mut warnings = warnings_for_next_boot(context, machine);
+    warnings.extend(reboot::result(machine));
+    if request.takes_fixes {
+        warnings.extend(status::end_of_life(&context.catalog, machine));
+    }
+    if plan.steps.is_empty() {
+        // No plan was shown, and its notes may say why there is nothing to do.
+        if request.takes_fixes || !request.goals.is_empty() || !request.components.is_empty() {
+            warnings.extend(plan.notes.clone());
+        }
+    } else if request.prefix.is_none() && selection.cudnn.is_some() {
+        warnings.extend(warnings_of_hidden_cudnn(context, machine));
+    }
+    warnings
 }
 
 fn warnings_for_next_boot(context: &Context, machine: &Machine) -> Vec<String> {

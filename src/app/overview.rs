@@ -6,6 +6,7 @@ use super::Proposal;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Part};
 use crate::machine::{DriverAction, Profile, SecureBoot};
+use crate::plan::loads_module;
 use crate::steps::{Action, Operation, Scope, Step};
 
 /// The compute packages of branch 580.
@@ -115,10 +116,8 @@ pub fn removals(proposal: &Proposal) -> Vec<String> {
 pub fn reboot(proposal: &Proposal) -> &'static str {
     let job = &proposal.job;
     let machine = &job.machine;
-    let has_to_wait = machine.has_desktop
-        || machine.driver.loaded.is_some()
-        || machine.driver.conflicting_driver.is_some()
-        || job.plan.needs_console;
+    let has_to_wait =
+        machine.has_gpu && !job.plan.steps.iter().any(|step| loads_module(&step.action));
     match (changes_driver(proposal), has_to_wait) {
         (true, true) => "Needed afterwards, to load the driver",
         (true, false) => "Only if the driver does not load at once",

@@ -186,9 +186,9 @@ fn limited_by(mut wanted: Wanted, requirement: &Requirement) -> Wanted {
         let local = specifiers
             .iter()
             .find_map(|specifier| specifier.version().local().first());
-        wanted.index = local
-            .filter(|_| wanted.name == PYTORCH)
-            .map(ToString::to_string);
+        if wanted.name == PYTORCH {
+            wanted.index = local.map(ToString::to_string);
+        }
         wanted.specifiers = specifiers.iter().map(without_local).collect();
     }
     wanted

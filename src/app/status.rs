@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use super::{Context, reboot};
 use crate::base::error::Result;
 use crate::base::text;
-use crate::catalog::{Catalog, Component, Role, Version};
+use crate::catalog::{Catalog, Component, Role};
 use crate::machine::{InstalledToolkit, Machine, Origin};
 use crate::plan::installed_of;
 use crate::steps::Scope;
@@ -151,39 +151,41 @@ pub(super) fn components(
     machine: &Machine,
     journal: &Journal,
 ) -> Vec<InstalledComponent> {
-    let installed = |component: &Component| {
-        let packages = match component.role() {
-            Some(Role::FabricManager) => machine
-                .packages
-                .iter()
-                .filter(|(name, _)| name.starts_with("nvidia-fabric"))
-                .map(|(name, version)| (name.clone(), version.clone()))
-                .collect(),
-            // The mode is on or off; its package often comes with the driver.
-            Some(Role::Persistence) => Vec::new(),
-            _ => installed_of(catalog, machine, component),
-        };
-        let is_enabled = component
-            .services
-            .iter()
-            .any(|service| machine.setup.enabled_services.contains(service));
-        (is_enabled || !packages.is_empty()).then(|| InstalledComponent {
-            name: component.name.clone(),
-
-            version: packages.first().map(|(_, version)| version.clone()),
-            is_by_wizard: packages
-                .iter()
-                .any(|(name, _)| journal.packages.contains_key(name))
-                || component
-                    .services
-                    .iter()
-                    .any(|service| journal.services.contains_key(service)),
-        })
-    };
     catalog
         .optional_components()
-        .filter_map(installed)
+        .filter_map(|component| as_installed(catalog, machine, journal, component))
         .collect()
+}
+
+fn as_installed(
+    catalog: &Catalog,
+    machine: &Machine,
+    journal: &Journal,
+    component: &Component,
+) -> Option<InstalledComponent> {
+    let packages = match component.role() {
+        // The mode is on or off; its package often comes with the driver.
+        Some(Role::Persistence) => Vec::new(),
+        _ => installed_of(catalog, machine, component),
+    };
+    let services = &component.services;
+    let is_enabled = services
+        .iter()
+        .any(|service| machine.setup.enabled_services.contains(service));
+    if !is_enabled && packages.is_empty() {
+        return None;
+    }
+    let has_our_package = packages
+        .iter()
+        .any(|(name, _)| journal.packages.contains_key(name));
+    let has_our_service = services
+        .iter()
+        .any(|service| journal.services.contains_key(service));
+    Some(InstalledComponent {
+        name: component.name.clone(),
+        version: packages.first().map(|(_, version)| version.clone()),
+        is_by_wizard: has_our_package || has_our_service,
+    })
 }
 
 fn held(catalog: &Catalog, machine: &Machine) -> Vec<String> {
@@ -266,11 +268,10 @@ fn installed_by_wizard(
 }
 
 pub fn end_of_life(catalog: &Catalog, machine: &Machine) -> Option<String> {
-    let branch = machine
-        .driver
-        .version
-        .filter(|_| machine.platform.driver_supplier().is_none())
-        .map(Version::major)?;
+    if machine.platform.driver_supplier().is_some() {
+        return None;
+    }
+    let branch = machine.driver.version?.major();
     let today = humantime::format_rfc3339(SystemTime::now()).to_string();
     let has_ended = match catalog.branch(branch) {
         Some(listed) => listed
@@ -294,9 +295,8 @@ pub fn end_of_life(catalog: &Catalog, machine: &Machine) -> Option<String> {
 }
 
 pub(super) fn docker_restart(machine: &Machine) -> Option<String> {
-    machine
-        .containers
-        .restart
-        .filter(|_| machine.containers.has_toolkit)?;
+    if machine.containers.restart.is_none() || !machine.containers.has_toolkit {
+        return None;
+    }
     Some("Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`. Until then, write `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all` in place of `--gpus all`.".into())
 }

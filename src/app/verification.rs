@@ -1,15 +1,13 @@
 //! `verify`: what is expected, and which checks prove it.
 
-use super::status;
-use super::{Context, Outcome, diagnose, prefix};
+use super::{Context, Outcome, diagnose, prefix, status};
 use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Component;
 use crate::choose::expand;
 use crate::detect::detect;
 use crate::machine::{Machine, Request};
 use crate::stored::journal::Journal;
-use crate::verify::verify_component;
-use crate::verify::{Check, Expected, verify, verify_frameworks, verify_sample};
+use crate::verify::{Check, Expected, verify, verify_component, verify_frameworks, verify_sample};
 
 /// Of the request's prefix, or else of the system, as it is now.
 pub fn of_request(context: &Context, request: &Request) -> Result<Outcome> {

@@ -1,10 +1,10 @@
 //! What is installed beside the driver, as templates of package names.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 
-use super::Version;
-use super::{Cuda, Manager, Span};
-use std::sync::LazyLock;
+use super::{Cuda, Manager, Span, Version};
 
 pub(super) static EMPTY: LazyLock<Component> = LazyLock::new(Component::default);
 

@@ -120,27 +120,31 @@ pub fn by_name(catalog: &Catalog, typed: &str) -> Result<Model> {
 fn closest_matches(typed: &str) -> Vec<Model> {
     let squashed = squash(typed);
     let wanted = squashed.strip_prefix("nvidia").unwrap_or(&squashed);
-    let matching = |wanted: &str, whole_name: bool| {
-        let mut found: Vec<Model> = models()
-            .filter(|model| !wanted.is_empty() && has_words(model.name, wanted, whole_name))
-            .collect();
-        found.sort_by_key(|model| model.name.len());
-        Some(found).filter(|found| !found.is_empty())
-    };
     let unbranded = BRANDS.iter().fold(wanted, |name, brand| {
         name.strip_prefix(brand).unwrap_or(name)
     });
+    let mut searches: Vec<(&str, NameTest)> = vec![(wanted, is_whole_name), (wanted, has_words)];
     // `RTX 6000` is a whole Turing name and part of later ones, so only a brand makes it exact.
-    let exact = matching(wanted, true);
-    let by_words = || {
-        matching(wanted, false).or_else(|| {
-            matching(unbranded, false).filter(|_| !unbranded.starts_with(char::is_numeric))
-        })
-    };
-    exact
-        .or_else(by_words)
+    if !unbranded.starts_with(char::is_numeric) {
+        searches.push((unbranded, has_words));
+    }
+    searches
+        .into_iter()
+        .map(|(wanted, test)| models_with(wanted, test))
+        .find(|found| !found.is_empty())
         .or_else(|| without_last_word(typed))
         .unwrap_or_default()
+}
+
+/// Takes the squashed words of a model's name, and the squashed text that is wanted.
+type NameTest = fn(&[String], &str) -> bool;
+
+fn models_with(wanted: &str, test: NameTest) -> Vec<Model> {
+    let mut found: Vec<Model> = models()
+        .filter(|model| !wanted.is_empty() && test(&words_of(model.name), wanted))
+        .collect();
+    found.sort_by_key(|model| model.name.len());
+    found
 }
 
 /// Drivers and shops add words that the table lacks, as in `A100 PCIe 40GB` or `RTX 4090 24GB`.
@@ -154,16 +158,19 @@ fn without_last_word(typed: &str) -> Option<Vec<Model>> {
     is_detail.then(|| closest_matches(rest))
 }
 
-fn has_words(name: &str, wanted: &str, whole_name: bool) -> bool {
-    let words: Vec<String> = name
-        .split([' ', '-', '/'])
+fn words_of(name: &str) -> Vec<String> {
+    name.split([' ', '-', '/'])
         .map(squash)
         .filter(|word| !word.is_empty())
-        .collect();
-    if whole_name {
-        let joined = words.concat();
-        return joined == wanted || joined.strip_prefix("geforce") == Some(wanted);
-    }
+        .collect()
+}
+
+fn is_whole_name(words: &[String], wanted: &str) -> bool {
+    let joined = words.concat();
+    joined == wanted || joined.strip_prefix("geforce") == Some(wanted)
+}
+
+fn has_words(words: &[String], wanted: &str) -> bool {
     (0..words.len())
         .any(|start| (start + 1..=words.len()).any(|end| words[start..end].concat() == wanted))
 }

@@ -12,7 +12,7 @@ mod repository;
 mod validate;
 mod version;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use component::{Component, Condition, OwnSource, Role, fill};
 pub use distribution::{
@@ -32,7 +32,6 @@ pub use version::{Capability, Cuda, Span, Version};
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::openpgp::Pin;
-use std::collections::BTreeSet;
 
 /// One TOML document, so the files with keys outside any table come first.
 const BUILT_IN: &str = concat!(

@@ -145,59 +145,62 @@ fn holds_are_used(catalog: &Catalog) -> Result<(), String> {
 }
 
 fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
-    let patterns = &catalog.driver_packages;
-    let patterns = patterns
-        .deb
-        .iter()
-        .chain(&patterns.deb_except)
-        .chain(&patterns.rpm)
-        .map(|pattern| pattern.replace('*', "x"));
-    let images = catalog
-        .repositories
-        .iter()
-        .map(|repository| repository.image.replace('/', "-"));
-    let directories = catalog.repositories.iter().flat_map(|repository| {
-        [&repository.directory, &repository.key]
-            .into_iter()
-            .chain(&repository.builder_repository)
-    });
-    let packages = catalog.branches.iter().flat_map(|branch| {
-        branch
-            .fabric_manager
-            .deb
-            .iter()
-            .chain(&branch.fabric_manager.rpm)
-    });
-    let components = &catalog.archive_components;
-    let components = components
-        .runtime
-        .iter()
-        .chain(&components.develop)
-        .chain(&components.full);
-    let templates = catalog.distributions.iter().flat_map(Distribution::names);
-    let templates = templates.chain(catalog.components.iter().flat_map(Component::names));
-    let of_goals = catalog
-        .goals
-        .iter()
-        .flat_map(|goal| &goal.packages)
-        .map(|template| &template.name);
-    let of_parts = catalog
-        .parts
-        .iter()
-        .flat_map(|part| part.packages.iter().chain(&part.archives));
-    let templates = templates.chain(of_goals).chain(of_parts);
+    let templates = templates(catalog)
+        .into_iter()
+        .map(|template| template.replace(['{', '}', '*'], "x"));
     let titles = catalog
         .distributions
         .iter()
         .map(|distribution| distribution.title.replace(' ', "-"));
-    match patterns
+    let images = catalog
+        .repositories
+        .iter()
+        .map(|repository| repository.image.replace('/', "-"));
+    let patterns = &catalog.driver_packages;
+    let patterns = [&patterns.deb, &patterns.deb_except, &patterns.rpm]
+        .into_iter()
+        .flatten()
+        .map(|pattern| pattern.replace('*', "x"));
+    let whole_names = whole_names(catalog).into_iter().cloned();
+    let mut all = patterns
         .chain(titles)
-        .chain(templates.map(|template| template.replace(['{', '}', '*'], "x")))
+        .chain(templates)
         .chain(images)
-        .chain(directories.chain(packages).chain(components).cloned())
-        .find(|name| !is_word(name))
-    {
+        .chain(whole_names);
+    match all.find(|name| !is_word(name)) {
         Some(name) => Err(format!("`{name}` is not a plain name")),
         None => Ok(()),
     }
+}
+
+fn templates(catalog: &Catalog) -> Vec<&String> {
+    let mut templates = Vec::new();
+    templates.extend(catalog.distributions.iter().flat_map(Distribution::names));
+    templates.extend(catalog.components.iter().flat_map(Component::names));
+    for goal in &catalog.goals {
+        templates.extend(goal.packages.iter().map(|template| &template.name));
+    }
+    for part in &catalog.parts {
+        templates.extend(part.packages.iter().chain(&part.archives));
+    }
+    templates
+}
+
+fn whole_names(catalog: &Catalog) -> Vec<&String> {
+    let mut names = Vec::new();
+    for repository in &catalog.repositories {
+        names.extend([&repository.directory, &repository.key]);
+        names.extend(&repository.builder_repository);
+    }
+    for branch in &catalog.branches {
+        names.extend(&branch.fabric_manager.deb);
+        names.extend(&branch.fabric_manager.rpm);
+    }
+    let archives = &catalog.archive_components;
+    names.extend(
+        [&archives.runtime, &archives.develop, &archives.full]
+            .into_iter()
+            .flatten(),
+    );
+    names
 }

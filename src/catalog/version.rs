@@ -72,10 +72,11 @@ impl Version {
             .fold(text.as_str(), |text, prefix| {
                 text.strip_prefix(prefix).unwrap_or(text).trim_start()
             });
-        let bare = bare
-            .strip_prefix('-')
-            .filter(|_| bare.len() < text.len())
-            .unwrap_or(bare);
+        let had_name = bare.len() < text.len();
+        let bare = match bare.strip_prefix('-') {
+            Some(rest) if had_name => rest,
+            _ => bare,
+        };
         let without_revision = bare
             .strip_suffix("-1")
             .filter(|rest| rest.contains('.'))
@@ -95,11 +96,10 @@ impl FromStr for Version {
         for (index, part) in text.split('.').enumerate() {
             let is_valid =
                 index < 4 && part.len() < 10 && part.bytes().all(|byte| byte.is_ascii_digit());
-            let number = part
-                .parse()
-                .ok()
-                .filter(|_| is_valid)
-                .ok_or_else(|| format!("`{text}` is not a version"))?;
+            let number = match part.parse() {
+                Ok(number) if is_valid => number,
+                _ => return Err(format!("`{text}` is not a version")),
+            };
             version.numbers[index] = number;
             version.digits[index] = part.len() as u8;
         }

@@ -67,12 +67,11 @@ pub fn choose_driver(
 ) -> Result<DriverChoice> {
     let driver = &judge.machine.driver;
     let wants_new = judge.request.wants_new_driver();
-    let kept = DriverChoice::keeping(driver);
     if driver.is_installed() && !wants_new {
         if let Some(supplier) = judge.machine.platform.driver_supplier() {
             notes.push(NoDriver::Supplied(supplier).note());
         }
-        return Ok(kept);
+        return Ok(DriverChoice::keeping(driver));
     }
     if let Some(reason) = reason_for_no_driver(judge) {
         if wants_new {
@@ -96,6 +95,17 @@ pub fn choose_driver(
     if !driver.is_installed() {
         return Ok(new);
     }
+    keep_or_replace(judge, new, notes)
+}
+
+/// `new` is what a machine with no driver would get.
+fn keep_or_replace(
+    judge: &Judge,
+    new: DriverChoice,
+    notes: &mut Vec<String>,
+) -> Result<DriverChoice> {
+    let driver = &judge.machine.driver;
+    let kept = DriverChoice::keeping(driver);
     let is_ahead = kept.branch > new.branch && judge.request.driver == Some(DriverWish::Upgrade);
     if (kept.branch == new.branch || is_ahead) && installed_driver_verdict(judge).fits() {
         if driver.origin == Origin::Nvidia {
@@ -128,18 +138,20 @@ fn check_needs_no_driver(
         catalog, machine, ..
     }: &Judge,
 ) -> Result<()> {
-    let Some(system) = machine.other_system(catalog).filter(|_| machine.has_gpu) else {
+    let Some(system) = machine.other_system(catalog) else {
         return Ok(());
     };
+    if !machine.has_gpu {
+        return Ok(());
+    }
     let is_old = machine
         .capabilities()
         .first()
         .is_some_and(|gpu| gpu.sm() < 75);
-    let command = system
-        .driver_before_turing
-        .as_ref()
-        .filter(|_| is_old)
-        .unwrap_or(&system.driver);
+    let command = match &system.driver_before_turing {
+        Some(command) if is_old => command,
+        _ => &system.driver,
+    };
     Err(Error::refused(format!(
         "{} has no NVIDIA driver yet, and there it has to come from the system's own packages",
         machine.system.name

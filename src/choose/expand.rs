@@ -78,13 +78,12 @@ fn uses_system_cuda(framework: &Framework, wanted: &Wanted) -> bool {
 }
 
 fn add_pytorch(goal: &Goal, wanted: &Wanted, frameworks: &mut Vec<Wanted>) -> Result<()> {
-    let Some(need) = goal
-        .pytorch
-        .as_ref()
-        .filter(|_| super::goals::is_known_release(goal, wanted))
-    else {
+    let Some(need) = &goal.pytorch else {
         return Ok(());
     };
+    if !super::goals::is_known_release(goal, wanted) {
+        return Ok(());
+    }
     let needed = Wanted {
         specifiers: need.specifier.clone(),
         index: need.index.clone(),

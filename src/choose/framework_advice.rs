@@ -33,7 +33,10 @@ pub fn pip_line(judge: &Judge, pick: &Pick) -> String {
 }
 
 pub(super) fn cudnn_pin(judge: &Judge, build: &Build) -> Option<String> {
-    let cudnn = cudnn_ceiling(judge).filter(|_| build.open_cudnn)?;
+    if !build.open_cudnn {
+        return None;
+    }
+    let cudnn = cudnn_ceiling(judge)?;
     Some(format!("nvidia-cudnn-cu{}=={cudnn}", build.cuda.0.major))
 }
 

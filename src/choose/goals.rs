@@ -108,7 +108,9 @@ pub(super) fn notes(judge: &Judge, cuda: Option<Cuda>) -> Vec<String> {
     for (goal, wanted) in wanted_goals(judge.catalog, judge.request) {
         let title = &goal.title;
         notes.extend(goal.note.clone());
-        if let Some(known) = goal.release.filter(|_| !is_known_release(goal, wanted)) {
+        if let Some(known) = goal.release
+            && !is_known_release(goal, wanted)
+        {
             notes.push(format!(
                 "The catalog does not say which driver {title} {} needs. The catalog covers {known}.",
                 wanted.limits()

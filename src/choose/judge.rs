@@ -77,11 +77,9 @@ impl<'a> Judge<'a> {
             .machine
             .toolkit(cuda)
             .and_then(|toolkit| toolkit.update);
-        let of_archives = self
-            .catalog
-            .toolkit(cuda)?
-            .archives
-            .filter(|_| self.request.prefix.is_some() || self.unpacks(cuda));
+        let toolkit = self.catalog.toolkit(cuda)?;
+        let is_unpacked = self.request.prefix.is_some() || self.unpacks(cuda);
+        let of_archives = if is_unpacked { toolkit.archives } else { None };
         named.or(installed).or(of_archives)
     }
 

@@ -30,7 +30,6 @@ pub use goals::wanted_goals;
 pub use judge::Judge;
 pub use matrix::{MatrixRow, matrix};
 pub use problem::Problem;
-
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use verdict::Verdict;
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};

@@ -110,10 +110,10 @@ fn docker(examination: &Examination) -> Option<Finding> {
 
 /// A description names each library by the driver's version, so a driver update outdates it.
 fn stale_spec(Examination { host, machine, .. }: &Examination, path: &str) -> Option<Finding> {
-    let loaded = machine
-        .driver
-        .loaded
-        .filter(|_| machine.platform == Platform::Native)?;
+    if machine.platform != Platform::Native {
+        return None;
+    }
+    let loaded = machine.driver.loaded?;
     let spec = host.bytes_up_to(path, SPEC_LIMIT).ok()?;
     let spec = String::from_utf8_lossy(&spec);
     let mut versions = spec

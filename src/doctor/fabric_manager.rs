@@ -23,9 +23,7 @@ fn wrong_version(catalog: &Catalog, machine: &Machine, driver: Version) -> Optio
         .is_some_and(|branch| branch.fabric_manager.own_version);
     let installed = without_repeats(
         machine
-            .packages
-            .iter()
-            .filter(|(name, _)| name.starts_with("nvidia-fabric"))
+            .fabric_managers()
             .filter_map(|(_, version)| Version::leading(version)),
     );
     if has_own_version || installed.is_empty() || installed.contains(&driver) {

@@ -7,10 +7,10 @@ use super::{Inputs, cudnn};
 use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
 use crate::base::{paths, text};
-use crate::catalog::{Catalog, Cuda, Version};
-use crate::catalog::{Repository, Toolkit};
-use crate::machine::{Contents, FollowUp, Machine, Profile, Request, Selection};
-use crate::machine::{InstalledToolkit, UnpackedToolkit};
+use crate::catalog::{Catalog, Cuda, Repository, Toolkit, Version};
+use crate::machine::{
+    Contents, FollowUp, InstalledToolkit, Machine, Profile, Request, Selection, UnpackedToolkit,
+};
 use crate::steps::{Action, Archives, HEADER, Plan, Scope, Target, is_protected};
 use crate::stored::receipt::Held;
 

@@ -10,7 +10,8 @@ use crate::machine::{
 use crate::steps::{
     Action, DriverHolds, HEADER, Moment, Package, Plan, Scope, Target, Transaction,
 };
-use crate::words;
+
+const LOAD_MODULE: [&str; 2] = ["modprobe", "nvidia"];
 
 pub const MAY_ADD_KERNEL: &str =
     "This may also install a newer kernel, because Ubuntu's signed modules follow its newest.";
@@ -308,6 +309,10 @@ pub fn load_module(target: &Target, scope: Scope) -> Plan {
         scope,
         "Load the driver",
         reason,
-        Action::try_to_run(words!["modprobe", "nvidia"]),
+        Action::try_to_run(LOAD_MODULE.map(String::from).into()),
     )
+}
+
+pub fn loads_module(action: &Action) -> bool {
+    matches!(action, Action::Run { command, .. } if *command == LOAD_MODULE)
 }

@@ -91,8 +91,9 @@ pub fn host_compiler(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option
         .filter(|gcc| **gcc <= newest)
         .max()
         .map(|gcc| format!("g++-{gcc}"));
+    let installed = if is_own_accepted { None } else { installed };
     older_compiler_package(catalog, machine, cuda)
-        .or(installed.filter(|_| !is_own_accepted))
+        .or(installed)
         .or(machine.repository.as_ref().map(|_| "g++".into()))
 }
 

@@ -1,16 +1,14 @@
 //! From a request to a plan, or to a refusal that names a way past it.
 
+use std::borrow::Cow;
+
 use super::{archives, install, target};
 use crate::base::error::{Error, Exit, Result};
-use crate::catalog::Catalog;
-use crate::catalog::Role;
-use crate::choose::expand;
-use crate::choose::{SEE_MATRIX, WayOut, Works, choose, own_toolkit_advice, way_out};
-use crate::machine::Switch;
-use crate::machine::{Index, Machine, Request, Selection};
+use crate::catalog::{Catalog, Role};
+use crate::choose::{SEE_MATRIX, WayOut, Works, choose, expand, own_toolkit_advice, way_out};
+use crate::machine::{Index, Machine, Request, Selection, Switch};
 use crate::steps::Plan;
 use crate::stored::receipt::Held;
-use std::borrow::Cow;
 
 /// All that an install plan is made from.
 #[derive(Clone, Copy)]

@@ -19,6 +19,7 @@ mod persistence;
 mod repair;
 mod repository;
 pub mod source_check;
+mod source_edits;
 mod stakes;
 mod toolkit;
 mod tools;
@@ -28,13 +29,14 @@ mod update;
 mod upgrade;
 
 pub use activate::switch_to;
+pub use driver::loads_module;
 pub use inputs::{Inputs, advice_to_run};
 pub use repair::{Remedy, repair};
 pub use stakes::{Stakes, Surprise};
 pub use unfinished::take_back;
 
 use crate::base::error::Result;
-use crate::catalog::{Catalog, Component, Condition};
+use crate::catalog::{Catalog, Component, Condition, Role};
 use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
@@ -70,6 +72,12 @@ pub fn installed_of(
     machine: &Machine,
     component: &Component,
 ) -> Vec<(String, String)> {
+    if component.role() == Some(Role::FabricManager) {
+        return machine
+            .fabric_managers()
+            .map(|(name, version)| (name.clone(), version.clone()))
+            .collect();
+    }
     let manager = machine.manager(catalog);
     let develop = crate::packages::syntax(manager).conventions().develop;
     let templates = component.packages(manager, &[Condition::Headers]);

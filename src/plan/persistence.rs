@@ -31,10 +31,8 @@ pub fn install(target: &Target, choice: DriverChoice) -> Result<Plan> {
             "Persistence mode is left out: it belongs to the driver, and {supplier}."
         )));
     }
-    let Some(branch) = choice
-        .branch
-        .filter(|_| machine.driver.origin != Origin::Runfile)
-    else {
+    let is_packaged = machine.driver.origin != Origin::Runfile;
+    let (Some(branch), true) = (choice.branch, is_packaged) else {
         return Err(Error::refused(
             "persistence mode comes with a driver's packages, and this machine would have none",
         )
@@ -106,9 +104,12 @@ fn package(
             "{UBUNTUS_PACKAGE}-{branch}{edition}"
         )));
     }
-    let release = choice
-        .release
-        .or(machine.driver.version.filter(|_| is_kept));
+    let kept_release = if is_kept {
+        machine.driver.version
+    } else {
+        None
+    };
+    let release = choice.release.or(kept_release);
     let name = component
         .packages(target.repository.manager(), &[])
         .first()?

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::source_check::{SourceCheck, check_sources, driver_only_offered_by, takes_our_key};
+use super::source_check::{SourceCheck, check_sources, takes_our_key};
+use super::source_edits::{FileChange, edit_steps, repairs};
 use super::{holds, syntax};
 use crate::base::error::{Error, Result};
-use crate::machine::{Offline, Selection, Source};
-use crate::steps::{Action, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target, disabling};
+use crate::machine::{Offline, Selection};
+use crate::steps::{Action, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -53,16 +54,21 @@ pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan
     let has_only_dead_entries =
         check.kept.is_none() && check.faults.iter().all(|(source, _)| source.is_dead());
     if need == Need::RepairsOnly && has_only_dead_entries {
-        let mut plan = Plan::default();
-        for (path, change) in repairs(target, &check, "") {
-            plan.append(change.into_step(path));
-        }
-        return plan;
+        return edit_steps(repairs(target, &check, ""));
     }
+    add_with_repairs(target, selection, &check, need)
+}
+
+fn add_with_repairs(
+    target: &Target,
+    selection: &Selection,
+    check: &SourceCheck,
+    need: Need,
+) -> Plan {
     let syntax = syntax(target);
-    let endpoint = endpoint(target, &check, need);
-    let mut changes = repairs(target, &check, &endpoint.id);
-    let scopes = Scopes::of(target, &check, &endpoint, &changes);
+    let endpoint = endpoint(target, check, need);
+    let mut changes = repairs(target, check, &endpoint.id);
+    let scopes = Scopes::of(target, check, &endpoint, &changes);
     let holds = holds::for_driver(target, selection.driver, scopes.hold);
 
     let own_path = own_path(target);
@@ -97,9 +103,7 @@ pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan
         Moment::BeforeNewSource
     };
     plan.append(syntax.hold_driver(target, &holds, moment));
-    for (path, change) in changes {
-        plan.append(change.into_step(path));
-    }
+    plan.append(edit_steps(changes));
     if check.kept.is_none() && own_file.is_none() {
         let reason = "It goes where NVIDIA's own instructions put it, so following those later does no harm.";
         plan.push(
@@ -266,89 +270,5 @@ impl Scopes {
                 Scope::Hold
             },
         }
-    }
-}
-
-fn repairs(target: &Target, check: &SourceCheck, id: &str) -> BTreeMap<String, FileChange> {
-    let mut faulty: Vec<(&Source, &str)> = check
-        .faults
-        .iter()
-        .map(|(source, fault)| (*source, fault.clause()))
-        .collect();
-    if check.kept.is_none() {
-        // dnf reads only the first section of a name, even a disabled one.
-        let in_the_way = target
-            .machine
-            .sources
-            .iter()
-            .filter(|source| !source.is_enabled && source.id.as_deref() == Some(id));
-        faulty.extend(
-            in_the_way.map(|source| (source, "is disabled but takes the repository's name")),
-        );
-    }
-    let mut changes = BTreeMap::new();
-    for (source, clause) in &faulty {
-        let change = changes.entry(source.path.clone()).or_insert_with(|| {
-            let in_file: Vec<&Source> = faulty
-                .iter()
-                .map(|(other, _)| *other)
-                .filter(|other| other.path == source.path)
-                .collect();
-            FileChange {
-                edits: disabling(&in_file),
-                verb: "Repair",
-                ..FileChange::new(Scope::Repair, &source.file_sha256)
-            }
-        });
-        change
-            .reasons
-            .push(format!("The entry on line {} {clause}.", source.lines.0));
-        if let Some(branch) = driver_only_offered_by(target.catalog, target.machine, source) {
-            change.reasons.push(format!(
-                "Driver {branch} then gets no more updates: this release's repository lacks it."
-            ));
-        }
-    }
-    changes
-}
-
-/// All the edits to one source file, since they refer to its line numbers as they are now.
-struct FileChange {
-    scope: Scope,
-    verb: &'static str,
-    sha256: String,
-    edits: Vec<Edit>,
-    reasons: Vec<String>,
-}
-
-impl FileChange {
-    fn new(scope: Scope, sha256: &str) -> Self {
-        Self {
-            scope,
-            verb: "Edit",
-            sha256: sha256.into(),
-            edits: Vec::new(),
-            reasons: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, edit: Edit, reason: &str) {
-        self.edits.push(edit);
-        self.reasons.push(reason.into());
-    }
-
-    fn into_step(self, path: String) -> Plan {
-        let title = format!("{} {path}", self.verb);
-        let reason = format!("{} A backup is kept.", self.reasons.join(" "));
-        Plan::of_step(
-            self.scope,
-            title,
-            reason,
-            Action::EditSource {
-                path,
-                sha256: self.sha256,
-                edits: self.edits,
-            },
-        )
     }
 }

@@ -2,16 +2,13 @@
 
 use super::activate::{self, Arrival, CudnnPlace};
 use super::environment::older_compiler_package;
-use super::update;
-use super::{archives, components, cudnn, syntax};
+use super::{archives, components, cudnn, syntax, update};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::OtherSystem;
-use crate::catalog::{Cuda, Role};
+use crate::catalog::{Cuda, OtherSystem, Role, Version};
 use crate::choose::{Judge, without_repeats};
 use crate::machine::{InstalledToolkit, Machine, Pairing, Platform, Selection};
-use crate::steps::UpdateHold;
-use crate::steps::{Package, Plan, Scope, Target, Transaction, VersionHold};
+use crate::steps::{Package, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
 use crate::words;
 
 /// `earlier` is the plan so far.
@@ -180,24 +177,30 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
             note: None,
         });
     }
-    let Some(update) = update.filter(|update| !update::is_in_place(target, *update, &wanted))
-    else {
-        return Ok(Packages {
+    match update {
+        Some(update) if !update::is_in_place(target, update, &wanted) => {
+            at_update(target, update, &wanted)
+        }
+        _ => Ok(Packages {
             to_install: target.missing(wanted),
             ..Packages::default()
-        });
-    };
+        }),
+    }
+}
+
+fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<Packages> {
     let Some(index) = target.index else {
         return Ok(Packages {
-            to_install: update::roughly(update, &wanted),
+            to_install: update::roughly(update, wanted),
             hold: None,
             note: Some(update::note_on_roughness(update)),
         });
     };
-    let hold = update::exactly(target, index, update, &wanted)?;
+    let hold = update::exactly(target, index, update, wanted)?;
+    let installed = &target.machine.packages;
     let differs = |package: &&Package| {
-        !machine.has(&package.name)
-            || machine.packages.get(&package.name) != package.version.as_ref()
+        !installed.contains_key(&package.name)
+            || installed.get(&package.name) != package.version.as_ref()
     };
     Ok(Packages {
         to_install: hold.packages.iter().filter(differs).cloned().collect(),

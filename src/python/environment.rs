@@ -52,9 +52,10 @@ impl Environment {
     pub fn named(host: &Host, typed: &str) -> Result<Self> {
         let path = absolute(host, typed).unwrap_or_default();
         let found = if host.is_dir(&path) {
-            let above = Path::new(&path).parent().filter(|_| path.ends_with("/bin"));
-            Self::in_project(host, &path)
-                .or_else(|| Self::in_folder(host, above.and_then(Path::to_str).unwrap_or(&path)))
+            let folder = path
+                .strip_suffix("/bin")
+                .map_or(&*path, |above| if above.is_empty() { "/" } else { above });
+            Self::in_project(host, &path).or_else(|| Self::in_folder(host, folder))
         } else if host.has_entry(&path) {
             Self::of_interpreter(host, &path)
         } else {

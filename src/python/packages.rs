@@ -70,9 +70,10 @@ impl Packages {
     /// NVIDIA's wheel of a library, such as `cublas`. Most lost their suffix with CUDA 13.
     pub fn nvidias(&self, library: &str, cuda_major: u32) -> Option<&Wheel> {
         let with_suffix = self.wheel(&format!("nvidia-{library}-cu{cuda_major}"));
-        with_suffix.or(self
-            .wheel(&format!("nvidia-{library}"))
-            .filter(|_| cuda_major >= 13))
+        if cuda_major < 13 {
+            return with_suffix;
+        }
+        with_suffix.or(self.wheel(&format!("nvidia-{library}")))
     }
 
     pub fn in_conda(&self, name: &str) -> Option<&CondaPackage> {

@@ -133,10 +133,10 @@ fn logical_lines(text: &str) -> Vec<(usize, String)> {
     for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let line = without_comment(line).trim();
         let content = line.trim_end_matches('\\');
-        match lines.last_mut() {
-            Some((_, joined)) if is_continued => joined.extend([" ", content]),
-            _ if line.is_empty() => {}
-            _ => lines.push((number, content.into())),
+        if is_continued && let Some((_, joined)) = lines.last_mut() {
+            joined.extend([" ", content]);
+        } else if !line.is_empty() {
+            lines.push((number, content.into()));
         }
         is_continued = line.ends_with('\\');
     }

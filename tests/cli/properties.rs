@@ -2,12 +2,10 @@
 
 use cuda_wizard::base::host::Host;
 use cuda_wizard::base::{openpgp, text};
-use cuda_wizard::catalog::Manager;
-use cuda_wizard::catalog::{Catalog, Modules, Version, gpus};
+use cuda_wizard::catalog::{Catalog, Manager, Modules, Version, gpus};
 use cuda_wizard::choose::choose;
 use cuda_wizard::detect;
-use cuda_wizard::machine::{Description, Machine};
-use cuda_wizard::machine::{DriverAction, DriverWish, Request};
+use cuda_wizard::machine::{Description, DriverAction, DriverWish, Machine, Request};
 use cuda_wizard::plan::Inputs;
 use cuda_wizard::steps::{apply_edits, disabling};
 use fastrand::Rng;

@@ -103,42 +103,44 @@ fn replacement(subject: &Subject, release: Option<Version>) -> String {
     let Some(mut order) = order(&judge, library, release, environment.version) else {
         return SEE_MATRIX.into();
     };
-    let is_installed = |name: &&str| reading.packages.wheel(name).is_some();
-    let mut old: Vec<&str> = match library {
+    if library == Library::Torch {
+        let companions = TORCH_COMPANIONS
+            .into_iter()
+            .filter(|name| reading.packages.wheel(name).is_some());
+        order.requirements.extend(companions.map(String::from));
+    }
+    let old = wheels_to_remove(subject, &order);
+    format!(
+        "run `{}`",
+        Installer::In(environment).replace_with(&old, &order)
+    )
+}
+
+fn wheels_to_remove(subject: &Subject, order: &Order) -> Vec<&'static str> {
+    let library = subject.found.library;
+    let mut old = match library {
         Library::Jax => JAX_PLUGINS.to_vec(),
+        Library::Torch => [library.wheels(), &TORCH_COMPANIONS].concat(),
         _ => library.wheels().to_vec(),
     };
-    if library == Library::Torch {
-        old.extend(TORCH_COMPANIONS);
-        order.requirements.extend(
-            TORCH_COMPANIONS
-                .into_iter()
-                .filter(is_installed)
-                .map(String::from),
-        );
-    }
     // The cuDNN and NCCL of two CUDA majors would overwrite each other.
-    let major = cuda_major_of(&order);
-    let of_other_major = [
+    let overlapping = [
         "nvidia-cudnn-cu13",
         "nvidia-nccl-cu13",
         "nvidia-cudnn-cu12",
         "nvidia-nccl-cu12",
     ];
-    if reading.frameworks.len() == 1
-        && let Some(major) = major
+    if subject.reading.frameworks.len() == 1
+        && let Some(major) = cuda_major_of(order)
     {
         old.extend(
-            of_other_major
+            overlapping
                 .into_iter()
                 .filter(|name| !name.ends_with(major)),
         );
     }
-    old.retain(is_installed);
-    format!(
-        "run `{}`",
-        Installer::In(environment).replace_with(&old, &order)
-    )
+    old.retain(|name| subject.reading.packages.wheel(name).is_some());
+    old
 }
 
 fn cuda_major_of(order: &Order) -> Option<&str> {

@@ -42,11 +42,10 @@ pub fn examine(examination: &Examination) -> Examined {
             reading,
             found,
         };
-        findings.extend(
-            subject
-                .clash()
-                .or_else(|| subject.fault().filter(|_| has_gpu)),
-        );
+        match subject.clash() {
+            None if has_gpu => findings.extend(subject.fault()),
+            clash => findings.extend(clash),
+        }
     }
     findings.extend(nvidias_clash(environment, reading));
 
@@ -205,20 +204,19 @@ impl Subject<'_> {
             .toolkit(cuda)
             .is_some_and(|toolkit| gpu < toolkit.capabilities.0);
         let is_as_listed = machine.system.arch == Arch::X86_64 && !self.found.is_from_conda;
-        let listed = self.listed_build().filter(|_| is_as_listed);
-        !is_dropped
-            && listed
-                .and_then(|listed| listed.runs_on(gpu))
-                .unwrap_or(true)
+        let listed_answer = self.listed_build().and_then(|listed| listed.runs_on(gpu));
+        let is_left_out = is_as_listed && listed_answer == Some(false);
+        !is_dropped && !is_left_out
     }
 
     fn driver_too_old(&self, cuda: Cuda) -> Option<Finding> {
         let judge = self.examination.judge();
         let driver = judge.driver?;
         let major = judge.catalog.cuda_major(cuda)?;
-        let need = judge
-            .minimum_driver(cuda, judge.driver_os())
-            .filter(|_| driver < major.windows_driver.max(major.driver))?;
+        if driver >= major.windows_driver.max(major.driver) {
+            return None;
+        }
+        let need = judge.minimum_driver(cuda, judge.driver_os())?;
         let evidence = format!(
             "{} needs driver {} or later, and the driver is {driver}",
             describe(self.found),

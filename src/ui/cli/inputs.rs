@@ -61,54 +61,7 @@ fn read_named(path: Option<&Path>, what: &str) -> Result<Option<String>> {
 }
 
 pub fn request(args: &Args, context: &Context) -> Result<Request> {
-    let prefix = args.prefix.as_deref().map(absolute).transpose()?;
-    let earlier = prefix
-        .as_deref()
-        .and_then(|prefix| context.earlier_choices(prefix));
-    let cuda = typed_cuda(args)?;
-    let only_driver = is_none(cuda);
-    let without_cudnn = only_driver || is_none(args.cudnn.as_ref());
-    let mut request = Request {
-        cuda: version(cuda.filter(|_| !only_driver), "CUDA", "12.6")?,
-        cudnn: version(
-            args.cudnn.as_ref().filter(|typed| !is_none(Some(typed))),
-            "cuDNN",
-            "9.5.0",
-        )?,
-        only_driver,
-        without_cudnn,
-        latest: args.latest,
-        components: names(
-            "component",
-            &args.with,
-            context
-                .catalog
-                .optional_components()
-                .map(|component| &component.name),
-        )?,
-        parts: names(
-            "part of the toolkit",
-            &args.only,
-            context.catalog.parts.iter().map(|part| &part.name),
-        )?,
-        profile: args.profile.unwrap_or_default(),
-        names_profile: args.profile.is_some(),
-        with_static: args.with_static,
-        with_samples: args.samples,
-        driver: args.driver.as_deref().map(DriverWish::typed).transpose()?,
-        driver_release: args
-            .driver
-            .as_deref()
-            .and_then(Version::typed)
-            .filter(|typed| typed.parts() > 1),
-        may_restart_docker: args.restart_docker,
-        upgrade_system: args.upgrade_system,
-        accepts_key_enrolment: args.accept_key_enrolment,
-        mirror: args.mirror.as_deref().map(typed_mirror).transpose()?,
-        key: args.key.as_deref().map(key).transpose()?,
-        prefix,
-        ..Request::default()
-    };
+    let mut request = of_options(args, &context.catalog)?;
     check_toolkit_options(args, &request)?;
     for entry in args
         .purposes
@@ -121,7 +74,9 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
             purposes::add_typed(&context.catalog, &entry, &mut request)?;
         }
     }
-    if let Some(earlier) = earlier {
+    if let Some(prefix) = &request.prefix
+        && let Some(earlier) = context.earlier_choices(prefix)
+    {
         keep_earlier_choices(&mut request, earlier);
     }
     if args.from.is_empty() {
@@ -129,6 +84,41 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
     }
     let from: Result<Vec<String>> = args.from.iter().map(|path| absolute(path)).collect();
     crate::stored::bundle::request_from(from?, request)
+}
+
+/// What the options say by themselves, without `--for` and `--from`.
+fn of_options(args: &Args, catalog: &Catalog) -> Result<Request> {
+    let prefix = args.prefix.as_deref().map(absolute).transpose()?;
+    let cuda = typed_cuda(args)?;
+    let components = catalog
+        .optional_components()
+        .map(|component| &component.name);
+    let parts = catalog.parts.iter().map(|part| &part.name);
+    let driver = args.driver.as_deref();
+    Ok(Request {
+        cuda: version(cuda, "CUDA", "12.6")?,
+        cudnn: version(args.cudnn.as_ref(), "cuDNN", "9.5.0")?,
+        only_driver: is_none(cuda),
+        without_cudnn: is_none(cuda) || is_none(args.cudnn.as_ref()),
+        latest: args.latest,
+        components: names("component", &args.with, components)?,
+        parts: names("part of the toolkit", &args.only, parts)?,
+        profile: args.profile.unwrap_or_default(),
+        names_profile: args.profile.is_some(),
+        with_static: args.with_static,
+        with_samples: args.samples,
+        driver: driver.map(DriverWish::typed).transpose()?,
+        driver_release: driver
+            .and_then(Version::typed)
+            .filter(|typed| typed.parts() > 1),
+        may_restart_docker: args.restart_docker,
+        upgrade_system: args.upgrade_system,
+        accepts_key_enrolment: args.accept_key_enrolment,
+        mirror: args.mirror.as_deref().map(typed_mirror).transpose()?,
+        key: args.key.as_deref().map(key).transpose()?,
+        prefix,
+        ..Request::default()
+    })
 }
 
 /// `install X.Y` is `--cuda X.Y`.
@@ -212,6 +202,9 @@ fn names<'a>(
 }
 
 fn version(typed: Option<&String>, of: &str, example: &str) -> Result<Option<Version>> {
+    if is_none(typed) {
+        return Ok(None);
+    }
     typed
         .map(|typed| typed_version(typed, of, example))
         .transpose()

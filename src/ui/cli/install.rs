@@ -9,7 +9,6 @@ use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
 use crate::app::{Installed, Outcome, Proposal, Verification, consent, propose, reboot, status};
 use crate::base::error::{Error, Exit, Result};
-
 use crate::detect::Depth;
 use crate::machine::Machine;
 

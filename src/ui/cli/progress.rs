@@ -24,7 +24,7 @@ const PACKAGES: &str = "    {bar:28.green} {pos}/{len} {wide_msg}";
 pub fn watch(invocation: &Invocation, proposal: &mut Proposal) -> Result<Ending> {
     let cancelled = cancel_signal()?;
     let mut running = proposal.job.start(&invocation.context.host)?;
-    let mut display = Display::new(invocation, !matches!(proposal.job.work, Work::Resolve));
+    let mut display = Display::new(invocation, &proposal.job.work);
     let mut follower = Follower::default();
     loop {
         if cancelled.load(Ordering::Relaxed) {
@@ -60,7 +60,8 @@ struct Display {
 }
 
 impl Display {
-    fn new(Invocation { args, context, .. }: &Invocation, is_installing: bool) -> Self {
+    fn new(Invocation { args, context, .. }: &Invocation, work: &Work) -> Self {
+        let is_installing = !matches!(work, Work::Resolve);
         let term = context.host.variable("TERM");
         let has_bars = std::io::stderr().is_terminal() && term.is_some_and(|term| term != "dumb");
         Self {

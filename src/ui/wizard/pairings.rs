@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use crate::base::error::Result;
-
 use super::purposes::label;
+use crate::base::error::Result;
 use crate::catalog::{Catalog, Cuda};
 use crate::choose::{Judge, choose};
 use crate::machine::{DriverWish, Machine, Pairing, Request, Selection};

@@ -42,7 +42,11 @@ fn open_first_screen(
         || base.prefix.is_some()
         || !base.components.is_empty()
         || !base.parts.is_empty();
-    wizard.status = status.filter(|_| !asks_for_something && !machine.is_another_machine);
+    wizard.status = if asks_for_something || machine.is_another_machine {
+        None
+    } else {
+        status
+    };
     wizard.machine = Some(machine);
     wizard.diagnosis = diagnosis;
     wizard.refresh_purposes();

@@ -12,14 +12,13 @@ mod start;
 mod widgets;
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Rect, Size};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 use widgets::{ACCENT, Page};
 
 use super::state::{Colour, Screen, Symbols, Wizard};
-use ratatui::layout::Size;
 
 /// Longer lines than this are hard to read.
 const MAX_SIZE: (u16, u16) = (112, 42);
@@ -89,8 +88,10 @@ fn border(screen: Screen, area: Rect) -> Block<'static> {
 }
 
 fn fill(page: &mut Page) {
+    if page.wizard.is_showing_help {
+        return help::draw(page);
+    }
     match page.wizard.screen {
-        _ if page.wizard.is_showing_help => help::draw(page),
         Screen::Start => start::draw(page),
         Screen::Status => start::draw_status(page),
         Screen::PickGpu | Screen::PickSystem | Screen::Purposes => lists::draw(page),

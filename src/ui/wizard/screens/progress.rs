@@ -39,10 +39,10 @@ pub fn draw(page: &mut Page) {
 /// A module's build prints nothing for minutes, so the time is shown too.
 fn draw_signs_of_life(page: &mut Page, steps: &[Step]) {
     let progress = &page.wizard.progress;
-    let (Some(current), Some(began)) = (
-        progress.current.filter(|_| progress.finished < steps.len()),
-        progress.step_began,
-    ) else {
+    if progress.finished >= steps.len() {
+        return;
+    }
+    let Some((current, began)) = progress.current.zip(progress.step_began) else {
         return;
     };
     let elapsed = humantime::format_duration(Duration::from_secs(began.elapsed().as_secs()));

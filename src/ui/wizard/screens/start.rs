@@ -57,11 +57,7 @@ pub fn draw_status(page: &mut Page) {
 }
 
 fn what_it_has(machine: &Machine) -> String {
-    let driver = match machine
-        .driver
-        .version
-        .filter(|_| machine.driver.is_installed())
-    {
+    let driver = match machine.driver.installed_version() {
         Some(version) => format!("driver {version}"),
         None => "no NVIDIA driver".into(),
     };
