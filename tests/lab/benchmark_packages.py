@@ -11,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from benchmark_samples import PRESET, content
 from building import build_deb, build_rpms, tar
 from nvidia import nvidia_packages
 from packages import NVIDIA, SITE, UBUNTU, Files, Kind, Package, sh
 from publishing import checksum, in_pool, publish, use_site_keys
 
-CACHE = Path("/out")
+CACHE = Path("/out/packages")
+SAMPLES = Path("/out/samples")
 
 DIRECTORY: dict[Kind, str] = {"deb": "ubuntu2404", "rpm": "rhel9"}
 BUILD_SECONDS = Path("/run/lab/build-seconds")
@@ -55,31 +57,6 @@ STUB: Files = {"/cuda_nvcc/bin/nvcc": "#!/bin/sh\n"}
 # g++, CMake, git, make and OpenSSL's headers, with what they need on a minimal Debian 12.
 BUILD_TOOLS_MEGABYTES = 93
 OTHERS = {("libcudnn9-cuda-12", "9.5.0.50-1"): 381, ("libnvidia-compute-580", "580.196.07-1ubuntu1"): 375}
-# cuda-toolkit-12-6 is 3,028 MB to fetch and 6,798 MB installed.
-EXPANSION = 2.25
-PRESET = 1
-
-
-class Filler:
-    """Machine code between runs of noise, as NVIDIA's libraries hold code between compressed GPU kernels."""
-
-    BLOCK = 1 << 18
-
-    def __init__(self) -> None:
-        libraries = (path for path in Path("/usr/lib/x86_64-linux-gnu").glob("*.so.*") if not path.is_symlink())
-        code = b"".join(path.read_bytes() for path in sorted(libraries) if path.stat().st_size < 1 << 22)[: 1 << 24]
-        self.blocks = [code[start : start + self.BLOCK] for start in range(0, len(code), self.BLOCK)]
-        self.packed = [len(lzma.compress(block, preset=PRESET)) for block in self.blocks]
-
-    def compressing_to(self, size: int) -> bytes:
-        parts: list[bytes] = []
-        while size > 0:
-            index = len(parts) % len(self.blocks)
-            block, packed = self.blocks[index], self.packed[index]
-            noise = max(0, round((len(block) - EXPANSION * packed) / (EXPANSION - 1)))
-            parts.append(block + os.urandom(noise))
-            size -= packed + noise
-        return b"".join(parts)
 
 
 def weigh(packages: list[Package], kind: Kind) -> list[tuple[Package, float]]:
@@ -102,11 +79,11 @@ def weigh(packages: list[Package], kind: Kind) -> list[tuple[Package, float]]:
     return heavy
 
 
-def build_compressed(package: Package, kind: Kind, content: bytes) -> None:
+def build_compressed(package: Package, kind: Kind, ballast: bytes) -> None:
     """Puts a heavy package in the pool, where `publish` takes it for the light one."""
-    package.size_kb = len(content) >> 10
+    package.size_kb = len(ballast) >> 10
     out = in_pool(package, kind, NVIDIA)
-    heavy = replace(package, files=package.files | {f"/opt/ballast/{package.name}": content})
+    heavy = replace(package, files=package.files | {f"/opt/ballast/{package.name}": ballast})
     if kind == "rpm":
         build_rpms({out: heavy}, NVIDIA)
         return
@@ -127,10 +104,9 @@ def build(out: Path, kind: Kind, scale: float, compressed: bool) -> None:
     for package in modules:
         package.post = f"sleep $(cat {BUILD_SECONDS}); {package.post}"
     if compressed:
-        filler = Filler()
 
         def place(package: Package, megabytes: float) -> None:
-            build_compressed(package, kind, filler.compressing_to(int(megabytes * 1e6 / scale)))
+            build_compressed(package, kind, content(SAMPLES, package.name, int(megabytes * 1e6 / scale)))
 
         with ThreadPoolExecutor(os.cpu_count()) as workers:
             list(workers.map(place, *zip(*heavy, strict=True)))
@@ -151,7 +127,9 @@ def served(kind: Kind) -> Path:
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + (SITE / "nvidia.asc").read_bytes()).hexdigest()[:12]
+    inputs = [Path(__file__), Path(__file__).with_name("benchmark_samples.py"), SITE / "nvidia.asc"]
+    recipe = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:12]
+    CACHE.mkdir(exist_ok=True)
     for stale in CACHE.iterdir():
         if stale.name != recipe:
             shutil.rmtree(stale)
@@ -179,13 +157,12 @@ def weigh_build_tools(scale: float) -> None:
 
 
 def build_archives(out: Path, scale: float) -> None:
-    filler = Filler()
     out.mkdir(parents=True)
 
     def pack(name: str) -> dict[str, object]:
         path = out / f"{name}.tar.xz"
-        content = filler.compressing_to(int(ARCHIVES[name] * 1e6 / scale))
-        files: Files = {f"/{name}/lib/{name}.so": content, **(STUB if name == "cuda_nvcc" else {})}
+        ballast = content(SAMPLES, name, int(ARCHIVES[name] * 1e6 / scale))
+        files: Files = {f"/{name}/lib/{name}.so": ballast, **(STUB if name == "cuda_nvcc" else {})}
         path.write_bytes(lzma.compress(tar(files), preset=PRESET))
         file = {"relative_path": path.name, "sha256": checksum(path), "size": str(path.stat().st_size)}
         return {"version": "1", "linux-x86_64": file}
