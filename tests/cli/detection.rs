@@ -217,3 +217,32 @@ fn a_machine_file_plans_as_the_machine_does() {
     ));
     assert_eq!(from_file.exits(0).stdout, system.plan("").stdout);
 }
+
+#[test]
+fn a_large_package_database_is_read_whole_wherever_its_entries_end() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut status = String::new();
+    for number in 0..3000 {
+        let length = if number == 1500 {
+            100_000
+        } else {
+            random.usize(..400)
+        };
+        let description = "é".repeat(length);
+        status += &format!(
+            "Package: cuda-part{number}\nStatus: install ok installed\nVersion: 1.{number}\nDescription: {description}\n\n"
+        );
+    }
+    let system = System::ubuntu("24.04").file("/var/lib/dpkg/status", status.trim_end());
+    let machine = system.machine();
+    for number in 0..3000 {
+        assert_eq!(
+            machine["packages"][format!("cuda-part{number}")],
+            format!("1.{number}")
+        );
+    }
+
+    let damaged = status.replacen("Package: cuda-part2000\n", "", 1);
+    let machine = system.file("/var/lib/dpkg/status", damaged).machine();
+    assert_eq!(machine["unreadable"], json!(["/var/lib/dpkg/status"]));
+}

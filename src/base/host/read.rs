@@ -1,10 +1,11 @@
 //! Looking at files and folders, and reading them.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::fs::Access;
@@ -15,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 
 pub const MAX_INPUT_BYTES: u64 = 16 << 20;
+const PIECE: usize = 64 << 10;
 
 impl Host {
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
@@ -84,14 +86,18 @@ impl Host {
         File::open(self.path(path))
     }
 
-    /// Regular files only: reading a pipe or a device could block for ever.
     pub fn bytes(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+        fs_err::read(self.regular_file(path)?)
+    }
+
+    /// Reading a pipe or a device could block for ever.
+    fn regular_file(&self, path: impl AsRef<Path>) -> io::Result<PathBuf> {
         let path = self.path(path);
         if !fs_err::metadata(&path)?.is_file() {
             let message = format!("{} is not a regular file", path.display());
             return Err(io::Error::other(message));
         }
-        fs_err::read(path)
+        Ok(path)
     }
 
     /// For a file that anyone may have made.
@@ -109,9 +115,28 @@ impl Host {
 
     /// Bytes that are not UTF-8 are replaced.
     pub fn text(&self, path: impl AsRef<Path>) -> io::Result<String> {
-        // Checking is several times quicker than converting, and nearly every file passes.
-        Ok(String::from_utf8(self.bytes(path)?)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Ok(as_text(&self.bytes(path)?).into_owned())
+    }
+
+    /// Hands over a text in pieces that end at blank lines, so that a large one is never in memory whole.
+    pub fn text_in_pieces(
+        &self,
+        path: impl AsRef<Path>,
+        mut on_piece: impl FnMut(&str),
+    ) -> io::Result<()> {
+        let mut file = File::open(self.regular_file(path)?)?;
+        let mut pending = Vec::with_capacity(2 * PIECE);
+        loop {
+            let searched = pending.len();
+            if file.by_ref().take(PIECE as u64).read_to_end(&mut pending)? == 0 {
+                on_piece(&as_text(&pending));
+                return Ok(());
+            }
+            if let Some(blank) = memchr::memmem::rfind(&pending[searched..], b"\n\n") {
+                on_piece(&as_text(&pending[..searched + blank]));
+                pending.drain(..searched + blank);
+            }
+        }
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Option<String> {
@@ -146,6 +171,11 @@ impl Host {
             .map(|name| format!("{}/{name}", folder.display()))
             .collect()
     }
+}
+
+/// Checking is several times quicker than converting, and nearly every file passes.
+fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Reads a file that the user named, such as a catalog. It may be a pipe.

@@ -18,17 +18,20 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> 
             "restore it from {STATUS}-old or /var/backups, then run the same command again"
         ))
     };
-    let status = host
-        .text(STATUS)
-        .map_err(|error| unreadable(&error.to_string()))?;
-
     let mut packages = Vec::new();
-    for stanza in stanzas(&status) {
-        let (package, has_files) =
-            parse(stanza, relations).ok_or_else(|| unreadable("an entry is damaged"))?;
-        if has_files {
-            packages.push(package);
+    let mut is_damaged = false;
+    host.text_in_pieces(STATUS, |piece| {
+        for stanza in stanzas(piece) {
+            match parse(stanza, relations) {
+                Some((package, true)) => packages.push(package),
+                Some((_, false)) => {}
+                None => is_damaged = true,
+            }
         }
+    })
+    .map_err(|error| unreadable(&error.to_string()))?;
+    if is_damaged {
+        return Err(unreadable("an entry is damaged"));
     }
     for change in pending_changes(host)
         .iter()
