@@ -73,7 +73,7 @@ pub fn with_groundwork(
     {
         plan.append(repository::offline_copy(target, offline, selection)?);
         plan.append(unfinished::complete(target, selection));
-        plan.append(work);
+        plan.append(without_repeats_of(&plan, work));
         plan.push(
             Scope::Repair,
             "Remove the copy",
@@ -98,8 +98,17 @@ pub fn with_groundwork(
     if wants_upgrade && !upgrades_first {
         plan.append(upgrade_system(target));
     }
-    plan.append(work);
+    plan.append(without_repeats_of(&plan, work));
     finish(target, plan)
+}
+
+/// `work` was planned first, so it cannot know that the groundwork installs a package that both need.
+fn without_repeats_of(groundwork: &Plan, mut work: Plan) -> Plan {
+    work.steps.retain(|step| match &step.action {
+        Action::Transact(transaction) => groundwork.transactions().all(|done| done != transaction),
+        _ => true,
+    });
+    work
 }
 
 pub fn refresh(target: &Target) -> Plan {

@@ -2,9 +2,10 @@
 //! catalog, the user gets the plan that was shown.
 
 use cuda_wizard::catalog::Catalog;
-use cuda_wizard::choose::choose;
+use cuda_wizard::choose::{choose, without_repeats};
 use cuda_wizard::machine::{DriverWish, Index, Machine, Profile, Request};
 use cuda_wizard::plan::Inputs;
+use cuda_wizard::steps::Action;
 use fastrand::Rng;
 
 use crate::support::System;
@@ -42,6 +43,18 @@ fn with_a_complete_index_the_second_plan_equals_the_first() {
                 .plan(Some(&index))
                 .unwrap_or_else(|error| panic!("{error:?}\nfor {case}"));
             assert_same(&format!("{first:#?}"), &format!("{second:#?}"), &case);
+            let titles: Vec<&String> = first
+                .1
+                .steps
+                .iter()
+                .filter(|step| matches!(step.action, Action::Transact(_)))
+                .map(|step| &step.title)
+                .collect();
+            assert_eq!(
+                titles,
+                without_repeats(titles.clone()),
+                "a transaction stands twice for {case}"
+            );
             compared += 1;
         }
     }
