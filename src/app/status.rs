@@ -152,7 +152,7 @@ pub(super) fn components(
     journal: &Journal,
 ) -> Vec<InstalledComponent> {
     catalog
-        .optional_components()
+        .additions()
         .filter_map(|component| as_installed(catalog, machine, journal, component))
         .collect()
 }
@@ -215,7 +215,7 @@ fn held(catalog: &Catalog, machine: &Machine) -> Vec<String> {
             held.push(format!("cuDNN at {}", cudnn.version.truncated(3)));
         }
     }
-    for component in catalog.optional_components() {
+    for component in catalog.additions() {
         if component
             .hold
             .iter()

@@ -84,7 +84,7 @@ fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec
         })
     };
     catalog
-        .optional_components()
+        .additions()
         .filter(is_checked)
         .filter_map(|component| verify_component(&context.host, machine, component))
         .collect()

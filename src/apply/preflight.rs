@@ -128,11 +128,13 @@ fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
             format!("{}-config-common", cuda.package("*")),
         ]
     });
+    let of_kernels = site.syntax().conventions().versioned_kernel_packages;
     planned
         .chain(of_driver)
         .cloned()
         .chain(whole_toolkits)
         .chain(Index::CHOSEN_BY_VERSION.map(String::from))
+        .chain(of_kernels.iter().map(ToString::to_string))
         .collect()
 }
 

@@ -1,13 +1,5 @@
-//! Every path that the wizard writes to.
+//! Every path that the wizard writes to, except for each package manager's own.
 
-/// The same file as NVIDIA's `cuda-keyring` package: a second key path for one source stops all of apt.
-pub const APT_KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
-pub const RPM_KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-nvidia-cuda";
-pub const RPM_KEY_ADDRESS: &str = "file:///etc/pki/rpm-gpg/RPM-GPG-KEY-nvidia-cuda";
-pub const PINS: &str = "/etc/apt/preferences.d";
-pub const DRIVER_PIN: &str = "/etc/apt/preferences.d/cuda-wizard-driver";
-pub const VERSION_LOCKS: &str = "/etc/dnf/plugins/versionlock.list";
-pub const MODULE_STREAM: &str = "/etc/dnf/modules.d/nvidia-driver.module";
 pub const BLACKLIST: &str = "/etc/modprobe.d/cuda-wizard-nouveau.conf";
 pub const DKMS_SETTINGS: &str = "/etc/dkms/framework.conf.d/cuda-wizard.conf";
 pub const MODULES_TO_LOAD: &str = "/etc/modules-load.d/cuda-wizard.conf";
@@ -28,10 +20,6 @@ pub const OFFLINE_COPY: &str = "/var/cache/cuda-wizard/offline";
 pub const LOGS: &str = "/var/log/cuda-wizard";
 pub const RUN_LOCK: &str = "/run/cuda-wizard.lock";
 
-pub fn cudnn_pin(major: u32) -> String {
-    pin(&format!("cudnn{major}"))
-}
-
 pub fn is_source(path: &str) -> bool {
     [".list", ".sources", ".repo"]
         .iter()
@@ -44,10 +32,6 @@ pub const PERSISTENCE_SETTINGS: &str =
 /// It says that Docker still needs a restart. A reboot removes it.
 pub const DOCKER_RESTART: &str = "/run/cuda-wizard-docker";
 pub const DOCKER_PID: &str = "/run/docker.pid";
-
-pub fn pin(name: &str) -> String {
-    format!("{PINS}/cuda-wizard-{name}")
-}
 
 /// It sorts before the files of NVIDIA's packages.
 pub fn toolkit_loader_config(cuda: impl std::fmt::Display) -> String {

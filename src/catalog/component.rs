@@ -22,7 +22,7 @@ pub struct Component {
     /// For a library whose build is told by its version, such as `*+cuda{release}`.
     pub version: Option<String>,
     pub min_version: Option<Version>,
-    packages: Vec<Template>,
+    pub(super) packages: Vec<Template>,
     #[serde(default)]
     pub hold: Vec<String>,
     #[serde(default)]
@@ -66,7 +66,7 @@ pub enum Role {
 pub struct Template {
     pub name: String,
     when: Option<Condition>,
-    with: Option<Manager>,
+    pub(super) with: Option<Manager>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

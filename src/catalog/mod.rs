@@ -212,6 +212,22 @@ impl Catalog {
             .unwrap_or_default()
     }
 
+    /// Every package manager that any entry names.
+    pub fn managers(&self) -> impl Iterator<Item = Manager> {
+        let of_components = self
+            .components
+            .iter()
+            .flat_map(|component| &component.packages);
+        let of_goals = self.goals.iter().flat_map(|goal| &goal.packages);
+        let of_packages = of_components
+            .chain(of_goals)
+            .filter_map(|template| template.with);
+        self.distributions
+            .iter()
+            .map(|distribution| distribution.manager)
+            .chain(of_packages)
+    }
+
     pub fn known_system(&self, id: &str) -> Option<&KnownSystem> {
         self.distributions
             .iter()
@@ -280,6 +296,13 @@ impl Catalog {
         self.components
             .iter()
             .filter(|component| component.optional)
+    }
+
+    /// Those that `status` lists and `verify` checks by name: all but the toolkit and what is part of cuDNN.
+    pub fn additions(&self) -> impl Iterator<Item = &Component> {
+        self.components
+            .iter()
+            .filter(|component| component.optional || component.role().is_none())
     }
 
     /// The named parts with all that they need, in the catalog's order.

@@ -3,7 +3,7 @@
 use super::component::Component;
 use super::distribution::Distribution;
 use super::{Catalog, Role};
-use crate::base::text::is_word;
+use crate::base::text::{self, is_word};
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {
     if !is_plain_https(&catalog.server) {
@@ -13,7 +13,8 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
     pins_are_whole(catalog)?;
     holds_are_used(catalog)?;
     references_exist(catalog)?;
-    names_are_plain(catalog)
+    names_are_plain(catalog)?;
+    placeholders_are_known(catalog)
 }
 
 fn is_plain_https(address: &str) -> bool {
@@ -171,6 +172,67 @@ fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
         Some(name) => Err(format!("`{name}` is not a plain name")),
         None => Ok(()),
     }
+}
+
+/// One that is not filled in would reach the package manager as it stands.
+fn placeholders_are_known(catalog: &Catalog) -> Result<(), String> {
+    const OF_TOOLKIT: [&str; 4] = ["{cuda}", "{release}", "{cuda_major}", "{dev}"];
+    const OF_DISTRIBUTION: [&str; 8] = [
+        "{branch}",
+        "{-branch}",
+        "{-open}",
+        "{-server}",
+        "{kernel}",
+        "{gcc}",
+        "{release}",
+        "{arch}",
+    ];
+    let of_cudnn = [&OF_TOOLKIT[..], &["{major}", "{-flavour}"]].concat();
+    for distribution in &catalog.distributions {
+        require_only(&OF_DISTRIBUTION, distribution.names())?;
+    }
+    for component in &catalog.components {
+        let is_cudnn = component.role() == Some(Role::Cudnn);
+        require_only(
+            if is_cudnn { &of_cudnn } else { &OF_TOOLKIT },
+            component.names(),
+        )?;
+        if !is_cudnn {
+            require_only(&[], &component.hold)?;
+        }
+    }
+    for goal in &catalog.goals {
+        require_only(
+            &OF_TOOLKIT,
+            goal.packages.iter().map(|template| &template.name),
+        )?;
+    }
+    for part in &catalog.parts {
+        require_only(&OF_TOOLKIT, &part.packages)?;
+    }
+    Ok(())
+}
+
+fn require_only<'a>(
+    known: &[&str],
+    templates: impl IntoIterator<Item = &'a String>,
+) -> Result<(), String> {
+    for template in templates {
+        let rest = known.iter().fold(template.clone(), |rest, placeholder| {
+            rest.replace(placeholder, "")
+        });
+        if rest.contains(['{', '}']) {
+            let instead = if known.is_empty() {
+                "`*`".into()
+            } else {
+                text::list(known, "or")
+            };
+            return Err(format!(
+                "`{template}` has a placeholder that is not filled in there; use {instead}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn templates(catalog: &Catalog) -> Vec<&String> {

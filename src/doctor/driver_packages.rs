@@ -114,7 +114,7 @@ impl CorePackage<'_> {
     /// Unlike a meta package, shared files or sources, which do no harm at another version.
     fn runs_against_the_module(&self) -> bool {
         let parts = [
-            "utils", "smi", "compute", "cuda", "-ml", "-gl", "-libs", "dkms", "kmod",
+            "utils", "smi", "compute", "cuda", "-ml", "-gl", "-libs", "dkms", "kmod", "-kmp-",
         ];
         !self.is_transitional()
             && !self.name.starts_with("cuda-drivers")

@@ -26,12 +26,7 @@ pub struct Index {
 
 impl Index {
     /// The packages whose versions a plan may ask about, although its draft did not name them.
-    pub const CHOSEN_BY_VERSION: [&str; 4] = [
-        "libcudnn*",
-        "nvidia-open*",
-        "kernel-devel",
-        "kernel-modules-extra*",
-    ];
+    pub const CHOSEN_BY_VERSION: [&str; 2] = ["libcudnn*", "nvidia-open*"];
 
     pub fn has(&self, name: &str) -> bool {
         self.names.contains(name)

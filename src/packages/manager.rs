@@ -33,7 +33,7 @@ pub trait PackageManager: Sync {
     fn has_database(&self, host: &Host) -> bool;
     /// Every package with files on the machine.
     fn installed(&self, host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>>;
-    /// It refuses all work until an interrupted run has been finished.
+    /// It refuses all work until an interrupted run has been finished. `doctor` words this as dpkg's case.
     fn is_blocked(&self, _host: &Host) -> bool {
         false
     }

@@ -59,10 +59,7 @@ pub fn manager_with_a_database(host: &Host) -> Option<Manager> {
 }
 
 pub fn require_known_managers(catalog: &Catalog) -> Result<()> {
-    let mut names = catalog
-        .distributions
-        .iter()
-        .map(|distribution| distribution.manager);
+    let mut names = catalog.managers();
     let Some(Manager(unknown)) = names.find(|name| find(*name).is_none()) else {
         return Ok(());
     };

@@ -30,6 +30,8 @@ pub struct Conventions {
     pub hold_folder: Option<&'static str>,
     /// The package without which its locks are ignored.
     pub lock_plugin: Option<&'static str>,
+    /// The packages of kernels that are chosen by their version, so that the index has to list those.
+    pub versioned_kernel_packages: &'static [&'static str],
     /// What DKMS needs although no package says so.
     pub needed_by_dkms: &'static [&'static str],
     /// Each source trusts only the keyring that it names, and cannot fetch a key by itself.
@@ -100,6 +102,10 @@ pub trait PackageSyntax: Sync {
     ) -> Around;
     /// Whether the wizard's hold `name` is in place, on the packages that start with `package`.
     fn has_hold(&self, setup: &Setup, name: &str, package: &str) -> bool;
+    /// Whether the machine's owner keeps `package` at its version.
+    fn is_held_by_owner(&self, setup: &Setup, package: &str) -> bool {
+        setup.held_packages.iter().any(|held| held == package)
+    }
     fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around;
     fn hold_update(&self, target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around;
     /// Adds the repository of one component, whose packages then outrank all others of their names.

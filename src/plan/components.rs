@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 use super::syntax;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Component, Condition, Cuda, Version, fill};
+use crate::catalog::{Component, Condition, Cuda, Span, Version, fill};
 use crate::machine::{Index, Profile, numbers_in};
 use crate::steps::{Action, Around, BuildHold, Package, Plan, Scope, Target, Transaction};
 
@@ -24,13 +24,17 @@ pub fn templates<'a>(
 }
 
 pub fn package_name(target: &Target, template: &str, cuda: Cuda) -> String {
+    fill_name(template, cuda, syntax(target).conventions().develop)
+}
+
+pub fn fill_name(template: &str, cuda: Cuda, develop: &str) -> String {
     fill(
         template,
         &[
             ("cuda", format!("{}-{}", cuda.major, cuda.minor)),
             ("release", cuda.to_string()),
             ("cuda_major", cuda.major.to_string()),
-            ("dev", syntax(target).conventions().develop.into()),
+            ("dev", develop.into()),
         ],
     )
 }
@@ -79,13 +83,9 @@ pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) 
                 .machine
                 .current_toolkit()
                 .map(|toolkit| toolkit.version));
-            let cuda = cuda.filter(is_in_range).ok_or_else(|| {
-                Error::refused(format!(
-                    "{} is built for one CUDA, and this plan has none that it is built for",
-                    library.title()
-                ))
-                .hint("name one with `--cuda X.Y`")
-            })?;
+            let cuda = cuda
+                .filter(is_in_range)
+                .ok_or_else(|| needs_another_cuda(library))?;
             plan.append(install_library(target, library, cuda, earlier)?);
         } else if !library.optional
             && let Some(cuda) = chosen.filter(is_in_range)
@@ -96,6 +96,19 @@ pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) 
     Ok(plan)
 }
 
+fn needs_another_cuda(library: &Component) -> Error {
+    let title = library.title();
+    let message = match library.cuda {
+        Some(Span(first, last)) => {
+            format!("{title} needs a CUDA from {first} to {last}, and this plan has none of those")
+        }
+        None => {
+            format!("{title} is built for one CUDA, and this plan has none that it is built for")
+        }
+    };
+    Error::refused(message).hint("name one with `--cuda X.Y`")
+}
+
 fn install_library(
     target: &Target,
     library: &Component,
@@ -103,7 +116,11 @@ fn install_library(
     earlier: &Plan,
 ) -> Result<Plan> {
     let mut names = names(target, library, cuda);
-    names.extend(installed_packages(target, library));
+    // Headers that are there move with their library, whatever the profile.
+    let with_headers = templates(target, library, &[Condition::Headers])
+        .into_iter()
+        .map(|template| package_name(target, template, cuda));
+    names.extend(with_headers.filter(|name| target.machine.has(name)));
     let names = crate::choose::without_repeats(names);
     let (transaction, holds) = match &library.version {
         Some(template) if !names.is_empty() => {
@@ -203,13 +220,10 @@ fn packages_of_build(target: &Target, hold: &BuildHold, names: &[String]) -> Vec
 
 pub fn newest_of_same_build(target: &Target, index: &Index, library: &Component) -> Plan {
     let newest_of = |(name, installed): (String, String)| {
-        let build = installed.split_once("cuda").map(|(_, build)| build)?;
-        let is_alike = |version: &String| {
-            version.ends_with(&format!("cuda{build}"))
-                && Version::leading(version).map(Version::major)
-                    == Version::leading(&installed).map(Version::major)
-        };
-        Some(Package::at(&name, index.newest(&name, is_alike)?))
+        let newest = index.newest(&name, |version| {
+            is_same_build(target, library, &installed, version)
+        })?;
+        Some(Package::at(&name, newest))
     };
     let installed = super::installed_of(target.catalog, target.machine, library);
     let packages = only_newer(
@@ -223,4 +237,17 @@ pub fn newest_of_same_build(target: &Target, index: &Index, library: &Component)
         "The new release is built for the same CUDA.",
         Transaction::of(packages),
     )
+}
+
+/// Of the same major release, and allowed by the library's `version` for a CUDA that allows the installed one too.
+fn is_same_build(target: &Target, library: &Component, installed: &str, offered: &str) -> bool {
+    let major = |version| Version::leading(version).map(Version::major);
+    let template = library.version.as_deref().unwrap_or("*");
+    let mut builds = target
+        .catalog
+        .toolkits
+        .iter()
+        .map(|toolkit| WildMatch::new(&package_name(target, template, toolkit.version)));
+    major(installed) == major(offered)
+        && builds.any(|build| build.matches(installed) && build.matches(offered))
 }

@@ -37,6 +37,7 @@ pub use unfinished::take_back;
 
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Component, Condition, Role};
+use crate::choose::without_repeats;
 use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
@@ -81,10 +82,13 @@ pub fn installed_of(
     let manager = machine.manager(catalog);
     let develop = crate::packages::syntax(manager).conventions().develop;
     let templates = component.packages(manager, &[Condition::Headers]);
-    let names = templates
-        .into_iter()
-        .map(|template| template.replace("{dev}", develop));
-    names
-        .filter_map(|name| Some((name.clone(), machine.packages.get(&name)?.clone())))
-        .collect()
+    let toolkits = catalog.toolkits.iter().map(|toolkit| toolkit.version);
+    let names = templates.into_iter().flat_map(|template| {
+        toolkits
+            .clone()
+            .map(|cuda| components::fill_name(template, cuda, develop))
+    });
+    without_repeats(
+        names.filter_map(|name| Some((name.clone(), machine.packages.get(&name)?.clone()))),
+    )
 }

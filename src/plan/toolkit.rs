@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Role, Version};
 use crate::choose::{Judge, without_repeats};
-use crate::machine::{InstalledToolkit, Machine, Pairing, Platform, Selection};
+use crate::machine::{InstalledToolkit, Pairing, Platform, Selection};
 use crate::steps::{Package, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
 use crate::words;
 
@@ -102,7 +102,7 @@ fn install_packages(
         may_downgrade: is_exact && is_new,
         ..Transaction::of(toolkit.to_install)
     };
-    let held = held_packages(target.machine, cuda);
+    let held = held_by_owner(target, cuda);
     if !held.is_empty() && !is_exact && !transaction.is_empty() {
         syntax(target).match_held_packages(target, cuda, &held, &mut transaction);
     }
@@ -245,26 +245,16 @@ fn as_in_model(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Pac
     )
 }
 
-pub fn is_held_by_owner(machine: &Machine, cuda: Cuda) -> bool {
-    !held_packages(machine, cuda).is_empty()
-}
-
 /// NVIDIA's images hold cuBLAS, which the newest update of their toolkit would have to replace.
-fn held_packages(machine: &Machine, cuda: Cuda) -> Vec<(&String, &String)> {
+pub fn held_by_owner<'a>(target: &Target<'a>, cuda: Cuda) -> Vec<(&'a String, &'a String)> {
+    let machine = target.machine;
     let suffix = cuda.package("");
-    let setup = &machine.setup;
-    let is_held = |name: &String| {
-        setup.held_packages.contains(name)
-            || setup
-                .version_locks
-                .iter()
-                // Our own lock on the CCCL headers allows every update.
-                .any(|lock| lock.starts_with(&format!("{name}-")) && !lock.ends_with(".*-*.*"))
-    };
     machine
         .packages
         .iter()
-        .filter(|(name, _)| name.ends_with(&suffix) && is_held(name))
+        .filter(|(name, _)| {
+            name.ends_with(&suffix) && syntax(target).is_held_by_owner(&machine.setup, name)
+        })
         .collect()
 }
 

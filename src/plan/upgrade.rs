@@ -53,7 +53,7 @@ fn nvidias_other_packages(target: &Target) -> Vec<String> {
         .toolkits
         .iter()
         .flat_map(|toolkit| machine.packages_of(toolkit.version));
-    let libraries = target.catalog.optional_components().filter(|component| {
+    let libraries = target.catalog.components.iter().filter(|component| {
         component
             .role()
             .is_none_or(|role| role == Role::ContainerToolkit)
@@ -102,7 +102,8 @@ fn from_packages(target: &Target, index: &Index, choice: DriverChoice) -> Result
     }
     for library in target
         .catalog
-        .optional_components()
+        .components
+        .iter()
         .filter(|component| component.role().is_none())
     {
         plan.append(components::newest_of_same_build(target, index, library));
@@ -193,7 +194,7 @@ fn toolkit(
 
     let update = newest.map_or(cuda.to_string(), String::from);
     let is_held_by_owner = machine.setup.held_update(cuda).is_none()
-        && super::toolkit::is_held_by_owner(machine, cuda);
+        && !super::toolkit::held_by_owner(target, cuda).is_empty();
     if is_held_by_owner && !transaction.is_empty() {
         return Ok(Plan::of_note(format!(
             "CUDA {update} is out, but a hold of your own keeps the installed one."

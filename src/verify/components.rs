@@ -1,4 +1,4 @@
-//! The checks of the optional components.
+//! The checks of the components.
 
 use std::time::Duration;
 

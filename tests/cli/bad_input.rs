@@ -66,6 +66,31 @@ fn broken_files() {
             catalog.replace("\"ubuntu2404\"", "\"a; reboot\""),
             "not a plain name",
         ),
+        (
+            "--catalog",
+            catalog.replace("with = \"dnf\"", "with = \"dfn\""),
+            "package manager `dfn`",
+        ),
+        (
+            "--catalog",
+            catalog.replace("\"libnccl2\"", "\"libnccl{major}\""),
+            "`libnccl{major}` has a placeholder",
+        ),
+        (
+            "--catalog",
+            catalog.replace("\"libnccl*\"", "\"libnccl-{cuda}\""),
+            "use `*`",
+        ),
+        (
+            "--catalog",
+            catalog.replace("nvidia-open{-branch}", "nvidia-open{-brunch}"),
+            "has a placeholder",
+        ),
+        (
+            "--catalog",
+            catalog.replace("cuda-nvcc-{cuda}", "cuda-nvcc-{CUDA}"),
+            "has a placeholder",
+        ),
         ("--catalog", "#".repeat((16 << 20) + 1), "16 MiB"),
         ("--machine", String::new(), "not valid"),
         (

@@ -1,6 +1,11 @@
 //! `--with`: the plans for each kind of machine. `tests/lab/test_components.py` runs them.
 
-use crate::support::{System, run};
+use cuda_wizard::catalog::Catalog;
+use cuda_wizard::machine::{Index, Request};
+use cuda_wizard::plan::Inputs;
+use cuda_wizard::steps::Package;
+
+use crate::support::{System, catalog_text, run};
 
 fn server() -> System {
     System::ubuntu("24.04")
@@ -149,4 +154,87 @@ fn a_board_of_sxm_modules_gets_fabric_manager() {
     run("export ansible --os ubuntu-24.04 --gpu h100~pcie")
         .exits(0)
         .omits("nvidia-fabricmanager");
+}
+
+const LIBRARY: &str = r#"
+[[components]]
+name = "tensors"
+optional = true
+cuda = ["12.0", "12.9"]
+version = "2.3.*"
+hold = ["libtensors*"]
+packages = [{ name = "libtensors-cuda-{cuda_major}" }]
+"#;
+
+fn with_library(system: System) -> (System, String) {
+    let system = system.file("/catalog.toml", format!("{}{LIBRARY}", catalog_text()));
+    let option = format!("--catalog {}", system.path("/catalog.toml").display());
+    (system, option)
+}
+
+#[test]
+fn a_library_that_is_only_data_is_installed_and_then_seen() {
+    let (system, catalog) = with_library(server());
+    system
+        .plan(&format!("{catalog} --with tensors"))
+        .says("libtensors-cuda-12=2.3.*");
+    system
+        .run(&format!("--dry-run {catalog} --with tensors --cuda 13.0"))
+        .exits(3)
+        .says("needs a CUDA from 12.0 to 12.9");
+
+    let system = system
+        .toolkit("12.6")
+        .package("libtensors-cuda-12", "2.3.1-1");
+    let status = system.run(&format!("status --json {catalog}")).json();
+    assert_eq!(status["components"][0]["name"], "tensors");
+}
+
+#[test]
+fn an_upgrade_keeps_each_library_within_its_version() {
+    let offered = [
+        ("libtensors-cuda-12", ["2.3.1-1", "2.3.4-1", "2.4.0-1"]),
+        (
+            "libnccl2",
+            [
+                "2.23.4-1+cuda12.6",
+                "2.24.3-1+cuda12.6",
+                "2.26.2-1+cuda12.8",
+            ],
+        ),
+    ];
+    let mut system = server();
+    let mut index = Index::default();
+    for (name, versions) in offered {
+        system = system.package(name, versions[0]);
+        index.names.insert(name.into());
+        index
+            .versions
+            .insert(name.into(), versions.map(String::from).into());
+    }
+    let machine = serde_json::from_value(system.machine()).unwrap();
+    for optional in ["optional = true", "optional = false"] {
+        let library = LIBRARY.replace("optional = true", optional);
+        let inputs = Inputs {
+            catalog: &Catalog::load(Some(format!("{}{library}", catalog_text()))).unwrap(),
+            machine: &machine,
+            request: &Request {
+                takes_fixes: true,
+                ..Request::default()
+            },
+            in_prefix: None,
+        };
+        let (_, plan) = inputs.plan(Some(&index)).unwrap();
+        let upgrades: Vec<&Package> = plan
+            .transactions()
+            .flat_map(|transaction| &transaction.install)
+            .collect();
+        assert_eq!(
+            upgrades,
+            [
+                &Package::at("libnccl2", "2.24.3-1+cuda12.6"),
+                &Package::at("libtensors-cuda-12", "2.3.4-1")
+            ]
+        );
+    }
 }

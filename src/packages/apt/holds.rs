@@ -1,8 +1,7 @@
 //! Holds as apt's pins, which can be in place before the source is.
 
-use super::pins;
 use super::pins::Pins;
-use crate::base::paths;
+use super::{files, pins};
 use crate::catalog::Cuda;
 use crate::machine::DriverChoice;
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
@@ -19,7 +18,7 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
     let is_before_source = matches!(moment, Moment::BeforeNewSource | Moment::BeforeKeptSource);
     if is_before_source && holds.is_for_new_driver() && !holds.is_switching {
         let pin = for_new_driver(target, holds);
-        return if target.has_file(paths::DRIVER_PIN, &pin.contents) {
+        return if target.has_file(files::DRIVER_PIN, &pin.contents) {
             Plan::default()
         } else {
             pin.required()
@@ -68,7 +67,7 @@ fn for_kept_driver(target: &Target, hold: DriverHold, scope: Scope) -> Plan {
         scope,
         &pin.title,
         pin.reason,
-        paths::DRIVER_PIN,
+        files::DRIVER_PIN,
         pin.contents,
     )
 }
@@ -128,7 +127,7 @@ impl PinFile {
     /// A new driver cannot do without it, so it is a step even where the owner has taken the file over.
     fn required(self) -> Plan {
         let action = Action::WriteFile {
-            path: paths::DRIVER_PIN.into(),
+            path: files::DRIVER_PIN.into(),
             contents: self.contents,
         };
         Plan::of_step(Scope::Driver, self.title, self.reason, action)
@@ -176,7 +175,7 @@ fn pinning_package(target: &Target, choice: DriverChoice) -> Option<String> {
 
 /// The pin prefers whichever version is installed, so it can come first without endangering the old one.
 pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
-    let path = paths::cudnn_pin(hold.version.major());
+    let path = files::cudnn_pin(hold.version.major());
     let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
     let mut before = target.write_file(
         Scope::Toolkit,

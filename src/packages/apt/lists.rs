@@ -6,9 +6,8 @@ use super::super::manager::Site;
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
 use super::tool::AptTool;
-use super::{bundle, pins, solver};
+use super::{bundle, files, pins, solver};
 use crate::base::error::Result;
-use crate::base::paths;
 use crate::download::Remote;
 use crate::packages::Lists;
 use crate::steps::{Action, Plan, Transaction};
@@ -19,10 +18,10 @@ impl Lists for AptTool {
     fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()> {
         let folder = workspace.path("pins");
         site.host().create_dir_all(&folder)?;
-        for name in site.host().list(paths::PINS) {
+        for name in site.host().list(files::PINS) {
             let pin = site
                 .host()
-                .bytes(format!("{}/{name}", paths::PINS))
+                .bytes(format!("{}/{name}", files::PINS))
                 .unwrap_or_default();
             site.host().write_in_place(folder.join(&name), pin)?;
         }
@@ -54,7 +53,7 @@ fn planned_pins(site: &Site, folder: &Path, plan: &Plan) -> Result<Vec<String>> 
     host.create_dir_all(folder)?;
     for step in &plan.steps {
         if let Action::WriteFile { path, contents } = &step.action
-            && path == paths::DRIVER_PIN
+            && path == files::DRIVER_PIN
         {
             host.write_in_place(folder.join(Workspace::name_of(path)), contents)?;
         }

@@ -3,6 +3,7 @@
 mod bundle;
 mod database;
 mod driver;
+mod files;
 mod holds;
 mod index;
 mod lists;

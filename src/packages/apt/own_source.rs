@@ -1,7 +1,6 @@
 //! A component's own apt repository, at the paths that NVIDIA's instructions for it use.
 
-use super::pins;
-use crate::base::paths;
+use super::{files, pins};
 use crate::catalog::OwnSource;
 use crate::packages::own_source::{host_of, install_key, write_entry};
 use crate::steps::{HEADER, Plan, Scope, SigningKey, Target};
@@ -18,7 +17,7 @@ pub fn add(target: &Target, source: &OwnSource, key: SigningKey, packages: &[&St
         Scope::Component,
         &format!("Prefer the packages of {host}"),
         "",
-        &paths::pin(name),
+        &files::pin(name),
         preference,
     ));
     let path = format!("/etc/apt/sources.list.d/{name}.list");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
 use super::pins::SWITCH_PRIORITY;
-use super::{Apt, driver, holds, own_source, removal, versions};
+use super::{Apt, driver, files, holds, own_source, removal, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, OwnSource, Repository};
@@ -21,10 +21,11 @@ static CONVENTIONS: Conventions = Conventions {
     develop: "dev",
     built_with: "+cuda",
     installer_key_ending: "-keyring.gpg",
-    key_path: paths::APT_KEYRING,
-    key_reference: paths::APT_KEYRING,
-    hold_folder: Some(paths::PINS),
+    key_path: files::KEYRING,
+    key_reference: files::KEYRING,
+    hold_folder: Some(files::PINS),
     lock_plugin: None,
+    versioned_kernel_packages: &[],
     needed_by_dkms: &[],
     has_key_per_source: true,
     needs_refresh: true,
@@ -57,11 +58,7 @@ impl PackageSyntax for Apt {
 
     /// Byte for byte what cuda-keyring ships, or installing that package later would stop at a prompt.
     fn source_entry(&self, _: &Target, endpoint: &Endpoint, _: &DriverHolds) -> String {
-        format!(
-            "deb [signed-by={}] {}/ /\n",
-            paths::APT_KEYRING,
-            endpoint.url
-        )
+        format!("deb [signed-by={}] {}/ /\n", files::KEYRING, endpoint.url)
     }
 
     fn key_file(&self, armoured: &str) -> Option<Vec<u8>> {
@@ -94,7 +91,7 @@ impl PackageSyntax for Apt {
     }
 
     fn has_hold(&self, setup: &Setup, name: &str, _: &str) -> bool {
-        setup.files.contains_key(&paths::pin(name))
+        setup.files.contains_key(&files::pin(name))
     }
 
     fn hold_build(&self, target: &Target, _: &Plan, hold: &BuildHold) -> Around {

@@ -1,6 +1,6 @@
 //! Holds as dnf has them: a module stream where there is one, and otherwise version locks or excluded packages.
 
-use crate::base::paths;
+use super::files;
 use crate::catalog::Modules;
 use crate::machine::Source;
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE};
@@ -129,7 +129,7 @@ fn select_stream(
         title,
         reason,
         Action::SelectStream {
-            path: paths::MODULE_STREAM.into(),
+            path: files::MODULE_STREAM.into(),
             stream,
             resets,
             options,
@@ -293,7 +293,7 @@ pub fn set_locks(
         title,
         reason,
         Action::SetLines {
-            path: paths::VERSION_LOCKS.into(),
+            path: files::VERSION_LOCKS.into(),
             add,
             remove,
         },

@@ -9,7 +9,9 @@ use super::super::sections::ini_sections;
 use super::super::workspace::Workspace;
 use super::lists::DnfLists;
 use super::query::Query;
-use super::{Dnf, bundle, database, epel, network, origin, output, removal, sources, syntax};
+use super::{
+    Dnf, bundle, database, epel, files, network, origin, output, removal, sources, syntax,
+};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::{openpgp, paths};
@@ -109,7 +111,7 @@ impl PackageManager for Dnf {
     }
 
     fn imported_key(&self, host: &Host) -> Option<String> {
-        openpgp::rpm_name(&host.bytes(paths::RPM_KEY).ok()?)
+        openpgp::rpm_name(&host.bytes(files::KEY).ok()?)
     }
 
     /// RPM Fusion's, ELRepo's, negativo17's and SUSE's.

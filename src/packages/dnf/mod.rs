@@ -4,6 +4,7 @@ mod bundle;
 mod database;
 mod driver;
 mod epel;
+mod files;
 mod holds;
 mod lists;
 mod manager;

@@ -1,8 +1,8 @@
 //! dnf's `.repo` files, its lock list and its module streams.
 
 use super::super::sections::{Section, cuda_source, deleted_installer, ini_sections};
+use super::files;
 use crate::base::host::Host;
-use crate::base::paths;
 use crate::base::text::{is_word, mask_credentials, printable};
 use crate::machine::{Machine, Source};
 
@@ -47,7 +47,7 @@ pub fn read(host: &Host, text: &str, release: u32, machine: &mut Machine) -> Vec
 }
 
 pub fn module_stream(host: &Host) -> Option<String> {
-    let sections = ini_sections(&host.read(paths::MODULE_STREAM)?);
+    let sections = ini_sections(&host.read(files::MODULE_STREAM)?);
     let module = sections.first()?;
     match module.value("state")?.as_str() {
         "enabled" => module.value("stream").map(|stream| printable(&stream)),
@@ -57,7 +57,7 @@ pub fn module_stream(host: &Host) -> Option<String> {
 }
 
 pub fn version_locks(host: &Host) -> Vec<String> {
-    let list = host.read(paths::VERSION_LOCKS).unwrap_or_default();
+    let list = host.read(files::VERSION_LOCKS).unwrap_or_default();
     list.lines()
         .map(str::trim)
         .filter(|line| !line.is_empty() && !line.starts_with('#'))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
-use super::{Dnf, driver, holds, own_source, removal, repositories, versions};
+use super::{Dnf, driver, files, holds, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, OwnSource, Repository};
@@ -23,10 +23,11 @@ static CONVENTIONS: Conventions = Conventions {
     develop: "devel",
     built_with: ".cuda",
     installer_key_ending: ".pub",
-    key_path: paths::RPM_KEY,
-    key_reference: paths::RPM_KEY_ADDRESS,
+    key_path: files::KEY,
+    key_reference: files::KEY_ADDRESS,
     hold_folder: None,
     lock_plugin: Some(holds::LOCK_PLUGIN),
+    versioned_kernel_packages: &["kernel-devel", "kernel-modules-extra*"],
     needed_by_dkms: &["gcc-c++", "epel-release"],
     has_key_per_source: false,
     needs_refresh: false,
@@ -63,7 +64,7 @@ impl PackageSyntax for Dnf {
         Endpoint { url, id, .. }: &Endpoint,
         holds: &DriverHolds,
     ) -> String {
-        let key = paths::RPM_KEY_ADDRESS;
+        let key = files::KEY_ADDRESS;
         let excludes = holds::excluded_packages(target, holds)
             .map(|patterns| format!("excludepkgs={patterns}\n"))
             .unwrap_or_default();
@@ -79,7 +80,7 @@ impl PackageSyntax for Dnf {
     fn checked_key_options(&self, id: &str) -> Vec<String> {
         vec![
             format!("--setopt={id}.gpgcheck=1"),
-            format!("--setopt={id}.gpgkey={}", paths::RPM_KEY_ADDRESS),
+            format!("--setopt={id}.gpgkey={}", files::KEY_ADDRESS),
         ]
     }
 
@@ -127,6 +128,12 @@ impl PackageSyntax for Dnf {
                 .version_locks
                 .iter()
                 .any(|lock| lock.starts_with(package))
+    }
+
+    /// Our own lock on the CCCL headers allows every update, so it does not count.
+    fn is_held_by_owner(&self, setup: &Setup, package: &str) -> bool {
+        let mut locks = setup.version_locks.iter();
+        locks.any(|lock| lock.starts_with(&format!("{package}-")) && !lock.ends_with(".*-*.*"))
     }
 
     fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {

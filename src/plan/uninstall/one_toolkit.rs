@@ -91,7 +91,8 @@ fn is_of_any(cudnns: &[&InstalledCudnn], name: &str) -> bool {
 }
 
 fn is_file_of(cuda: Cuda, path: &str) -> bool {
-    path == paths::pin(&cuda.package("cuda")) || path == paths::toolkit_loader_config(cuda)
+    let is_its_hold = path.ends_with(&cuda.package("/cuda-wizard-cuda"));
+    is_its_hold || path == paths::toolkit_loader_config(cuda)
 }
 
 /// Those that the wizard added for this toolkit's major, unless one of `others` is of that major too.

@@ -131,10 +131,10 @@ pub struct Args {
     /// Do not run `verify` after installing
     #[arg(long, global = true, help_heading = HOW)]
     pub no_verify: bool,
-    /// Show the output of apt and dnf
+    /// Show the package manager's output
     #[arg(long, short, global = true, help_heading = HOW)]
     pub verbose: bool,
-    /// How long to wait while another program is using apt or dnf
+    /// How long to wait while another program is using the package manager
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 600, help_heading = HOW)]
     pub lock_timeout: u64,
     /// List every option

@@ -1,0 +1,14 @@
+//! The files of apt's that the wizard writes.
+
+/// The same file as NVIDIA's `cuda-keyring` package: a second key path for one source stops all of apt.
+pub const KEYRING: &str = "/usr/share/keyrings/cuda-archive-keyring.gpg";
+pub const PINS: &str = "/etc/apt/preferences.d";
+pub const DRIVER_PIN: &str = "/etc/apt/preferences.d/cuda-wizard-driver";
+
+pub fn pin(name: &str) -> String {
+    format!("{PINS}/cuda-wizard-{name}")
+}
+
+pub fn cudnn_pin(major: u32) -> String {
+    pin(&format!("cudnn{major}"))
+}
