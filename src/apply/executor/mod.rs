@@ -3,7 +3,6 @@
 mod docker;
 mod files;
 mod module;
-
 mod take_back;
 mod transact;
 
@@ -237,14 +236,9 @@ impl<'a> Executor<'a> {
 
     fn run_commands(&mut self, action: &Action) -> Result<()> {
         let commands = self.site.syntax().commands(action);
+        let tools = self.site.syntax().conventions().tools;
         for (index, command) in commands.iter().enumerate() {
-            if self
-                .site
-                .syntax()
-                .conventions()
-                .tools
-                .contains(&command[0].as_str())
-            {
+            if tools.contains(&command[0].as_str()) {
                 self.site.wait_for_locks()?;
             }
             let command = self.site.manager().adapt(&self.site, command.clone());

@@ -15,58 +15,64 @@ use crate::machine::{Versions, is_signing_key};
 use crate::packages::{Incoming, Prepared, Site, require_space};
 use crate::session::process::Ran;
 use crate::session::stall;
-use crate::steps::{Scope, Transaction};
+use crate::steps::{Operation, Scope, Transaction};
 
 pub fn run(executor: &mut Executor, scope: Scope, transaction: &Transaction) -> Result<()> {
     executor.site.wait_for_locks()?;
     let prepared = prepare(executor, transaction)?;
-    let Prepared {
-        transaction,
-        resolution,
-        ..
-    } = &prepared;
-    let Executor { site, journal, .. } = executor;
-    let manager = site.manager();
-    fetch(site, &prepared)?;
-    site.session.check_cancelled()?;
+    fetch(&executor.site, &prepared)?;
+    executor.site.session.check_cancelled()?;
 
-    site.wait_for_locks()?;
-    let before = manager.installed_versions(site.host())?;
-    let recorded =
-        record::packages::transaction(journal, site, scope, transaction, resolution, &before);
-    if !record::packages::is_passed_over(scope, transaction) {
-        executor.provisional.has_packages = journal.unfinished.is_some();
-        executor
-            .provisional
-            .options
-            .clone_from(&transaction.options);
-    }
-    recorded?;
-    // The key may be imported in the middle of the transaction, as a package named after it.
-    let key_scope = if scope == Scope::Undo {
-        scope
-    } else {
-        Scope::Source
-    };
-    let key = manager
-        .imported_key(site.host())
-        .filter(|name| !before.contains_key(name));
-    record::packages::names(journal, site, key_scope, key.into_iter().collect())?;
+    executor.site.wait_for_locks()?;
+    let before = executor
+        .site
+        .manager()
+        .installed_versions(executor.site.host())?;
+    record_ahead(executor, scope, &prepared, &before)?;
     executor.has_installed = true;
+    let Executor { site, journal, .. } = executor;
     if scope != Scope::Undo {
         take_back::reserve_room(site.host());
     }
-    let ran = manager.run(site, &prepared)?;
+    let ran = site.manager().run(site, &prepared)?;
 
-    let after = manager.installed_versions(site.host())?;
+    let after = site.manager().installed_versions(site.host())?;
     let new_keys = after
         .keys()
         .filter(|name| is_signing_key(name) && !before.contains_key(*name));
-    let keys_recorded =
-        record::packages::names(journal, site, key_scope, new_keys.cloned().collect());
+    let keys_recorded = record::packages::keys(journal, site, scope, new_keys.cloned().collect());
     judge(site, &ran, &prepared, &after)?;
-    record::packages::dependencies(journal, site, transaction, resolution);
+    record::packages::dependencies(journal, site, &prepared.transaction, &prepared.resolution);
     keys_recorded
+}
+
+fn record_ahead(
+    executor: &mut Executor,
+    scope: Scope,
+    prepared: &Prepared,
+    installed: &Versions,
+) -> Result<()> {
+    let Executor {
+        site,
+        journal,
+        provisional,
+        ..
+    } = executor;
+    let transaction = &prepared.transaction;
+    if scope == Scope::Undo {
+        record::packages::removal(journal, site, &prepared.resolution);
+    } else if transaction.goal != Operation::UpgradeSystem {
+        record::packages::transaction(journal, site, scope, prepared, installed);
+        provisional.has_packages = journal.unfinished.is_some();
+        provisional.options.clone_from(&transaction.options);
+        journal.save(site.host())?;
+    }
+    // The key may be imported in the middle of the transaction, as a package named after it.
+    let key = site
+        .manager()
+        .imported_key(site.host())
+        .filter(|name| !installed.contains_key(name));
+    record::packages::keys(journal, site, scope, Vec::from_iter(key))
 }
 
 fn prepare(executor: &mut Executor, transaction: &Transaction) -> Result<Prepared> {

@@ -127,7 +127,8 @@ pub fn reboot(journal: &mut Journal, site: &Site, plan: &Plan) -> Result<()> {
     journal.save(host)
 }
 
-/// Keeps a backup of what is there, and notes what is about to be. `contents` is `None` while the package manager has yet to write it.
+/// Keeps a backup of what is there, and notes what is about to be.
+/// `contents` is `None` while the package manager has yet to write it.
 pub fn file(
     journal: &mut Journal,
     site: &Site,
@@ -146,11 +147,9 @@ pub fn file(
             journal.files.remove(path);
         }
         Some(entry) => {
-            entry.scope = if scope == Scope::Driver {
-                scope
-            } else {
-                entry.scope
-            };
+            if scope == Scope::Driver {
+                entry.scope = scope;
+            }
             entry.backup = backup.or(entry.backup.take());
             match contents {
                 Some(contents) => entry.written.push(sha256(contents)),

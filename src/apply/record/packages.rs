@@ -5,35 +5,32 @@ use std::collections::BTreeMap;
 use super::is_journalled;
 use crate::base::error::Result;
 use crate::machine::{Move, PackageChange, Versions};
-use crate::packages::{Incoming, Resolution, Site};
+use crate::packages::{Incoming, Prepared, Resolution, Site};
 use crate::steps::{Operation, Scope, Transaction};
 use crate::stored::journal::Journal;
 
-/// Those that `uninstall` has nothing to do with.
-pub fn is_passed_over(scope: Scope, transaction: &Transaction) -> bool {
-    scope == Scope::Undo || transaction.goal == Operation::UpgradeSystem
+pub fn removal(journal: &mut Journal, site: &Site, resolution: &Resolution) {
+    // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
+    journal
+        .dependencies
+        .retain(|name| !resolution.removals.contains(name));
+    // The removal may be what makes room for the journal.
+    let _ = journal.save(site.host());
 }
 
-/// `installed` is what the machine has before it.
+/// `installed` is what the machine has before it. The caller saves the journal.
 pub fn transaction(
     journal: &mut Journal,
     site: &Site,
     scope: Scope,
-    transaction: &Transaction,
-    resolution: &Resolution,
+    prepared: &Prepared,
     installed: &Versions,
-) -> Result<()> {
-    if scope == Scope::Undo {
-        // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
-        journal
-            .dependencies
-            .retain(|name| !resolution.removals.contains(name));
-        // The removal may be what makes room for the journal.
-        let _ = journal.save(site.host());
-    }
-    if is_passed_over(scope, transaction) {
-        return Ok(());
-    }
+) {
+    let Prepared {
+        transaction,
+        resolution,
+        ..
+    } = prepared;
     if transaction.goal == Operation::Packages {
         let mut change = change_of(journal, site, transaction, resolution, installed);
         // What an earlier run left half-way is still to be undone as far as where that began.
@@ -55,7 +52,6 @@ pub fn transaction(
             .entry(package.name.clone())
             .or_insert(scope);
     }
-    journal.save(site.host())
 }
 
 fn change_of(
@@ -131,12 +127,13 @@ pub fn dependencies(
     dependencies.retain(|name| !asked_for.contains(name));
 }
 
-pub fn names(journal: &mut Journal, site: &Site, scope: Scope, names: Vec<String>) -> Result<()> {
-    if names.is_empty() || !is_journalled(scope) {
+/// Imported keys belong to the repository, whichever step brought them.
+pub fn keys(journal: &mut Journal, site: &Site, scope: Scope, names: Vec<String>) -> Result<()> {
+    if names.is_empty() || scope == Scope::Undo {
         return Ok(());
     }
     for name in names {
-        journal.packages.entry(name).or_insert(scope);
+        journal.packages.entry(name).or_insert(Scope::Source);
     }
     journal.save(site.host())
 }

@@ -88,7 +88,7 @@ fn unresolvable(
     let held = holds_in_the_way(apt, session, transaction).unwrap_or_default();
     if held.is_empty() {
         return refusal
-                .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
+            .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
     }
     refusal.hint(format!(
         "a hold blocks this; remove it with `sudo apt-mark unhold {}`, then run this again",

@@ -28,7 +28,6 @@ pub enum Choice {
     Gpu(usize),
     System(usize),
     Pairing(usize),
-
     Setting(Setting),
     Run,
     Options,

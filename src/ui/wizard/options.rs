@@ -187,7 +187,6 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
         Setting::Static => request.with_static ^= true,
         Setting::Samples => request.with_samples ^= true,
         Setting::UpgradeSystem => request.upgrade_system ^= true,
-
         Setting::VerifyAfterwards => {
             let both = [Verification::Run, Verification::Skip];
             wizard.verification = next(&both, wizard.verification, direction);

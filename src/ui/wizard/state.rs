@@ -141,7 +141,6 @@ impl Wizard {
             request,
             verification,
             proposal: None,
-
             progress: Progress::default(),
             outcome: None,
             notice: None,
