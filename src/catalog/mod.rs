@@ -298,6 +298,13 @@ impl Catalog {
             .filter(|component| component.optional)
     }
 
+    /// The components that are only data: the planner has no rules of their own for them.
+    pub fn libraries(&self) -> impl Iterator<Item = &Component> {
+        self.components
+            .iter()
+            .filter(|component| component.role().is_none())
+    }
+
     /// Those that `status` lists and `verify` checks by name: all but the toolkit and what is part of cuDNN.
     pub fn additions(&self) -> impl Iterator<Item = &Component> {
         self.components

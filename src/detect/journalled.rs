@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::machine::{
-    InstalledPackage, Machine, Present, Progress, Reboot, is_signing_key, versions_of,
+    InstalledPackage, Machine, Present, Progress, Reboot, Versions, is_signing_key, versions_of,
 };
 use crate::packages::{PackageManager, Relations};
 use crate::stored::journal::Journal;
@@ -78,7 +78,7 @@ pub fn journal_and_present(
         .keys()
         .filter(|name| versions.contains_key(*name) && !is_signing_key(name));
     manager.add_provided_files(host, &ours.cloned().collect(), &mut packages);
-    let present = present(host, manager, &journal, packages)?;
+    let present = present(host, manager, &journal, packages, &versions)?;
     Ok((journal, present))
 }
 
@@ -87,8 +87,8 @@ fn present(
     manager: &dyn PackageManager,
     journal: &Journal,
     packages: Vec<InstalledPackage>,
+    versions: &Versions,
 ) -> Result<Present> {
-    let versions = versions_of(&packages);
     let dependencies: BTreeSet<String> = journal
         .dependencies
         .iter()

@@ -71,12 +71,7 @@ pub fn only_newer(target: &Target, mut packages: Vec<Package>) -> Vec<Package> {
 /// `chosen` is the plan's toolkit, if it has one. `earlier` is the plan so far.
 pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) -> Result<Plan> {
     let mut plan = Plan::default();
-    for library in target
-        .catalog
-        .components
-        .iter()
-        .filter(|component| component.role().is_none())
-    {
+    for library in target.catalog.libraries() {
         let is_in_range = |cuda: &Cuda| library.cuda.is_none_or(|range| range.contains(*cuda));
         if target.request.wants(library) {
             let cuda = chosen.or(target

@@ -100,12 +100,7 @@ fn from_packages(target: &Target, index: &Index, choice: DriverChoice) -> Result
     {
         plan.append(self::toolkit(target, index, toolkit, &plan)?);
     }
-    for library in target
-        .catalog
-        .components
-        .iter()
-        .filter(|component| component.role().is_none())
-    {
+    for library in target.catalog.libraries() {
         plan.append(components::newest_of_same_build(target, index, library));
     }
     plan.append(containers::newest(target, index));
