@@ -1,6 +1,5 @@
 //! Looking at files and folders, and reading them.
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::{self, Read};
@@ -8,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::{ByteSlice, ByteVec};
 use rustix::fs::Access;
 use rustix::io::Errno;
 
@@ -115,7 +115,7 @@ impl Host {
 
     /// Bytes that are not UTF-8 are replaced.
     pub fn text(&self, path: impl AsRef<Path>) -> io::Result<String> {
-        Ok(as_text(&self.bytes(path)?).into_owned())
+        Ok(self.bytes(path)?.into_string_lossy())
     }
 
     /// Hands over a text in pieces that end at blank lines, so that a large one is never in memory whole.
@@ -129,11 +129,11 @@ impl Host {
         loop {
             let searched = pending.len();
             if file.by_ref().take(PIECE as u64).read_to_end(&mut pending)? == 0 {
-                on_piece(&as_text(&pending));
+                on_piece(&pending.to_str_lossy());
                 return Ok(());
             }
             if let Some(blank) = memchr::memmem::rfind(&pending[searched..], b"\n\n") {
-                on_piece(&as_text(&pending[..searched + blank]));
+                on_piece(&pending[..searched + blank].to_str_lossy());
                 pending.drain(..searched + blank);
             }
         }
@@ -171,11 +171,6 @@ impl Host {
             .map(|name| format!("{}/{name}", folder.display()))
             .collect()
     }
-}
-
-/// Checking is several times quicker than converting, and nearly every file passes.
-fn as_text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Reads a file that the user named, such as a catalog. It may be a pipe.
