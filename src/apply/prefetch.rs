@@ -10,6 +10,9 @@ use crate::download::Remote;
 use crate::packages::{PackageManager, Site};
 use crate::session::Session;
 
+/// In bytes. Starting the package manager's check costs about as much as checking half of this.
+const WORTH_A_CHECK: u64 = 48 << 20;
+
 /// SHA-256 sums.
 type Sums = BTreeSet<String>;
 
@@ -87,11 +90,24 @@ fn check_as_they_come(
     ready: mpsc::Receiver<Remote>,
 ) -> Sums {
     let mut checked = Sums::new();
-    while let Ok(first) = ready.recv() {
-        let files: Vec<Remote> = [first].into_iter().chain(ready.try_iter()).collect();
+    while let Some(files) = next_to_check(&ready) {
         if manager.check_downloads(session, &files) {
             checked.extend(files.into_iter().map(|file| file.sha256));
         }
     }
     checked
+}
+
+/// Waits until enough has arrived to be worth a check, or the download has ended.
+fn next_to_check(ready: &mpsc::Receiver<Remote>) -> Option<Vec<Remote>> {
+    let mut files = Vec::new();
+    let mut bytes = 0;
+    while bytes < WORTH_A_CHECK
+        && let Ok(file) = ready.recv()
+    {
+        bytes += file.size;
+        files.push(file);
+    }
+    files.extend(ready.try_iter());
+    (!files.is_empty()).then_some(files)
 }
