@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::super::manager::Site;
 use super::query::Query;
+use super::signatures::PrivateKeyring;
 use super::{epel, sources};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
@@ -13,7 +14,6 @@ use crate::session::Session;
 use crate::stored::bundle::{
     BundledRepository, COPY_AGAIN, EPEL_KEY, EPEL_RELEASE, Manifest, place,
 };
-use crate::words;
 
 pub fn collect(
     site: &Site,
@@ -89,10 +89,7 @@ pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<
     }
     host.write_in_place(format!("{OFFLINE_COPY}/sources/bundle.repo"), sections)?;
     check_epel_release(site, &Path::new(OFFLINE_COPY).join("files"), &key_files)?;
-    Ok(unsigned_rpms(&site.session, checkable, &key_files)?
-        .into_iter()
-        .cloned()
-        .collect())
+    unsigned_rpms(&site.session, &checkable, &key_files)
 }
 
 /// NVIDIA's checked key, or those of the bundle's list that are this machine's own.
@@ -140,8 +137,7 @@ fn check_epel_release(site: &Site, files: &Path, machines_keys: &[PathBuf]) -> R
         .find(|key| pin.as_ref().is_some_and(|pin| pin.accepts(key)))
         .ok_or_else(|| {
             Error::refused(format!(
-                "the bundle lacks EPEL's pinned key, so {} cannot be checked",
-                EPEL_RELEASE
+                "the bundle lacks EPEL's pinned key, so {EPEL_RELEASE} cannot be checked"
             ))
             .hint(COPY_AGAIN)
         })?;
@@ -149,7 +145,7 @@ fn check_epel_release(site: &Site, files: &Path, machines_keys: &[PathBuf]) -> R
         session,
         &package,
         &key,
-        &format!("{} in the bundle", EPEL_RELEASE),
+        &format!("{EPEL_RELEASE} in the bundle"),
     )
 }
 
@@ -160,34 +156,17 @@ pub fn section(number: usize, folder: &str, keys: &[String]) -> String {
     )
 }
 
-/// Checks them against a private rpm database, so that the machine's own gains no key yet.
-fn unsigned_rpms<'a>(
-    session: &Session,
-    paths: Vec<&'a String>,
-    keys: &[PathBuf],
-) -> Result<Vec<&'a String>> {
-    let rpmkeys = |arguments: Vec<String>| {
-        session.ask(
-            &[
-                words!["rpmkeys", "--dbpath", format!("{OFFLINE_COPY}/rpmdb")],
-                arguments,
-            ]
-            .concat(),
-        )
-    };
+/// `paths` and the answer are as the manifest has them.
+fn unsigned_rpms(session: &Session, paths: &[&String], keys: &[PathBuf]) -> Result<Vec<String>> {
+    let keyring = PrivateKeyring::in_folder(session, OFFLINE_COPY.as_ref());
     for key in keys.iter().filter(|key| session.host.exists(key)) {
-        rpmkeys(words!["--import", key.display()])?;
+        keyring.import(key)?;
     }
-    let in_stage = |path: &String| format!("{OFFLINE_COPY}/files/{path}");
-    let checked = rpmkeys(
-        ["--checksig".into()]
-            .into_iter()
-            .chain(paths.iter().copied().map(in_stage))
-            .collect(),
-    )?
-    .lines;
-    Ok(paths
-        .into_iter()
-        .filter(|path| !checked.contains(&format!("{}: digests signatures OK", in_stage(path))))
+    let folder = format!("{OFFLINE_COPY}/files/");
+    let copies = paths.iter().map(|path| format!("{folder}{path}"));
+    let unsigned = keyring.unsigned(copies.collect())?;
+    Ok(unsigned
+        .iter()
+        .map(|copy| copy.replacen(&folder, "", 1))
         .collect())
 }

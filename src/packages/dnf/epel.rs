@@ -5,6 +5,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::super::workspace;
+use super::signatures::PrivateKeyring;
 use crate::base::error::{Error, Result};
 use crate::download::http::{Client, unreachable};
 use crate::session::Session;
@@ -63,35 +64,17 @@ pub fn fetch(
     require_signature(session, &folder.join(EPEL_RELEASE), &key, &package.url)
 }
 
-/// Uses a private rpm database, so that no other key counts and the machine's own gains none.
 pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &str) -> Result<()> {
     let folder = private_folder(session)?;
     let key_file = folder.path().join(EPEL_KEY);
     session.host.write_in_place(&key_file, key)?;
-    let database = folder.path().join("rpmdb");
-    let rpmkeys = |option: &str, file: &Path| {
-        let command = words![
-            "rpmkeys",
-            "--dbpath",
-            database.display(),
-            option,
-            file.display()
-        ];
-        session.ask(&command)
-    };
-    rpmkeys("--import", &key_file)?.or_fail()?;
-    // rpmkeys also succeeds for a package with no signature at all.
-    if rpmkeys("--checksig", package)?
-        .lines
-        .contains(&format!("{}: digests signatures OK", package.display()))
-    {
+    let keyring = PrivateKeyring::in_folder(session, folder.path());
+    keyring.import(&key_file)?.or_fail()?;
+    if keyring.unsigned(words![package.display()])?.is_empty() {
         return Ok(());
     }
-    Err(
-        Error::refused(format!("{origin} is not signed with EPEL's pinned key")).hint(
-            "set EPEL up yourself from a source that you trust, then run the same command again",
-        ),
-    )
+    let hint = "set EPEL up yourself from a source that you trust, then run the same command again";
+    Err(Error::refused(format!("{origin} is not signed with EPEL's pinned key")).hint(hint))
 }
 
 /// The key that a release package would install. It counts only if it matches the pin.

@@ -15,6 +15,7 @@ mod own_source;
 mod query;
 mod removal;
 mod repositories;
+mod signatures;
 mod sources;
 mod syntax;
 mod toolkit_holds;
