@@ -62,7 +62,7 @@ pub fn prepare(context: &Context, proposal: &mut Proposal, folder: &str) -> Resu
         )
         .hint("describe it with `--machine FILE`, or leave the driver out with `--driver none`"));
     }
-    if proposal.job.plan.transactions().next().is_none() {
+    if !proposal.job.plan.has_transactions() {
         return Err(Error::refused(
             "that machine has every package already, so there is nothing to bundle",
         )

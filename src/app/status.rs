@@ -6,8 +6,8 @@ use super::{Context, reboot};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{Catalog, Component, Role};
-use crate::machine::{InstalledToolkit, Machine, Origin};
-use crate::plan::installed_of;
+use crate::machine::{DriverWish, InstalledToolkit, Machine, Origin, Request};
+use crate::plan::{advice_to_run, installed_of};
 use crate::steps::Scope;
 use crate::stored::journal::Journal;
 
@@ -283,15 +283,18 @@ pub fn end_of_life(catalog: &Catalog, machine: &Machine) -> Option<String> {
             .first()
             .is_some_and(|first| branch < first.number),
     };
-    let request = crate::machine::Request {
-        driver: Some(crate::machine::DriverWish::Upgrade),
+    if !has_ended {
+        return None;
+    }
+    let request = Request {
+        driver: Some(DriverWish::Upgrade),
         only_driver: true,
-        ..Default::default()
+        ..Request::default()
     };
-    has_ended.then(|| {
-        let advice = crate::plan::advice_to_run(catalog, machine, &request, "--driver upgrade --cuda none");
-        format!("Driver branch {branch} has reached its end of life, and gets no more security fixes. To leave it, {advice}.")
-    })
+    let advice = advice_to_run(catalog, machine, &request, "--driver upgrade --cuda none");
+    Some(format!(
+        "Driver branch {branch} has reached its end of life, and gets no more security fixes. To leave it, {advice}."
+    ))
 }
 
 pub(super) fn docker_restart(machine: &Machine) -> Option<String> {

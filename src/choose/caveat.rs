@@ -39,15 +39,28 @@ impl Caveat {
     /// Its first half, which is enough for a table.
     pub fn summary(&self) -> String {
         match self {
-Self::DynamicOnly(_) => "Dynamic linking only".into(),
-Self::NoRuntimeCompilation { needed } => format!("cuDNN's run-time compilation (fusion engines, RNNs) needs CUDA {needed} or later"),
-Self::NewerThanCudnnLists { cudnn, listed } => format!("cuDNN {cudnn} lists CUDA up to {listed}; later {}.x relies on minor-version compatibility", listed.major),
-Self::NotPackaged(cudnn) => format!("cuDNN {cudnn} may not exist as an apt or dnf package"),
-Self::OnlyJetPack(_) => "On Jetson only what JetPack holds is installed".into(),
-Self::OlderDriver { driver, cuda } => format!("Driver {driver} runs CUDA {cuda} by minor-version compatibility"),
-Self::DriverPredatesGpu { driver, gpu, .. } => format!("Driver {driver} may not know the {gpu}"),
-Self::FirstRelease => "The catalog does not know this release's limits, and cuda-wizard does not install it".into(),
-}
+            Self::DynamicOnly(_) => "Dynamic linking only".into(),
+            Self::NoRuntimeCompilation { needed } => format!(
+                "cuDNN's run-time compilation (fusion engines, RNNs) needs CUDA {needed} or later"
+            ),
+            Self::NewerThanCudnnLists { cudnn, listed } => format!(
+                "cuDNN {cudnn} lists CUDA up to {listed}; later {}.x relies on minor-version compatibility",
+                listed.major
+            ),
+            Self::NotPackaged(cudnn) => {
+                format!("cuDNN {cudnn} may not exist as an apt or dnf package")
+            }
+            Self::OnlyJetPack(_) => "On Jetson only what JetPack holds is installed".into(),
+            Self::OlderDriver { driver, cuda } => {
+                format!("Driver {driver} runs CUDA {cuda} by minor-version compatibility")
+            }
+            Self::DriverPredatesGpu { driver, gpu, .. } => {
+                format!("Driver {driver} may not know the {gpu}")
+            }
+            Self::FirstRelease => String::from(
+                "The catalog does not know this release's limits, and cuda-wizard does not install it",
+            ),
+        }
     }
 }
 

@@ -77,7 +77,7 @@ impl fmt::Display for Obstacle {
                 "needs driver {minimum} or later, and the repository ends at {newest}"
             ),
             Self::DriverTooOld { minimum, driver } => {
-                write!(f, "needs driver {minimum} or later, not {driver} ")
+                write!(f, "needs driver {minimum} or later, not {driver}")
             }
         }
     }
@@ -91,21 +91,15 @@ pub(super) fn select(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     }
     let (picks, pairing) = pick_releases(judge, &pairings)?;
     let cuda = pairing.map(|pairing| pairing.cuda);
+    let titles = [goal_titles(judge), picks.iter().map(Pick::title).collect()].concat();
+    let wheel_index = picks
+        .iter()
+        .filter_map(|pick| pick.build.index.as_deref())
+        .find(|index| !index.is_empty());
     let mut selection = Selection {
         cuda,
-        reason: Reason::Purposes(
-            [goal_titles(judge), picks.iter().map(Pick::title).collect()].concat(),
-        )
-        .to_string(),
-        next: next_commands(
-            judge,
-            picks.iter().find_map(|pick| {
-                pick.build
-                    .index
-                    .as_deref()
-                    .filter(|index| !index.is_empty())
-            }),
-        ),
+        reason: Reason::Purposes(titles).to_string(),
+        next: next_commands(judge, wheel_index),
         ..Selection::default()
     };
     if judge.request.cudnn.is_some() || picks.iter().any(|pick| !pick.brings_cuda()) {
@@ -264,12 +258,11 @@ fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a Wanted) -> Result<Vec<Pi
         return Ok(runnable);
     }
     Err(match obstacles.first() {
-        Some(obstacle) if wanted.is_limited() => Error::refused(obstacle.trim_end()),
-        Some(obstacle) => Error::refused(format!(
-            "no known release of {title} runs here: {}",
-            obstacle.trim_end()
-        ))
-        .hint("`cuda-wizard matrix` shows what this machine can run"),
+        Some(obstacle) if wanted.is_limited() => Error::refused(obstacle),
+        Some(obstacle) => {
+            Error::refused(format!("no known release of {title} runs here: {obstacle}"))
+                .hint("`cuda-wizard matrix` shows what this machine can run")
+        }
         None => unknown_release(framework, wanted),
     })
 }

@@ -5,7 +5,7 @@ use rustix::io::Errno;
 use super::row::{Examined, Skip};
 use super::{Cause, Examination, Finding};
 use crate::base::host::Host;
-use crate::machine::{Gpu, IdleGpu, IdleReason, Platform};
+use crate::machine::{Gpu, IdleGpu, IdleReason, Machine, Platform};
 
 pub fn examine(examination: &Examination) -> Examined {
     let machine = examination.machine;
@@ -27,12 +27,17 @@ pub fn examine(examination: &Examination) -> Examined {
     let is_withheld = machine.platform == Platform::Container
         && !machine.gpus.is_empty()
         && machine.driver.loaded.is_some();
-    let withheld = is_withheld.then(|| Finding::new(
-        Cause::ContainerWithoutGpu,
-        format!("its host has {}, but the container has none of the driver's libraries", machine.gpu_names()),
-        "start the container again with `--gpus all` for Docker, or `--device nvidia.com/gpu=all` for Podman",
-    ));
+    let withheld = is_withheld.then(|| withheld_by_host(machine));
     Examined::skipped(Skip::NoGpu).with(withheld)
+}
+
+fn withheld_by_host(machine: &Machine) -> Finding {
+    let evidence = format!(
+        "its host has {}, but the container has none of the driver's libraries",
+        machine.gpu_names()
+    );
+    let remedy = "start the container again with `--gpus all` for Docker, or `--device nvidia.com/gpu=all` for Podman";
+    Finding::new(Cause::ContainerWithoutGpu, evidence, remedy)
 }
 
 fn idle_card(examination: &Examination, IdleGpu { gpu, reason }: &IdleGpu) -> Option<Finding> {
@@ -41,17 +46,30 @@ fn idle_card(examination: &Examination, IdleGpu { gpu, reason }: &IdleGpu) -> Op
     };
     match reason {
         IdleReason::ForGuest => None,
-        IdleReason::OtherDriver => Some(Finding::new(cause, "nouveau or nova has that card", "nothing, if it only drives a screen").into_note()),
+        IdleReason::OtherDriver => {
+            let remedy = "nothing, if it only drives a screen";
+            Some(Finding::new(cause, "nouveau or nova has that card", remedy).into_note())
+        }
         IdleReason::NotStarted if is_rationed(examination.host) => None,
         IdleReason::NotStarted => Some(match last_branch_before_driver(examination, gpu) {
-            Some(last) => Finding::new(cause, format!("the last driver branch that runs it is {last}"), format!("nothing, if you do not need that card. Otherwise every card needs a driver of branch {last} or older")).into_note(),
-            None => Finding::new(
-                cause,
-                "it is on the PCI bus, but the driver does not list it",
-                "run `sudo dmesg | grep NVRM` to see why. Then switch the machine off and on, and check the card's power cables, and Above 4G Decoding in the firmware",
-            ),
+            Some(last) => too_old_for_driver(cause, last),
+            None => not_listed_by_driver(cause),
         }),
     }
+}
+
+fn too_old_for_driver(cause: Cause, last_branch: u32) -> Finding {
+    let evidence = format!("the last driver branch that runs it is {last_branch}");
+    let remedy = format!(
+        "nothing, if you do not need that card. Otherwise every card needs a driver of branch {last_branch} or older"
+    );
+    Finding::new(cause, evidence, remedy).into_note()
+}
+
+fn not_listed_by_driver(cause: Cause) -> Finding {
+    let evidence = "it is on the PCI bus, but the driver does not list it";
+    let remedy = "run `sudo dmesg | grep NVRM` to see why. Then switch the machine off and on, and check the card's power cables, and Above 4G Decoding in the firmware";
+    Finding::new(cause, evidence, remedy)
 }
 
 /// A scheduler such as Slurm gives a job only some of the cards.

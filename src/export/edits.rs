@@ -81,13 +81,12 @@ fn sed_expressions(edit: &Edit) -> Vec<String> {
 }
 
 fn sed_literal(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| {
-            r"\/.*[]^$"
-                .contains(c)
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        })
-        .collect()
+    let mut literal = String::new();
+    for c in text.chars() {
+        if r"\/.*[]^$".contains(c) {
+            literal.push('\\');
+        }
+        literal.push(c);
+    }
+    literal
 }

@@ -14,7 +14,7 @@ pub use dockerfile::dockerfile;
 pub use script::{cloud_init, script, statements, steps};
 
 use crate::base::text;
-use crate::steps::Plan;
+use crate::steps::{Plan, Transaction};
 
 const UNLIKE_A_RUN: &str = "Unlike a real run, this keeps no journal for `uninstall` and does not undo a step that fails or verify the result.";
 
@@ -30,38 +30,25 @@ pub struct Document<'a> {
 
 impl Document<'_> {
     fn header(&self) -> String {
-        let notes = self
-            .plan
-            .notes
-            .iter()
-            .map(|note| format!("#\n{}", comment(note)));
-        let resolved = self.resolved.iter().enumerate().map(|(index, line)| {
-            format!("{}{}", if index == 0 { "#\n" } else { "" }, comment(line))
-        });
-        let installs = self
-            .plan
-            .transactions()
-            .any(|transaction| transaction.is_held());
-        let difference = installs.then(|| format!("#\n{}", comment(UNLIKE_A_RUN)));
-        [comment(&self.title)]
-            .into_iter()
-            .chain(notes)
-            .chain(difference)
-            .chain(resolved)
-            .collect()
+        let mut paragraphs = vec![comment(&self.title)];
+        paragraphs.extend(self.plan.notes.iter().map(|note| comment(note)));
+        if self.plan.transactions().any(Transaction::is_held) {
+            paragraphs.push(comment(UNLIKE_A_RUN));
+        }
+        if !self.resolved.is_empty() {
+            paragraphs.push(self.resolved.iter().map(|line| comment(line)).collect());
+        }
+        paragraphs.join("#\n")
     }
 
+    /// The closing lines are commands, so they are not wrapped.
     fn footer(&self) -> String {
-        self.plan
-            .advice
+        let advice = self.plan.advice.iter().map(|advice| comment(advice));
+        let closing = self
+            .closing
             .iter()
-            .map(|advice| comment(advice))
-            .chain(
-                self.closing
-                    .iter()
-                    .map(|line| format!("# {}\n", text::printable(line))),
-            )
-            .collect()
+            .map(|line| format!("# {}\n", text::printable(line)));
+        advice.chain(closing).collect()
     }
 }
 

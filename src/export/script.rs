@@ -68,32 +68,24 @@ fn sudo_function(unattended: &[&str]) -> String {
 
 /// The numbered steps alone, as the wizard shows them for review.
 pub fn steps(plan: &Plan) -> String {
-    let step = |(number, step): (usize, &Step)| {
-        let statements: String = bash(plan)
-            .of(&step.action)
-            .iter()
-            .map(|statement| {
-                format!(
-                    "{}\n",
-                    fold(statement, bash(plan).syntax.conventions().tools)
-                )
-            })
-            .collect();
-        let reason = if step.reason.is_empty() {
-            String::new()
-        } else {
-            comment(&step.reason)
-        };
-        format!(
-            "{}{reason}{statements}",
-            comment(&format!("{number}. {}", step.title))
-        )
-    };
-    (1..)
-        .zip(&plan.steps)
-        .map(step)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let numbered = (1..).zip(&plan.steps);
+    let steps: Vec<String> = numbered
+        .map(|(number, step)| with_heading(plan, number, step))
+        .collect();
+    steps.join("\n")
+}
+
+fn with_heading(plan: &Plan, number: usize, step: &Step) -> String {
+    let tools = bash(plan).syntax.conventions().tools;
+    let mut text = comment(&format!("{number}. {}", step.title));
+    if !step.reason.is_empty() {
+        text.push_str(&comment(&step.reason));
+    }
+    for statement in statements(plan, step) {
+        text.push_str(&fold(&statement, tools));
+        text.push('\n');
+    }
+    text
 }
 
 pub fn statements(plan: &Plan, step: &Step) -> Vec<String> {

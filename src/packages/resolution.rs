@@ -85,16 +85,16 @@ impl Resolution {
             .incoming
             .iter()
             .filter_map(|package| Some((package, branch(package)?)));
-        match transaction.driver_branch {
-            Some(wanted) => branches.find(|(_, branch)| *branch != wanted).map_or(Ok(()), |(package, _)| {
-                Err(Error::refused(format!("{} resolves to {}, not to branch {wanted}", package.name, package.version))
-                    .hint("a pin or another source is in the way, and `cuda-wizard doctor` may show which; or name another branch with `--driver`"))
-            }),
-            None if transaction.is_main => branches.next().map_or(Ok(()), |(package, _)| {
-                Err(Error::refused(format!("the toolkit would bring the driver package {} {}", package.name, package.version)).hint("`--profile runtime` or `--prefix DIR` installs without it"))
-            }),
-            None => Ok(()),
+        if let Some(wanted) = transaction.driver_branch {
+            if let Some((package, _)) = branches.find(|(_, branch)| *branch != wanted) {
+                return Err(of_another_branch(package, wanted));
+            }
+        } else if transaction.is_main
+            && let Some((package, _)) = branches.next()
+        {
+            return Err(brought_by_toolkit(package));
         }
+        Ok(())
     }
 
     /// Files that are on disk need no download, but do have to be there.
@@ -159,6 +159,21 @@ impl Resolution {
                 .chain(downloads),
         )
     }
+}
+
+fn of_another_branch(Incoming { name, version, .. }: &Incoming, wanted: u32) -> Error {
+    let hint = "a pin or another source is in the way, and `cuda-wizard doctor` may show which; or name another branch with `--driver`";
+    Error::refused(format!(
+        "{name} resolves to {version}, not to branch {wanted}"
+    ))
+    .hint(hint)
+}
+
+fn brought_by_toolkit(Incoming { name, version, .. }: &Incoming) -> Error {
+    Error::refused(format!(
+        "the toolkit would bring the driver package {name} {version}"
+    ))
+    .hint("`--profile runtime` or `--prefix DIR` installs without it")
 }
 
 /// Where most of a package's bytes go. A toolkit's names end in its two numbers.

@@ -96,16 +96,16 @@ pub fn recover(executor: &mut Executor, error: Error) -> Error {
     session.cancelled.store(false, Ordering::Relaxed);
     session.status("Undoing the change that failed");
     match restore(executor, &provisional, change) {
-Ok(()) if provisional.has_packages => {
-error.with_hints(["the packages are back as they were before this step".into()])
-}
-Ok(()) => error,
-Err(second) => error.with_hints([
-            format!("undoing the change failed too: {}", second.message),
-            "run the same command again to finish the change, or `cuda-wizard uninstall` to undo it"
-                .into(),
-        ]),
-}
+        Ok(()) if provisional.has_packages => {
+            error.with_hints(["the packages are back as they were before this step".into()])
+        }
+        Ok(()) => error,
+        Err(second) => {
+            let what_now = "run the same command again to finish the change, or `cuda-wizard uninstall` to undo it";
+            let failure = format!("undoing the change failed too: {}", second.message);
+            error.with_hints([failure, what_now.into()])
+        }
+    }
 }
 
 fn restore(
