@@ -226,6 +226,30 @@ fn enter_alone_never_starts_what_could_stop_the_machine_from_working() {
 }
 
 #[test]
+fn the_review_says_whether_a_reboot_is_needed() {
+    let fresh = || System::ubuntu("24.04");
+    let machines = [
+        (fresh().gpu("2684"), "Only if the driver does not load"),
+        (
+            fresh().device("2684", "030000", "0000", Some("nouveau")),
+            "Needed afterwards",
+        ),
+        (
+            fresh().gpu("2684").package("gdm3", "46.0-1"),
+            "Needed afterwards",
+        ),
+        (fresh().gpu("2684").driver("580.95.05", true), "Not needed"),
+    ];
+    for (system, answer) in machines {
+        let mut wizard = wizard_on(&system);
+        press(&mut wizard, &[Enter]);
+        let review = screen(&wizard);
+        let row = review.lines().find(|line| line.contains("Reboot  "));
+        assert!(row.is_some_and(|row| row.contains(answer)), "{review}");
+    }
+}
+
+#[test]
 fn a_machine_that_is_set_up_opens_on_its_status() {
     let system = System::ubuntu("24.04")
         .gpu("2684")
