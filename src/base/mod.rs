@@ -3,6 +3,7 @@
 pub mod error;
 pub mod format;
 pub mod host;
+pub mod lists;
 pub mod openpgp;
 pub mod paths;
 pub mod patterns;

@@ -117,20 +117,18 @@ impl Component {
 
     /// Everything in it that ends up on a command line as one word.
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {
-        self.packages
+        self.templates().chain(&self.hold).chain(self.whole_names())
+    }
+
+    pub(super) fn templates(&self) -> impl Iterator<Item = &String> {
+        let packages = self.packages.iter().map(|template| &template.name);
+        packages.chain(&self.version)
+    }
+
+    pub(super) fn whole_names(&self) -> impl Iterator<Item = &String> {
+        self.services
             .iter()
-            .map(|template| &template.name)
-            .chain(&self.version)
-            .chain(&self.hold)
-            .chain(&self.services)
             .chain(self.source.iter().map(|source| &source.name))
             .chain(self.hold.first().map(|_| &self.name))
     }
-}
-
-/// Puts each value in place of its `{name}`.
-pub fn fill(template: &str, values: &[(&str, String)]) -> String {
-    values.iter().fold(template.into(), |text, (name, value)| {
-        text.replace(&format!("{{{name}}}"), value)
-    })
 }

@@ -115,31 +115,34 @@ pub struct SignedDriver {
 
 impl Distribution {
     /// Everything in it that ends up on a command line as one word.
-    pub(super) fn names(&self) -> Vec<&String> {
-        let sets = [&self.driver.desktop, &self.driver.compute];
-        let mut names: Vec<&String> = sets
-            .iter()
-            .flat_map(|set| set.open.iter().chain(&set.proprietary))
-            .collect();
-        names.push(&self.compiler);
-        names.extend(self.versioned_compiler.iter().chain(&self.driver.utilities));
-        names.extend(self.kernel_flavour.values());
-        names.extend(
-            self.systems
-                .iter()
-                .flat_map(|system| &system.builder_repository)
-                .filter(|id| !id.is_empty()),
-        );
-        if let Some(signed) = &self.signed_driver {
-            names.extend(
-                signed
-                    .desktop
-                    .iter()
-                    .chain(&signed.compute)
-                    .chain([&signed.modules, &signed.kernel]),
-            );
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.whole_names()
+            .chain(self.driver_templates())
+            .chain(self.builder_templates())
+            .chain(&self.versioned_compiler)
+    }
+
+    pub(super) fn whole_names(&self) -> impl Iterator<Item = &String> {
+        self.kernel_flavour.values().chain([&self.compiler])
+    }
+
+    pub(super) fn driver_templates(&self) -> Vec<&String> {
+        let mut templates = Vec::from_iter(&self.driver.utilities);
+        for set in [&self.driver.desktop, &self.driver.compute] {
+            templates.extend(set.open.iter().chain(&set.proprietary));
         }
-        names
+        if let Some(signed) = &self.signed_driver {
+            templates.extend(signed.desktop.iter().chain(&signed.compute));
+            templates.extend([&signed.modules, &signed.kernel]);
+        }
+        templates
+    }
+
+    pub(super) fn builder_templates(&self) -> impl Iterator<Item = &String> {
+        self.systems
+            .iter()
+            .flat_map(|system| &system.builder_repository)
+            .filter(|id| !id.is_empty())
     }
 }
 

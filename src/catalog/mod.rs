@@ -6,6 +6,7 @@ mod framework;
 mod goal;
 pub mod gpus;
 mod known_error;
+mod placeholders;
 mod reference;
 mod release;
 mod repository;
@@ -14,13 +15,14 @@ mod version;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use component::{Component, Condition, OwnSource, Role, fill};
+pub use component::{Component, Condition, OwnSource, Role};
 pub use distribution::{
     Distribution, KnownSystem, Manager, OtherSystem, PackageFormat, SignedDriver,
 };
 pub use framework::{Build, Framework};
 pub use goal::{Goal, Part};
 pub use known_error::KnownError;
+pub use placeholders::{DriverEdition, Placeholders};
 pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,

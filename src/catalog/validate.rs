@@ -2,8 +2,8 @@
 
 use super::component::Component;
 use super::distribution::Distribution;
-use super::{Catalog, Role};
-use crate::base::text::{self, is_word};
+use super::{Catalog, Cuda, DriverEdition, Placeholders, Role};
+use crate::base::text::is_word;
 
 pub fn check(catalog: &Catalog) -> Result<(), String> {
     if !is_plain_https(&catalog.server) {
@@ -174,63 +174,33 @@ fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
     }
 }
 
-/// One that is not filled in would reach the package manager as it stands.
+/// Only the placeholders' names count here, so any values will do.
 fn placeholders_are_known(catalog: &Catalog) -> Result<(), String> {
-    const OF_TOOLKIT: [&str; 4] = ["{cuda}", "{release}", "{cuda_major}", "{dev}"];
-    const OF_DISTRIBUTION: [&str; 8] = [
-        "{branch}",
-        "{-branch}",
-        "{-open}",
-        "{-server}",
-        "{kernel}",
-        "{gcc}",
-        "{release}",
-        "{arch}",
-    ];
-    let of_cudnn = [&OF_TOOLKIT[..], &["{major}", "{-flavour}"]].concat();
+    let of_toolkit = Placeholders::of_toolkit(Cuda::default(), "");
+    let of_cudnn = Placeholders::of_toolkit(Cuda::default(), "").and_cudnn(0, "");
+    let none = Placeholders::default();
     for distribution in &catalog.distributions {
-        require_only(&OF_DISTRIBUTION, distribution.names())?;
+        Placeholders::of_driver(&DriverEdition::default())
+            .require_to_fill(distribution.driver_templates())?;
+        Placeholders::of_compiler(0).require_to_fill(&distribution.versioned_compiler)?;
+        Placeholders::of_builder_repository(0, "")
+            .require_to_fill(distribution.builder_templates())?;
+        none.require_to_fill(distribution.whole_names())?;
     }
     for component in &catalog.components {
-        let is_cudnn = component.role() == Some(Role::Cudnn);
-        require_only(
-            if is_cudnn { &of_cudnn } else { &OF_TOOLKIT },
-            component.names(),
-        )?;
-        if !is_cudnn {
-            require_only(&[], &component.hold)?;
+        if component.role() == Some(Role::Cudnn) {
+            of_cudnn.require_to_fill(component.templates().chain(&component.hold))?;
+        } else {
+            of_toolkit.require_to_fill(component.templates())?;
+            none.require_to_fill(&component.hold)?;
         }
+        none.require_to_fill(component.whole_names())?;
     }
     for goal in &catalog.goals {
-        require_only(
-            &OF_TOOLKIT,
-            goal.packages.iter().map(|template| &template.name),
-        )?;
+        of_toolkit.require_to_fill(goal.packages.iter().map(|template| &template.name))?;
     }
     for part in &catalog.parts {
-        require_only(&OF_TOOLKIT, &part.packages)?;
-    }
-    Ok(())
-}
-
-fn require_only<'a>(
-    known: &[&str],
-    templates: impl IntoIterator<Item = &'a String>,
-) -> Result<(), String> {
-    for template in templates {
-        let rest = known.iter().fold(template.clone(), |rest, placeholder| {
-            rest.replace(placeholder, "")
-        });
-        if rest.contains(['{', '}']) {
-            let instead = if known.is_empty() {
-                "`*`".into()
-            } else {
-                text::list(known, "or")
-            };
-            return Err(format!(
-                "`{template}` has a placeholder that is not filled in there; use {instead}"
-            ));
-        }
+        of_toolkit.require_to_fill(&part.packages)?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! All that can be said about one combination, whether or not it could be installed.
 
-use super::candidates::{closest, without_repeats};
+use super::candidates::closest;
 use super::caveat::Caveat;
 use super::driver::driver_verdict;
 use super::judge::{DriverOs, Judge};
@@ -10,6 +10,7 @@ use super::verdict::Verdict;
 use super::way_out;
 use super::way_out::Works;
 use crate::base::error::Result;
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, FirstRelease, Version};
 use crate::machine::{Arch, Machine, Pairing};

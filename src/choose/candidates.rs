@@ -1,6 +1,7 @@
 //! The order in which pairings are tried. The first that fits is the choice.
 
 use super::Judge;
+use crate::base::lists::without_repeats;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Pairing;
 
@@ -100,14 +101,4 @@ pub fn cudnn_order(judge: &Judge, cuda: Cuda) -> Vec<Option<Version>> {
         .chain(own)
         .chain(judge.rows().map(|row| row.cudnn));
     without_repeats(preferred.chain(newest_first).map(Some))
-}
-
-pub fn without_repeats<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
 }

@@ -2,8 +2,8 @@
 
 use super::goals::wanted_goals;
 use super::wheels::PYTORCH;
-use super::without_repeats;
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::catalog::{Catalog, Framework, Goal};
 use crate::machine::{Request, Wanted};
 

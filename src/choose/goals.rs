@@ -1,11 +1,12 @@
 //! The limits that goals set on the GPU, the driver and the toolkit, and what to run for them afterwards.
 
+use super::Judge;
 use super::problem::{DriverNeed, Problem};
-use super::{Judge, without_repeats};
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::base::paths;
 use crate::base::shell::quote;
-use crate::catalog::{Capability, Catalog, Cuda, Goal, Version, fill};
+use crate::catalog::{Capability, Catalog, Cuda, Goal, Placeholders, Version};
 use crate::machine::{Request, Wanted};
 
 pub fn wanted_goals<'a>(
@@ -151,20 +152,19 @@ pub(super) fn next_commands(judge: &Judge, index: Option<&str>) -> Vec<String> {
             goal.pip.as_ref().unwrap_or(&goal.name),
             wanted.specifier_text()
         );
-        let values = [
-            (
-                "architectures",
+        let placeholders = Placeholders::default()
+            .with(
+                "{architectures}",
                 architectures(gpus.iter().copied(), "native"),
-            ),
-            (
-                "major_architectures",
+            )
+            .with(
+                "{major_architectures}",
                 architectures(of_majors.clone(), "80;90"),
-            ),
-            ("index", index.unwrap_or("auto").into()),
-            ("requirement", quote(&requirement)),
-            ("home", quote(home)),
-        ];
-        commands.extend(goal.next.iter().map(|template| fill(template, &values)));
+            )
+            .with("{index}", index.unwrap_or("auto"))
+            .with("{requirement}", quote(&requirement))
+            .with("{home}", quote(home));
+        commands.extend(goal.next.iter().map(|template| placeholders.fill(template)));
     }
     commands
 }

@@ -21,7 +21,7 @@ mod way_out;
 mod wheels;
 
 pub use answer::Answer;
-pub use candidates::{cudnn_order, without_repeats};
+pub use candidates::cudnn_order;
 pub use caveat::Caveat;
 pub use driver::installed_driver_verdict;
 pub use expand::expand;

@@ -1,9 +1,10 @@
 //! Saying why there is no selection, and what would give one.
 
+use super::Judge;
 use super::candidates::closest;
 use super::problem::Problem;
-use super::{Judge, without_repeats};
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Version};
 use crate::machine::{Pairing, Request};

@@ -1,6 +1,7 @@
 //! What would get past a refusal. Each way is tried before it is named, so a hint never leads to another refusal.
 
-use super::{choose, without_cuda, without_repeats};
+use super::{choose, without_cuda};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Modules, Version};
 use crate::machine::{

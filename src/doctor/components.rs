@@ -1,9 +1,9 @@
 //! The optional components, as far as their packages and files show.
 
 use super::{Cause, Examination, Finding};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, Role, Version};
-use crate::choose::without_repeats;
 use crate::machine::Request;
 use crate::plan::{advice_to_run, installed_of};
 

@@ -1,9 +1,9 @@
 //! Fabric Manager, which has to run behind an NVSwitch, at the driver's version.
 
 use super::{Cause, FIX, Finding};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Version};
-use crate::choose::without_repeats;
 use crate::machine::{Machine, Platform};
 use crate::plan::Remedy;
 

@@ -1,10 +1,10 @@
 //! Each action as bash, for every form that is run by a shell.
 
 use super::{docker, edits, prefix};
-use crate::base::openpgp::PUBLIC_PACKETS;
+use crate::base::lists::without_repeats;
+use crate::base::openpgp::{PUBLIC_PACKETS, Pin};
 use crate::base::paths;
 use crate::base::shell::{self, Bash, quote};
-use crate::choose::without_repeats;
 use crate::detect::module::USUAL_NAMES;
 use crate::machine::Offline;
 use crate::packages::PackageSyntax;
@@ -121,19 +121,9 @@ fn make_folder_of(bash: Bash, path: &str) -> Vec<String> {
 
 fn tools_for(action: &Action) -> Vec<&'static str> {
     match action {
-        Action::InstallKey {
-            key:
-                SigningKey {
-                    armoured: None,
-                    pin,
-                    ..
-                },
-            ..
-        } if pin.sha256.is_none() => vec!["curl", "gpg"],
-        Action::InstallKey {
-            key: SigningKey { armoured: None, .. },
-            ..
-        } => vec!["curl"],
+        Action::InstallKey { key, .. } if key.armoured.is_some() => Vec::new(),
+        Action::InstallKey { key, .. } if key.pin.sha256.is_some() => vec!["curl"],
+        Action::InstallKey { .. } => vec!["curl", "gpg"],
         Action::Unpack(_) => vec!["curl", "jq", "xz"],
         Action::RemoveUnpacked { .. } => vec!["jq"],
         Action::Transact(Transaction {
@@ -194,30 +184,35 @@ fn with_checked_key(bash: Bash, key: &SigningKey, statements: Vec<String>) -> Ve
 
 /// Leaves the key at `$work/key`.
 fn checked_key(bash: Bash, key: &SigningKey) -> Vec<String> {
-    let mut statements = vec!["work=$(mktemp -d)".to_owned()];
-    match (&key.armoured, &key.pin.sha256, &key.pin.fingerprint) {
-        (Some(armoured), ..) => {
-            statements.push(bash.write(armoured, "grep -v '^Version' >\"$work/key\""))
-        }
-        (None, sha256, fingerprint) => {
-            statements.push(format!(
-                "curl -fsSL {} | grep -v '^Version' >\"$work/key\"",
-                quote(&key.url)
-            ));
-            statements.push(match sha256 {
-                    Some(sha256) => format!("echo \"{sha256}  $work/key\" | sha256sum --check"),
-                    None => format!(
-                        "gpg --homedir \"$work\" --show-keys --with-colons \"$work/key\" | grep -A1 ^pub | grep ^fpr | cut -d: -f10 | diff - <(echo {})",
-                        fingerprint.as_deref().unwrap_or_default().to_uppercase()
-                    ),
-                });
-            if sha256.is_none() {
-                let tags = PUBLIC_PACKETS.map(|tag| tag.to_string()).join("|");
-                statements.push(format!(
-                        "gpg --homedir \"$work\" --list-packets \"$work/key\" | sed -En '/^# off=/{{/ tag=({tags}) /!p}}' | diff - /dev/null"
-                    ));
-            }
-        }
+    let keep = "grep -v '^Version' >\"$work/key\"";
+    let mut statements = words!["work=$(mktemp -d)"];
+    if let Some(armoured) = &key.armoured {
+        statements.push(bash.write(armoured, keep));
+        return statements;
     }
+    statements.push(format!("curl -fsSL {} | {keep}", quote(&key.url)));
+    statements.extend(comparison_with(&key.pin));
     statements
+}
+
+/// A fingerprint says nothing of what else the file holds, so that is checked too.
+fn comparison_with(pin: &Pin) -> Vec<String> {
+    if let Some(sha256) = &pin.sha256 {
+        return vec![format!("echo \"{sha256}  $work/key\" | sha256sum --check")];
+    }
+    let gpg = "gpg --homedir \"$work\"";
+    let fingerprint = pin
+        .fingerprint
+        .as_deref()
+        .unwrap_or_default()
+        .to_uppercase();
+    let tags = PUBLIC_PACKETS.map(|tag| tag.to_string()).join("|");
+    vec![
+        format!(
+            "{gpg} --show-keys --with-colons \"$work/key\" | grep -A1 ^pub | grep ^fpr | cut -d: -f10 | diff - <(echo {fingerprint})"
+        ),
+        format!(
+            "{gpg} --list-packets \"$work/key\" | sed -En '/^# off=/{{/ tag=({tags}) /!p}}' | diff - /dev/null"
+        ),
+    ]
 }

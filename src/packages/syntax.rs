@@ -91,11 +91,11 @@ pub trait PackageSyntax: Sync {
     fn hold_packages(&self, _target: &Target, _choice: DriverChoice) -> Transaction {
         Transaction::default()
     }
-    /// `new_toolkit` is the toolkit whose compiler `transaction` brings, if it does. `earlier` is the plan so far.
+    /// `new_toolkit` is the toolkit whose compiler `transaction` brings, if it does.
     fn hold_toolkit(
         &self,
         target: &Target,
-        earlier: &Plan,
+
         cudnn: Option<&VersionHold>,
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,
@@ -106,8 +106,8 @@ pub trait PackageSyntax: Sync {
     fn is_held_by_owner(&self, setup: &Setup, package: &str) -> bool {
         setup.held_packages.iter().any(|held| held == package)
     }
-    fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around;
-    fn hold_update(&self, target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around;
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around;
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around;
     /// Adds the repository of one component, whose packages then outrank all others of their names.
     fn add_own_source(
         &self,

@@ -4,8 +4,9 @@ use wildmatch::WildMatch;
 
 use super::syntax;
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::base::text;
-use crate::catalog::{Component, Condition, Cuda, Span, Version, fill};
+use crate::catalog::{Component, Condition, Cuda, Placeholders, Span, Version};
 use crate::machine::{Index, Profile, numbers_in};
 use crate::steps::{Action, Around, BuildHold, Package, Plan, Scope, Target, Transaction};
 
@@ -24,19 +25,11 @@ pub fn templates<'a>(
 }
 
 pub fn package_name(target: &Target, template: &str, cuda: Cuda) -> String {
-    fill_name(template, cuda, syntax(target).conventions().develop)
+    placeholders(target, cuda).fill(template)
 }
 
-pub fn fill_name(template: &str, cuda: Cuda, develop: &str) -> String {
-    fill(
-        template,
-        &[
-            ("cuda", format!("{}-{}", cuda.major, cuda.minor)),
-            ("release", cuda.to_string()),
-            ("cuda_major", cuda.major.to_string()),
-            ("dev", develop.into()),
-        ],
-    )
+pub fn placeholders(target: &Target, cuda: Cuda) -> Placeholders {
+    Placeholders::of_toolkit(cuda, syntax(target).conventions().develop)
 }
 
 pub fn names(target: &Target, component: &Component, cuda: Cuda) -> Vec<String> {
@@ -68,8 +61,8 @@ pub fn only_newer(target: &Target, mut packages: Vec<Package>) -> Vec<Package> {
     packages
 }
 
-/// `chosen` is the plan's toolkit, if it has one. `earlier` is the plan so far.
-pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) -> Result<Plan> {
+/// `chosen` is the plan's toolkit, if it has one.
+pub fn install_libraries(target: &Target, chosen: Option<Cuda>) -> Result<Plan> {
     let mut plan = Plan::default();
     for library in target.catalog.libraries() {
         let is_in_range = |cuda: &Cuda| library.cuda.is_none_or(|range| range.contains(*cuda));
@@ -81,11 +74,11 @@ pub fn install_libraries(target: &Target, chosen: Option<Cuda>, earlier: &Plan) 
             let cuda = cuda
                 .filter(is_in_range)
                 .ok_or_else(|| needs_another_cuda(library))?;
-            plan.append(install_library(target, library, cuda, earlier)?);
+            plan.append(install_library(target, library, cuda)?);
         } else if !library.optional
             && let Some(cuda) = chosen.filter(is_in_range)
         {
-            plan.append(install_library(target, library, cuda, earlier)?);
+            plan.append(install_library(target, library, cuda)?);
         }
     }
     Ok(plan)
@@ -104,19 +97,14 @@ fn needs_another_cuda(library: &Component) -> Error {
     Error::refused(message).hint("name one with `--cuda X.Y`")
 }
 
-fn install_library(
-    target: &Target,
-    library: &Component,
-    cuda: Cuda,
-    earlier: &Plan,
-) -> Result<Plan> {
+fn install_library(target: &Target, library: &Component, cuda: Cuda) -> Result<Plan> {
     let mut names = names(target, library, cuda);
     // Headers that are there move with their library, whatever the profile.
     let with_headers = templates(target, library, &[Condition::Headers])
         .into_iter()
         .map(|template| package_name(target, template, cuda));
     names.extend(with_headers.filter(|name| target.machine.has(name)));
-    let names = crate::choose::without_repeats(names);
+    let names = without_repeats(names);
     let (transaction, holds) = match &library.version {
         Some(template) if !names.is_empty() => {
             let hold = build_for(target, library, template, &names[0], cuda)?;
@@ -128,7 +116,7 @@ fn install_library(
             let holds = if library.hold.is_empty() {
                 Around::default()
             } else {
-                syntax(target).hold_build(target, earlier, &hold)
+                syntax(target).hold_build(target, &hold)
             };
             (transaction, holds)
         }

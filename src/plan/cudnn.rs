@@ -1,7 +1,7 @@
 //! cuDNN's packages, each at one exact version.
 
 use super::{components, syntax};
-use crate::catalog::{Condition, Cuda, CudnnSeries, Role, Version, fill};
+use crate::catalog::{Condition, Cuda, CudnnSeries, Role, Version};
 use crate::machine::{InstalledCudnn, Machine};
 use crate::steps::{Package, Target, Transaction, VersionHold};
 
@@ -36,8 +36,8 @@ pub fn packaged(target: &Target, cuda: Cuda, cudnn: Version) -> Option<VersionHo
 
     let component = target.catalog.component(Role::Cudnn);
     let conditions = conditions(target, series, cudnn, &flavour, &version);
-    let values = [("major", cudnn.major().to_string()), ("-flavour", flavour)];
-    let name = |template: &String| components::package_name(target, &fill(template, &values), cuda);
+    let placeholders = components::placeholders(target, cuda).and_cudnn(cudnn.major(), &flavour);
+    let name = |template: &String| placeholders.fill(template);
     let templates = components::templates(target, component, &conditions);
     Some(VersionHold {
         version: cudnn,

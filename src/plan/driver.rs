@@ -3,7 +3,7 @@
 use super::{fabric_manager, holds, kernel, syntax};
 use crate::base::error::Result;
 use crate::base::paths;
-use crate::catalog::{Modules, SignedDriver, fill};
+use crate::catalog::{DriverEdition, Modules, Placeholders, SignedDriver};
 use crate::machine::{
     DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, SecureBoot, Selection,
 };
@@ -163,23 +163,14 @@ fn package_name(target: &Target, template: &str, choice: DriverChoice, kernel: &
         .catalog
         .branch(branch)
         .is_some_and(|branch| branch.named);
-    let part = |is_there: bool, text: &str| {
-        if is_there {
-            format!("-{text}")
-        } else {
-            String::new()
-        }
+    let edition = DriverEdition {
+        branch,
+        is_branch_in_names: is_named,
+        is_open: choice.modules == Some(Modules::Open),
+        is_for_servers: target.wants_server_driver(),
+        kernel,
     };
-    fill(
-        template,
-        &[
-            ("branch", branch.to_string()),
-            ("-branch", part(is_named, &branch.to_string())),
-            ("-open", part(choice.modules == Some(Modules::Open), "open")),
-            ("-server", part(target.wants_server_driver(), "server")),
-            ("kernel", kernel.into()),
-        ],
-    )
+    Placeholders::of_driver(&edition).fill(template)
 }
 
 fn install_signed_modules(target: &Target, signed: &SignedDriver, choice: DriverChoice) -> Plan {

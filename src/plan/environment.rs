@@ -2,7 +2,7 @@
 
 use crate::base::paths;
 use crate::base::shell::quote;
-use crate::catalog::{Catalog, Cuda, fill};
+use crate::catalog::{Catalog, Cuda, Placeholders};
 use crate::machine::Machine;
 
 #[derive(Default)]
@@ -105,7 +105,7 @@ pub fn older_compiler_package(catalog: &Catalog, machine: &Machine, cuda: Cuda) 
         .distribution
         .versioned_compiler
         .as_ref()?;
-    Some(fill(template, &[("gcc", gcc.to_string())]))
+    Some(Placeholders::of_compiler(gcc).fill(template))
 }
 
 /// `None` if nvcc accepts the default compiler.

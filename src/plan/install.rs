@@ -23,11 +23,7 @@ pub fn plan(target: &Target, selection: &Selection) -> Result<Plan> {
         work.append(driver_release::as_asked(target, selection.driver));
         work.append(model::other_toolkits(target, selection));
         work.append(toolkit::install(target, selection, &work)?);
-        work.append(components::install_libraries(
-            target,
-            selection.cuda,
-            &work,
-        )?);
+        work.append(components::install_libraries(target, selection.cuda)?);
         work.append(driver::finish_kept(target, selection, &work));
         work.append(persistence::install(target, selection.driver)?);
         work.append(containers::install(target)?);
@@ -73,7 +69,7 @@ pub fn with_groundwork(
     {
         plan.append(repository::offline_copy(target, offline, selection)?);
         plan.append(unfinished::complete(target, selection));
-        plan.append(without_repeats_of(&plan, work));
+        plan.append(work);
         plan.push(
             Scope::Repair,
             "Remove the copy",
@@ -98,17 +94,8 @@ pub fn with_groundwork(
     if wants_upgrade && !upgrades_first {
         plan.append(upgrade_system(target));
     }
-    plan.append(without_repeats_of(&plan, work));
+    plan.append(work);
     finish(target, plan)
-}
-
-/// `work` was planned first, so it cannot know that the groundwork installs a package that both need.
-fn without_repeats_of(groundwork: &Plan, mut work: Plan) -> Plan {
-    work.steps.retain(|step| match &step.action {
-        Action::Transact(transaction) => groundwork.transactions().all(|done| done != transaction),
-        _ => true,
-    });
-    work
 }
 
 pub fn refresh(target: &Target) -> Plan {

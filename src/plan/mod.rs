@@ -36,8 +36,8 @@ pub use stakes::{Stakes, Surprise};
 pub use unfinished::take_back;
 
 use crate::base::error::Result;
-use crate::catalog::{Catalog, Component, Condition, Role};
-use crate::choose::without_repeats;
+use crate::base::lists::without_repeats;
+use crate::catalog::{Catalog, Component, Condition, Placeholders, Role};
 use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
@@ -86,7 +86,7 @@ pub fn installed_of(
     let names = templates.into_iter().flat_map(|template| {
         toolkits
             .clone()
-            .map(|cuda| components::fill_name(template, cuda, develop))
+            .map(|cuda| Placeholders::of_toolkit(cuda, develop).fill(template))
     });
     without_repeats(
         names.filter_map(|name| Some((name.clone(), machine.packages.get(&name)?.clone()))),

@@ -4,9 +4,10 @@ use super::activate::{self, Arrival, CudnnPlace};
 use super::environment::older_compiler_package;
 use super::{archives, components, cudnn, syntax, update};
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Role, Version};
-use crate::choose::{Judge, without_repeats};
+use crate::choose::Judge;
 use crate::machine::{InstalledToolkit, Pairing, Platform, Selection};
 use crate::steps::{Package, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
 use crate::words;
@@ -30,7 +31,7 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result
     let packaged_cudnn = cudnn.and_then(|cudnn| cudnn::packaged(target, cuda, cudnn));
     let mut plan = match target.machine.other_system(target.catalog) {
         Some(system) => note_on_compiler(target, system),
-        None => install_packages(target, cuda, toolkit, packaged_cudnn.as_ref(), earlier),
+        None => install_packages(target, cuda, toolkit, packaged_cudnn.as_ref()),
     };
     if is_unpacked {
         let steps = archives::toolkit_from_archives(target, cuda);
@@ -92,7 +93,6 @@ fn install_packages(
     cuda: Cuda,
     toolkit: Packages,
     cudnn: Option<&VersionHold>,
-    earlier: &Plan,
 ) -> Plan {
     let is_new = !toolkit.to_install.is_empty();
     let new_toolkit = (is_new && target.request.profile.has_compiler()).then_some(cuda);
@@ -113,7 +113,7 @@ fn install_packages(
         .install
         .extend(target.missing(compiler(target, cuda)));
 
-    let holds = syntax(target).hold_toolkit(target, earlier, cudnn, new_toolkit, &mut transaction);
+    let holds = syntax(target).hold_toolkit(target, cudnn, new_toolkit, &mut transaction);
     let pairing = Pairing {
         cuda,
         cudnn: cudnn.map(|cudnn| cudnn.version),
@@ -130,11 +130,7 @@ fn install_packages(
     let mut steps = target.install(Scope::Toolkit, &title, reason, transaction);
     steps.notes.extend(toolkit.note);
     if let Some(hold) = &toolkit.hold {
-        let mut so_far = earlier.clone();
-        so_far.append(holds.before.clone());
-        steps = syntax(target)
-            .hold_update(target, &so_far, hold)
-            .around(steps);
+        steps = syntax(target).hold_update(target, hold).around(steps);
     }
     holds.around(steps)
 }

@@ -1,9 +1,10 @@
 //! The distribution's packages that goals need, such as git and CMake.
 
 use super::components::package_name;
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Manager};
-use crate::choose::{wanted_goals, without_repeats};
+use crate::choose::wanted_goals;
 use crate::machine::Request;
 use crate::steps::{Plan, Scope, Target, Transaction};
 

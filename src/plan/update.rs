@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use crate::base::error::{Error, Result};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, Version};
-use crate::choose::without_repeats;
 use crate::machine::{Index, numbers_in};
 use crate::steps::{Package, Target, UpdateHold};
 

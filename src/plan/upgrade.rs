@@ -98,7 +98,7 @@ fn from_packages(target: &Target, index: &Index, choice: DriverChoice) -> Result
         .iter()
         .filter(|toolkit| toolkit.is_packaged)
     {
-        plan.append(self::toolkit(target, index, toolkit, &plan)?);
+        plan.append(self::toolkit(target, index, toolkit)?);
     }
     for library in target.catalog.libraries() {
         plan.append(components::newest_of_same_build(target, index, library));
@@ -157,19 +157,14 @@ fn driver(target: &Target, choice: DriverChoice) -> Plan {
     driver_release::move_to(target, choice, release, hold)
 }
 
-fn toolkit(
-    target: &Target,
-    index: &Index,
-    toolkit: &InstalledToolkit,
-    earlier: &Plan,
-) -> Result<Plan> {
+fn toolkit(target: &Target, index: &Index, toolkit: &InstalledToolkit) -> Result<Plan> {
     let machine = target.machine;
     let cuda = toolkit.version;
     let newest = update::updates_in(index, cuda).pop();
     let (packages, holds) = match machine.setup.held_update(cuda).zip(newest) {
         Some((held, newest)) => {
             let hold = update::exactly(target, index, newest.max(held), &[])?;
-            let holds = syntax(target).hold_update(target, earlier, &hold);
+            let holds = syntax(target).hold_update(target, &hold);
             (hold.packages, holds)
         }
         None => {

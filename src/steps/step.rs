@@ -107,13 +107,24 @@ impl Plan {
         )
     }
 
-    /// Adds the steps, notes and advice of a later phase.
+    /// Adds the steps, notes and advice of a later phase. What two phases both install, the earlier one does.
     pub fn append(&mut self, later: Self) {
-        self.steps.extend(later.steps);
+        for step in later.steps {
+            if !self.installs_already(&step.action) {
+                self.steps.push(step);
+            }
+        }
         self.notes.extend(later.notes);
         self.advice.extend(later.advice);
         self.needs_console |= later.needs_console;
         self.endpoint = self.endpoint.take().or(later.endpoint);
+    }
+
+    fn installs_already(&self, action: &Action) -> bool {
+        let Action::Transact(transaction) = action else {
+            return false;
+        };
+        transaction.only_installs() && self.transactions().any(|earlier| earlier == transaction)
     }
 
     pub fn of_step(

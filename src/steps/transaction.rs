@@ -121,6 +121,10 @@ impl Transaction {
         self.install.is_empty() && self.remove.is_empty()
     }
 
+    pub fn only_installs(&self) -> bool {
+        !self.install.is_empty() && self.removes_nothing()
+    }
+
     pub fn only_removes(&self) -> bool {
         self.install.is_empty() && !self.remove.is_empty()
     }

@@ -79,7 +79,22 @@ fn broken_files() {
         (
             "--catalog",
             catalog.replace("\"libnccl*\"", "\"libnccl-{cuda}\""),
-            "use `*`",
+            "write the name out",
+        ),
+        (
+            "--catalog",
+            catalog.replace("nvidia-open{-branch}", "nvidia-open-{gcc}"),
+            "`nvidia-open-{gcc}` has a placeholder",
+        ),
+        (
+            "--catalog",
+            catalog.replace("g++-{gcc}", "g++-{branch}"),
+            "use {gcc}",
+        ),
+        (
+            "--catalog",
+            catalog.replace("services = [\"", "services = [\"{cuda}"),
+            "write the name out",
         ),
         (
             "--catalog",

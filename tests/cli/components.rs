@@ -191,6 +191,41 @@ fn a_library_that_is_only_data_is_installed_and_then_seen() {
 }
 
 #[test]
+fn verify_runs_the_check_of_a_library_that_comes_with_every_toolkit() {
+    let check = r#"check = { command = ["echo", "all is well"], prints = "EXPECTED" }"#;
+    let journal = r#"{"format": 1, "packages": {"libtensors-cuda-12": "toolkit"}}"#;
+    for (expected, outcome) in [("is well", "passed Tensors"), ("is lost", "FAILED Tensors")] {
+        let library = LIBRARY.replace("optional = true", &check.replace("EXPECTED", expected));
+        let system = server()
+            .package("libtensors-cuda-12", "2.3.1-1")
+            .file("/var/lib/cuda-wizard/journal.json", journal)
+            .file("/catalog.toml", format!("{}{library}", catalog_text()));
+        let catalog = system.path("/catalog.toml");
+        system
+            .run(&format!("verify --catalog {}", catalog.display()))
+            .says(outcome);
+    }
+}
+
+#[test]
+fn dnfs_lock_plugin_is_installed_once_however_many_holds_need_it() {
+    for major in [9, 10] {
+        let (system, catalog) = with_library(System::enterprise("rocky", major).gpu("2330"));
+        for options in [
+            "--with nccl,tensors",
+            "--with nccl,tensors --cudnn none --profile runtime",
+        ] {
+            let plan = system.plan(&format!("{catalog} --cuda 12.9 {options}"));
+            let installs = plan
+                .stdout
+                .matches("python3-dnf-plugin-versionlock")
+                .count();
+            assert_eq!(installs, 1, "{}", plan.stdout);
+        }
+    }
+}
+
+#[test]
 fn an_upgrade_keeps_each_library_within_its_version() {
     let offered = [
         ("libtensors-cuda-12", ["2.3.1-1", "2.3.4-1", "2.4.0-1"]),

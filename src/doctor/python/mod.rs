@@ -9,6 +9,7 @@ pub use fault::PythonFault;
 
 use super::row::{Examined, Skip};
 use super::{Cause, Examination, Finding};
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Build, Capability, Cuda};
 use crate::machine::Arch;
@@ -89,7 +90,7 @@ fn nvidias_clash(environment: &Environment, reading: &Reading) -> Option<Finding
         .frameworks
         .iter()
         .filter_map(|found| found.cuda_build()?.cuda.map(|cuda| cuda.major()));
-    let remedy = match crate::choose::without_repeats(majors)[..] {
+    let remedy = match without_repeats(majors)[..] {
         [] => return None,
         [major] => {
             let kept = wheels

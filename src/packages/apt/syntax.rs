@@ -80,7 +80,6 @@ impl PackageSyntax for Apt {
     fn hold_toolkit(
         &self,
         target: &Target,
-        _: &Plan,
         cudnn: Option<&VersionHold>,
         _: Option<Cuda>,
         transaction: &mut Transaction,
@@ -94,11 +93,11 @@ impl PackageSyntax for Apt {
         setup.files.contains_key(&files::pin(name))
     }
 
-    fn hold_build(&self, target: &Target, _: &Plan, hold: &BuildHold) -> Around {
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
         versions::hold_build(target, hold)
     }
 
-    fn hold_update(&self, target: &Target, _: &Plan, hold: &UpdateHold) -> Around {
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around {
         versions::hold_update(target, hold)
     }
 

@@ -4,9 +4,7 @@ use super::files;
 use crate::catalog::Modules;
 use crate::machine::Source;
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE};
-use crate::steps::{
-    Action, DriverHold, DriverHolds, Edit, Package, Plan, Scope, Target, Transaction,
-};
+use crate::steps::{Action, DriverHold, DriverHolds, Edit, Plan, Scope, Target, Transaction};
 
 pub const LOCK_PLUGIN: &str = "python3-dnf-plugin-versionlock";
 const DISABLED: &str = "disabled";
@@ -260,18 +258,8 @@ fn driver_patterns(target: &Target) -> String {
     )
 }
 
-pub fn lock_plugin_unless_planned(target: &Target, earlier: &Plan) -> Plan {
-    if earlier
-        .transactions()
-        .any(|transaction| transaction.install.contains(&Package::named(LOCK_PLUGIN)))
-    {
-        return Plan::default();
-    }
-    install_lock_plugin(target, Scope::Toolkit)
-}
-
 /// The lock list is the plugin's file, so the plugin has to be there first.
-fn install_lock_plugin(target: &Target, scope: Scope) -> Plan {
+pub fn install_lock_plugin(target: &Target, scope: Scope) -> Plan {
     let transaction = Transaction::of(target.missing([LOCK_PLUGIN.into()]));
     target.install(scope, "Install dnf's version lock plugin", "", transaction)
 }

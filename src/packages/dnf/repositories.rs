@@ -2,7 +2,7 @@
 
 use super::removal;
 use crate::base::paths;
-use crate::catalog::fill;
+use crate::catalog::Placeholders;
 use crate::steps::{Action, Package, Plan, Scope, SignedPackage, Target, Transaction};
 use crate::stored::bundle::EPEL_RELEASE;
 
@@ -86,11 +86,11 @@ fn usual_builder(target: &Target) -> Option<String> {
     let Some(template) = system.and_then(|system| system.builder_repository.as_ref()) else {
         return target.repository.builder_repository.clone();
     };
-    let values = [
-        ("release", target.repository.release.major().to_string()),
-        ("arch", target.machine.system.arch.uname().into()),
-    ];
-    (!template.is_empty()).then(|| fill(template, &values))
+    let placeholders = Placeholders::of_builder_repository(
+        target.repository.release.major(),
+        target.machine.system.arch.uname(),
+    );
+    (!template.is_empty()).then(|| placeholders.fill(template))
 }
 
 fn is_builder(id: &str) -> bool {

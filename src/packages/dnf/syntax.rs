@@ -113,12 +113,12 @@ impl PackageSyntax for Dnf {
     fn hold_toolkit(
         &self,
         target: &Target,
-        earlier: &Plan,
+
         cudnn: Option<&VersionHold>,
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,
     ) -> Around {
-        super::toolkit_holds::of_toolkit(target, earlier, cudnn, new_toolkit, transaction)
+        super::toolkit_holds::of_toolkit(target, cudnn, new_toolkit, transaction)
     }
 
     fn has_hold(&self, setup: &Setup, _: &str, package: &str) -> bool {
@@ -136,12 +136,12 @@ impl PackageSyntax for Dnf {
         locks.any(|lock| lock.starts_with(&format!("{package}-")) && !lock.ends_with(".*-*.*"))
     }
 
-    fn hold_build(&self, target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {
-        versions::hold_build(target, earlier, hold)
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
+        versions::hold_build(target, hold)
     }
 
-    fn hold_update(&self, target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around {
-        versions::hold_update(target, earlier, hold)
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around {
+        versions::hold_update(target, hold)
     }
 
     fn add_own_source(

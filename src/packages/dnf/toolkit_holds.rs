@@ -1,14 +1,14 @@
 //! Locks that keep cuDNN, and the CCCL headers of CUDA 12, through upgrades.
 
-use super::holds::{lock_plugin_unless_planned, locks_where, set_locks};
+use super::holds::{install_lock_plugin, locks_where, set_locks};
 use crate::catalog::Cuda;
 use crate::steps::hold::VERSION_REASON;
-use crate::steps::{Around, Plan, Scope, Target, Transaction, VersionHold};
+use crate::steps::{Around, Scope, Target, Transaction, VersionHold};
 
 /// Until the transaction has run, both the old cuDNN and the new one are allowed, and no other.
 pub fn of_toolkit(
     target: &Target,
-    earlier: &Plan,
+
     cudnn: Option<&VersionHold>,
     new_toolkit: Option<Cuda>,
     transaction: &Transaction,
@@ -16,7 +16,7 @@ pub fn of_toolkit(
     let mut around = Around::default();
     let cccl = cccl_locks(target, new_toolkit);
     if cudnn.is_some() || !cccl.is_empty() {
-        around.before = lock_plugin_unless_planned(target, earlier);
+        around.before = install_lock_plugin(target, Scope::Toolkit);
     }
     let reason =
         "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";

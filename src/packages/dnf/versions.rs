@@ -1,13 +1,13 @@
 //! Locks that keep a library to one build, or a toolkit at one update, and reading them back.
 
-use super::holds::{lock_plugin_unless_planned, locks_where, set_locks};
+use super::holds::{install_lock_plugin, locks_where, set_locks};
 use crate::catalog::{Cuda, Version};
 use crate::machine::Setup;
 use crate::steps::hold::{BUILD_REASON, EXACT_REASON};
-use crate::steps::{Around, BuildHold, Plan, Scope, Target, UpdateHold};
+use crate::steps::{Around, BuildHold, Scope, Target, UpdateHold};
 
 /// Until the transaction has run, the old build is allowed too.
-pub fn hold_build(target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {
+pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
     let patterns = &hold.component.hold;
     let locks: Vec<String> = patterns
         .iter()
@@ -18,7 +18,7 @@ pub fn hold_build(target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {
             .iter()
             .any(|pattern| name.starts_with(pattern.trim_end_matches('*')))
     });
-    let mut before = lock_plugin_unless_planned(target, earlier);
+    let mut before = install_lock_plugin(target, Scope::Toolkit);
     before.append(set_locks(
         target,
         Scope::Toolkit,
@@ -35,7 +35,7 @@ pub fn hold_build(target: &Target, earlier: &Plan, hold: &BuildHold) -> Around {
 }
 
 /// The lock that names the update comes last, and then shows that the transaction is done.
-pub fn hold_update(target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around {
+pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
     let cuda = hold.cuda();
     let marker = format!("{}-0:{}-*.*", cuda.package("cuda-toolkit"), hold.update);
     let exact = hold.packages.iter().filter_map(|package| {
@@ -49,7 +49,7 @@ pub fn hold_update(target: &Target, earlier: &Plan, hold: &UpdateHold) -> Around
     let mut stale = other_locks(target, &locks, |name| cuda.has_package(name));
     stale.retain(|line| *line != marker);
 
-    let mut before = lock_plugin_unless_planned(target, earlier);
+    let mut before = install_lock_plugin(target, Scope::Toolkit);
     let title = format!("Lock the packages of CUDA {}", hold.update);
     before.append(set_locks(
         target,
