@@ -10,7 +10,7 @@ use crate::download::Remote;
 use crate::packages::{PackageManager, Site};
 use crate::session::Session;
 
-/// In bytes. Starting the package manager's check costs about as much as checking half of this.
+/// In bytes. Each check starts several processes, which costs more than hashing a small file.
 const WORTH_A_CHECK: u64 = 48 << 20;
 
 /// SHA-256 sums.

@@ -71,7 +71,7 @@ impl Placeholders {
             return Ok(());
         };
         let instead = if self.0.is_empty() {
-            "write the name out".into()
+            "write the name out, or use `*` in a `hold`".into()
         } else {
             let names = self.0.iter().map(|(name, _)| name);
             format!("use {}", text::list(names, "or"))

@@ -95,7 +95,6 @@ pub trait PackageSyntax: Sync {
     fn hold_toolkit(
         &self,
         target: &Target,
-
         cudnn: Option<&VersionHold>,
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,

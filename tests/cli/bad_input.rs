@@ -79,7 +79,7 @@ fn broken_files() {
         (
             "--catalog",
             catalog.replace("\"libnccl*\"", "\"libnccl-{cuda}\""),
-            "write the name out",
+            "use `*`",
         ),
         (
             "--catalog",

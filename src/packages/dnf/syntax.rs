@@ -113,7 +113,6 @@ impl PackageSyntax for Dnf {
     fn hold_toolkit(
         &self,
         target: &Target,
-
         cudnn: Option<&VersionHold>,
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,

@@ -8,7 +8,6 @@ use crate::steps::{Around, Scope, Target, Transaction, VersionHold};
 /// Until the transaction has run, both the old cuDNN and the new one are allowed, and no other.
 pub fn of_toolkit(
     target: &Target,
-
     cudnn: Option<&VersionHold>,
     new_toolkit: Option<Cuda>,
     transaction: &Transaction,
