@@ -212,15 +212,25 @@ def check_prefix(lab, change, _start, next_move):
 @pytest.mark.parametrize("part", range(PARTS))
 @pytest.mark.parametrize("name", LATER_CHANGES)
 def test_components_and_upgrade(labs, name, part):
-    def prepare(change):
-        lab = labs.boot(change.system, "--real-metadata", "--docker", "busy", gpu=H100, driver=change.driver and change.driver[1])
-        lab.write(DAEMON, OWN_SETTINGS)
-        start = state(lab, f"{SETTINGS} /etc/docker")
-        if change.before:
-            lab.run(change.before, REBOOT)
-        return lab, start
+    sweep(name, part, lambda change: prepare_later_change(labs, change), check_later_change)
 
-    sweep(name, part, prepare, check_later_change)
+
+@pytest.mark.parametrize("fault", [Fault("kill", 2, 4), Fault("power", 2, 2)], ids=["kill", "power"])
+def test_uninstall_removes_the_whole_driver_after_an_upgrade_was_cut_off(labs, fault):
+    change = LATER_CHANGES["apt-upgrade"]
+    lab, start = prepare_later_change(labs, change)
+    faults.run_with(lab, change.command, fault)
+    assert faults.has_struck(lab)
+    check_later_change(lab, change, start, "uninstall")
+
+
+def prepare_later_change(labs, change):
+    lab = labs.boot(change.system, "--real-metadata", "--docker", "busy", gpu=H100, driver=change.driver and change.driver[1])
+    lab.write(DAEMON, OWN_SETTINGS)
+    start = state(lab, f"{SETTINGS} /etc/docker")
+    if change.before:
+        lab.run(change.before, REBOOT)
+    return lab, start
 
 
 def check_later_change(lab, change, start, next_move):

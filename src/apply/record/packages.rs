@@ -52,6 +52,10 @@ pub fn transaction(
             .entry(package.name.clone())
             .or_insert(scope);
     }
+    // The package manager marks these as asked for even if the run is cut off, and that is not the user's doing.
+    for package in &transaction.install {
+        journal.dependencies.remove(&package.name);
+    }
 }
 
 fn change_of(
