@@ -33,7 +33,7 @@ impl Statements {
             Action::InstallKey { key, path } => {
                 with_checked_key(bash, key, self.syntax.key_statements(bash, path))
             }
-            Action::WriteFile { path, contents } => {
+            Action::WriteFile { path, contents } | Action::WriteStream { path, contents, .. } => {
                 let mut statements = if path == paths::PERSISTENCE_SETTINGS {
                     make_folder_of(bash, path)
                 } else {

@@ -7,7 +7,7 @@ use super::source_edits::{FileChange, edit_steps, repairs};
 use super::{holds, syntax};
 use crate::base::error::{Error, Result};
 use crate::machine::{Offline, Selection};
-use crate::steps::{Action, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target};
+use crate::steps::{Action, DriverHolds, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -96,13 +96,7 @@ fn add_with_repairs(
             .add(edit, reason);
     }
 
-    let mut plan = install_key(target, &endpoint, scopes.source);
-    let moment = if check.kept.is_some() {
-        Moment::BeforeKeptSource
-    } else {
-        Moment::BeforeNewSource
-    };
-    plan.append(syntax.hold_driver(target, &holds, moment));
+    let mut plan = key_and_first_hold(target, &endpoint, &holds, &scopes);
     plan.append(edit_steps(changes));
     if check.kept.is_none() && own_file.is_none() {
         let reason = "It goes where NVIDIA's own instructions put it, so following those later does no harm.";
@@ -121,6 +115,28 @@ fn add_with_repairs(
         endpoint: Some(endpoint),
         ..plan
     }
+}
+
+/// A run may end after any step, so the driver is held before the first one that brings a source to life.
+fn key_and_first_hold(
+    target: &Target,
+    endpoint: &Endpoint,
+    holds: &DriverHolds,
+    scopes: &Scopes,
+) -> Plan {
+    let moment = if !endpoint.is_configured || (holds.is_switching && scopes.is_revived) {
+        Moment::BeforeNewSource
+    } else {
+        Moment::BeforeKeptSource
+    };
+    let hold = syntax(target).hold_driver(target, holds, moment);
+    let key = install_key(target, endpoint, scopes.source);
+
+    // The key may be all that an entry lacks.
+    let has_entry = target.machine.sources.iter().any(|entry| entry.is_enabled);
+    let (mut plan, second) = if has_entry { (hold, key) } else { (key, hold) };
+    plan.append(second);
+    plan
 }
 
 /// For `--from`: root's checked copy of the files stands in for the repository, and no source is added.
@@ -242,6 +258,7 @@ fn install_key(target: &Target, endpoint: &Endpoint, scope: Scope) -> Plan {
 struct Scopes {
     source: Scope,
     hold: Scope,
+    is_revived: bool,
 }
 
 impl Scopes {
@@ -269,6 +286,7 @@ impl Scopes {
             } else {
                 Scope::Hold
             },
+            is_revived,
         }
     }
 }

@@ -16,6 +16,10 @@ pub const BUILD_REASON: &str =
     "Without this, the next upgrade would install the build for the newest CUDA.";
 pub const VERSION_REASON: &str = "Without this, the next upgrade would replace it, perhaps with a release that does not support this GPU.";
 
+pub fn branch_title(branch: u32) -> String {
+    format!("Keep the driver on branch {branch}")
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum DriverHold {
     /// There is no driver to protect.
@@ -57,6 +61,7 @@ impl DriverHolds {
 /// The points of a plan at which a package manager may need to move the driver's hold.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
+    /// Also before a broken source is repaired for the sake of a switch.
     BeforeNewSource,
     BeforeKeptSource,
     AfterSource,

@@ -81,7 +81,10 @@ impl Plan {
         let adds = |action: &Action| {
             matches!(
                 action,
-                Action::InstallKey { .. } | Action::SelectStream { .. } | Action::Refresh
+                Action::InstallKey { .. }
+                    | Action::SelectStream { .. }
+                    | Action::WriteStream { .. }
+                    | Action::Refresh
             )
         };
         // Whether a missing archive of cuDNN may be left out is settled with the index.
@@ -93,10 +96,11 @@ impl Plan {
                 .any(|transaction| !transaction.install.is_empty())
     }
 
-    /// The stream of `nvidia-driver` that the plan selects.
+    /// The stream of `nvidia-driver` that the plan ends with.
     pub fn stream(&self) -> Option<String> {
-        self.steps.iter().find_map(|step| match &step.action {
-            Action::SelectStream { stream, .. } => stream.clone(),
+        self.steps.iter().rev().find_map(|step| match &step.action {
+            Action::SelectStream { stream, .. } => Some(stream.clone()),
+            Action::WriteStream { stream, .. } => stream.clone(),
             _ => None,
         })
     }
@@ -124,7 +128,14 @@ impl Plan {
         let Action::Transact(transaction) = action else {
             return false;
         };
-        transaction.only_installs() && self.transactions().any(|earlier| earlier == transaction)
+        let without_options = |transaction: &Transaction| Transaction {
+            options: Vec::new(),
+            ..transaction.clone()
+        };
+        transaction.only_installs()
+            && self
+                .transactions()
+                .any(|earlier| without_options(earlier) == without_options(transaction))
     }
 
     pub fn of_step(
@@ -224,13 +235,20 @@ pub enum Action {
     },
     Refresh,
     Transact(Transaction),
-    /// `None` hides the whole `nvidia-driver` module.
+    /// Has the package manager select a stream of `nvidia-driver`, which it must be able to see.
     SelectStream {
         /// The file in which the package manager keeps the choice.
         path: String,
-        stream: Option<String>,
+        stream: String,
         resets: bool,
         options: Vec<String>,
+    },
+    /// Writes that file itself, which needs no repository and cannot stop half-way.
+    WriteStream {
+        path: String,
+        /// `None` hides the whole module.
+        stream: Option<String>,
+        contents: String,
     },
     SwitchRepository {
         id: String,

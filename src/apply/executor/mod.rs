@@ -131,7 +131,7 @@ impl<'a> Executor<'a> {
         let host = self.site.host().clone();
         match &step.action {
             Action::InstallKey { key, path } => self.install_key(scope, key, path),
-            Action::WriteFile { path, contents } => {
+            Action::WriteFile { path, contents } | Action::WriteStream { path, contents, .. } => {
                 self.write_file(scope, path, contents.as_bytes())
             }
             Action::EditSource {

@@ -47,7 +47,11 @@ impl Provisional {
             .endpoint
             .as_ref()
             .is_some_and(|endpoint| !endpoint.is_configured);
-        let replaces_a_hold = contents.is_some() && matches!(step.action, Action::WriteFile { .. });
+        let replaces_a_hold = match &step.action {
+            Action::WriteFile { .. } | Action::WriteStream { .. } => contents.is_some(),
+            Action::SetLines { remove, .. } => !remove.is_empty(),
+            _ => false,
+        };
         let is_first_guard = adds_source && scope == Scope::Driver && !replaces_a_hold;
         if is_awaited && !is_first_guard {
             self.holds.push(EarlierHold {
@@ -208,9 +212,9 @@ fn moved_hold<'s>(site: &Site, step: &'s Step) -> Option<(&'s str, Scope)> {
         Action::WriteFile { path, .. } => {
             path.starts_with(hold_folder?).then_some((path, step.scope))
         }
-        Action::SetLines { path, .. } | Action::SelectStream { path, .. } => {
-            Some((path, step.scope))
-        }
+        Action::SetLines { path, .. }
+        | Action::SelectStream { path, .. }
+        | Action::WriteStream { path, .. } => Some((path, step.scope)),
         Action::EditSource { path, .. } if step.scope == Scope::Hold => Some((path, Scope::Driver)),
         _ => None,
     }

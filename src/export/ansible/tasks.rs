@@ -27,7 +27,9 @@ pub fn of_step(bash: Statements, step: &Step, result: &str, earlier_changed: &st
     let after_a_change = map! {"when" => earlier_changed, "changed_when" => true};
     let never_a_change = map! {"changed_when" => false};
     match &step.action {
-        Action::WriteFile { path, contents } => write_file(title, path, contents),
+        Action::WriteFile { path, contents } | Action::WriteStream { path, contents, .. } => {
+            write_file(title, path, contents)
+        }
         Action::AddSetting { path, line } => vec![task(
             title,
             "lineinfile",

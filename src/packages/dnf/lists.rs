@@ -6,7 +6,7 @@ use super::super::manager::{Site, titled_transactions};
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
 use super::query::Query;
-use super::{bundle, epel, holds};
+use super::{bundle, epel, lock_list};
 use crate::base::error::Result;
 use crate::download::Remote;
 use crate::packages::Lists;
@@ -43,7 +43,7 @@ impl Lists for DnfLists {
                     .extend(earlier.flat_map(|(_, earlier)| earlier.install));
             }
             // The lock plugin is small and always on offer, so it is not worth a question.
-            if !matches!(&transaction.install[..], [only] if only.name == holds::LOCK_PLUGIN) {
+            if !matches!(&transaction.install[..], [only] if only.name == lock_list::LOCK_PLUGIN) {
                 questions.push((title, transaction));
             }
         }

@@ -74,6 +74,9 @@ impl Query {
         {
             self.reposdir = folders.split(',').map(PathBuf::from).collect();
         }
+        let options = transaction.options.iter();
+        let disabled = options.filter_map(|option| option.strip_prefix("--disablerepo="));
+        self.disable.extend(disabled.map(String::from));
         self
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
-use super::{Dnf, driver, files, holds, own_source, removal, repositories, versions};
+use super::{Dnf, driver, files, holds, lock_list, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, OwnSource, Repository};
@@ -26,7 +26,7 @@ static CONVENTIONS: Conventions = Conventions {
     key_path: files::KEY,
     key_reference: files::KEY_ADDRESS,
     hold_folder: None,
-    lock_plugin: Some(holds::LOCK_PLUGIN),
+    lock_plugin: Some(lock_list::LOCK_PLUGIN),
     versioned_kernel_packages: &["kernel-devel", "kernel-modules-extra*"],
     needed_by_dkms: &["gcc-c++", "epel-release"],
     has_key_per_source: false,
@@ -92,13 +92,8 @@ impl PackageSyntax for Dnf {
         repositories::add(target, scope, needed_for)
     }
 
-    /// dnf has to see the module before it can select a stream of it.
     fn hold_driver(&self, target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
-        match moment {
-            Moment::AfterSource => holds::of_driver(target, holds),
-            Moment::WithinBranch => holds::lock_release(target, holds),
-            _ => Plan::default(),
-        }
+        holds::of_driver(target, holds, moment)
     }
 
     fn hold_in_source(
@@ -247,16 +242,8 @@ impl PackageSyntax for Dnf {
                 options,
                 ..
             } => {
-                let select = match stream {
-                    Some(stream) => words![
-                        "dnf",
-                        "module",
-                        "enable",
-                        "-y",
-                        format!("nvidia-driver:{stream}")
-                    ],
-                    None => words!["dnf", "module", "disable", "-y", "nvidia-driver"],
-                };
+                let module = format!("nvidia-driver:{stream}");
+                let select = words!["dnf", "module", "enable", "-y", module];
                 let reset = resets.then(|| words!["dnf", "module", "reset", "-y", "nvidia-driver"]);
                 reset
                     .into_iter()

@@ -1,6 +1,6 @@
 //! Locks that keep cuDNN, and the CCCL headers of CUDA 12, through upgrades.
 
-use super::holds::{install_lock_plugin, locks_where, set_locks};
+use super::lock_list::{install_lock_plugin, locks_where, set_locks};
 use crate::catalog::Cuda;
 use crate::steps::hold::VERSION_REASON;
 use crate::steps::{Around, Scope, Target, Transaction, VersionHold};

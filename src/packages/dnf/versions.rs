@@ -1,6 +1,6 @@
 //! Locks that keep a library to one build, or a toolkit at one update, and reading them back.
 
-use super::holds::{install_lock_plugin, locks_where, set_locks};
+use super::lock_list::{install_lock_plugin, locks_where, set_locks};
 use crate::catalog::{Cuda, Version};
 use crate::machine::Setup;
 use crate::steps::hold::{BUILD_REASON, EXACT_REASON};

@@ -1,6 +1,7 @@
 //! `uninstall` with no release named: all that belongs to some scopes goes.
 
 use super::{Uninstall, files, links, packages, staying};
+use crate::base::paths;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
 use crate::words;
@@ -10,9 +11,9 @@ pub fn plan(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) -> Plan {
     // Before the packages, one of which may have the command for it.
     plan.append(disable_repositories(uninstall, going));
     plan.append(files::undo_settings(uninstall, left, going));
-    let locks = packages::remove_locks(uninstall, left, |entry| going.contains(&entry.scope));
+    let after_packages = sources_then_locks(uninstall, left, going);
     let names = packages::of_scopes(uninstall, going);
-    plan.append(packages::remove(uninstall, left, &names, locks));
+    plan.append(packages::remove(uninstall, left, &names, after_packages));
     plan.append(files::remove_folders(uninstall, left, &plan, |_| true));
     plan.append(files::undo(uninstall, left, |_, scope| {
         going.contains(&scope)
@@ -21,6 +22,17 @@ pub fn plan(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) -> Plan {
     plan.append(uninstall.owed_follow_ups(&plan));
     plan.notes.extend(staying::notes(uninstall));
     forget(left, going);
+    plan
+}
+
+/// A source goes before its key and its guard, so that stopping half-way leaves neither missing.
+fn sources_then_locks(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) -> Plan {
+    let mut plan = files::undo(uninstall, left, |path, scope| {
+        paths::is_source(path) && going.contains(&scope)
+    });
+    plan.append(packages::remove_locks(uninstall, left, |entry| {
+        going.contains(&entry.scope)
+    }));
     plan
 }
 

@@ -32,8 +32,6 @@ pub fn undo(uninstall: Uninstall, left: &mut Journal, goes: impl Fn(&str, Scope)
         goes(path, entry.scope) && uninstall.present.files.contains_key(path)
     });
     left.files.retain(|path, entry| !goes(path, entry.scope));
-    // A source goes before its key and its guard, so that stopping half-way leaves neither missing.
-    files.sort_by_key(|(path, _)| !paths::is_source(path));
 
     let mut plan = Plan::default();
     for (path, entry) in files {

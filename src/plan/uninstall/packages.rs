@@ -63,7 +63,7 @@ pub fn remove_locks(
     Plan::of_step(Scope::Undo, "Remove the version locks", "", action)
 }
 
-/// `locks` are the steps that remove their version locks, which have to outlast them.
+/// `locks` end with the removal of their version locks, which have to outlast them.
 pub fn remove(
     uninstall: Uninstall,
     left: &mut Journal,

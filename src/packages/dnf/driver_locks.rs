@@ -1,0 +1,111 @@
+//! Version locks that keep the driver on one branch, or at one release.
+
+use super::lock_list::{
+    install_lock_plugin, install_lock_plugin_without_nvidias_sources, locks_where, set_locks,
+};
+use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, branch_title};
+use crate::steps::{DriverHold, DriverHolds, Plan, Scope, Target};
+
+/// For the installed driver.
+pub fn keep_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
+    let mut stale = present(target);
+    // A switch that was cut off leaves our locks on the wrong branch. Any others are the owner's choice.
+    let is_left_by_a_switch = |line: &String| {
+        line.ends_with(".*-*.*") && !line.contains(&format!("-{branch}.")) && !line.contains('?')
+    };
+    if !stale.is_empty() && !stale.iter().any(is_left_by_a_switch) {
+        return Plan::default();
+    }
+    let locks = for_branch(target, branch);
+    stale.retain(|line| !locks.contains(line));
+
+    let mut plan = install_lock_plugin_without_nvidias_sources(target, scope);
+    let title = branch_title(branch);
+    plan.append(set_locks(
+        target,
+        scope,
+        &title,
+        BRANCH_REASON,
+        locks,
+        stale,
+    ));
+    plan
+}
+
+pub fn to_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
+    let locks = for_branch(target, branch);
+    replace(target, holds, &branch_title(branch), BRANCH_REASON, locks)
+}
+
+pub fn to_release(target: &Target, holds: &DriverHolds) -> Plan {
+    let DriverHold::Release(release) = holds.wanted else {
+        return Plan::default();
+    };
+    let locks = locks_for(target, release.major(), &release.to_string());
+    let title = format!("Keep the driver at {release}");
+    replace(target, holds, &title, EXACT_REASON, locks)
+}
+
+pub fn release_exact(target: &Target, scope: Scope) -> Plan {
+    if target.machine.setup.held_driver.is_none() {
+        return Plan::default();
+    }
+    let title = "Release the locks on the old driver";
+    set_locks(target, scope, title, "", Vec::new(), present(target))
+}
+
+pub fn present(target: &Target) -> Vec<String> {
+    let patterns = &target.catalog.driver_packages.rpm;
+    locks_where(target, |line| {
+        line.starts_with("*nvidia*")
+            || patterns
+                .iter()
+                .any(|pattern| line.starts_with(pattern.trim_end_matches('*')))
+    })
+}
+
+fn replace(
+    target: &Target,
+    holds: &DriverHolds,
+    title: &str,
+    reason: &str,
+    locks: Vec<String>,
+) -> Plan {
+    let mut stale = present(target);
+    // A driver that has no locks may get them earlier in this same plan.
+    if let DriverHold::Branch(installed) = holds.present
+        && stale.is_empty()
+        && !target.repository.module_streams
+    {
+        stale = for_branch(target, installed);
+    }
+    stale.retain(|line| !locks.contains(line));
+
+    let scope = holds.scope();
+    let mut plan = install_lock_plugin(target, scope);
+    plan.append(set_locks(target, scope, title, reason, locks, stale));
+    plan
+}
+
+fn for_branch(target: &Target, branch: u32) -> Vec<String> {
+    locks_for(target, branch, &format!("{branch}.*"))
+}
+
+fn locks_for(target: &Target, branch: u32, version: &str) -> Vec<String> {
+    let has_own_version = target
+        .catalog
+        .branch(branch)
+        .is_some_and(|branch| branch.fabric_manager.own_version);
+    let patterns = target
+        .catalog
+        .driver_packages
+        .rpm
+        .iter()
+        .filter(|pattern| !(has_own_version && pattern.contains("fabric")));
+    let mut locks: Vec<String> = patterns
+        .map(|pattern| format!("{pattern}-{version}-*.*"))
+        .collect();
+    // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
+    locks.push("nvidia-driver*-?.*-*.*".into());
+    locks
+}
