@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from harness import faults, system
+from harness import ad_hoc, faults, system
 from harness.driver import assert_one_whole_driver
 from harness.faults import Fault
 from harness.system import H100, INSTALL
 
 SMALL = f"{INSTALL} --profile develop"
+SWITCH = f"{SMALL} --driver 620"
 INSTALLED = "580.196.07"
 STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 streams_and_locks = pytest.mark.parametrize("name", ["rocky-9", "rocky-10"])
@@ -30,6 +31,12 @@ def kill_after(lab, command, title):
     assert faults.has_struck(lab)
 
 
+def fail_to_switch(lab):
+    fault = Fault("command", number_of_step(lab, SWITCH, "Install driver 620"))
+    assert faults.run_with(lab, SWITCH, fault).code == 1
+    assert faults.has_struck(lab)
+
+
 def assert_upgrade_keeps(lab, origin="NVIDIA", version=INSTALLED):
     system.upgrade(lab)
     assert_one_whole_driver(lab, origin, version)
@@ -45,11 +52,20 @@ def test_a_kill_as_soon_as_the_source_is_there(labs, name):
 @streams_and_locks
 def test_a_switch_that_fails_in_the_run_that_added_the_source(labs, name):
     lab = with_nvidias_driver(labs, name)
-    switch = f"{SMALL} --driver 620"
-    fault = Fault("command", number_of_step(lab, switch, "Install driver 620"))
-    assert faults.run_with(lab, switch, fault).code == 1
-    assert faults.has_struck(lab)
+    fail_to_switch(lab)
     assert_upgrade_keeps(lab)
+
+
+def test_a_switch_from_the_distributions_driver_that_fails_where_there_are_no_streams(labs):
+    lab = labs.boot("rocky-10", "--real-metadata", gpu=H100)
+    names = ["kmod-nvidia-open-dkms", "nvidia-driver-cuda", "nvidia-driver-cuda-libs"]
+    packages = [ad_hoc.Package(name, "3:570.133.07-1", maintainer="Rocky") for name in names]
+    ad_hoc.install(lab, *packages)
+    fail_to_switch(lab)
+    system.upgrade(lab)
+    assert system.matching(lab, "nvidia") == dict.fromkeys(names, "570.133.07-1")
+    lab.run(SWITCH, 5)
+    assert_upgrade_keeps(lab, version="620.70.06")
 
 
 def test_an_uninstall_that_is_killed_once_the_locks_are_gone(labs):

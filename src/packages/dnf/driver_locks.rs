@@ -3,6 +3,7 @@
 use super::lock_list::{
     install_lock_plugin, install_lock_plugin_without_nvidias_sources, locks_where, set_locks,
 };
+use crate::catalog::Version;
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, branch_title};
 use crate::steps::{DriverHold, DriverHolds, Plan, Scope, Target};
 
@@ -32,6 +33,29 @@ pub fn keep_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
     plan
 }
 
+/// For an installed driver that a later step of the plan moves.
+pub fn until_it_moves(target: &Target, holds: &DriverHolds) -> Plan {
+    match branch_to_lock_first(target, holds) {
+        Some(branch) => keep_branch(target, holds.kept_scope, branch),
+        None => Plan::default(),
+    }
+}
+
+fn branch_to_lock_first(target: &Target, holds: &DriverHolds) -> Option<u32> {
+    if target.repository.module_streams || !present(target).is_empty() {
+        return None;
+    }
+    match holds.present {
+        DriverHold::Branch(branch) => Some(branch),
+        // The source cannot exclude NVIDIA's driver, since the switch installs it.
+        DriverHold::Hide if holds.is_switching => {
+            let (_, version) = *target.old_driver_packages().first()?;
+            Version::leading(version).map(Version::major)
+        }
+        _ => None,
+    }
+}
+
 pub fn to_branch(target: &Target, holds: &DriverHolds, branch: u32) -> Plan {
     let locks = for_branch(target, branch);
     replace(target, holds, &branch_title(branch), BRANCH_REASON, locks)
@@ -54,7 +78,7 @@ pub fn release_exact(target: &Target, scope: Scope) -> Plan {
     set_locks(target, scope, title, "", Vec::new(), present(target))
 }
 
-pub fn present(target: &Target) -> Vec<String> {
+fn present(target: &Target) -> Vec<String> {
     let patterns = &target.catalog.driver_packages.rpm;
     locks_where(target, |line| {
         line.starts_with("*nvidia*")
@@ -71,14 +95,10 @@ fn replace(
     reason: &str,
     locks: Vec<String>,
 ) -> Plan {
-    let mut stale = present(target);
-    // A driver that has no locks may get them earlier in this same plan.
-    if let DriverHold::Branch(installed) = holds.present
-        && stale.is_empty()
-        && !target.repository.module_streams
-    {
-        stale = for_branch(target, installed);
-    }
+    let mut stale = match branch_to_lock_first(target, holds) {
+        Some(branch) => for_branch(target, branch),
+        None => present(target),
+    };
     stale.retain(|line| !locks.contains(line));
 
     let scope = holds.scope();

@@ -11,7 +11,7 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
         Moment::BeforeNewSource | Moment::BeforeKeptSource if !holds.is_for_new_driver() => {
             for_kept_driver(target, holds)
         }
-        Moment::BeforeNewSource if holds.is_switching => until_it_moves(target, holds),
+        Moment::BeforeNewSource if holds.is_switching => as_installed(target, holds),
         Moment::AfterSource if holds.is_for_new_driver() => for_new_driver(target, holds),
         Moment::WithinBranch => driver_locks::to_release(target, holds),
         _ => Plan::default(),
@@ -30,20 +30,17 @@ fn for_kept_driver(target: &Target, holds: &DriverHolds) -> Plan {
         (DriverHold::Release(release), true) => {
             streams::keep_branch(target, scope, release.major())
         }
-        _ => until_it_moves(target, holds),
+        _ => as_installed(target, holds),
     }
 }
 
-/// Holds what is installed now, unless something does already.
-fn until_it_moves(target: &Target, holds: &DriverHolds) -> Plan {
+/// Unless something holds it already.
+fn as_installed(target: &Target, holds: &DriverHolds) -> Plan {
     let scope = holds.kept_scope;
     match (holds.present, target.repository.module_streams) {
         (DriverHold::Hide, true) => streams::hide(target, scope, HIDE_REASON),
         (DriverHold::Branch(branch), true) => streams::keep_branch(target, scope, branch),
-        (DriverHold::Branch(branch), false) if driver_locks::present(target).is_empty() => {
-            driver_locks::keep_branch(target, scope, branch)
-        }
-        _ => Plan::default(),
+        _ => driver_locks::until_it_moves(target, holds),
     }
 }
 
