@@ -274,7 +274,7 @@ fn rpm_fusion_beside_nvidias_repository() {
     };
     fusion(9)
         .plan("")
-        .says("state=disabled EOF # 3. Add NVIDIA's repository");
+        .says("state=disabled EOF 3. Add NVIDIA's repository");
     fusion(10).plan("").says("excludepkgs=nvidia-driver*");
     fusion(9)
         .package("kmod-nvidia-latest-dkms", "580.65.06-1")
