@@ -1,5 +1,6 @@
 //! Whole plans as snapshots, for described machines and for the recorded ones in `tests/machines`.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -78,6 +79,36 @@ fn recorded(name: &str) -> String {
             .to_string()
             .replace(' ', "~")
     )
+}
+
+/// Each key under `value`, such as `transact.install.name`.
+fn key_paths(value: &Value, path: &str) -> Vec<String> {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => fields
+            .iter()
+            .flat_map(|(key, field)| key_paths(field, &format!("{path}.{key}")))
+            .collect(),
+        Value::Array(items) if !items.is_empty() => items
+            .iter()
+            .flat_map(|item| key_paths(item, path))
+            .collect(),
+        _ => vec![path.into()],
+    }
+}
+
+#[test]
+fn the_keys_of_each_kind_of_step() {
+    let described = DESCRIBED.map(|(_, options)| options);
+    let kept_stream = "--os rocky-9 --gpu H100 --driver-version 580.95.05";
+    let mut keys = BTreeSet::new();
+    for options in described.into_iter().chain([kept_stream]) {
+        let plan = run(&format!("--dry-run --json {options}")).exits(0).json();
+        for step in plan["steps"].as_array().unwrap() {
+            let action = &step["action"];
+            keys.extend(key_paths(action, action["kind"].as_str().unwrap()));
+        }
+    }
+    assert_snapshot!(Vec::from_iter(keys).join("\n"));
 }
 
 #[test]

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
+use super::actions::{Action, SigningKey};
 use super::health::{CheckResult, Doctor};
 use super::plans::{Resolved, Selection};
 use crate::app::Outcome;
 use crate::base::error::Exit;
 use crate::catalog::Manager;
-use crate::steps::{Action, Scope, SigningKey};
+use crate::steps::Scope;
 use crate::{session, steps};
 
 #[derive(Serialize)]
@@ -114,14 +115,14 @@ struct Step<'a> {
     title: &'a str,
     reason: &'a str,
     scope: Scope,
-    action: &'a Action,
+    action: Action<'a>,
 }
 
 #[derive(Serialize)]
 struct Endpoint<'a> {
     url: &'a str,
     id: &'a str,
-    key: Option<&'a SigningKey>,
+    key: Option<SigningKey<'a>>,
     is_configured: bool,
 }
 
@@ -131,12 +132,12 @@ impl<'a> From<&'a steps::Plan> for Plan<'a> {
             title: &step.title,
             reason: &step.reason,
             scope: step.scope,
-            action: &step.action,
+            action: Action::from(&step.action),
         });
         let endpoint = plan.endpoint.as_ref().map(|endpoint| Endpoint {
             url: &endpoint.url,
             id: &endpoint.id,
-            key: endpoint.key.as_ref(),
+            key: endpoint.key.as_ref().map(Into::into),
             is_configured: endpoint.is_configured,
         });
         Self {

@@ -1,11 +1,13 @@
 //! What `--json` prints. Scripts rely on these keys and values, so they have types of their own.
-//! Only the machine and the parts of a step that travel to the worker keep their stored form.
+//! What a stored file also holds, such as the machine or a key's pin, keeps that form, which is as fixed.
 
+mod actions;
 mod choices;
 mod events;
 mod health;
 mod plans;
 mod status;
+mod transactions;
 
 pub use choices::{Check, Matrix};
 pub use events::{DoctorResult, Event, RunResult};

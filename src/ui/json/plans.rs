@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
+use super::actions::Action;
 use super::string;
 use crate::app::Proposal;
 use crate::catalog::Modules;
 use crate::machine::{DriverAction, DriverChoice, Machine};
-use crate::steps::Action;
 use crate::{export, machine, session};
 
 /// It is also the file that `--machine` reads.
@@ -29,7 +29,7 @@ pub struct DryRun<'a> {
 struct ShownStep<'a> {
     title: &'a str,
     reason: &'a str,
-    action: &'a Action,
+    action: Action<'a>,
     commands: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> From<&'a Proposal> for DryRun<'a> {
         let steps = plan.steps.iter().map(|step| ShownStep {
             title: &step.title,
             reason: &step.reason,
-            action: &step.action,
+            action: Action::from(&step.action),
             commands: export::statements(plan, step),
         });
         Self {
