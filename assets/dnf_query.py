@@ -50,6 +50,8 @@ def load(base: Any, query: Json, answer: Json) -> None:
             repo.enable()
         if repo.id in query["disable"]:
             repo.disable()
+        if query["ignores_streams"]:
+            repo.module_hotfixes = True
     enabled = [repo.id for repo in base.repos.iter_enabled()]
     base.fill_sack()
     answer["broken"] = [name for name in enabled if not base.repos[name].enabled]

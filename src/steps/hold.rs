@@ -69,6 +69,8 @@ pub enum Moment {
     AfterSwitch,
     /// Before the driver that stays moves to another release of its branch.
     WithinBranch,
+    /// In an uninstall that the driver outlasts, where a switch may have been cut off.
+    AfterUninstall,
 }
 
 /// Keeps cuDNN at one version.

@@ -134,6 +134,16 @@ impl Journal {
         }
     }
 
+    pub fn set_lines(&mut self, scope: Scope, path: &str, add: &[String], remove: &[String]) {
+        self.lines
+            .retain(|entry| !remove.contains(&entry.line) && !add.contains(&entry.line));
+        self.lines.extend(add.iter().map(|line| LineEntry {
+            scope,
+            path: path.into(),
+            line: line.clone(),
+        }));
+    }
+
     /// Forgets what `left` does not have. A package is forgotten only once it is gone, or is the user's.
     pub fn reduce_to(&mut self, left: &Self, installed: &Versions) {
         self.files.retain(|path, _| left.files.contains_key(path));

@@ -1,12 +1,10 @@
 """Wherever a run ends, the owner's next upgrade leaves the installed driver on its branch."""
 
-import json
-
 import pytest
 
 from harness import ad_hoc, faults, system
 from harness.driver import assert_one_whole_driver
-from harness.faults import Fault
+from harness.faults import Fault, number_of_step
 from harness.system import H100, INSTALL
 
 SMALL = f"{INSTALL} --profile develop"
@@ -19,11 +17,6 @@ streams_and_locks = pytest.mark.parametrize("name", ["rocky-9", "rocky-10"])
 def with_nvidias_driver(labs, name):
     """The machine has no source for it yet, and NVIDIA offers a newer branch."""
     return labs.boot(name, "--real-metadata", gpu=H100, driver=INSTALLED)
-
-
-def number_of_step(lab, command, title):
-    steps = json.loads(lab.run(f"{command} --dry-run --json").out)["steps"]
-    return next(number for number, step in enumerate(steps) if step["title"].startswith(title))
 
 
 def kill_after(lab, command, title):

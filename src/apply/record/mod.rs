@@ -8,7 +8,7 @@ use crate::base::paths;
 use crate::detect::{boot_id, detect};
 use crate::packages::{Relations, Site};
 use crate::steps::{Action, Plan, Scope, Step};
-use crate::stored::journal::{FileEntry, Journal, LineEntry};
+use crate::stored::journal::{FileEntry, Journal};
 
 /// Everything but files and packages, which are recorded once their content is known.
 pub fn step(journal: &mut Journal, site: &Site, Step { scope, action, .. }: &Step) -> Result<()> {
@@ -37,16 +37,7 @@ pub fn step(journal: &mut Journal, site: &Site, Step { scope, action, .. }: &Ste
 fn action_itself(journal: &mut Journal, site: &Site, scope: Scope, action: &Action) -> Result<()> {
     match action {
         Action::Activate { home, .. } => journal.activated = Some(home.clone()),
-        Action::SetLines { path, add, remove } => {
-            journal
-                .lines
-                .retain(|entry| !remove.contains(&entry.line) && !add.contains(&entry.line));
-            journal.lines.extend(add.iter().map(|line| LineEntry {
-                scope,
-                path: path.clone(),
-                line: line.clone(),
-            }));
-        }
+        Action::SetLines { path, add, remove } => journal.set_lines(scope, path, add, remove),
         Action::SelectStream { path, .. } => file(journal, site, scope, path, None)?,
         Action::SwitchRepository {
             id,

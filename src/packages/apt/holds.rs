@@ -33,6 +33,8 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
         }
         Moment::WithinBranch => for_kept_driver(target, holds.wanted, holds.kept_scope),
         Moment::AfterSource => Plan::default(),
+        // The freeze of a switch that was cut off holds whichever driver is installed.
+        Moment::AfterUninstall => Plan::default(),
         Moment::BeforeSwitch => {
             let reason =
                 "If the switch is interrupted, this stops an upgrade from mixing the two drivers.";

@@ -7,30 +7,42 @@ use crate::catalog::Version;
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, branch_title};
 use crate::steps::{DriverHold, DriverHolds, Plan, Scope, Target};
 
+/// Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
+const HELPERS_LOCK: &str = "nvidia-driver*-?.*-*.*";
+
 /// For the installed driver.
 pub fn keep_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
-    let mut stale = present(target);
+    let locks = present(target);
     // A switch that was cut off leaves our locks on the wrong branch. Any others are the owner's choice.
-    let is_left_by_a_switch = |line: &String| {
-        line.ends_with(".*-*.*") && !line.contains(&format!("-{branch}.")) && !line.contains('?')
-    };
-    if !stale.is_empty() && !stale.iter().any(is_left_by_a_switch) {
+    let is_left_by_a_switch =
+        |line: &String| line.ends_with(".*-*.*") && is_for_another_branch(line, branch);
+    if !locks.is_empty() && !locks.iter().any(is_left_by_a_switch) {
         return Plan::default();
     }
-    let locks = for_branch(target, branch);
-    stale.retain(|line| !locks.contains(line));
-
     let mut plan = install_lock_plugin_without_nvidias_sources(target, scope);
-    let title = branch_title(branch);
-    plan.append(set_locks(
-        target,
-        scope,
-        &title,
-        BRANCH_REASON,
-        locks,
-        stale,
-    ));
+    plan.append(lock_only_branch(target, scope, branch));
     plan
+}
+
+/// Nothing, unless the driver is locked to another branch.
+pub fn back_to_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
+    let locks = present(target);
+    if !locks.iter().any(|line| is_for_another_branch(line, branch)) {
+        return Plan::default();
+    }
+    lock_only_branch(target, scope, branch)
+}
+
+fn is_for_another_branch(line: &str, branch: u32) -> bool {
+    !line.contains(&format!("-{branch}.")) && line != HELPERS_LOCK
+}
+
+fn lock_only_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
+    let locks = for_branch(target, branch);
+    let mut stale = present(target);
+    stale.retain(|line| !locks.contains(line));
+    let title = branch_title(branch);
+    set_locks(target, scope, &title, BRANCH_REASON, locks, stale)
 }
 
 /// For an installed driver that a later step of the plan moves.
@@ -125,7 +137,6 @@ fn locks_for(target: &Target, branch: u32, version: &str) -> Vec<String> {
     let mut locks: Vec<String> = patterns
         .map(|pattern| format!("{pattern}-{version}-*.*"))
         .collect();
-    // Helpers such as nvidia-driver-selinux have small version numbers of their own, and must stay in sight.
-    locks.push("nvidia-driver*-?.*-*.*".into());
+    locks.push(HELPERS_LOCK.into());
     locks
 }

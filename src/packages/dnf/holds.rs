@@ -14,8 +14,21 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
         Moment::BeforeNewSource if holds.is_switching => as_installed(target, holds),
         Moment::AfterSource if holds.is_for_new_driver() => for_new_driver(target, holds),
         Moment::WithinBranch => driver_locks::to_release(target, holds),
+        Moment::AfterUninstall => back_from_another_branch(target, holds),
         _ => Plan::default(),
     }
+}
+
+/// A switch moves the hold before the packages.
+fn back_from_another_branch(target: &Target, holds: &DriverHolds) -> Plan {
+    let Some(branch) = holds.choice.branch else {
+        return Plan::default();
+    };
+    let mut plan = driver_locks::back_to_branch(target, holds.kept_scope, branch);
+    if streams::is_on_another_branch(target, branch) {
+        plan.append(as_installed(target, holds));
+    }
+    plan
 }
 
 fn for_kept_driver(target: &Target, holds: &DriverHolds) -> Plan {

@@ -16,6 +16,8 @@ use crate::steps::{Action, Operation, Plan, Transaction};
 use crate::words;
 
 const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
+pub const IGNORE_LOCKS: &str = "--disableplugin=versionlock";
+pub const IGNORE_STREAMS: &str = "--setopt=*.module_hotfixes=True";
 
 /// The argument of `assets/dnf_query.py`.
 #[derive(Clone, Default, Serialize)]
@@ -28,6 +30,7 @@ pub struct Query {
     pub enable: Vec<String>,
     pub disable: Vec<String>,
     pub ignores_locks: bool,
+    pub ignores_streams: bool,
     /// Patterns of the packages whose versions the answer lists. With none, it has no index.
     pub indexed: Vec<String>,
     /// Hides the driver's packages of every other branch, as the plan's locks will.
@@ -77,6 +80,9 @@ impl Query {
         let options = transaction.options.iter();
         let disabled = options.filter_map(|option| option.strip_prefix("--disablerepo="));
         self.disable.extend(disabled.map(String::from));
+        let has_option = |wanted: &str| transaction.options.iter().any(|option| option == wanted);
+        self.ignores_locks |= has_option(IGNORE_LOCKS);
+        self.ignores_streams = has_option(IGNORE_STREAMS);
         self
     }
 

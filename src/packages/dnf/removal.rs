@@ -1,5 +1,6 @@
 //! Removing rpms, and getting past a transaction that was cut off.
 
+use super::query::{IGNORE_LOCKS, IGNORE_STREAMS};
 use crate::machine::{Machine, PackageChange, is_signing_key};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
 use crate::steps::{Action, Around, Plan, Scope, Transaction};
@@ -33,12 +34,20 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
     }
 }
 
-pub fn take_back(change: &PackageChange, transaction: Transaction) -> Plan {
+pub fn take_back(change: &PackageChange, mut transaction: Transaction) -> Plan {
+    if !transaction.install.is_empty() {
+        transaction.options = past_the_holds();
+    }
     let mut plan = remove_doubles(Scope::Undo, change);
     if !transaction.is_empty() {
         plan.push(Scope::Undo, PUT_BACK, "", Action::Transact(transaction));
     }
     plan
+}
+
+/// A run that was cut off has left its stream or its locks on the later versions, which hides the earlier ones.
+fn past_the_holds() -> Vec<String> {
+    words![IGNORE_LOCKS, IGNORE_STREAMS]
 }
 
 /// An upgrade that rpm did not finish leaves both versions in its database.
@@ -50,7 +59,8 @@ fn remove_doubles(scope: Scope, change: &PackageChange) -> Plan {
     {
         return Plan::default();
     }
-    let action = Action::try_to_run(words!["dnf", "remove", "-y", "--duplicates"]);
+    let command = words!["dnf", "remove", "-y", "--duplicates"];
+    let action = Action::try_to_run([command, past_the_holds()].concat());
     Plan::of_step(
         scope,
         "Remove the older copy of each package that is installed twice",

@@ -7,9 +7,13 @@ use crate::steps::{Action, DriverHolds, Plan, Scope, Target};
 
 const DISABLED: &str = "disabled";
 
+pub fn is_on_another_branch(target: &Target, branch: u32) -> bool {
+    current(target)
+        .is_some_and(|current| current != DISABLED && !current.starts_with(&branch.to_string()))
+}
+
 pub fn keep_branch(target: &Target, scope: Scope, branch: u32) -> Plan {
-    let is_held = current(target)
-        .is_some_and(|current| current == DISABLED || current.starts_with(&branch.to_string()));
+    let is_held = current(target).is_some() && !is_on_another_branch(target, branch);
     if is_held {
         return Plan::default();
     }

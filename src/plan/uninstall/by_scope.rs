@@ -1,6 +1,6 @@
 //! `uninstall` with no release named: all that belongs to some scopes goes.
 
-use super::{Uninstall, files, links, packages, staying};
+use super::{Uninstall, driver_hold, files, links, packages, staying};
 use crate::base::paths;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
@@ -14,6 +14,9 @@ pub fn plan(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) -> Plan {
     let after_packages = sources_then_locks(uninstall, left, going);
     let names = packages::of_scopes(uninstall, going);
     plan.append(packages::remove(uninstall, left, &names, after_packages));
+    if !going.contains(&Scope::Driver) {
+        plan.append(driver_hold::put_back(uninstall, left));
+    }
     plan.append(files::remove_folders(uninstall, left, &plan, |_| true));
     plan.append(files::undo(uninstall, left, |_, scope| {
         going.contains(&scope)

@@ -1,5 +1,6 @@
 """Runs the wizard with one fault at one step. `guest/faults/inject` brings it about, so no test has to win a race."""
 
+import json
 from typing import Any, NamedTuple
 
 from .machine import Lab, Result, wait_until
@@ -29,6 +30,11 @@ def kinds_for(step: dict[str, Any]) -> list[tuple[str, bool]]:
             return [*at_start, ("server", False), *[("disk", True), ("kill", True)] * 4]
         case _:
             return at_start
+
+
+def number_of_step(lab: Lab, command: str, title: str) -> int:
+    steps = json.loads(lab.run(f"{command} --dry-run --json").out)["steps"]
+    return next(number for number, step in enumerate(steps) if step["title"].startswith(title))
 
 
 def run_with(lab: Lab, command: str, fault: Fault) -> Result:
