@@ -1,4 +1,5 @@
-// Runs a small kernel on every GPU and compares its result with the CPU's. One line per GPU: "ok" or the CUDA error.
+// Runs a small kernel on every GPU and compares its result with the CPU's.
+// One line per GPU: "ok", "prohibited", "taken" by another process, or the CUDA error.
 #include <cmath>
 #include <cstdio>
 #include <cuda_runtime.h>
@@ -28,8 +29,21 @@ int main() {
   int devices = 0;
   cudaError_t error = cudaGetDeviceCount(&devices);
   for (int device = 0; error == cudaSuccess && device < devices; device++) {
+    int mode = cudaComputeModeDefault;
+    cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, device);
+    if (mode == cudaComputeModeProhibited) {
+      std::printf("prohibited\n");
+      continue;
+    }
     unsigned values[COUNT] = {};
     error = compute(device, values);
+    if (error == cudaErrorDevicesUnavailable && mode == cudaComputeModeExclusiveProcess) {
+      std::printf("taken\n");
+      // Otherwise the next GPU's kernel would seem to have failed.
+      cudaGetLastError();
+      error = cudaSuccess;
+      continue;
+    }
     for (unsigned index = 0; error == cudaSuccess && index < COUNT; index++) {
       if (values[index] != expected(index)) {
         std::printf("GPU %d gave %u for element %u\n", device, values[index], index);

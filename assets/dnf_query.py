@@ -3,10 +3,12 @@
 Only dnf's Python API gives addresses and checksums, and works without root.
 One JSON argument goes in and one JSON line comes out. RHEL 8 runs this with Python 3.6.
 """
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 from typing import Any, Dict, List, Set
 
@@ -87,8 +89,13 @@ def repositories_added_by(base: Any, spec: str) -> str:
     folder = tempfile.mkdtemp(dir=base.conf.cachedir)
     with open(package.localPkg(), "rb") as file:
         archive = subprocess.run(["rpm2archive", "-"], stdin=file, stdout=subprocess.PIPE, check=True).stdout
-    subprocess.run(["tar", "-xzC", folder], input=archive, check=True)
-    return os.path.join(folder, "etc/yum.repos.d")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        for member in files:
+            contents = files.extractfile(member) if member.isfile() else None
+            if contents and os.path.dirname(member.name).endswith("etc/yum.repos.d"):
+                with open(os.path.join(folder, os.path.basename(member.name)), "wb") as copy:
+                    copy.write(contents.read())
+    return folder
 
 
 def select_driver(base: Any, query: Json) -> None:

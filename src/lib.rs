@@ -1,35 +1,69 @@
 //! detect → `Machine` → choose → `Selection` → plan → `Plan` → export or apply → verify.
 //! Each module imports only from those in the groups above it. docs/architecture.md has the map.
 
-pub mod base;
+mod base;
 
-pub mod catalog;
+mod catalog;
 
-pub mod machine;
-pub mod probe;
-pub mod python;
+mod machine;
+mod probe;
+mod python;
 
-pub mod steps;
+mod steps;
 
-pub mod stored;
+mod stored;
 
-pub mod session;
+mod session;
 
-pub mod download;
+mod download;
 
-pub mod packages;
+mod packages;
 
-pub mod choose;
-pub mod detect;
+mod choose;
+mod detect;
 
-pub mod plan;
+mod plan;
 
-pub mod apply;
-pub mod doctor;
-pub mod export;
-pub mod report;
-pub mod verify;
+mod apply;
+mod doctor;
+mod export;
+mod report;
+mod verify;
 
-pub mod app;
+mod app;
 
-pub mod ui;
+mod ui;
+
+pub use ui::main;
+
+/// What the tests in `tests/cli` reach directly. All else is private, so that the compiler reports dead code.
+#[doc(hidden)]
+pub mod for_tests {
+    pub use crate::app::purposes::add_typed;
+    pub use crate::app::{Context, Outcome, Verification};
+    pub use crate::base::error::Error;
+    pub use crate::base::host::{Host, sha256};
+    pub use crate::base::lists::without_repeats;
+    pub use crate::base::openpgp::{Pin, fingerprints};
+    pub use crate::base::text::{list, mask_credentials, sentence};
+    pub use crate::catalog::gpus::typed_capability;
+    pub use crate::catalog::{Catalog, KnownError, Manager, Modules, Version};
+    pub use crate::choose::{Answer, Judge, choose, matrix};
+    pub use crate::detect::detect;
+    pub use crate::download::{Client, Login, NetworkSettings, Remote, fetch};
+    pub use crate::machine::{
+        Description, DriverAction, DriverWish, Index, Machine, Profile, Request,
+    };
+    pub use crate::packages::apt::output as apt_output;
+    pub use crate::packages::dnf::output as dnf_output;
+    pub use crate::packages::manager;
+    pub use crate::packages::sections::ini_sections;
+    pub use crate::plan::Inputs;
+    pub use crate::python::Library;
+    pub use crate::session::{Event, Session};
+    pub use crate::steps::{Action, Package, apply_edits, disabling};
+    pub use crate::stored::bundle::Manifest;
+    pub use crate::stored::journal::Journal;
+    pub use crate::stored::receipt::Receipt;
+    pub use crate::ui::wizard::{Colour, Effect, Message, Symbols, Wizard, draw, examine, update};
+}

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    (cuda_wizard::ui::main() as u8).into()
+    (cuda_wizard::main() as u8).into()
 }

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 drafts a release with the packages, if the tests pass. A manual run only tests and builds.
+# A tag such as v0.2.0 drafts a release with the packages, if the tests pass. A manual run only tests and builds.
 name: Release
 
 on:
@@ -11,18 +11,7 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          persist-credentials: false
-      - name: Install Rust
-        run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
-      - name: Install shellcheck
-        run: sudo apt-get update && sudo apt-get install -y shellcheck
-      # The lab is not run here, because it needs a Debian host.
-      - name: Run the tests
-        run: cargo test --locked -- --include-ignored
+    uses: ./.github/workflows/test.yml
 
   package:
     strategy:

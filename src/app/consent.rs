@@ -4,6 +4,9 @@
 use super::Proposal;
 use crate::apply::needs_key_enrolment;
 use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::Catalog;
+use crate::choose::check_serves_real_cards;
 use crate::machine::Machine;
 
 /// Refuses an install that would need a question.
@@ -25,14 +28,34 @@ pub fn check_unattended(proposal: &Proposal) -> Result<()> {
     Ok(())
 }
 
-pub fn check_runs_here(proposal: &Proposal) -> Result<()> {
-    if proposal.job.changes_machine() && proposal.job.is_another_machine {
+pub fn check_runs_here(catalog: &Catalog, proposal: &Proposal) -> Result<()> {
+    if !proposal.job.changes_machine() {
+        return Ok(());
+    }
+    check_may_run(catalog, proposal)
+}
+
+/// The same for the whole run, even while the proposal is set only to be resolved.
+pub fn check_may_run(catalog: &Catalog, proposal: &Proposal) -> Result<()> {
+    let job = &proposal.job;
+    if job.is_another_machine {
         return Err(
             Error::usage("this plan is for another machine, so it cannot run here")
                 .hint("print it with `--dry-run`, or use `export` or `bundle`"),
         );
     }
-    Ok(())
+    check_serves_real_cards(catalog, &job.machine, &job.request, &job.selection)
+}
+
+/// For a plan that is shown although it would be refused, because of the cards that are really here.
+pub fn warning_of_real_cards(catalog: &Catalog, proposal: &Proposal) -> Option<String> {
+    let job = &proposal.job;
+    let refusal =
+        check_serves_real_cards(catalog, &job.machine, &job.request, &job.selection).err()?;
+    Some(format!(
+        "Do not run this here. {}",
+        text::sentence(&refusal.message)
+    ))
 }
 
 /// Whether there is no GPU to choose by. A Jetson needs none, since its JetPack decides.

@@ -1,5 +1,7 @@
 //! `doctor`, `explain` and `report`: what each looks at.
 
+use std::io::Read;
+
 use super::Context;
 use crate::base::error::{Error, Result};
 use crate::doctor::{self, Diagnosis, Examination, Explanation};
@@ -29,8 +31,8 @@ pub fn unless_described(context: &Context, machine: &Machine) -> Diagnosis {
     of(context, machine)
 }
 
-pub fn explain(context: &Context, text: &[u8]) -> Result<Vec<Explanation>> {
-    let errors = doctor::recognise(&context.catalog, text);
+pub fn explain(context: &Context, text: impl Read) -> Result<Vec<Explanation>> {
+    let errors = doctor::recognise_in(&context.catalog, text)?;
     if errors.is_empty() {
         return Err(Error::refused("that text has no error that cuda-wizard knows")
             .hint("run `cuda-wizard doctor`, which checks everything from the card to your Python environment"));

@@ -190,6 +190,7 @@ fn fresh_copy(machine: &Machine) -> Machine {
         containers: Containers {
             docker: containers.docker.as_ref().map(|docker| Docker {
                 settings: DaemonSettings::WithoutRuntime,
+                conflicting_option: None,
                 ..*docker
             }),
             has_podman: containers.has_podman,

@@ -9,7 +9,7 @@ use crate::doctor::{driver_findings, hidden_cudnn};
 use crate::machine::{DriverAction, Machine, Request, Selection};
 use crate::steps::Plan;
 use crate::stored::receipt::Receipt;
-use crate::verify::{Check, Expected};
+use crate::verify::{Check, Expected, excuse_programs};
 
 const NOT_VERIFIED: &str = "Nothing was run on the GPU. `cuda-wizard verify` does that.";
 
@@ -146,7 +146,8 @@ impl Outcome {
         outcome
     }
 
-    fn add_checks(&mut self, checks: Vec<Check>) {
+    fn add_checks(&mut self, mut checks: Vec<Check>) {
+        excuse_programs(&mut checks);
         let failed = checks.iter().filter(|check| check.has_failed()).count();
         let skipped = checks.iter().filter(|check| check.was_skipped()).count();
         let verdict = if failed > 0 {

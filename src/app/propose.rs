@@ -1,6 +1,6 @@
 //! From a machine and a request to a plan that can be shown or run.
 
-use super::{Context, prefix};
+use super::{Context, consent, prefix};
 use crate::apply::{Job, Work};
 use crate::base::error::Result;
 use crate::catalog::Version;
@@ -79,10 +79,13 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         request,
         ..job(context, Work::Install, machine, plan)
     };
-    Ok(Proposal {
+    let mut proposal = Proposal {
         selection: Some(selection),
         ..Proposal::new(title, job)
-    })
+    };
+    let warning = consent::warning_of_real_cards(&context.catalog, &proposal);
+    proposal.job.plan.notes.splice(..0, warning);
+    Ok(proposal)
 }
 
 /// What it has to do is known only once it has been resolved.

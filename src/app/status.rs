@@ -6,7 +6,7 @@ use super::{Context, reboot};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{Catalog, Component, Role};
-use crate::machine::{DriverWish, InstalledToolkit, Machine, Origin, Request};
+use crate::machine::{DaemonSettings, DriverWish, InstalledToolkit, Machine, Origin, Request};
 use crate::plan::{advice_to_run, installed_of};
 use crate::steps::Scope;
 use crate::stored::journal::Journal;
@@ -301,5 +301,12 @@ pub(super) fn docker_restart(machine: &Machine) -> Option<String> {
     if machine.containers.restart.is_none() || !machine.containers.has_toolkit {
         return None;
     }
-    Some("Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`. Until then, write `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all` in place of `--gpus all`.".into())
+    let mut note = String::from(
+        "Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`.",
+    );
+    let docker = machine.containers.docker.as_ref();
+    if docker.is_some_and(|docker| matches!(docker.settings, DaemonSettings::WithRuntime(_))) {
+        note.push_str(" Until then, write `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all` in place of `--gpus all`.");
+    }
+    Some(note)
 }

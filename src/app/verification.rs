@@ -7,7 +7,9 @@ use crate::choose::expand;
 use crate::detect::detect;
 use crate::machine::{Machine, Request};
 use crate::stored::journal::Journal;
-use crate::verify::{Check, Expected, verify, verify_component, verify_frameworks, verify_sample};
+use crate::verify::{
+    Check, Expected, Skip, verify, verify_component, verify_frameworks, verify_sample,
+};
 
 /// Of the request's prefix, or else of the system, as it is now.
 pub fn of_request(context: &Context, request: &Request) -> Result<Outcome> {
@@ -73,11 +75,14 @@ pub(super) fn checks(
 fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec<Check> {
     let catalog = &context.catalog;
     let request = expand(catalog, request).unwrap_or_default();
-    let installed = status::components(
-        catalog,
-        machine,
-        &Journal::load(&context.host).unwrap_or_default(),
-    );
+    let (journal, unreadable) = match Journal::load(&context.host) {
+        Ok(journal) => (journal, None),
+        Err(error) => {
+            let skip = Skip::Unreadable(error.message);
+            (Journal::default(), Some(Check::skipped("Components", skip)))
+        }
+    };
+    let installed = status::components(catalog, machine, &journal);
     let is_checked = |component: &&Component| {
         installed.iter().any(|found| {
             found.name == component.name && (found.is_by_wizard || request.wants(component))
@@ -87,5 +92,6 @@ fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec
         .additions()
         .filter(is_checked)
         .filter_map(|component| verify_component(&context.host, machine, component))
+        .chain(unreadable)
         .collect()
 }

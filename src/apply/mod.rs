@@ -3,6 +3,7 @@
 
 mod approval;
 mod archive;
+mod downloads;
 mod executor;
 mod folder;
 mod job;

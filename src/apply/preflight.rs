@@ -1,8 +1,11 @@
 //! Before any change: check the key, ask the live index, plan again with its answer, and resolve every transaction.
 
+use std::path::Path;
+
 use super::executor::Executor;
 use super::{approval, archive, offline};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::catalog::Cuda;
 use crate::download::Remote;
 use crate::machine::{Index, Request, Selection};
@@ -60,11 +63,26 @@ pub fn load_lists(
     workspace: &Workspace,
     purpose: Purpose,
 ) -> Result<Loaded> {
+    require_temporary_folder(site.host())?;
     site.session
         .status("Asking the repositories what they have");
     let indexed = names_to_index(site, request, plan);
     site.manager()
         .load_lists(site, plan, workspace, indexed, purpose)
+}
+
+/// apt and dnf check signatures there, and report a failure as one of the download.
+fn require_temporary_folder(host: &Host) -> Result<()> {
+    let probe = |folder: &Path| host.temp_file_in(folder, "probe").map(drop);
+    probe(&host.temp_root())
+        .or_else(|_| probe("/tmp".as_ref()))
+        .map_err(|error| {
+            let cause = error.kind();
+            Error::refused(format!(
+                "the package manager needs to write to /tmp, and cannot: {cause}"
+            ))
+            .hint("make /tmp writable, with some free space, then run the same command again")
+        })
 }
 
 type Loaded = (Index, Box<dyn Lists>);

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use super::downloads::clear_downloads;
 use super::executor::Executor;
 pub use super::job::WORKER_COMMAND;
 use super::preflight::Replan;
@@ -13,6 +14,7 @@ use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
+use crate::choose::check_serves_real_cards;
 use crate::detect::{detect, journal_and_present};
 use crate::machine::{Machine, Selection};
 use crate::packages::{self, Site, locks};
@@ -102,7 +104,11 @@ fn work(session: &Arc<Session>, catalog: &Catalog, job: &Job) -> Result<()> {
     let mut executor = Executor::new(Site::new(session, catalog, machine), job)?;
     match &job.work {
         Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
-        Work::Install => install(&mut executor, &|index| inputs.plan(index)),
+        Work::Install => install(&mut executor, &|index| {
+            let (selection, plan) = inputs.plan(index)?;
+            check_serves_real_cards(catalog, machine, &job.request, &selection)?;
+            Ok((selection, plan))
+        }),
         Work::Fix(remedies) => install(&mut executor, &|index| {
             Ok((
                 Selection::default(),
@@ -157,7 +163,7 @@ fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
     .plan()?;
     approval::require(&session, executor.job, &Selection::default(), &plan)?;
     // On a full disk, this is the room that dpkg needs to work in.
-    let _ = session.host.remove_dir_all(paths::DOWNLOADS);
+    clear_downloads(&session.host);
     executor.run(&plan)?;
     executor
         .journal

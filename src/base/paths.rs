@@ -2,6 +2,8 @@
 
 pub const BLACKLIST: &str = "/etc/modprobe.d/cuda-wizard-nouveau.conf";
 pub const DKMS_SETTINGS: &str = "/etc/dkms/framework.conf.d/cuda-wizard.conf";
+/// DKMS reads it after the driver's own `dkms.conf`.
+pub const DKMS_OVERRIDE: &str = "/etc/dkms/nvidia.conf";
 pub const MODULES_TO_LOAD: &str = "/etc/modules-load.d/cuda-wizard.conf";
 pub const PROFILE: &str = "/etc/profile.d/cuda-wizard.sh";
 pub const LOADER_CONFIG: &str = "/etc/ld.so.conf.d/cuda-wizard.conf";
@@ -36,4 +38,26 @@ pub const DOCKER_PID: &str = "/run/docker.pid";
 /// It sorts before the files of NVIDIA's packages.
 pub fn toolkit_loader_config(cuda: impl std::fmt::Display) -> String {
     format!("/etc/ld.so.conf.d/000_cuda-wizard-{cuda}.conf")
+}
+
+/// Whether the file's folder comes with a package that a minimal system does not have.
+pub fn may_lack_folder(path: &str) -> bool {
+    [
+        BLACKLIST,
+        DKMS_OVERRIDE,
+        DKMS_SETTINGS,
+        MODULES_TO_LOAD,
+        PERSISTENCE_SETTINGS,
+    ]
+    .contains(&path)
+}
+
+/// Where the file at `path` is kept before an edit. The start of its SHA-256 follows.
+pub fn backup_stem(path: &str) -> String {
+    let name = path.trim_start_matches('/').replace('/', "_");
+    format!("{BACKUPS}/{name}.")
+}
+
+pub fn backup_of(path: &str, sha256: &str) -> String {
+    format!("{}{sha256:.8}", backup_stem(path))
 }

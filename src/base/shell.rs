@@ -53,6 +53,12 @@ impl Bash {
         }
     }
 
+    /// Copies `source`, which is already written for the shell, for all to read. A link at `path` stays.
+    pub fn copy(self, source: &str, path: &str) -> String {
+        let (sudo, path) = (self.sudo, quote(path));
+        format!("{sudo}install -D -m 644 {source} \"$(readlink -m {path})\"")
+    }
+
     pub fn write(self, contents: &str, writer: &str) -> String {
         let lines: Vec<&str> = contents.lines().collect();
         if self.is_multiline && !lines.contains(&"EOF") {

@@ -151,9 +151,9 @@ impl Distribution {
 #[serde(deny_unknown_fields)]
 pub struct OtherSystem {
     pub ids: Vec<String>,
-    /// Its first release whose C library is new enough.
+    /// The first release that the entry is for.
     pub from: Option<Version>,
-    /// How its owner gets a driver.
+    /// How its owner gets a driver, a step to a line.
     pub driver: String,
     pub driver_before_turing: Option<String>,
     pub compiler: String,

@@ -23,6 +23,12 @@ pub struct KnownError {
     pub framework: Option<String>,
 }
 
+impl KnownError {
+    pub fn signs(&self) -> impl Iterator<Item = &String> {
+        self.texts.iter().chain(&self.also)
+    }
+}
+
 #[derive(Deserialize)]
 pub(super) struct KnownErrors {
     pub errors: Vec<KnownError>,

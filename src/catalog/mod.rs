@@ -23,7 +23,7 @@ pub use framework::{Build, Framework};
 pub use goal::{Goal, Part};
 pub use known_error::KnownError;
 pub use placeholders::{DriverEdition, Placeholders};
-pub use reference::{FirstRelease, JetPack, Jetson, Reference, TestedSystem};
+pub use reference::{FirstRelease, Jetson, Reference, TestedSystem};
 pub use release::{
     ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
 };
@@ -288,10 +288,10 @@ impl Catalog {
         self.goals.iter().find(|goal| goal.name == name)
     }
 
-    pub fn other_system(&self, id: &str) -> Option<&OtherSystem> {
+    pub fn other_system(&self, id: &str, release: Option<Version>) -> Option<&OtherSystem> {
         self.other_systems
             .iter()
-            .find(|system| system.ids.iter().any(|known| known == id))
+            .find(|system| system.ids.iter().any(|listed| listed == id) && release >= system.from)
     }
 
     pub fn optional_components(&self) -> impl Iterator<Item = &Component> + Clone {

@@ -28,6 +28,11 @@ impl Version {
         self.digits.iter().take_while(|digits| **digits > 0).count()
     }
 
+    /// `release` is written out in the code, such as `19.03`.
+    pub fn is_before(self, release: &'static str) -> bool {
+        Some(self) < Self::leading(release)
+    }
+
     /// Unlike a date, or the version of a helper library.
     pub fn is_of_driver(self) -> bool {
         self.parts() > 1 && (300..1000).contains(&self.major())

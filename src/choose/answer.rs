@@ -9,11 +9,11 @@ use super::refusal::check_versions_exist;
 use super::verdict::Verdict;
 use super::way_out;
 use super::way_out::Works;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, FirstRelease, Version};
-use crate::machine::{Arch, Machine, Pairing};
+use crate::machine::{Arch, Machine, Pairing, Platform};
 
 #[derive(Default)]
 pub struct Answer {
@@ -66,16 +66,11 @@ impl Answer {
 }
 
 fn works(judge: &Judge) -> Option<Works> {
-    if !Answer::without_advice(judge).is_supported() {
-        return None;
-    }
-    // Where a system is known, an install has to work there too.
-    if judge.machine.repository.is_some() {
-        super::choose(judge.catalog, judge.machine, judge.request, None).ok()?;
-    }
-    Some(Works {
-        needs_console: false,
-    })
+    Answer::without_advice(judge)
+        .is_supported()
+        .then_some(Works {
+            needs_console: false,
+        })
 }
 
 fn judged(judge: &Judge) -> Result<Answer> {
@@ -97,11 +92,12 @@ fn judged(judge: &Judge) -> Result<Answer> {
         (pairing, newest_cuda)
     };
     let mut verdict = verdict_with_driver(judge, pairing);
-    if let Err(refusal) = check_system(judge) {
+    if let Some(refusal) = refusal_of_install(judge, &verdict) {
         verdict.reject(Problem::Refused(refusal.message));
+        let hints = refusal.hint.iter().flat_map(|hint| hint.lines());
         answer
             .facts
-            .extend(refusal.hint.as_deref().map(text::sentence));
+            .extend(hints.map(|hint| text::sentence(hint.trim())));
     }
     let hints = without_repeats(verdict.problems.iter().filter_map(Problem::hint));
     answer.facts.extend(hints.into_iter().map(text::sentence));
@@ -127,14 +123,28 @@ fn verdict_with_driver(judge: &Judge, pairing: Option<Pairing>) -> Verdict {
     verdict
 }
 
-fn check_system(judge: &Judge) -> Result<()> {
-    let system = &judge.machine.system;
-    let needs_repository =
-        !system.name.is_empty() && !system.is_windows && judge.request.prefix.is_none();
-    if needs_repository || system.arch == Arch::Other {
-        judge.machine.repository_to_plan_for(judge.catalog)?;
+/// What an install would be refused for beyond `verdict`, such as a driver that cannot be had on this system.
+pub(super) fn refusal_of_install(judge: &Judge, verdict: &Verdict) -> Option<Error> {
+    let Judge {
+        catalog,
+        machine,
+        request,
+        ..
+    } = *judge;
+    let system = &machine.system;
+    let can_install = !system.name.is_empty() && !system.is_windows;
+    let needs_repository = can_install && request.prefix.is_none();
+    if (needs_repository || system.arch == Arch::Other)
+        && let Err(refusal) = machine.repository_to_plan_for(catalog)
+    {
+        return Some(refusal);
     }
-    Ok(())
+    // Which JetPack a board has decides, and that of a described one is not known.
+    let is_any_jetson = machine.platform == Platform::Jetson { l4t: None };
+    if !can_install || is_any_jetson || !verdict.fits() {
+        return None;
+    }
+    super::choose(catalog, machine, request, None).err()
 }
 
 fn minimum_driver(judge: &Judge, cuda: Cuda) -> Option<MinimumDriver> {

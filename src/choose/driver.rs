@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::branch::new_driver;
 use super::judge::{DriverOs, Judge};
+use super::own_driver::own_driver_steps;
 use super::problem::{DriverNeed, Problem};
 use super::verdict::Verdict;
 use crate::base::error::{Error, Result};
@@ -138,25 +139,14 @@ fn check_needs_no_driver(
         catalog, machine, ..
     }: &Judge,
 ) -> Result<()> {
-    let Some(system) = machine.other_system(catalog) else {
+    let Some(steps) = own_driver_steps(catalog, machine).filter(|_| machine.has_gpu) else {
         return Ok(());
-    };
-    if !machine.has_gpu {
-        return Ok(());
-    }
-    let is_old = machine
-        .capabilities()
-        .first()
-        .is_some_and(|gpu| gpu.sm() < 75);
-    let command = match &system.driver_before_turing {
-        Some(command) if is_old => command,
-        _ => &system.driver,
     };
     Err(Error::refused(format!(
         "{} has no NVIDIA driver yet, and there it has to come from the system's own packages",
         machine.system.name
     ))
-    .hint(format!("{command}; then reboot, and run this again")))
+    .with_hints(steps))
 }
 
 fn check_replaceable(origin: Origin) -> Result<()> {
@@ -206,7 +196,7 @@ pub fn installed_driver_verdict(judge: &Judge) -> Verdict {
     )
 }
 
-fn verdict_on_driver(
+pub(super) fn verdict_on_driver(
     judge: &Judge,
     driver: Version,
     modules: Option<Modules>,

@@ -1,8 +1,10 @@
 //! Every pairing that is built, each with its verdict.
 
 use super::Judge;
+use super::answer::refusal_of_install;
 use super::candidates::fitting;
 use super::driver::driver_verdict;
+use super::problem::Problem;
 use super::verdict::Verdict;
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::machine::{Pairing, Request};
@@ -43,8 +45,21 @@ pub fn matrix(judge: &Judge) -> Vec<MatrixRow> {
             if !judge.request.allows(pairing) {
                 continue;
             }
+            // As if it were named, since a release that the repository lacks is then taken from archives.
+            let named = Request {
+                cuda: judge.request.cuda_update().or(Some(cuda.into())),
+                cudnn: Some(cudnn),
+                ..judge.request.clone()
+            };
+            let judge = &Judge {
+                request: &named,
+                ..*judge
+            };
             let mut verdict = judge.verdict(pairing);
             verdict.problems.extend(of_driver.iter().cloned());
+            if let Some(refusal) = refusal_of_install(judge, &verdict) {
+                verdict.reject(Problem::Refused(refusal.message));
+            }
             rows.push(MatrixRow {
                 cuda,
                 cudnn,

@@ -4,15 +4,31 @@ use std::io::ErrorKind;
 
 use serde_json::{Map, Value};
 
+use super::docker_options::DockerOptions;
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::text::printable;
 use crate::catalog::Version;
 use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Machine, Restart};
+use crate::stored::journal::Journal;
 
 const DESKTOP_FOLDERS: [&str; 2] = ["/opt/docker-desktop", "/mnt/wsl/docker-desktop"];
 const CDI_FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
+/// Docker's own, Debian's and Ubuntu's, Fedora's, and Amazon's.
+const DOCKER_PACKAGES: [&str; 4] = ["docker-ce", "docker.io", "moby-engine", "docker"];
+const RUNTIME: &str = "nvidia-container-runtime";
+/// Where containerd, CRI-O and Podman are given a runtime.
+const OTHER_ENGINES_SETTINGS: [&str; 3] = [
+    "/etc/containerd/config.toml",
+    "/etc/crio/crio.conf",
+    "/etc/containers/containers.conf",
+];
+const OTHER_ENGINES_FOLDERS: [&str; 3] = [
+    "/etc/containerd/conf.d",
+    "/etc/containerd/config.d",
+    "/etc/crio/crio.conf.d",
+];
 
 pub fn read(host: &Host, machine: &Machine) -> Containers {
     let version_of = |package: &str| Version::leading(machine.packages.get(package)?);
@@ -20,15 +36,7 @@ pub fn read(host: &Host, machine: &Machine) -> Containers {
     let toolkit_version =
         version_of("nvidia-container-toolkit").or(version_of("nvidia-container-toolkit-base"));
     Containers {
-        docker: docker_kind(host, machine).map(|kind| Docker {
-            kind,
-            settings: match settings(host) {
-                DaemonSettings::WithoutRuntime if has_runtime_option(host) => {
-                    DaemonSettings::WithRuntime("nvidia-container-runtime".into())
-                }
-                settings => settings,
-            },
-        }),
+        docker: docker(host, machine),
         has_rootless_docker: has_rootless_docker(host),
         writes_old_specs: host.read(paths::CDI_SETTINGS).is_some_and(|settings| {
             settings
@@ -37,7 +45,7 @@ pub fn read(host: &Host, machine: &Machine) -> Containers {
         }),
         restart: owed_restart(host),
         has_podman: has_program(host, "podman"),
-        podman_version: version_of("podman"),
+        podman_version: version_of("podman").or_else(|| ask_version(host, "podman")),
         has_toolkit: toolkit_version.is_some() || has_program(host, "nvidia-ctk"),
         toolkit_version,
         cdi_specs: specs
@@ -54,22 +62,82 @@ fn owed_restart(host: &Host) -> Option<Restart> {
     (process == host.read(paths::DOCKER_PID).unwrap_or_default()).then_some(restart)
 }
 
-/// Docker refuses to start with runtimes both in its options and in its settings.
-fn has_runtime_option(host: &Host) -> bool {
-    let overrides = host.paths_in("/etc/systemd/system/docker.service.d");
-    overrides
+fn docker(host: &Host, machine: &Machine) -> Option<Docker> {
+    let kind = docker_kind(host, machine)?;
+    let packaged = DOCKER_PACKAGES
         .iter()
-        .filter_map(|path| host.read(path))
-        .any(|unit| {
-            unit.lines()
-                .any(|line| !line.starts_with('#') && line.contains("--add-runtime"))
-        })
+        .filter_map(|package| Version::leading(machine.packages.get(*package)?))
+        // Ubuntu has a desktop applet named `docker`, at version 1.5.
+        .find(|version| !version.is_before("1.10"));
+    let version = packaged.or_else(|| ask_version(host, "dockerd"));
+    let options = DockerOptions::read(host);
+    let added = options.runtimes().find(|(_, name, _)| *name == "nvidia");
+    let settings = match (settings(host), added) {
+        (DaemonSettings::WithoutRuntime, Some((_, _, program))) => {
+            DaemonSettings::WithRuntime(printable(program))
+        }
+        (settings, _) => settings,
+    };
+    Some(Docker {
+        kind,
+        settings,
+        version,
+        conflicting_option: options.conflicting_option(version).map(String::from),
+    })
+}
+
+/// For an engine that came in no package. It answers like `podman version 3.4.4`.
+fn ask_version(host: &Host, name: &str) -> Option<Version> {
+    let answer = host.own_output(&program(host, name)?, &["--version"])?;
+    Version::leading(answer.split_once("version ")?.1)
+}
+
+/// The engines' settings that will still name NVIDIA's runtime once the wizard's own edit is taken back.
+pub fn settings_that_name_runtime(host: &Host, journal: &Journal) -> Vec<String> {
+    let options = DockerOptions::read(host);
+    let in_options = options
+        .runtimes()
+        .filter(|(_, _, program)| program.contains(RUNTIME))
+        .map(|(path, ..)| path.to_owned());
+    let sudo_users_home = host
+        .sudo_user()
+        .and_then(|(uid, _)| Some(host.account(uid)?.home));
+    let rootless = sudo_users_home
+        .or(host.variable("HOME"))
+        .map(|home| format!("{home}/.config/docker/daemon.json"));
+    let files = [options.other_settings().unwrap_or(DOCKER_SETTINGS)]
+        .into_iter()
+        .chain(OTHER_ENGINES_SETTINGS)
+        .map(String::from)
+        .chain(rootless)
+        .chain(
+            OTHER_ENGINES_FOLDERS
+                .iter()
+                .flat_map(|folder| host.paths_in(folder)),
+        );
+    let will_name_it = |path: &String| {
+        let left = match journal.files.get(path) {
+            Some(entry) if !journal.is_edited(path, |path| host.sha256(path)) => {
+                entry.backup.as_ref()
+            }
+            _ => Some(path),
+        };
+        let text = left.and_then(|left| host.read(left)).unwrap_or_default();
+        text.lines()
+            .any(|line| line.contains(RUNTIME) && !line.trim_start().starts_with('#'))
+    };
+    in_options.chain(files.filter(will_name_it)).collect()
+}
+
+fn program(host: &Host, name: &str) -> Option<String> {
+    ["/usr/local/bin", "/usr/bin", "/usr/sbin"]
+        .iter()
+        .map(|folder| format!("{folder}/{name}"))
+        .find(|path| host.has_entry(path))
 }
 
 fn has_program(host: &Host, name: &str) -> bool {
-    ["/usr/bin", "/usr/sbin", "/usr/local/bin"]
-        .iter()
-        .any(|folder| host.has_entry(format!("{folder}/{name}")))
+    program(host, name).is_some()
 }
 
 fn docker_kind(host: &Host, machine: &Machine) -> Option<DockerKind> {

@@ -4,6 +4,7 @@ mod container;
 mod desktop;
 mod distro;
 pub mod dkms;
+mod docker_options;
 mod driver;
 mod engines;
 pub mod installs;
@@ -64,6 +65,8 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
         }
     }
     machine.has_gpu = !machine.gpus.is_empty();
+    machine.has_mig =
+        live.as_ref().is_some_and(|live| live.has_mig) || nvml::has_mig_instance(host);
     let clues = driver::Clues {
         packages: packages.as_deref(),
         libraries: &libraries,

@@ -16,6 +16,7 @@ pub struct Live {
     pub driver: Option<Version>,
     pub gpus: Vec<Gpu>,
     pub is_vgpu: bool,
+    pub has_mig: bool,
 }
 
 /// `mounted` is the library of a container's host, where the loader may not know it.
@@ -56,6 +57,14 @@ pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Optio
     }
 }
 
+/// The driver lists each instance here, also for a user or a container that NVML tells nothing of them.
+pub fn has_mig_instance(host: &Host) -> bool {
+    let gpus = host.paths_in("/proc/driver/nvidia/capabilities");
+    gpus.iter()
+        .flat_map(|gpu| host.list(format!("{gpu}/mig")))
+        .any(|name| name.starts_with("gi"))
+}
+
 fn ask(library: &str) -> Result<Live, NvmlError> {
     let nvml = Nvml::builder().lib_path(library.as_ref()).init()?;
     let devices: Vec<Device> = (0..nvml.device_count().unwrap_or(0))
@@ -67,6 +76,9 @@ fn ask(library: &str) -> Result<Live, NvmlError> {
             .ok()
             .and_then(|version| version.parse().ok()),
         gpus: devices.iter().map(gpu).collect(),
+        has_mig: devices
+            .iter()
+            .any(|device| device.mig_mode().is_ok_and(|mode| mode.current != 0)),
         is_vgpu: devices.iter().any(|device| {
             matches!(
                 device.virtualization_mode(),

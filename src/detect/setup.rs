@@ -86,6 +86,7 @@ fn managed_files(host: &Host, repository: &Repository, arch: Arch) -> Vec<String
         paths::BLACKLIST,
         paths::PROFILE,
         paths::LOADER_CONFIG,
+        paths::DKMS_OVERRIDE,
         paths::DKMS_SETTINGS,
         paths::MODULES_TO_LOAD,
         paths::PERSISTENCE_SETTINGS,

@@ -6,7 +6,7 @@ use super::{Examination, FIX, Finding};
 use crate::base::host::Host;
 use crate::base::shell::{self, quote};
 use crate::catalog::{Catalog, Version};
-use crate::choose::{Judge, installed_driver_verdict};
+use crate::choose::{Judge, installed_driver_verdict, own_driver_steps};
 use crate::detect::{dkms, modprobe};
 use crate::machine::{Ban, DriverState, DriverWish, FollowUp, Machine, Origin, Platform, Request};
 use crate::plan::{Remedy, advice_to_run};
@@ -75,6 +75,13 @@ fn does_not_fit(catalog: &Catalog, machine: &Machine) -> Vec<Finding> {
 fn advice_for_a_driver(catalog: &Catalog, machine: &Machine) -> String {
     if let Some(supplier) = machine.platform.driver_supplier() {
         return supplier.into();
+    }
+    if let Some(steps) = own_driver_steps(catalog, machine) {
+        return format!(
+            "install the driver from the packages of {}:\n{}",
+            machine.system.name,
+            steps.join("\n")
+        );
     }
     if machine.supported_repository(catalog).is_err() || machine.has_own_driver_packages(catalog) {
         return format!(
@@ -182,7 +189,7 @@ fn banned(host: &Host, catalog: &Catalog, machine: &Machine, ban: &Ban) -> Findi
         let rebuild = crate::packages::syntax(machine.manager(catalog))
             .follow_up_command(FollowUp::RebuildInitramfs);
         format!(
-            "run `sudo sed -i {} {} && sudo {}`, then reboot",
+            "run `sudo sed -i --follow-symlinks {} {} && sudo {}`, then reboot",
             quote(&edits.join(";")),
             quote(path),
             shell::join(&rebuild)

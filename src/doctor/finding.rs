@@ -79,6 +79,7 @@ impl fmt::Display for Finding {
         let label = if self.is_note { "note" } else { "problem" };
         writeln!(f, "{label}: {}", self.cause)?;
         writeln!(f, "  evidence:  {}", self.evidence)?;
-        writeln!(f, "  remedy:    {}", self.remedy)
+        let remedy = self.remedy.replace('\n', "\n             ");
+        writeln!(f, "  remedy:    {remedy}")
     }
 }

@@ -27,7 +27,7 @@ pub use cause::Cause;
 pub use diagnosis::Diagnosis;
 pub use driver::findings as driver_findings;
 pub use examination::Examination;
-pub use explain::{Explanation, explain, recognise, remedy_for_output};
+pub use explain::{Explanation, explain, recognise, recognise_in, remedy_for_output};
 pub use finding::Finding;
 pub use installs::ForeignInstall;
 pub use loader::hidden_cudnn;

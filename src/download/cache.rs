@@ -25,6 +25,13 @@ pub fn keep_if_intact(host: &Host, path: &Path, sha256: &str) -> io::Result<bool
     Ok(false)
 }
 
+/// Whether a file has the name of a download, finished or not.
+pub fn is_download(name: &str) -> bool {
+    let (sha256, ending) = name.split_once('.').unwrap_or((name, ""));
+    let is_checksum = sha256.len() == 64 && hex::decode(sha256).is_ok();
+    is_checksum && ["", "part", "gaps", "checked"].contains(&ending)
+}
+
 pub fn mark_intact(host: &Host, path: &Path) {
     intact_files().extend(stamp(host, path));
 }

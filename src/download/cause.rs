@@ -33,7 +33,9 @@ pub fn unreachable(url: &str, cause: impl Into<Cause>) -> Error {
 impl Cause {
     fn hint(&self) -> &'static str {
         match self {
-            Self::NoCertificates => "install the `ca-certificates` package",
+            Self::NoCertificates => {
+                "install the `ca-certificates` package, with apt by `sudo apt-get update && sudo apt-get install ca-certificates`"
+            }
             Self::Status(StatusCode::UNAUTHORIZED) => {
                 "the server wants a login: add it to /etc/apt/auth.conf.d or to the repository's entry, or name a copy of the key with `--key FILE`"
             }

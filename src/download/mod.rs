@@ -12,6 +12,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use cache::is_download;
 pub use cause::{Cause, unreachable};
 use connection_count::ConnectionCount;
 use engine::Engine;

@@ -1,7 +1,6 @@
 //! Each action as bash, for every form that is run by a shell.
 
 use super::{docker, edits, prefix};
-use crate::base::lists::without_repeats;
 use crate::base::openpgp::{PUBLIC_PACKETS, Pin};
 use crate::base::paths;
 use crate::base::shell::{self, Bash, quote};
@@ -34,7 +33,7 @@ impl Statements {
                 with_checked_key(bash, key, self.syntax.key_statements(bash, path))
             }
             Action::WriteFile { path, contents } | Action::WriteStream { path, contents, .. } => {
-                let mut statements = if path == paths::PERSISTENCE_SETTINGS {
+                let mut statements = if paths::may_lack_folder(path) {
                     make_folder_of(bash, path)
                 } else {
                     Vec::new()
@@ -88,50 +87,13 @@ impl Statements {
         let Some(package) = &transaction.signed_package else {
             return statements;
         };
-        let key = SigningKey {
-            url: package.key_url.clone(),
-            armoured: None,
-            pin: package.pin.clone(),
-        };
-        with_checked_key(self.bash, &key, statements)
-    }
-
-    /// Installs the tools that a shell needs for what the wizard does by itself, where they are missing.
-    pub fn tools(self, plan: &Plan) -> Option<String> {
-        let tools =
-            without_repeats(plan.steps.iter().flat_map(|step| tools_for(&step.action))).join(" ");
-        if tools.is_empty() {
-            return None;
-        }
-        // With no package to install, the system need not have this manager at all.
-        if !plan.has_transactions() && plan.endpoint.is_none() {
-            return Some(format!("hash {tools}"));
-        }
-        Some(format!(
-            "hash {tools} 2>/dev/null || {}",
-            self.syntax.tools_statement(self.bash, &tools)
-        ))
+        with_checked_key(self.bash, &package.key(), statements)
     }
 }
 
 fn make_folder_of(bash: Bash, path: &str) -> Vec<String> {
     let (folder, _) = path.rsplit_once('/').unwrap_or_default();
     vec![bash.as_root(&words!["mkdir", "-p", folder])]
-}
-
-fn tools_for(action: &Action) -> Vec<&'static str> {
-    match action {
-        Action::InstallKey { key, .. } if key.armoured.is_some() => Vec::new(),
-        Action::InstallKey { key, .. } if key.pin.sha256.is_some() => vec!["curl"],
-        Action::InstallKey { .. } => vec!["curl", "gpg"],
-        Action::Unpack(_) => vec!["curl", "jq", "xz"],
-        Action::RemoveUnpacked { .. } => vec!["jq"],
-        Action::Transact(Transaction {
-            signed_package: Some(_),
-            ..
-        }) => vec!["curl", "gpg"],
-        _ => Vec::new(),
-    }
 }
 
 fn tolerating_failure(action: &Action, mut statements: Vec<String>) -> Vec<String> {
@@ -209,10 +171,13 @@ fn comparison_with(pin: &Pin) -> Vec<String> {
     let tags = PUBLIC_PACKETS.map(|tag| tag.to_string()).join("|");
     vec![
         format!(
-            "{gpg} --show-keys --with-colons \"$work/key\" | grep -A1 ^pub | grep ^fpr | cut -d: -f10 | diff - <(echo {fingerprint})"
+            "found=$({gpg} --show-keys --with-colons \"$work/key\" | grep -A1 ^pub | grep ^fpr | cut -d: -f10)"
         ),
         format!(
-            "{gpg} --list-packets \"$work/key\" | sed -En '/^# off=/{{/ tag=({tags}) /!p}}' | diff - /dev/null"
+            "found+=$({gpg} --list-packets \"$work/key\" | sed -En '/^# off=/{{/ tag=({tags}) /!p}}')"
+        ),
+        format!(
+            "[ \"$found\" = {fingerprint} ] || {{ echo 'error: that is not the pinned key' >&2; exit 1; }}"
         ),
     ]
 }

@@ -1,7 +1,7 @@
 //! The plan as a Dockerfile: one layer, with the package caches removed inside it.
 
 use super::commands::Statements;
-use super::{Document, comment};
+use super::{Document, comment, programs};
 use crate::base::shell::Bash;
 use crate::plan::environment::Environment;
 use crate::steps::Plan;
@@ -35,7 +35,7 @@ pub fn dockerfile(document: &Document, image: &str, environment: &Environment) -
 /// As the continued lines of one `RUN`.
 fn statements(bash: Statements, plan: &Plan) -> String {
     let continued = |statement: String| format!("    {statement}; \\\n");
-    let mut run = bash.tools(plan).map(continued).unwrap_or_default();
+    let mut run = String::from_iter(programs::provide(bash, plan).into_iter().map(continued));
     for step in &plan.steps {
         run.extend(
             comment(&step.title)

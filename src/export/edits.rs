@@ -1,7 +1,9 @@
 //! Edits to files that others write to as well, as bash.
 
+use crate::base::paths;
 use crate::base::shell::{self, Bash, quote};
 use crate::steps::Edit;
+use crate::words;
 
 pub fn set_lines(bash: Bash, path: &str, add: &[String], remove: &[String]) -> Vec<String> {
     let sudo = bash.sudo;
@@ -10,7 +12,7 @@ pub fn set_lines(bash: Bash, path: &str, add: &[String], remove: &[String]) -> V
         .iter()
         .map(|line| {
             format!(
-                "{sudo}sed -i {} {path}",
+                "{sudo}sed -i --follow-symlinks {} {path}",
                 quote(&format!("/^{}$/d", sed_literal(line)))
             )
         })
@@ -44,15 +46,17 @@ pub fn edit_source(bash: Bash, path: &str, sha256: &str, edits: &[Edit]) -> Vec<
         "error: {path} has changed since this script was made; make it again"
     ));
     let next = if bash.is_multiline { "\n  " } else { " " };
+    let backup = quote(&paths::backup_of(path, sha256));
+    let keep = bash.as_root(&words!["mkdir", "-p", paths::BACKUPS]);
     let is_repaired = format!(
-        "[ \"$({sudo}sha256sum \"$file.bak\" 2>/dev/null | cut -c-64)\" = {sha256} ] &&{next}\
-             [ \"$({sudo}sed {expressions} \"$file.bak\" | sha256sum | cut -c-64)\" = \"$sum\" ]"
+        "[ \"$({sudo}sha256sum {backup} 2>/dev/null | cut -c-64)\" = {sha256} ] &&{next}\
+             [ \"$({sudo}sed {expressions} {backup} | sha256sum | cut -c-64)\" = \"$sum\" ]"
     );
     let lines = [
         format!("file=$(readlink -f {})", quote(path)),
         format!("sum=$({sudo}sha256sum \"$file\" | cut -c-64)"),
         format!(
-            "if [ \"$sum\" = {sha256} ]; then{next}{sudo}sed -i.bak {expressions} \"$file\";{next}\
+            "if [ \"$sum\" = {sha256} ]; then{next}{keep};{next}{sudo}cp -p \"$file\" {backup};{next}{sudo}sed -i {expressions} \"$file\";{next}\
                  elif ! {{ {is_repaired}; }}; then{next}echo {changed} >&2; exit 1; fi"
         ),
     ];

@@ -6,6 +6,7 @@ mod docker;
 mod dockerfile;
 mod edits;
 mod prefix;
+mod programs;
 mod script;
 mod yaml;
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::commands::Statements;
-use super::{Document, comment};
+use super::{Document, comment, programs};
 use crate::base::error::{Error, Result};
 use crate::base::shell::Bash;
 use crate::steps::{Plan, Step};
@@ -36,7 +36,9 @@ pub fn script(document: &Document) -> String {
         }
         script.push_str(&sudo_function(unattended));
     }
-    script.extend(bash(plan).tools(plan).map(|tools| format!("{tools}\n")));
+    for statement in programs::provide(bash(plan), plan) {
+        script.push_str(&format!("{statement}\n"));
+    }
     format!("{script}\n{body})\n\n{}", document.footer())
         .trim_end()
         .to_owned()

@@ -48,13 +48,9 @@ impl Description {
             machine = fresh_machine(catalog, os)?;
         }
         if !self.gpus.is_empty() {
-            machine.gpus = self
-                .gpus
-                .iter()
-                .map(|typed| gpu(catalog, typed))
-                .collect::<Result<_>>()?;
+            let named = self.gpus.iter().map(|typed| gpu(catalog, typed));
+            machine.name_gpus(named.collect::<Result<_>>()?);
             machine.has_gpu |= self.os.is_some();
-            machine.mark_gpus_as_named();
             if self.os.is_some() {
                 machine.switch = self
                     .gpus

@@ -9,12 +9,16 @@ use crate::catalog::Catalog;
 const NAMED_GPUS: (&str, &str) = ("GPU", "--gpu");
 
 impl Machine {
-    pub(super) fn mark_gpus_as_named(&mut self) {
+    pub(super) fn name_gpus(&mut self, named: Vec<Gpu>) {
+        if self.has_gpu && !self.gpus_are_named() {
+            self.real_gpus = self.gpus.clone();
+        }
+        self.gpus = named;
         let (fact, source) = NAMED_GPUS;
         self.evidence.insert(fact.into(), source.into());
     }
 
-    fn gpus_are_named(&self) -> bool {
+    pub fn gpus_are_named(&self) -> bool {
         let (fact, source) = NAMED_GPUS;
         self.evidence.get(fact).is_some_and(|found| found == source)
     }

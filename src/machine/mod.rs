@@ -49,6 +49,12 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     /// False where `gpus` were only named, as in an image build.
     pub has_gpu: bool,
+    /// The cards that were found, where `gpus` were named in their place.
+    #[serde(skip)]
+    pub real_gpus: Vec<Gpu>,
+    /// A GPU is split into MIG instances, or set to be.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_mig: bool,
     /// Cards on the bus that are not among `gpus`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub idle_gpus: Vec<IdleGpu>,
@@ -84,6 +90,9 @@ impl Machine {
 
     /// A fresh reading by root, with the facts that only the user's own session shows.
     pub fn as_seen_by(mut self, user: &Self) -> Self {
+        if user.gpus_are_named() {
+            self.name_gpus(user.gpus.clone());
+        }
         (self.gpus, self.has_gpu) = (user.gpus.clone(), user.has_gpu);
         self.has_desktop |= user.has_desktop;
         self.system.gcc = user.system.gcc;
@@ -132,23 +141,8 @@ impl Machine {
         capabilities
     }
 
-    /// Such as `8 x H100, Tesla T4`.
     pub fn gpu_names(&self) -> String {
-        let alike = self.gpus.chunk_by(|a, b| a.name == b.name);
-        let names: Vec<String> = alike
-            .map(|run| {
-                if run.len() > 1 {
-                    format!("{} x {}", run.len(), run[0].name)
-                } else {
-                    run[0].name.clone()
-                }
-            })
-            .collect();
-        if names.is_empty() {
-            "no NVIDIA GPU".into()
-        } else {
-            names.join(", ")
-        }
+        names_of(&self.gpus)
     }
 
     /// Such as `H100 on Ubuntu 24.04`.
@@ -170,9 +164,9 @@ impl Machine {
             && !self.system.is_image_based
             && self.system.arch != Arch::Other
             && self.platform != Platform::Wsl1;
-        catalog.other_system(&self.system.id).filter(|other| {
-            is_served && (other.from.is_none() || self.system.version >= other.from)
-        })
+        catalog
+            .other_system(&self.system.id, self.system.version)
+            .filter(|_| is_served)
     }
 
     /// The repository that plans are made for. On one of the other systems, it offers nothing.
@@ -281,8 +275,11 @@ impl Machine {
                 && self.packages.keys().any(is_for_servers))
     }
 
-    /// The key that DKMS signs modules with.
+    /// The key that DKMS or akmods signs modules with.
     pub fn module_signing_key<'a>(&self, catalog: &'a Catalog) -> &'a str {
+        if self.driver.origin == Origin::RpmFusion {
+            return "/etc/pki/akmods/certs/public_key.der";
+        }
         let own = self
             .known_repository(catalog)
             .and_then(|repository| repository.distribution.module_signing_key.as_deref());
@@ -317,6 +314,19 @@ pub struct Gpu {
     pub compute_capability: Option<Capability>,
     /// Such as `10de:2684`.
     pub pci_id: Option<String>,
+}
+
+/// Such as `8 x H100, Tesla T4`.
+pub fn names_of(gpus: &[Gpu]) -> String {
+    if gpus.is_empty() {
+        return "no NVIDIA GPU".into();
+    }
+    let name = |alike: &[Gpu]| match alike.len() {
+        1 => alike[0].name.clone(),
+        count => format!("{count} x {}", alike[0].name),
+    };
+    let names: Vec<String> = gpus.chunk_by(|a, b| a.name == b.name).map(name).collect();
+    names.join(", ")
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

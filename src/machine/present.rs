@@ -20,6 +20,8 @@ pub struct Present {
     /// Where each link of the journal leads in the end, if it leads anywhere.
     pub links: BTreeMap<String, String>,
     pub has_earlier_toolkit: bool,
+    /// The container engines' settings that name NVIDIA's runtime, less the wizard's own edit.
+    pub settings_with_runtime: Vec<String>,
 }
 
 impl Present {

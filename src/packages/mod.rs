@@ -14,7 +14,7 @@ mod workspace;
 
 pub use manager::{Lists, PackageManager, Prepared, Purpose, Relations, Site, titled_transactions};
 pub use resolution::{Incoming, Resolution, disk_needs, require_space};
-pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
+pub use syntax::{AnsibleValue, Conventions, PackageSyntax, Program, TakeBack};
 pub use workspace::{OwnSources, Workspace};
 
 use crate::base::error::{Error, Result};

@@ -28,6 +28,8 @@ pub struct Conventions {
     pub installer_key_ending: &'static str,
     /// The folder in which each of the wizard's holds is a file of its own.
     pub hold_folder: Option<&'static str>,
+    /// The file of CA certificates and its package, where the manager can be installed without them.
+    pub certificates: Option<(&'static str, &'static str)>,
     /// The package without which its locks are ignored.
     pub lock_plugin: Option<&'static str>,
     /// The packages of kernels that are chosen by their version, so that the index has to list those.
@@ -51,6 +53,32 @@ pub struct Conventions {
     /// One that lists the enabled repositories, where a step can switch those.
     pub list_repositories: &'static str,
     pub upgrade_by_hand: &'static str,
+}
+
+/// A program that scripts call, and that a minimal system may lack.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Program {
+    Curl,
+    Find,
+    Flock,
+    Gpg,
+    Jq,
+    Tar,
+    Xz,
+}
+
+impl Program {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Curl => "curl",
+            Self::Find => "find",
+            Self::Flock => "flock",
+            Self::Gpg => "gpg",
+            Self::Jq => "jq",
+            Self::Tar => "tar",
+            Self::Xz => "xz",
+        }
+    }
 }
 
 pub trait PackageSyntax: Sync {
@@ -139,9 +167,8 @@ pub trait PackageSyntax: Sync {
     fn kernel_headers(&self, target: &Target, release: &str) -> Option<Package>;
     /// What brings headers along with every later kernel, and the kernel's compiler.
     fn build_tools(&self, target: &Target) -> Vec<Package>;
-    fn dkms_settings(&self, _target: &Target, _scope: Scope) -> Plan {
-        Plan::default()
-    }
+    /// Has DKMS use the compiler that built the kernel, where that is not the default one.
+    fn dkms_settings(&self, target: &Target, scope: Scope) -> Plan;
 
     // Interrupted transactions, and removals
 
@@ -179,8 +206,9 @@ pub trait PackageSyntax: Sync {
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String>;
     /// Installs the armoured key at `$work/key`.
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String>;
-    /// One statement that installs the programs in `tools`.
-    fn tools_statement(&self, bash: Bash, tools: &str) -> String;
+    fn package_of(&self, program: Program) -> &'static str;
+    /// One line that installs `packages`, which is already written for the shell, and nothing that they only recommend.
+    fn install_by_hand(&self, bash: Bash, packages: &str) -> String;
     fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule;
 }
 

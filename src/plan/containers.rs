@@ -4,14 +4,17 @@ use super::{components, syntax};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::{Component, OwnSource, Role, Version};
-use crate::machine::{Containers, DaemonSettings, DockerKind, Index, Platform, Restart};
+use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Index, Platform, Restart};
 use crate::steps::{Action, IfBusy, Package, Plan, Scope, SigningKey, Target, Transaction};
 use crate::words;
 
 const TEST: &str = "ubuntu nvidia-smi";
 const BY_CDI: &str = "--device nvidia.com/gpu=all";
 /// The first Podman that reads what the toolkit now writes.
-const PODMAN_WITH_NEW_SPECS: (u32, u32) = (5, 1);
+const PODMAN_WITH_NEW_SPECS: &str = "5.1";
+const PODMAN_WITH_CDI: &str = "4.1";
+const DOCKER_WITH_GPUS: &str = "19.03";
+const DOCKER_WITH_CDI: &str = "28.2";
 
 /// What the packages' step does.
 #[derive(PartialEq)]
@@ -193,12 +196,11 @@ fn add_source(target: &Target, component: &Component, names: &[&String]) -> Resu
 
 fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
     let containers = &target.machine.containers;
-    let settings = match &containers.docker {
-        Some(docker) if docker.kind == DockerKind::Engine => &docker.settings,
-        None if is_unknown(target) => &DaemonSettings::WithoutRuntime,
+    let mut plan = match &containers.docker {
+        Some(docker) if docker.kind == DockerKind::Engine => add_runtime_to(docker)?,
+        None if is_unknown(target) => add_runtime(),
         _ => return Ok(Plan::default()),
     };
-    let mut plan = add_runtime(settings)?;
     let if_busy = if target.request.may_restart_docker {
         IfBusy::Restart
     } else {
@@ -210,31 +212,65 @@ fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
     if *arrival == Arrival::New || is_owed || !plan.steps.is_empty() {
         plan.append(restart_docker(if_busy));
     }
-    plan.advice.push(if containers.has_rootless_docker {
-        format!("Rootless Docker takes the GPU this way, from release 28.2: `docker run --rm {BY_CDI} {TEST}`")
-    } else {
-        format!("To try it: `docker run --rm --gpus all {TEST}`")
-    });
+    plan.advice.push(how_to_try_docker(containers));
     Ok(plan)
 }
 
-fn add_runtime(settings: &DaemonSettings) -> Result<Plan> {
+fn add_runtime_to(docker: &Docker) -> Result<Plan> {
     let path = paths::DOCKER_SETTINGS;
-    match settings {
-        DaemonSettings::Malformed(cause) => Err(Error::refused(format!(
+    match (&docker.settings, &docker.conflicting_option) {
+        (DaemonSettings::Malformed(cause), _) => Err(Error::refused(format!(
             "{path} cannot be read: {cause}"
         ))
         .hint(format!(
             "correct it with `sudoedit {path}`, then run this again"
         ))),
-        DaemonSettings::WithRuntime(_) => Ok(Plan::default()),
-        DaemonSettings::WithoutRuntime | DaemonSettings::Unreadable => Ok(Plan::of_step(
-            Scope::Component,
-            "Add NVIDIA's runtime to Docker's settings",
-            "Every other setting stays. A backup is kept.",
-            Action::AddDockerRuntime,
-        )),
+        (DaemonSettings::WithRuntime(_), _) => Ok(Plan::default()),
+        (_, Some(option)) => Ok(Plan::of_note(format!(
+            "{path} stays as it is, because this Docker is started with `{option}` and would not take a runtime from there."
+        ))),
+        (DaemonSettings::WithoutRuntime | DaemonSettings::Unreadable, None) => Ok(add_runtime()),
     }
+}
+
+fn add_runtime() -> Plan {
+    Plan::of_step(
+        Scope::Component,
+        "Add NVIDIA's runtime to Docker's settings",
+        "Every other setting stays. A backup is kept.",
+        Action::AddDockerRuntime,
+    )
+}
+
+fn how_to_try_docker(containers: &Containers) -> String {
+    let version = containers.docker.as_ref().and_then(|docker| docker.version);
+    let (needed, option) = if containers.has_rootless_docker {
+        (DOCKER_WITH_CDI, BY_CDI)
+    } else {
+        (DOCKER_WITH_GPUS, "--gpus all")
+    };
+    match version {
+        Some(version) if version.is_before(needed) => too_old("Docker", version, needed, option),
+        None if containers.has_rootless_docker => format!(
+            "Rootless Docker takes the GPU this way, from release {needed}: `docker run --rm {option} {TEST}`"
+        ),
+        _ => format!("To try it: `docker run --rm {option} {TEST}`"),
+    }
+}
+
+fn how_to_try_podman(containers: &Containers) -> String {
+    match containers.podman_version {
+        Some(version) if version.is_before(PODMAN_WITH_CDI) => {
+            too_old("Podman", version, PODMAN_WITH_CDI, BY_CDI)
+        }
+        _ => format!("To try it: `podman run --rm {BY_CDI} --security-opt=label=disable {TEST}`"),
+    }
+}
+
+fn too_old(engine: &str, version: Version, needed: &str, option: &str) -> String {
+    format!(
+        "{engine} {version} is too old to give a container the GPU with `{option}`. Install {engine} {needed} or later, then run this again."
+    )
 }
 
 fn restart_docker(if_busy: IfBusy) -> Plan {
@@ -264,7 +300,7 @@ fn set_up_podman(target: &Target, arrival: &Arrival) -> Plan {
     }
     let is_new_enough = containers
         .podman_version
-        .is_some_and(|podman| (podman.major(), podman.minor()) >= PODMAN_WITH_NEW_SPECS);
+        .is_some_and(|podman| !podman.is_before(PODMAN_WITH_NEW_SPECS));
     let mut generate = words![
         "nvidia-ctk",
         "cdi",
@@ -296,9 +332,7 @@ fn set_up_podman(target: &Target, arrival: &Arrival) -> Plan {
         );
     }
     if containers.has_podman {
-        plan.advice.push(format!(
-            "To try it: `podman run --rm {BY_CDI} --security-opt=label=disable {TEST}`"
-        ));
+        plan.advice.push(how_to_try_podman(containers));
     }
     plan
 }

@@ -7,8 +7,9 @@ use std::ptr::null_mut;
 use libloading::Library;
 use serde::{Deserialize, Serialize};
 
+use super::compute_mode::run_in_mode;
 use super::library::{call, cuda, open};
-use super::{Fault, ffi, print};
+use super::{Fault, Ran, ffi, print};
 
 /// Only starts CUDA.
 pub const START: &str = "internal-probe-start";
@@ -16,7 +17,6 @@ pub const KERNEL: &str = "internal-probe-kernel";
 
 const PTX: &str = concat!(include_str!("../../assets/check.ptx"), "\0");
 const THREADS: u32 = 256;
-const ERROR_BUSY: c_int = 46;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Report {
@@ -26,13 +26,6 @@ pub enum Report {
         gpu: String,
         result: Result<Ran, Fault>,
     },
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Ran {
-    Correctly,
-    /// The GPU's compute mode keeps this process out.
-    NotAllowed,
 }
 
 pub fn start() {
@@ -93,18 +86,18 @@ fn run_on(driver: &Library, index: c_int) -> Result<Ran, Fault> {
         driver,
         cuDeviceGetAttribute(&mut mode, ffi::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device)
     ))?;
-    if mode == ffi::CU_COMPUTEMODE_PROHIBITED {
-        return Ok(Ran::NotAllowed);
-    }
+    run_in_mode(mode, || compute(driver, device))
+}
+
+fn compute(driver: &Library, device: c_int) -> Result<(), Fault> {
     let mut context = null_mut();
-    let status = call!(driver, cuDevicePrimaryCtxRetain(&mut context, device));
-    if status == ERROR_BUSY && mode == ffi::CU_COMPUTEMODE_EXCLUSIVE_PROCESS {
-        return Ok(Ran::NotAllowed);
-    }
-    cuda(status)?;
+    cuda(call!(
+        driver,
+        cuDevicePrimaryCtxRetain(&mut context, device)
+    ))?;
     cuda(call!(driver, cuCtxSetCurrent(context)))?;
     // It differs from run to run, so memory that an earlier run left cannot pass.
-    let seed = std::process::id() + index.unsigned_abs();
+    let seed = std::process::id() + device.unsigned_abs();
     let squares = squares(driver, seed);
     // This frees the memory and the module too.
     call!(driver, cuDevicePrimaryCtxRelease_v2(device));
@@ -114,7 +107,7 @@ fn run_on(driver: &Library, index: c_int) -> Result<Ran, Fault> {
     {
         return Err(Fault::WrongResult);
     }
-    Ok(Ran::Correctly)
+    Ok(())
 }
 
 fn squares(driver: &Library, mut seed: u32) -> Result<Vec<u32>, Fault> {

@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub const cudaMemcpyHostToDevice: c_int = 1;
 pub const cudaMemcpyDeviceToHost: c_int = 2;
+pub const cudaDevAttrComputeMode: c_int = 20;
 pub const CUDNN_TENSOR_NCHW: c_int = 0;
 pub const CUDNN_DATA_FLOAT: c_int = 0;
 pub const CUDNN_CROSS_CORRELATION: c_int = 1;
@@ -13,6 +14,7 @@ pub const CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM: c_int = 0;
 pub type cudaRuntimeGetVersion = unsafe extern "C" fn(*mut c_int) -> c_int;
 pub type cudaDriverGetVersion = unsafe extern "C" fn(*mut c_int) -> c_int;
 pub type cudaGetDeviceCount = unsafe extern "C" fn(*mut c_int) -> c_int;
+pub type cudaDeviceGetAttribute = unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int;
 pub type cudaSetDevice = unsafe extern "C" fn(c_int) -> c_int;
 pub type cudaMalloc = unsafe extern "C" fn(*mut *mut c_void, usize) -> c_int;
 pub type cudaMemcpy = unsafe extern "C" fn(*mut c_void, *const c_void, usize, c_int) -> c_int;

@@ -2,6 +2,7 @@
 //! The child prints one report a line.
 
 pub mod child;
+mod compute_mode;
 pub mod driver;
 mod fault;
 mod ffi;
@@ -12,6 +13,7 @@ pub mod runtime;
 use std::process::Command;
 
 use child::Finished;
+pub use compute_mode::Ran;
 pub use fault::Fault;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

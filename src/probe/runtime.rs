@@ -7,8 +7,9 @@ use std::ptr::null_mut;
 use libloading::Library;
 use serde::{Deserialize, Serialize};
 
+use super::compute_mode::run_in_mode;
 use super::library::{call, cuda, loaded_path, open};
-use super::{Fault, ffi, print};
+use super::{Fault, Ran, ffi, print};
 
 pub const COMMAND: &str = "internal-probe";
 const LAYOUT: c_int = ffi::CUDNN_TENSOR_NCHW;
@@ -34,7 +35,7 @@ pub enum Report {
         cause: String,
     },
     Devices(Result<usize, Fault>),
-    Convolution(Result<(), Fault>),
+    Convolution(Result<Ran, Fault>),
 }
 
 /// `call!` for a function of cuDNN that returns a status.
@@ -81,7 +82,7 @@ fn probe(cuda_major: u32, cudnn_major: Option<u32>) -> Result<(), Fault> {
     print(&Report::Devices(devices.clone()));
     if let Some(cudnn) = &cudnn {
         for device in 0..devices.unwrap_or(0) {
-            let result = convolve(&runtime, cudnn, device as c_int);
+            let result = run_on(&runtime, cudnn, device as c_int);
             print(&Report::Convolution(result));
         }
     }
@@ -99,6 +100,15 @@ fn count_devices(runtime: &Library) -> Result<usize, Fault> {
     }
     cuda(call!(runtime, cudaGetDeviceCount(&mut count)))?;
     Ok(count.unsigned_abs() as usize)
+}
+
+fn run_on(runtime: &Library, cudnn: &Library, device: c_int) -> Result<Ran, Fault> {
+    let mut mode = 0;
+    cuda(call!(
+        runtime,
+        cudaDeviceGetAttribute(&mut mode, ffi::cudaDevAttrComputeMode, device)
+    ))?;
+    run_in_mode(mode, || convolve(runtime, cudnn, device))
 }
 
 /// Runs one small convolution on `device`, and compares it with the CPU's.

@@ -5,9 +5,13 @@ use std::collections::BTreeSet;
 use crate::base::host::Host;
 use crate::machine::Machine;
 
-const HIDDEN: &str = "(hidden)";
-const PUNCTUATION: [char; 7] = ['(', ')', ',', ';', ':', '.', '`'];
-const LONGEST_WORD: usize = 16;
+pub const HIDDEN: &str = "(hidden)";
+/// Every word of the program's own messages and catalog, in lower case. `build.rs` lists them.
+const OWN_WORDS: &str = include_str!(concat!(env!("OUT_DIR"), "/words.txt"));
+/// What systems call themselves and their folders, and how they word their errors.
+const OTHER_WORDS: &str = "lts gnu leap tumbleweed edition stream focal jammy noble bookworm trixie \
+    gpgpu denied permission operation permitted temporary resolving refused";
+pub const PUNCTUATION: [char; 7] = ['(', ')', ',', ';', ':', '.', '`'];
 const LONGEST_NAME: usize = 60;
 /// What the names of the products, packages, libraries and variables that a report is about start with.
 const STEMS: [&str; 33] = [
@@ -62,6 +66,7 @@ const SECRET_VARIABLES: [&str; 5] = ["TOKEN", "SECRET", "PASS", "KEY", "PROXY"];
 const FIRST_PERSONS_UID: u32 = 1000;
 
 pub struct Filter {
+    vocabulary: BTreeSet<&'static str>,
     /// The kernel's release and the parts of the GPUs' names, which have no fixed shape.
     facts: BTreeSet<String>,
     /// This machine's users, host names and passwords. A word of an allowed kind may still hold one.
@@ -89,6 +94,7 @@ impl Filter {
                 && !["root", "user", "localhost"].contains(&name.as_str())
         });
         Self {
+            vocabulary: OWN_WORDS.lines().chain(OTHER_WORDS.split(' ')).collect(),
             facts: facts.map(String::from).collect(),
             private: private.into_iter().collect(),
         }
@@ -115,13 +121,21 @@ impl Filter {
         shown.replace('`', "")
     }
 
-    fn is_allowed(&self, word: &str) -> bool {
-        let is_of_a_kind = is_english(word)
+    pub fn is_allowed(&self, word: &str) -> bool {
+        let is_made_of_words = is_english(word) || is_product_name(word) || is_system_path(word);
+        let is_of_a_kind = (is_made_of_words && self.knows_each_part_of(word))
             || is_number(word)
-            || is_product_name(word)
-            || is_system_path(word)
             || self.facts.contains(word);
         is_of_a_kind && !self.private.iter().any(|name| holds(word, name))
+    }
+
+    fn knows_each_part_of(&self, word: &str) -> bool {
+        let lower = word.to_ascii_lowercase();
+        let mut parts = lower.split(|c: char| !c.is_ascii_alphabetic());
+        // A plural is often put together as it is printed.
+        parts.all(|part| {
+            self.vocabulary.contains(part) || self.vocabulary.contains(part.trim_end_matches('s'))
+        })
     }
 }
 
@@ -144,7 +158,7 @@ fn is_plain(word: &str) -> bool {
 
 fn is_english(word: &str) -> bool {
     let word = word.strip_suffix("'s").unwrap_or(word);
-    word.len() <= LONGEST_WORD && word.chars().all(|c| c.is_ascii_alphabetic())
+    word.chars().all(|c| c.is_ascii_alphabetic())
 }
 
 /// A count, a date or a version, but no serial number or network address.

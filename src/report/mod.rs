@@ -1,8 +1,10 @@
-//! One Markdown text for a support ticket. It is made of named facts, and each passes `Filter` word by word.
+//! One Markdown text for a support ticket. It is made of named facts, whose paths are hidden whole and whose words then pass `Filter`.
 
 mod filter;
+mod phrases;
 
 use filter::Filter;
+use phrases::Phrases;
 
 use crate::base::host::Host;
 use crate::base::text;
@@ -19,10 +21,11 @@ pub fn markdown(
     diagnosis: &Diagnosis,
 ) -> String {
     let filter = Filter::for_machine(host, machine);
+    let phrases = Phrases::new(host, &filter);
     let section = |title: &str, lines: String| {
         format!(
             "## {title}\n\n```text\n{}\n```\n",
-            filter.apply(lines.trim_end())
+            filter.apply(&phrases.hide(lines.trim_end()))
         )
     };
     let mut sections = vec![

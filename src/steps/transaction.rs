@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::SigningKey;
 use crate::base::openpgp::Pin;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +42,16 @@ pub struct SignedPackage {
     pub url: String,
     pub key_url: String,
     pub pin: Pin,
+}
+
+impl SignedPackage {
+    pub fn key(&self) -> SigningKey {
+        SigningKey {
+            url: self.key_url.clone(),
+            armoured: None,
+            pin: self.pin.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -95,7 +95,7 @@ impl Journal {
             };
             host.write(paths::JOURNAL, &serde_json::to_vec_pretty(&stored)?)?;
         } else if host.exists(paths::JOURNAL) {
-            host.remove_file(paths::JOURNAL)?;
+            host.remove_file(host.follow(paths::JOURNAL))?;
         }
         Ok(())
     }

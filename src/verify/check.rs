@@ -26,7 +26,10 @@ pub enum Skip {
     NoGpu,
     NoGpuAnd(Fault),
     BuiltWithoutGpu,
-    NotAllowed,
+    Prohibited,
+    Taken,
+    BesideMig,
+    NoMigInstance,
     AsRoot,
     NoFramework,
     Unreadable(String),
@@ -47,7 +50,7 @@ impl Check {
         }
     }
 
-    pub(super) fn skipped(name: &str, skip: Skip) -> Self {
+    pub fn skipped(name: &str, skip: Skip) -> Self {
         Self {
             name: name.into(),
             status: Status::Skipped(skip),
@@ -112,9 +115,12 @@ impl fmt::Display for Skip {
             Self::NoGpu => f.write_str("this machine has no NVIDIA GPU"),
             Self::NoGpuAnd(fault) => write!(f, "{}, and {fault}", Self::NoGpu),
             Self::BuiltWithoutGpu => write!(f, "it builds, but {}", Self::NoGpu),
-            Self::NotAllowed => f.write_str(
-                "the GPU's compute mode is prohibited, or another program has exclusive use of it",
+            Self::Prohibited => f.write_str("the GPU's compute mode is prohibited"),
+            Self::Taken => f.write_str("the GPU is in exclusive mode, and another program is using it"),
+            Self::BesideMig => f.write_str(
+                "MIG is on, so CUDA does not show every GPU at once; name this one in CUDA_VISIBLE_DEVICES to test it",
             ),
+            Self::NoMigInstance => f.write_str("MIG is on, and no instance is there to run on"),
             Self::AsRoot => f.write_str(
                 "Python code is never run as root; run `cuda-wizard verify` as another user",
             ),

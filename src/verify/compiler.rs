@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::check::Skip;
 use super::failure::Failure;
-use super::{Check, Expected};
+use super::{Check, Expected, gpus};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::machine::Machine;
@@ -88,12 +88,19 @@ fn architectures(targets: &[String]) -> String {
     text::list(targets.iter().map(|target| format!("sm_{target}")), "and")
 }
 
-/// The kernel's program prints `ok` for each GPU, or `CUDA error N`.
+/// The kernel's program prints `ok`, `prohibited` or `taken` for each GPU, or `CUDA error N`.
 fn judge_kernel(machine: &Machine, ran: Finished) -> Check {
-    let working = ran.output.lines().filter(|line| *line == "ok").count();
-    if working > 0 && ran.trouble.is_none() {
-        let gpus = text::count(working, "GPU");
-        return Check::passed(RUN, format!("it gives the CPU's result on {gpus}"));
+    let count = |word: &str| ran.output.lines().filter(|line| *line == word).count();
+    if ran.trouble.is_none() {
+        match (count("ok"), count("prohibited"), count("taken")) {
+            (working @ 1.., ..) => {
+                let gpus = text::count(working, "GPU");
+                return Check::passed(RUN, format!("it gives the CPU's result on {gpus}"));
+            }
+            (0, 1.., _) => return Check::skipped(RUN, Skip::Prohibited),
+            (0, 0, 1..) => return Check::skipped(RUN, Skip::Taken),
+            (0, 0, 0) => {}
+        }
     }
     if !machine.has_gpu {
         return Check::skipped(RUN, Skip::NoGpu);
@@ -102,12 +109,13 @@ fn judge_kernel(machine: &Machine, ran: Finished) -> Check {
         .output
         .lines()
         .find_map(|line| line.strip_prefix("CUDA error ")?.parse().ok());
-    let failure = match error {
-        Some(35) if machine.driver.loaded.is_none() => Failure::OnGpu(Fault::NoDriver),
-        Some(code) => Failure::OnGpu(Fault::Cuda(code)),
-        None => Failure::Kernel(ran),
-    };
-    Check::failed(RUN, failure)
+    match error {
+        Some(35) if machine.driver.loaded.is_none() => {
+            gpus::of_fault(machine, RUN, Fault::NoDriver)
+        }
+        Some(code) => gpus::of_fault(machine, RUN, Fault::Cuda(code)),
+        None => Check::failed(RUN, Failure::Kernel(ran)),
+    }
 }
 
 pub fn sample(host: &Host, machine: &Machine, expected: &Expected) -> Check {

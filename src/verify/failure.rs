@@ -72,6 +72,17 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn may_be_for_want_of_a_gpu(&self) -> bool {
+        match self {
+            Self::Sample(_) | Self::Nccl(_) => true,
+            // A framework that cannot even be imported is broken, whatever the GPU does.
+            Self::Framework { run, .. } => !["ImportError", "ModuleNotFoundError"]
+                .iter()
+                .any(|error| run.output.contains(error)),
+            _ => false,
+        }
+    }
+
     pub fn next_step(&self) -> String {
         match self {
             Self::Driver(finding) => finding.remedy.clone(),

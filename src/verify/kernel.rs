@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use super::Check;
 use super::check::Skip;
-use super::failure::Failure;
-use super::{Check, libraries};
+use super::gpus::{self, Tested};
 use crate::base::host::Host;
+use crate::base::text::printable;
 use crate::machine::Machine;
-use crate::probe::child::{self, Finished};
-use crate::probe::driver::{self, Ran, Report};
-use crate::probe::{self, Fault};
+use crate::probe::driver::{self, Report};
+use crate::probe::{self, child};
 
 const NAME: &str = "Test program";
 const TIME_LIMIT: Duration = Duration::from_secs(180);
@@ -23,52 +23,19 @@ pub fn check(host: &Host, machine: &Machine) -> Vec<Check> {
     command.env("CUDA_CACHE_DISABLE", "1");
     let finished = child::run(host, &mut command, TIME_LIMIT);
     let reports: Vec<Report> = probe::reports(&finished);
-    let count = match device_count(&reports, &finished) {
-        Ok(count) => count,
-        Err(failure) => return vec![Check::failed(NAME, failure)],
+    let count = reports.first().and_then(|report| match report {
+        Report::Devices(count) => Some(count.clone()),
+        Report::Started(started) => started.clone().err().map(Err),
+        Report::Kernel { .. } => None,
+    });
+    let results = reports.into_iter().filter_map(|report| match report {
+        Report::Kernel { gpu, result } => Some((Some(printable(&gpu)), result)),
+        Report::Started(_) | Report::Devices(_) => None,
+    });
+    let tested = Tested {
+        count,
+        results: results.collect(),
+        probe: &finished,
     };
-    let mut checks: Vec<Check> = reports
-        .iter()
-        .skip(1)
-        .enumerate()
-        .filter_map(judge)
-        .collect();
-    let tested = checks.len();
-    for device in tested..count.max(machine.gpus.len()) {
-        let name = format!("{NAME} on GPU {device}");
-        checks.push(if device >= count {
-            libraries::unseen_gpu(host, &name)
-        } else if device == tested {
-            Check::failed(&name, Failure::Probe(finished.clone()))
-        } else {
-            Check::skipped(&name, Skip::EndedEarly)
-        });
-    }
-    checks
-}
-
-fn device_count(reports: &[Report], finished: &Finished) -> Result<usize, Failure> {
-    match reports.first() {
-        Some(Report::Devices(Ok(0))) => Err(Failure::OnGpu(Fault::NO_DEVICE)),
-        Some(Report::Devices(Ok(count))) => Ok(*count),
-        Some(Report::Started(Err(fault)) | Report::Devices(Err(fault))) => {
-            Err(Failure::OnGpu(fault.clone()))
-        }
-        _ => Err(Failure::Probe(finished.clone())),
-    }
-}
-
-fn judge((device, report): (usize, &Report)) -> Option<Check> {
-    let Report::Kernel { gpu, result } = report else {
-        return None;
-    };
-    let name = format!(
-        "{NAME} on GPU {device} ({})",
-        crate::base::text::printable(gpu)
-    );
-    Some(match result {
-        Ok(Ran::Correctly) => Check::passed(&name, "it gives the CPU's result"),
-        Ok(Ran::NotAllowed) => Check::skipped(&name, Skip::NotAllowed),
-        Err(fault) => Check::failed(&name, Failure::OnGpu(fault.clone())),
-    })
+    gpus::checks(host, machine, NAME, tested)
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::check::Skip;
 use super::failure::Failure;
+use super::gpus::{self, Tested};
 use super::{Check, Expected};
 use crate::base::host::Host;
 use crate::catalog::{Cuda, Version};
 use crate::machine::Machine;
+use crate::probe;
 use crate::probe::child::{self, Finished};
 use crate::probe::runtime::{self, Report};
-use crate::probe::{self, Fault};
 
 const LIBRARIES: &str = "Libraries";
 const CONVOLUTION: &str = "cuDNN convolution";
@@ -144,69 +145,25 @@ fn convolutions(
     reports: &[Report],
     finished: &Finished,
 ) -> Vec<Check> {
-    let count = match device_count(machine, reports, finished) {
-        Ok(count) => count,
-        Err(check) => return vec![check],
-    };
-    let results: Vec<_> = reports
-        .iter()
-        .filter_map(|report| match report {
-            Report::Convolution(result) => Some(result),
-            _ => None,
-        })
-        .collect();
-    let mut checks = Vec::new();
-    for device in 0..count.max(machine.gpus.len()) {
-        let name = convolution_name(machine, device, count);
-        checks.push(match results.get(device) {
-            Some(Ok(())) => Check::passed(&name, "it gives the CPU's result"),
-            Some(Err(fault)) => Check::failed(&name, Failure::OnGpu(fault.clone())),
-            None if device >= count => unseen_gpu(host, &name),
-            None if device == results.len() => {
-                Check::failed(&name, Failure::Probe(finished.clone()))
-            }
-            None => Check::skipped(&name, Skip::EndedEarly),
-        });
-    }
-    checks
-}
-
-/// How many GPUs CUDA sees, or the one check that says why it sees none.
-fn device_count(
-    machine: &Machine,
-    reports: &[Report],
-    finished: &Finished,
-) -> Result<usize, Check> {
-    let devices = reports.iter().find_map(|report| match report {
-        Report::Devices(devices) => Some(devices.clone()),
+    let count = reports.iter().find_map(|report| match report {
+        Report::Devices(count) => Some(count.clone()),
         _ => None,
     });
-    let failure = match devices {
-        Some(Ok(0)) => Failure::OnGpu(Fault::NO_DEVICE),
-        Some(Ok(count)) => return Ok(count),
-        Some(Err(fault)) if !machine.has_gpu => {
-            return Err(Check::skipped(CONVOLUTION, Skip::NoGpuAnd(fault)));
-        }
-        Some(Err(fault)) => Failure::OnGpu(fault),
-        None => Failure::Probe(finished.clone()),
+    // CUDA's numbers match the machine's only when it sees every GPU, and each one whole.
+    let sees_all = count == Some(Ok(machine.gpus.len())) && !machine.has_mig;
+    let mut names = machine
+        .gpus
+        .iter()
+        .filter(|_| sees_all)
+        .map(|gpu| &gpu.name);
+    let results = reports.iter().filter_map(|report| match report {
+        Report::Convolution(result) => Some((names.next().cloned(), result.clone())),
+        _ => None,
+    });
+    let tested = Tested {
+        count,
+        results: results.collect(),
+        probe: finished,
     };
-    Err(Check::failed(CONVOLUTION, failure))
-}
-
-/// CUDA's numbers match the machine's only when it sees every GPU.
-fn convolution_name(machine: &Machine, device: usize, count: usize) -> String {
-    match machine.gpus.get(device) {
-        Some(gpu) if count == machine.gpus.len() => {
-            format!("{CONVOLUTION} on GPU {device} ({})", gpu.name)
-        }
-        _ => format!("{CONVOLUTION} on GPU {device}"),
-    }
-}
-
-pub(super) fn unseen_gpu(host: &Host, name: &str) -> Check {
-    if host.variable("CUDA_VISIBLE_DEVICES").is_some() {
-        Check::skipped(name, Skip::GpuHidden)
-    } else {
-        Check::failed(name, Failure::GpuNotSeen)
-    }
+    gpus::checks(host, machine, CONVOLUTION, tested)
 }

@@ -5,6 +5,7 @@ mod compiler;
 mod components;
 mod failure;
 mod frameworks;
+mod gpus;
 mod kernel;
 mod libraries;
 
@@ -15,6 +16,7 @@ pub use compiler::sample as verify_sample;
 pub use components::check as verify_component;
 use failure::Failure;
 pub use frameworks::check as verify_frameworks;
+pub use gpus::excuse_programs;
 
 use crate::base::host::Host;
 use crate::catalog::{Catalog, Cuda, Version};

@@ -276,3 +276,14 @@ fn an_option_that_a_command_would_ignore_is_refused() {
         run(line).exits(2).says(cause);
     }
 }
+
+#[test]
+fn only_the_commands_in_the_help_are_suggested() {
+    run("stag")
+        .exits(2)
+        .says("`cuda-wizard status`")
+        .omits("stage");
+    run("doctr").exits(2).says("`cuda-wizard doctor`");
+    run("internal-aply").exits(2).omits("internal-apply");
+    run("--bogus stage").exits(2).omits("stage");
+}

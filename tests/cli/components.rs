@@ -1,9 +1,6 @@
 //! `--with`: the plans for each kind of machine. `tests/lab/test_components.py` runs them.
 
-use cuda_wizard::catalog::Catalog;
-use cuda_wizard::machine::{Index, Request};
-use cuda_wizard::plan::Inputs;
-use cuda_wizard::steps::Package;
+use cuda_wizard::for_tests::{Catalog, Index, Inputs, Package, Request};
 
 use crate::support::{System, catalog_text, run};
 

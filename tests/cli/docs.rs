@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cuda_wizard::catalog::Catalog;
+use cuda_wizard::for_tests::Catalog;
 
 use crate::support::{System, project};
 
@@ -84,7 +84,7 @@ fn support_tables(catalog: &Catalog) -> String {
                         .map(|cudnn| cudnn.truncated(3).to_string())
                         .collect()
                 ),
-                cuda_wizard::base::text::list(&generation.modules, "or"),
+                cuda_wizard::for_tests::list(&generation.modules, "or"),
             );
         }
     }

@@ -69,9 +69,9 @@ fn a_module_that_a_setting_forbids() {
             file,
             format!("blacklist nvidiafb\n{ban}\nblacklist nvidia-drm\n"),
         );
-        system
-            .finds(&["module-forbidden"])
-            .says(&format!("sudo sed -i '2s/^/# /;3s/^/# /' {file}"));
+        system.finds(&["module-forbidden"]).says(&format!(
+            "sudo sed -i --follow-symlinks '2s/^/# /;3s/^/# /' {file}"
+        ));
     }
     let laptop = not_loaded().file("/etc/prime-discrete", "off").file(
         "/usr/lib/modprobe.d/blacklist-nvidia.conf",

@@ -4,9 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use cuda_wizard::base::host::sha256;
-use cuda_wizard::download::{Client, Login, NetworkSettings, Remote, fetch};
-use cuda_wizard::session::Session;
+use cuda_wizard::for_tests::{Client, Login, NetworkSettings, Remote, Session, fetch, sha256};
 use tempfile::TempDir;
 
 use crate::server::Answer::{self, *};

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::io::{Seek, Write};
+use std::process::{ChildStdin, Stdio};
 
-use cuda_wizard::catalog::{Catalog, KnownError};
+use cuda_wizard::for_tests::{Catalog, KnownError};
 
 use crate::support::{Ran, System, project};
 
@@ -120,9 +121,47 @@ fn other_text_is_refused() {
         .says("cuda-wizard doctor");
     piped(&working(), "", b"\xff\xfe\0").exits(3);
     piped(&working(), "", b"").exits(3);
-    piped(&working(), "", &vec![b' '; (16 << 20) + 1])
-        .exits(2)
-        .says("16 MiB");
+}
+
+#[test]
+fn a_pipe_is_read_to_its_end_in_flat_memory() {
+    let system = working();
+    let mut explain = system.command("explain");
+    let mut child = explain
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    let progress = format!("\r[{}] 0%", "#".repeat(1 << 20));
+    let peak_kilobytes_after = |pipe: &mut ChildStdin, megabytes: usize| {
+        (0..megabytes).for_each(|_| pipe.write_all(progress.as_bytes()).unwrap());
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let peak = status
+            .split_once("VmHWM:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next();
+        peak.unwrap().parse::<usize>().unwrap()
+    };
+    let early = peak_kilobytes_after(&mut pipe, 2);
+    let late = peak_kilobytes_after(&mut pipe, 20);
+    assert!(late < early + 4000, "{early} kB, then {late} kB");
+    pipe.write_all(b"RuntimeError: No CUDA GPUs are available")
+        .unwrap();
+    drop(pipe);
+    assert!(child.wait_with_output().unwrap().status.success());
+}
+
+#[test]
+fn an_error_is_found_wherever_a_long_log_is_cut_into_pieces() {
+    let system = working();
+    let error = "No CUDA \x1b[1;31mGPUs\x1b[0m are available";
+    for before_the_cut in (0..90).step_by(5) {
+        let log = " ".repeat((256 << 10) - before_the_cut) + error + &" ".repeat(100);
+        piped(&system, "", log.as_bytes()).exits(0);
+    }
 }
 
 #[test]
@@ -141,7 +180,7 @@ fn every_finding_and_framework_that_an_error_names_exists() {
         assert!(
             error
                 .framework
-                .is_none_or(|name| cuda_wizard::python::Library::named(&name).is_some())
+                .is_none_or(|name| cuda_wizard::for_tests::Library::named(&name).is_some())
         );
     }
 }
@@ -165,7 +204,7 @@ fn the_troubleshooting_page_lists_the_catalogs_errors() {
                 .as_ref()
                 .map_or(String::new(), |when| format!(" {when}"));
             let [cause, remedy] = [&error.cause, &error.remedy]
-                .map(|clause| cuda_wizard::base::text::sentence(clause));
+                .map(|clause| cuda_wizard::for_tests::sentence(clause));
             tables += &format!("| {}{when} | {cause} | {remedy} |\n", texts.join(", "));
         }
     }

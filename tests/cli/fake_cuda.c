@@ -10,8 +10,10 @@ static int create(Shape **shape) { *shape = calloc(1, sizeof **shape); return 0;
 
 int cudaRuntimeGetVersion(int *version) { *version = fakes("runtime") ? 12040 : 12060; return 0; }
 int cudaDriverGetVersion(int *version) { *version = fakes("no-driver") ? 0 : 13000; return 0; }
-int cudaGetDeviceCount(int *count) { *count = 2; return getenv("FAKE") ? atoi(getenv("FAKE")) : 0; }
-int cudaSetDevice(int device) { return device == 1 && fakes("second") ? 209 : 0; }
+int cudaGetDeviceCount(int *count) { *count = fakes("one") ? 1 : 2; return getenv("FAKE") ? atoi(getenv("FAKE")) : 0; }
+int cudaDeviceGetAttribute(int *mode, int attribute, int device) { *mode = fakes("prohibited") ? 2 : fakes("exclusive") ? 3 : 0; return attribute != 20; }
+static int refusal(void) { return fakes("prohibited") ? 999 : fakes("exclusive") || fakes("busy") ? 46 : 0; }
+int cudaSetDevice(int device) { return device == 1 && fakes("second") ? 209 : refusal(); }
 int cudaMalloc(void **memory, size_t size) { *memory = malloc(size); return 0; }
 int cudaMemcpy(void *to, const void *from, size_t size, int kind) { memcpy(to, from, size); return !kind; }
 
@@ -45,8 +47,8 @@ int cuInit(unsigned flags) { return getenv("FAKE") ? atoi(getenv("FAKE")) : flag
 int cuDeviceGetCount(int *count) { *count = fakes("one") ? 1 : 2; return 0; }
 int cuDeviceGet(int *device, int index) { *device = index; return 0; }
 int cuDeviceGetName(char *name, int size, int device) { strncpy(name, "NVIDIA H100", size); return 0; }
-int cuDeviceGetAttribute(int *mode, int attribute, int device) { *mode = fakes("prohibited") ? 2 : fakes("exclusive") ? 3 : 0; return attribute != 20; }
-int cuDevicePrimaryCtxRetain(void **context, int device) { return fakes("exclusive") ? 46 : 0; }
+int cuDeviceGetAttribute(int *mode, int attribute, int device) { return cudaDeviceGetAttribute(mode, attribute, device); }
+int cuDevicePrimaryCtxRetain(void **context, int device) { return refusal(); }
 int cuDevicePrimaryCtxRelease_v2(int device) { return 0; }
 int cuCtxSetCurrent(void *context) { return 0; }
 int cuCtxSynchronize(void) { if (fakes("abort")) abort(); return 0; }

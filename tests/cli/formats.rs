@@ -1,23 +1,25 @@
-//! Stored files. Those in `tests/formats/1` were written by release 0.1.0, and are never edited.
+//! Stored files. Release 0.1.0 wrote those in `tests/formats/1`, and 0.2.0 those in `2`. They are never edited.
 
 use std::fs;
+use std::path::PathBuf;
 
-use cuda_wizard::base::host::Host;
-use cuda_wizard::stored::bundle::Manifest;
-use cuda_wizard::stored::journal::Journal;
-use cuda_wizard::stored::receipt::Receipt;
+use cuda_wizard::for_tests::{Host, Journal, Manifest, Receipt};
 use serde_json::{Value, json};
 
 use crate::support::{Ran, System, command, project};
 
 const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
 
-fn released(name: &str) -> String {
-    fs::read_to_string(project("tests/formats/1").join(name)).unwrap()
+fn releases() -> [PathBuf; 2] {
+    ["1", "2"].map(|name| project("tests/formats").join(name).canonicalize().unwrap())
 }
 
-fn released_json(name: &str) -> Value {
-    serde_json::from_str(&released(name)).unwrap()
+fn text_of(path: PathBuf) -> String {
+    fs::read_to_string(path).unwrap()
+}
+
+fn json_of(path: PathBuf) -> Value {
+    serde_json::from_str(&text_of(path)).unwrap()
 }
 
 fn run_in(folder: &std::path::Path, line: &str) -> Ran {
@@ -45,73 +47,78 @@ fn assert_holds(read: &Value, written: &Value, path: &str) {
 
 #[test]
 fn a_released_journal_opens_whole() {
-    let system = System::ubuntu("22.04")
-        .file(JOURNAL, released("journal.json"))
-        .package("cuda-nvcc-12-6", "1-1");
-    let mut read = json!(Journal::load(&Host::mounted_at(system.path("/"))).unwrap());
-    read["format"] = json!(1);
-    assert_holds(&read, &released_json("journal.json"), "");
-    system
-        .run("uninstall --dry-run")
-        .exits(0)
-        .says("cuda-nvcc-12-6");
+    for release in releases() {
+        let system = System::ubuntu("22.04")
+            .file(JOURNAL, text_of(release.join("journal.json")))
+            .package("cuda-nvcc-12-6", "1-1");
+        let mut read = json!(Journal::load(&Host::mounted_at(system.path("/"))).unwrap());
+        read["format"] = json!(1);
+        assert_holds(&read, &json_of(release.join("journal.json")), "");
+        system
+            .run("uninstall --dry-run")
+            .exits(0)
+            .says("cuda-nvcc-12-6");
+    }
 }
 
 #[test]
 fn a_released_bundle_manifest_opens_whole() {
-    let folder = project("tests/formats/1").canonicalize().unwrap();
-    assert_holds(
-        &json!(Manifest::read(folder.to_str().unwrap()).unwrap()),
-        &released_json("bundle.json"),
-        "",
-    );
-    run_in(&folder, "--dry-run --machine machine.json --from .")
+    let [first, second] = releases();
+    for release in [&first, &second] {
+        let read = json!(Manifest::read(release.to_str().unwrap()).unwrap());
+        assert_holds(&read, &json_of(release.join("bundle.json")), "");
+    }
+    run_in(&first, "--dry-run --machine machine.json --from .")
         .exits(0)
         .says("cuda-toolkit-12-6");
+    run_in(&second, "--dry-run --os ubuntu-22.04 --gpu h100 --from .")
+        .exits(0)
+        .says("cuda-nvcc-12-6")
+        .says("libnccl2");
 }
 
 #[test]
 fn a_released_prefix_record_opens_whole() {
-    let folder = project("tests/formats/1/prefix");
-    let receipt = Receipt::read(&Host::default(), folder.to_str().unwrap())
-        .unwrap()
-        .unwrap();
-    let read =
-        json!({"format": receipt.format, "contents": receipt.contents, "files": receipt.unhashed});
-    assert_holds(&read, &released_json("prefix/cuda-wizard.json"), "");
-    run_in(&folder, "env --prefix .").exits(0).says("CUDA_HOME");
+    for release in releases() {
+        let folder = release.join("prefix");
+        let receipt = Receipt::read(&Host::default(), folder.to_str().unwrap())
+            .unwrap()
+            .unwrap();
+        let mut read = json!(receipt);
+        if receipt.format == 1 {
+            read["files"] = json!(receipt.unhashed);
+        }
+        assert_holds(&read, &json_of(folder.join("cuda-wizard.json")), "");
+        run_in(&folder, "env --prefix .").exits(0).says("CUDA_HOME");
+    }
 }
 
 #[test]
 fn a_released_machine_file_opens_whole() {
-    let read = run_in(
-        &project("tests/formats/1"),
-        "detect --json --machine machine.json",
-    )
-    .exits(0)
-    .json();
-    assert_holds(
-        &read["machine"],
-        &released_json("machine.json")["machine"],
-        "",
-    );
+    for release in releases() {
+        let read = run_in(&release, "detect --json --machine machine.json")
+            .exits(0)
+            .json();
+        let written = json_of(release.join("machine.json"));
+        assert_holds(&read["machine"], &written["machine"], "");
+    }
 }
 
 #[test]
 fn a_released_catalog_opens_and_gets_epels_pin() {
-    let folder = project("tests/formats/1");
-    assert_eq!(
-        run_in(&folder, "catalog --catalog catalog.toml")
+    for release in releases() {
+        let run = |line: &str| run_in(&release, &format!("{line} --catalog catalog.toml"));
+        assert_eq!(
+            run("catalog").exits(0).stdout,
+            text_of(release.join("catalog.toml"))
+        );
+        run("--dry-run --os rhel-9 --gpu T4")
             .exits(0)
-            .stdout,
-        released("catalog.toml")
-    );
-    run_in(
-        &folder,
-        "--dry-run --os rhel-9 --gpu T4 --catalog catalog.toml",
-    )
-    .exits(0)
-    .says("FF8AD1344597106ECE813B918A3872BF3228467C");
+            .says("FF8AD1344597106ECE813B918A3872BF3228467C");
+        run("--dry-run --os fedora-43 --gpu T4")
+            .exits(3)
+            .says("akmod-nvidia");
+    }
 }
 
 #[test]

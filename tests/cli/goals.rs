@@ -88,7 +88,7 @@ fn each_goal_takes_only_what_it_needs() {
         );
     }
     on("rtx4090", "--for llama.cpp,tensorflow").says("cuda-toolkit-12-9");
-    on("rtx4090", "--only cusolver")
+    on("rtx4090", "--only cusolver --driver none")
         .says("libcusparse-dev-12-6")
         .says("libnvjitlink-dev-12-6")
         .omits("nvcc")

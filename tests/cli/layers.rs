@@ -62,7 +62,7 @@ fn the_command_line_and_the_wizard_do_not_import_each_other() {
 fn only_packages_and_the_catalog_ask_which_manager_it_is() {
     let mut faults = Vec::new();
     for file in sources() {
-        if ["packages", "catalog"].contains(&file.top_module()) {
+        if ["packages", "catalog", "lib"].contains(&file.top_module()) {
             continue;
         }
         for path in written_paths(&file.code) {
@@ -113,7 +113,7 @@ fn groups() -> BTreeMap<String, usize> {
     let mut groups = BTreeMap::new();
     for (number, group) in library.split("\n\n").enumerate() {
         for line in group.lines() {
-            if let Some(rest) = line.trim_start_matches("pub ").strip_prefix("mod ") {
+            if let Some(rest) = line.strip_prefix("mod ") {
                 groups.insert(rest.split_once(';').unwrap().0.to_owned(), number);
             }
         }

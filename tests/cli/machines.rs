@@ -312,3 +312,14 @@ fn a_large_compressed_module_is_not_unpacked_for_a_dry_run() {
         .omits("dkms autoinstall");
     assert_eq!(system.machine()["driver"]["module_on_disk"], json!(null));
 }
+
+#[test]
+fn a_real_desktops_packages_are_taken_for_nothing_but_a_desktop() {
+    let desktop = System::debian(12).gpu("2684").gnome();
+    let machine = desktop.machine();
+    assert_eq!(machine["has_desktop"], true);
+    assert_eq!([&machine["toolkits"], &machine["cudnn"]], [&json!([]); 2]);
+    let bare = System::debian(12).gpu("2684").package("gdm3", "43.0-3");
+    assert_eq!(desktop.plan("").stdout, bare.plan("").stdout);
+    desktop.finds(&["no-driver"]);
+}

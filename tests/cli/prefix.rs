@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cuda_wizard::base::host::sha256;
+use cuda_wizard::for_tests::sha256;
 use tempfile::TempDir;
 
 use crate::server::{Answer, Server, archive};

@@ -1,13 +1,10 @@
 //! Seeded properties, checked through the library for speed.
 
-use cuda_wizard::base::host::Host;
-use cuda_wizard::base::{openpgp, text};
-use cuda_wizard::catalog::{Catalog, Manager, Modules, Version, gpus};
-use cuda_wizard::choose::choose;
-use cuda_wizard::detect;
-use cuda_wizard::machine::{Description, DriverAction, DriverWish, Machine, Request};
-use cuda_wizard::plan::Inputs;
-use cuda_wizard::steps::{apply_edits, disabling};
+use cuda_wizard::for_tests::{
+    Catalog, Description, DriverAction, DriverWish, Host, Inputs, Machine, Manager, Modules, Pin,
+    Request, Version, apply_edits, choose, detect, disabling, fingerprints, mask_credentials,
+    typed_capability,
+};
 use fastrand::Rng;
 
 use crate::support::{FIRST_KEYS_FINGERPRINT, REPOSITORY, System, armoured, key_packets};
@@ -231,7 +228,7 @@ fn parsers_never_panic() {
                 },
             );
         }
-        let machine = detect::detect(&Host::mounted_at(system.root.path().into()), &catalog);
+        let machine = detect(&Host::mounted_at(system.root.path().into()), &catalog);
         assert!(
             machine
                 .facts(&catalog)
@@ -243,7 +240,7 @@ fn parsers_never_panic() {
             &mut rng,
             &format!("[cuda]\nbaseurl={url}\n  {url}\nexclude=a\n"),
         );
-        cuda_wizard::packages::sections::ini_sections(&repo)
+        cuda_wizard::for_tests::ini_sections(&repo)
             .iter()
             .for_each(|section| drop(section.as_cuda_source(str::to_owned)));
         let typed = garble(
@@ -259,9 +256,9 @@ fn parsers_never_panic() {
         let _ = (
             Version::typed(&typed),
             Version::leading(&typed),
-            gpus::typed_capability(&typed),
-            cuda_wizard::app::purposes::add_typed(&catalog, &typed, &mut Request::default()),
-            text::mask_credentials(&repo),
+            typed_capability(&typed),
+            cuda_wizard::for_tests::add_typed(&catalog, &typed, &mut Request::default()),
+            mask_credentials(&repo),
         );
         let _ = Description {
             os: Some(typed),
@@ -269,25 +266,22 @@ fn parsers_never_panic() {
         }
         .apply(&catalog, Machine::default());
         let noise: Vec<u8> = (0..rng.usize(..40)).map(|_| rng.u8(..)).collect();
-        openpgp::fingerprints(&noise);
+        fingerprints(&noise);
     }
 }
 
 #[test]
 fn only_a_whole_key_has_a_fingerprint() {
     let key = key_packets(1);
-    assert_eq!(openpgp::fingerprints(&key), [FIRST_KEYS_FINGERPRINT]);
+    assert_eq!(fingerprints(&key), [FIRST_KEYS_FINGERPRINT]);
     assert_eq!(
-        openpgp::fingerprints(armoured(&key).as_bytes()),
+        fingerprints(armoured(&key).as_bytes()),
         [FIRST_KEYS_FINGERPRINT]
     );
     for length in 1..key.len() {
         let cut = &key[..length];
-        assert!(openpgp::fingerprints(cut).is_empty(), "{length}");
-        assert!(
-            openpgp::fingerprints(&[&key, cut].concat()).is_empty(),
-            "{length}"
-        );
+        assert!(fingerprints(cut).is_empty(), "{length}");
+        assert!(fingerprints(&[&key, cut].concat()).is_empty(), "{length}");
     }
 }
 
@@ -359,7 +353,7 @@ fn editing_a_source_keeps_every_other_line() {
         } else {
             Manager("apt")
         };
-        let found = cuda_wizard::packages::manager(manager).nvidias_sources(name, &text);
+        let found = cuda_wizard::for_tests::manager(manager).nvidias_sources(name, &text);
         assert_eq!(
             apply_edits(
                 &bytes(&original),
@@ -374,7 +368,7 @@ fn editing_a_source_keeps_every_other_line() {
 #[test]
 fn a_pin_accepts_only_its_own_key() {
     let (ours, other) = (armoured(&key_packets(1)), armoured(&key_packets(2)));
-    let pin = openpgp::Pin {
+    let pin = Pin {
         fingerprint: Some(FIRST_KEYS_FINGERPRINT.into()),
         sha256: None,
     };

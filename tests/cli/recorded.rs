@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use cuda_wizard::packages::{apt, dnf};
+use cuda_wizard::for_tests::{apt_output, dnf_output};
 
 use crate::support::project;
 
@@ -26,7 +26,7 @@ fn each_recording_is_of_the_version_in_its_name() {
 #[test]
 fn a_simulation_tells_installs_upgrades_and_removals_apart() {
     for manager in APTS {
-        let resolution = apt::output::changes(&recording(manager, "simulate"));
+        let resolution = apt_output::changes(&recording(manager, "simulate"));
         let incoming: Vec<_> = resolution
             .incoming
             .iter()
@@ -66,7 +66,7 @@ fn a_download_has_its_address_and_its_name_in_apts_cache() {
         assert_eq!(lines.len(), expected.len(), "{manager}");
         let index = recording(manager, "show").join("\n");
         for (line, (on_server, in_cache)) in lines.iter().zip(expected) {
-            let remote = apt::output::remote(line).unwrap();
+            let remote = apt_output::remote(line).unwrap();
             assert_eq!(remote.url, format!("http://distro.lab/deb/./{on_server}"));
             assert_eq!(remote.target.to_str(), Some(in_cache));
             assert_eq!(remote.size, 20672);
@@ -76,7 +76,7 @@ fn a_download_has_its_address_and_its_name_in_apts_cache() {
             assert!(index.contains(&entry), "{manager}: {entry}");
         }
         for line in recording(manager, "simulate") {
-            assert!(apt::output::remote(&line).is_none(), "{manager}: {line}");
+            assert!(apt_output::remote(&line).is_none(), "{manager}: {line}");
         }
     }
 }
@@ -91,7 +91,7 @@ fn madison_gives_every_version() {
         ("demo-tool".to_owned(), vec!["2.0-1".to_owned()]),
     ]);
     for manager in APTS {
-        let versions = apt::output::versions(&recording(manager, "madison"));
+        let versions = apt_output::versions(&recording(manager, "madison"));
         assert_eq!(versions, expected, "{manager}");
     }
 }
@@ -99,7 +99,7 @@ fn madison_gives_every_version() {
 #[test]
 fn only_the_pinned_package_has_the_switch_priority() {
     for manager in APTS {
-        let pinned = apt::output::with_switch_priority(&recording(manager, "policy"));
+        let pinned = apt_output::with_switch_priority(&recording(manager, "policy"));
         assert_eq!(pinned, ["demo-library"], "{manager}");
     }
 }
@@ -112,7 +112,7 @@ fn installed_sizes_are_in_bytes() {
         ("demo-tool".to_owned(), 2_097_152),
     ]);
     for manager in APTS {
-        let sizes = apt::output::installed_sizes(&recording(manager, "show"));
+        let sizes = apt_output::installed_sizes(&recording(manager, "show"));
         assert_eq!(sizes, expected, "{manager}");
     }
 }
@@ -131,7 +131,7 @@ fn apts_status_lines_give_the_phases_of_a_package() {
         let lines = recording(manager, "status-fd");
         let progress: Vec<_> = lines
             .iter()
-            .filter_map(|line| apt::output::progress(line))
+            .filter_map(|line| apt_output::progress(line))
             .collect();
         // The lines about downloads are not among them.
         assert_eq!(progress.len(), 24, "{manager}");
@@ -151,7 +151,7 @@ fn an_update_names_each_failed_source_with_its_cause() {
         ("http://mirror.lab:81/down", "Connection refused"),
     ];
     for manager in APTS {
-        let mut failed = apt::output::failed_sources(&recording(manager, "update"));
+        let mut failed = apt_output::failed_sources(&recording(manager, "update"));
         failed.sort_by(|one, other| one.address.cmp(&other.address));
         assert_eq!(failed.len(), expected.len(), "{manager}");
         for (source, (address, cause)) in failed.iter().zip(expected) {
@@ -177,7 +177,7 @@ fn dnfs_progress_counts_each_package_once() {
         let lines = recording("dnf4", name);
         let progress: Vec<_> = lines
             .iter()
-            .filter_map(|line| dnf::output::progress(line))
+            .filter_map(|line| dnf_output::progress(line))
             .collect();
         let progress: Vec<_> = progress
             .iter()
@@ -191,7 +191,7 @@ fn dnfs_progress_counts_each_package_once() {
 fn rpms_listing_gives_vendors_and_relations() {
     let packages: Vec<_> = recording("dnf4", "rpm-query")
         .iter()
-        .map(|line| dnf::output::package(line).unwrap())
+        .map(|line| dnf_output::package(line).unwrap())
         .collect();
     let [_, either, library, _, tool, key, _] = &packages[..] else {
         panic!("the listing has {} packages", packages.len());

@@ -82,3 +82,47 @@ fn it_holds_nothing_private_and_nothing_active() {
     }
     assert_eq!(report.stdout.matches("```").count(), 8);
 }
+
+#[test]
+fn a_private_path_or_value_is_hidden_whole() {
+    // Most of these words are also the program's own.
+    let environment = "/home/jo/Work for the Falcon driver/new environment";
+    let report = System::ubuntu("24.04")
+        .gpu("2684")
+        .driver("580.95.05", true)
+        .file(&format!("{environment}/pyvenv.cfg"), "")
+        .file(
+            &format!("{environment}/lib/python3.12/site-packages/jaxlib-0.12.2.dist-info/METADATA"),
+            "Version: 0.12.2\n",
+        )
+        .file(
+            "/etc/modprobe.d/initech.conf",
+            "install nvidia /bin/false\n",
+        )
+        .file(
+            LOG,
+            "== Unpack\nerror: Initech could not write /srv/my secret folder\n",
+        )
+        .variable("VIRTUAL_ENV", environment)
+        .variable("CUDA_HOME", "/usr/local/cuda for Maria, second copy")
+        .variable("CUDA_VISIBLE_DEVICES", "secret project")
+        .run("report")
+        .exits(0)
+        .says("it is (hidden), which does not exist")
+        .says("it is (hidden), and this machine has 1 GPU")
+        .says("(hidden) could not write (hidden)")
+        .stdout;
+    let words = [
+        "Work for",
+        "Falcon",
+        "new environment",
+        "nitech",
+        "secret",
+        "Maria",
+        "second copy",
+        "project",
+    ];
+    for word in words {
+        assert!(!report.contains(word), "{word} is in {report}");
+    }
+}

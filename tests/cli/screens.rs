@@ -1,15 +1,14 @@
 //! The wizard's screens as snapshots, driven by keys and by a run's events.
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crossterm::event::KeyCode::{self, Char, Down, End, Enter, Esc, Left, Right, Up};
-use cuda_wizard::app::{Context, Outcome, Verification};
-use cuda_wizard::base::error::Error;
-use cuda_wizard::base::host::Host;
-use cuda_wizard::catalog::Catalog;
-use cuda_wizard::machine::{Description, Request};
-use cuda_wizard::session::Event;
-use cuda_wizard::ui::wizard::{Colour, Effect, Message, Symbols, Wizard, draw, examine, update};
+use cuda_wizard::for_tests::{
+    Catalog, Colour, Context, Description, Effect, Error, Event, Host, Message, Outcome, Request,
+    Symbols, Verification, Wizard, draw, examine, update,
+};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -18,6 +17,10 @@ use ratatui::style::Color;
 use crate::support::{System, project};
 
 fn wizard_on(system: &System) -> Wizard {
+    wizard_with(system, Description::default())
+}
+
+fn wizard_with(system: &System, description: Description) -> Wizard {
     let path = format!("{}:/usr/bin:/bin", project("tests/cli/bin").display());
     let variables = [
         ("PATH", path.as_str()),
@@ -30,7 +33,7 @@ fn wizard_on(system: &System) -> Wizard {
         python: None,
         host,
         catalog: Catalog::load(None).unwrap(),
-        description: Description::default(),
+        description,
         recorded: None,
         lock_timeout_seconds: 0,
     };
@@ -48,9 +51,37 @@ fn wizard_on(system: &System) -> Wizard {
     wizard
 }
 
+thread_local! {
+    static CLOCK: Cell<Instant> = Cell::new(Instant::now());
+}
+
+fn in_milliseconds(milliseconds: u64) -> Instant {
+    CLOCK.set(CLOCK.get() + Duration::from_millis(milliseconds));
+    CLOCK.get()
+}
+
+/// As fast as a held key repeats.
 fn press(wizard: &mut Wizard, keys: &[KeyCode]) -> Option<Effect> {
-    keys.iter()
-        .fold(None, |_, key| update(wizard, Message::Key((*key).into())))
+    keys.iter().fold(None, |_, key| {
+        update(wizard, Message::Key((*key).into(), in_milliseconds(30)))
+    })
+}
+
+/// Lets frames pass with no key, in a window of this size.
+fn wait_in(wizard: &mut Wizard, (width, height): (u16, u16), milliseconds: u64) -> Option<Effect> {
+    screen_at(wizard, width, height);
+    (0..milliseconds / 50).find_map(|_| update(wizard, Message::Tick(in_milliseconds(50))))
+}
+
+fn wait(wizard: &mut Wizard, milliseconds: u64) -> Option<Effect> {
+    wait_in(wizard, (80, 24), milliseconds)
+}
+
+/// Reads the plan, and presses Enter once.
+fn agree(wizard: &mut Wizard) -> Option<Effect> {
+    wait(wizard, 1000)
+        .or_else(|| press(wizard, &[Enter]))
+        .or_else(|| wait(wizard, 1000))
 }
 
 fn screen_at(wizard: &Wizard, width: u16, height: u16) -> String {
@@ -90,7 +121,7 @@ fn from_the_first_screen_to_the_result() {
     assert_snapshot!("review", screen(&wizard));
     press(&mut wizard, &[Char('c')]);
     assert_snapshot!("commands_large", screen_at(&wizard, 200, 50));
-    assert!(matches!(press(&mut wizard, &[Enter]), Some(Effect::Start)));
+    assert!(matches!(agree(&mut wizard), Some(Effect::Start)));
 
     let events = [
         Event::StepFinished { index: 4 },
@@ -216,10 +247,8 @@ fn enter_alone_never_starts_what_could_stop_the_machine_from_working() {
         }
         press(&mut wizard, &[Enter]);
         assert_snapshot!(name, screen(&wizard));
-        assert!(
-            matches!(press(&mut wizard, &[Right, Enter]), Some(Effect::Start)),
-            "{name}"
-        );
+        press(&mut wizard, &[Right]);
+        assert!(matches!(agree(&mut wizard), Some(Effect::Start)), "{name}");
         let job = &wizard.proposal.as_ref().unwrap().job;
         assert_eq!(job.request.accepts_key_enrolment, name == "enrols_a_key");
     }
@@ -282,7 +311,9 @@ fn every_screen_has_help_and_fits_the_linux_console() {
     ];
     let mut helps = std::collections::BTreeSet::new();
     for keys in ways {
+        wait(&mut wizard, 1000);
         press(&mut wizard, keys);
+        wait(&mut wizard, 1000);
         let shown = screen(&wizard);
         assert!(
             shown.contains("? help")
@@ -303,7 +334,8 @@ fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
     press(&mut wizard, &[End, Enter]);
     assert_snapshot!("pairing", screen(&wizard));
-    press(&mut wizard, &[Enter; 3]);
+    press(&mut wizard, &[Enter; 2]);
+    agree(&mut wizard);
     update(
         &mut wizard,
         Message::Run(Event::Failed(
@@ -320,7 +352,8 @@ fn a_toolkit_that_the_index_lacks_returns_to_the_pairings() {
 #[test]
 fn quitting_a_run_waits_for_it_to_stop() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    press(&mut wizard, &[Enter; 2]);
+    press(&mut wizard, &[Enter]);
+    agree(&mut wizard);
     assert!(matches!(
         press(&mut wizard, &[KeyCode::Char('q')]),
         Some(Effect::Cancel)
@@ -343,7 +376,8 @@ fn the_options_offer_other_cudnn_releases_and_none() {
 #[test]
 fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
     let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
-    press(&mut wizard, &[Enter; 2]);
+    press(&mut wizard, &[Enter]);
+    agree(&mut wizard);
     update(
         &mut wizard,
         Message::Run(Event::Failed(Error::failed("dpkg failed"))),
@@ -356,4 +390,101 @@ fn a_failure_leads_back_to_a_fresh_look_at_the_machine() {
         screen(&wizard).contains("Looking at the GPU")
             && screen_at(&wizard, 39, 11).contains("Enlarge the window")
     );
+}
+
+#[test]
+fn a_doubled_or_held_enter_installs_nothing() {
+    // What comes after the first press: pauses in milliseconds, each ended by another.
+    let held_after = |delay| [&[delay][..], &[50; 40]].concat();
+    let slowly_repeated = vec![500; 6];
+    let patterns = [
+        vec![0],
+        vec![150],
+        held_after(250),
+        held_after(650),
+        held_after(2000),
+        slowly_repeated,
+    ];
+    for pauses in patterns {
+        for is_on_the_review in [false, true] {
+            // On the review, a press with nothing after it for that long has been taken.
+            if is_on_the_review && pauses[0] > 660 {
+                continue;
+            }
+            let mut wizard = wizard_on(&System::ubuntu("24.04").gpu("2684"));
+            press(&mut wizard, &[Enter]);
+            if is_on_the_review {
+                wait(&mut wizard, 5000);
+                press(&mut wizard, &[Enter]);
+            }
+            for pause in &pauses {
+                assert!(wait(&mut wizard, *pause).is_none(), "{pauses:?}");
+                assert!(press(&mut wizard, &[Enter]).is_none(), "{pauses:?}");
+            }
+            assert!(wait(&mut wizard, 5000).is_none(), "{pauses:?}");
+            assert!(screen(&wizard).contains("Nothing was started"));
+            assert!(matches!(agree(&mut wizard), Some(Effect::Start)));
+        }
+    }
+}
+
+#[test]
+fn an_install_starts_only_in_a_window_that_shows_the_plan_its_warning_and_its_button() {
+    let system = System::debian(12).gpu("2684").secure_boot();
+    let mut started = 0;
+    for size in [
+        (40, 12),
+        (120, 12),
+        (80, 13),
+        (60, 14),
+        (40, 40),
+        (60, 22),
+        (80, 24),
+    ] {
+        let mut wizard = wizard_on(&system);
+        press(&mut wizard, &[Enter]);
+        wait_in(&mut wizard, size, 1000);
+        press(&mut wizard, &[Right]);
+        wait_in(&mut wizard, size, 1000);
+        let shown = screen_at(&wizard, size.0, size.1);
+        press(&mut wizard, &[Enter]);
+        let has_started = wait_in(&mut wizard, size, 1000).is_some();
+        let is_whole =
+            ["Main steps", "load.", "▸ Install", "[Save]"].map(|part| shown.contains(part));
+        assert_eq!(is_whole, [has_started; 4], "{shown}");
+        assert_eq!(
+            shown.contains("Enlarge the window"),
+            !has_started,
+            "{shown}"
+        );
+        started += usize::from(has_started);
+    }
+    assert_eq!(started, 3);
+}
+
+#[test]
+fn another_cards_plan_is_never_called_found_and_can_only_be_saved() {
+    let system = System::ubuntu("24.04").gpu("2b85");
+    let mut picked = wizard_on(&system);
+    press(
+        &mut picked,
+        &[End, Enter, End, Up, Enter, Down, Down, Down, Down, Enter],
+    );
+    let named = Description {
+        gpus: vec!["gtx 1080 ti".into()],
+        ..Description::default()
+    };
+    for wizard in [&mut picked, &mut wizard_with(&system, named)] {
+        let start = screen(wizard);
+        assert!(start.contains("Plan for GeForce GTX 1080 Ti") && !start.contains("Found"));
+        press(wizard, &[Enter]);
+        let review = screen(wizard);
+        assert!(review.contains("For GeForce GTX 1080 Ti"), "{review}");
+        assert!(
+            matches!(agree(wizard), Some(Effect::SaveScript)),
+            "{review}"
+        );
+    }
+    press(&mut picked, &[Esc, Esc]);
+    assert!(screen(&picked).contains("Found GeForce RTX 5090"));
 }

@@ -1,12 +1,9 @@
 //! A run plans twice: from the catalog, then against the live index. If the index keeps every promise of the
 //! catalog, the user gets the plan that was shown.
 
-use cuda_wizard::base::lists::without_repeats;
-use cuda_wizard::catalog::Catalog;
-use cuda_wizard::choose::choose;
-use cuda_wizard::machine::{DriverWish, Index, Machine, Profile, Request};
-use cuda_wizard::plan::Inputs;
-use cuda_wizard::steps::Action;
+use cuda_wizard::for_tests::{
+    Action, Catalog, DriverWish, Index, Inputs, Machine, Profile, Request, choose, without_repeats,
+};
 use fastrand::Rng;
 
 use crate::support::System;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use cuda_wizard::base::host::sha256;
+use cuda_wizard::for_tests::sha256;
 use serde_json::json;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -82,3 +82,42 @@ fn amazon_linux_gets_the_packages_of_its_kernel_series() {
             .omits("EPEL");
     }
 }
+
+#[test]
+fn the_steps_to_another_systems_driver_are_whole_and_in_order() {
+    for command in ["--dry-run", "doctor", "check"] {
+        let ran = other("fedora").secure_boot().run(command);
+        let text = ran.stdout + &ran.stderr;
+        let steps = [
+            "rpmfusion-free-release",
+            "rpmfusion-nonfree-release",
+            "kmodgenca -a",
+            "mokutil --import /etc/pki/akmods/certs/public_key.der",
+            "Enroll MOK",
+            "akmod-nvidia xorg-x11-drv-nvidia-cuda",
+            "akmods --force",
+        ];
+        let places = steps.map(|step| text.find(step).unwrap_or_else(|| panic!("{step}: {text}")));
+        assert!(places.is_sorted(), "{text}");
+        other("fedora")
+            .run(command)
+            .says("akmods --force")
+            .omits("mokutil");
+    }
+    let leap = |release: &str| {
+        let os_release = format!("ID=opensuse-leap\nVERSION_ID={release}\n");
+        System::with_os_release(&os_release)
+            .kernel(KERNEL)
+            .secure_boot()
+    };
+    leap("16.0")
+        .gpu("2684")
+        .run("--dry-run")
+        .says("zypper addrepo")
+        .says("G07-signed");
+    leap("15.6").gpu("2684").run("--dry-run").says("G06-signed");
+    leap("16.0")
+        .gpu("1b06")
+        .run("--dry-run")
+        .says("mokutil --import");
+}

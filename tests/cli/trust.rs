@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use cuda_wizard::base::host::sha256;
+use cuda_wizard::for_tests::sha256;
 use tempfile::TempDir;
 
 use crate::server::{Answer, Server, archive, manifest};

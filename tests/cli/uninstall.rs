@@ -1,6 +1,6 @@
 //! What `uninstall` plans from a journal. The text of this one is the stored format 1.
 
-use cuda_wizard::base::host::sha256;
+use cuda_wizard::for_tests::sha256;
 
 use crate::support::System;
 
@@ -234,4 +234,13 @@ fn a_folder_in_the_place_of_the_toolkits_link_is_refused_before_any_change() {
         .run("--dry-run")
         .exits(3)
         .says("sudo mv /usr/local/cuda");
+}
+
+#[test]
+fn the_compiler_stays_while_dkms_builds_the_driver_with_it() {
+    let system = installed().package("dkms", "3.0-1");
+    system
+        .run("uninstall --dry-run")
+        .says("Kept gcc: g++ needs it");
+    system.run("uninstall --driver --dry-run").says("g++ gcc");
 }

@@ -50,12 +50,51 @@ fn with_no_toolkit_the_driver_alone_is_proven() {
     ] {
         verify(fault).exits(4).says("FAILED").says(cause);
     }
-    for mode in ["prohibited", "exclusive"] {
-        verify(mode)
-            .exits(4)
-            .says("skipped Test program on GPU 0")
-            .omits("FAILED");
+}
+
+#[test]
+fn a_healthy_gpu_that_is_out_of_reach_is_skipped_with_or_without_cudnn() {
+    const INSTANCE: &str = "/proc/driver/nvidia/capabilities/gpu0/mig/gi1/access";
+    let built = stand_in(&["libcuda.so.1", "libcudart.so.12", "libcudnn.so.9"]);
+    let with_cudnn = || {
+        hopper()
+            .file("/usr/local/cuda-12.6/lib64/libcudart.so.12", "")
+            .cudnn("9.5.0.50", 12)
+    };
+    for machine in [&hopper as &dyn Fn() -> System, &with_cudnn] {
+        let verify = |system: System, fault: &str| {
+            system
+                .variable("LD_LIBRARY_PATH", built.path("/lib").to_str().unwrap())
+                .variable("FAKE", fault)
+                .run("verify")
+                .exits(4)
+        };
+        for (system, fault, reason) in [
+            (machine(), "prohibited", "compute mode is prohibited"),
+            (machine(), "exclusive", "another program is using it"),
+            (machine().file(INSTANCE, ""), "one", "GPU 1: MIG is on"),
+            (machine().file(INSTANCE, ""), "100", "no instance is there"),
+        ] {
+            verify(system, fault)
+                .says(reason)
+                .says("Not proven")
+                .omits("FAILED");
+        }
+        for fault in ["busy", "one", "100"] {
+            verify(machine(), fault).says("FAILED");
+        }
     }
+}
+
+#[test]
+fn an_unreadable_journal_is_a_skipped_check() {
+    let built = stand_in(&["libcuda.so.1"]);
+    hopper()
+        .file("/var/lib/cuda-wizard/journal.json", "{")
+        .variable("LD_LIBRARY_PATH", built.path("/lib").to_str().unwrap())
+        .run("verify")
+        .exits(4)
+        .says("skipped Components: /var/lib/cuda-wizard/journal.json is not valid");
 }
 
 #[test]

@@ -21,8 +21,6 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 @pytest.fixture
 def labs(tmp_path: Path) -> Iterator[Labs]:
-    if os.geteuid() != 0:
-        pytest.skip("the lab needs root")
     labs = Labs(Path(os.environ["CUDA_WIZARD_BIN"]), tmp_path)
     yield labs
     labs.shut_down()

@@ -11,7 +11,7 @@ def test_a_wizard_left_open_keeps_what_another_run_has_journalled(labs):
     terminal = Terminal(lab, "cuda-wizard --no-verify", user=True)
     wizard.go_to_the_review(terminal)
     lab.run(f"{INSTALL} --cuda 11.8 --cudnn none")
-    terminal.type(ENTER)
+    wizard.agree(terminal)
     wizard.leave_the_result(terminal)
     lab.run("cuda-wizard uninstall --yes")
     assert_same(state(lab, system.SETTINGS), before)

@@ -115,7 +115,7 @@ def test_the_script_sets_up_docker_as_the_run_does(labs):
     lab.write(DAEMON, OWN_SETTINGS)
     lab.run("cuda-wizard --dry-run --for docker --with persistence > script; bash script; bash script", user=True)
     assert json.loads(lab.read(DAEMON))["runtimes"].keys() == {"kata", "nvidia"}
-    assert lab.read(f"{DAEMON}.bak") == OWN_SETTINGS.replace("\r\n", "\n") and lab.read("/run/lab/containers")
+    assert lab.run("cat /var/lib/cuda-wizard/backups/*daemon.json*").out == OWN_SETTINGS.replace("\r\n", "\n") and lab.read("/run/lab/containers")
     assert "--persistence-mode" in lab.read("/etc/systemd/system/nvidia-persistenced.service.d/cuda-wizard.conf")
 
 

@@ -47,12 +47,7 @@ def test_the_dockerfile_installs_the_same_packages_as_yes(labs, name):
     by_yes = system.packages(lab)
 
     lab = labs.boot(name)
-    # As Docker does: drop the comment lines, then join the continued ones.
-    lines = [line for line in export(lab, "dockerfile", name).splitlines() if not line.lstrip().startswith("#")]
-    instructions = "\n".join(lines).replace("\\\n", "").splitlines()
-    for instruction in instructions:
-        if instruction.startswith("RUN "):
-            lab.run(instruction.removeprefix("RUN "))
+    instructions = system.run_dockerfile(lab, export(lab, "dockerfile", name))
     assert system.packages(lab) == by_yes
     variables = "; ".join(f"export {line[4:]}" for line in instructions if line.startswith("ENV "))
     assert "release 12.6" in lab.run(f"{variables}; nvcc --version").out

@@ -2,7 +2,9 @@
 
 import re
 
-from harness import redist, system
+import pytest
+
+from harness import ad_hoc, redist, system
 from harness.driver import assert_one_whole_driver, break_build, release_driver
 from harness.system import H100, INSTALL
 
@@ -71,3 +73,30 @@ def test_a_failed_build_is_reported_with_the_compilers_error_and_its_log(labs):
     assert error in lab.run(f"{INSTALL} --driver 620", 1).text
     system.upgrade(lab)
     assert_built_by_dkms(lab, "595.71.05")
+
+
+@pytest.mark.parametrize("name", ["debian-12", "debian-13"])
+def test_dkms_builds_with_the_kernels_own_compiler_where_that_is_not_the_default(labs, name):
+    lab = labs.boot(name, "--real-dkms", gpu=H100)
+    ad_hoc.publish(lab, "distribution", ad_hoc.Package("gcc-99", files={"/usr/bin/gcc-99": "#!/bin/sh\n"}))
+    lab.run("sed 's/12.3.0/99.1.0/' /proc/version > /tmp/version; cat /tmp/version > /run/lab/version")
+    lab.run(f"{INSTALL} --cuda none", REBOOT)
+    assert {"g++", "gcc-99"} <= system.packages(lab).keys()
+
+    # A kernel that names that compiler, and a module with a `MAKE` of its own, as NVIDIA's has.
+    lab.write("/lib/modules/9.9/build/.config", 'CONFIG_CC_VERSION_TEXT="gcc-99 (Ubuntu) 99.1.0"\n')
+    lab.write("/lib/modules/9.9/build/include/placeholder", "")
+    lab.write("/usr/src/nvidia-1/Makefile", "CC = gcc\nmodules:\n\techo $(CC) > /tmp/compiler\nclean:\n")
+    lab.write("/usr/src/nvidia-1/dkms.conf", 'PACKAGE_NAME=nvidia\nPACKAGE_VERSION=1\nBUILT_MODULE_NAME[0]=nvidia\n'
+              'DEST_MODULE_LOCATION[0]=/updates\nMAKE[0]="env \'make\' modules"\n')
+    for compiler in ("gcc-99", "gcc"):
+        assert lab.run("dkms build nvidia/1 -k 9.9 >&2 || true; cat /tmp/compiler").out.strip() == compiler
+        lab.run("rm -f /etc/dkms/nvidia.conf")
+
+
+def test_a_driver_that_needs_contrib_names_it(labs):
+    lab = labs.boot("debian-12", "--real-metadata", gpu=H100)
+    needy = ad_hoc.Package("nvidia-driver-cuda", "580.196.07-1", depends=["glx-alternative-of-contrib"])
+    ad_hoc.publish(lab, "nvidia", needy)
+    system.stage(lab, f"withdraw {system.repository('debian-12')} 'nvidia-driver-cuda_580.17*'")
+    assert "Debian's `contrib`, which is off here" in lab.run(INSTALL, 3).text

@@ -12,7 +12,7 @@ from harness.driver import OPEN, PROPRIETARY, assert_one_whole_driver
 from harness.faults import Fault
 from harness.system import H100, INSTALL, SETTINGS, assert_same, state
 
-SEED = os.environ.get("SWEEP_SEED", "1")
+SEED = os.environ["SWEEP_SEED"]
 IS_WHOLE = os.environ.get("SWEEP") == "all"
 PARTS = 4 if IS_WHOLE else 1
 SAMPLE = 2

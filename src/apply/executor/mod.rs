@@ -8,6 +8,7 @@ mod transact;
 
 use take_back::Provisional;
 
+use super::downloads::clear_downloads;
 use super::keys::Keys;
 use super::prefetch::Prefetch;
 use super::{Job, archive, offline, record};
@@ -76,7 +77,7 @@ impl<'a> Executor<'a> {
             take_back::release_room(self.site.host());
         }
         if plan.needs_root() && (self.has_installed || plan.archives().next().is_some()) {
-            let _ = self.site.host().remove_dir_all(paths::DOWNLOADS);
+            clear_downloads(self.site.host());
         }
         Ok(())
     }
@@ -147,7 +148,9 @@ impl<'a> Executor<'a> {
                 let settings = docker::settings_with_runtime(&host)?;
                 self.write_file(scope, paths::DOCKER_SETTINGS, settings.as_bytes())
             }
-            Action::RestartDocker { if_busy } => docker::restart(&self.site.session, *if_busy),
+            Action::RestartDocker { if_busy } => {
+                docker::restart(&self.site.session, &mut self.journal, *if_busy)
+            }
             Action::RemoveFile { path } if host.exists(path) => {
                 Ok(host.remove_file(host.follow(path))?)
             }

@@ -134,7 +134,7 @@ fn restore_holds(journal: &mut Journal, host: &Host, holds: &[EarlierHold]) -> R
         match &hold.contents {
             Some(contents) if host.bytes(&hold.path).ok().as_ref() == Some(contents) => {}
             Some(contents) => host.write(&hold.path, contents)?,
-            None if host.exists(&hold.path) => host.remove_file(&hold.path)?,
+            None if host.exists(&hold.path) => host.remove_file(host.follow(&hold.path))?,
             None => {}
         }
         match hold.entry.clone() {

@@ -173,8 +173,7 @@ fn back_up(journal: &Journal, site: &Site, path: &str) -> Result<Option<String>>
     if entry.is_some_and(|entry| entry.written.is_empty() || entry.written.contains(&hash)) {
         return Ok(None);
     }
-    let name = path.trim_start_matches('/').replace('/', "_");
-    let backup = format!("{}/{name}.{}", paths::BACKUPS, &hash[..8]);
+    let backup = paths::backup_of(path, &hash);
     site.session
         .output(&format!("A backup of {path} is at {backup}"));
     site.host().write_like(&backup, &bytes, path)?;

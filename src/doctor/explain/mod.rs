@@ -3,8 +3,9 @@
 mod sign;
 
 use std::fmt;
+use std::io::{self, Read};
 
-use sign::Letters;
+use sign::Signs;
 
 use super::python::advice_for;
 use super::{Cause, Diagnosis, Examination, Finding};
@@ -20,17 +21,20 @@ pub struct Explanation {
 }
 
 /// The known errors in `text`, in the catalog's order. That has the more telling ones first.
-pub fn recognise(catalog: &Catalog, text: &[u8]) -> Vec<KnownError> {
-    let letters = Letters::of(text);
+pub fn recognise_in(catalog: &Catalog, text: impl Read) -> io::Result<Vec<KnownError>> {
     let mut errors = catalog.known_errors();
+    let signs = Signs::new(errors.iter().flat_map(KnownError::signs))?;
+    let mut found = signs.found_in(text)?.into_iter();
     errors.retain(|error| {
-        error
-            .texts
-            .iter()
-            .chain(&error.also)
-            .any(|sign| letters.contain(sign))
+        let of_error = found.by_ref().take(error.signs().count());
+        of_error.filter(|is_found| *is_found).count() > 0
     });
-    errors
+    Ok(errors)
+}
+
+/// The same for a text that is in memory, which cannot fail to be read.
+pub fn recognise(catalog: &Catalog, text: &[u8]) -> Vec<KnownError> {
+    recognise_in(catalog, text).unwrap_or_default()
 }
 
 /// Those that this machine confirms come first.

@@ -3,7 +3,7 @@
 use serde_norway::{Mapping, Value};
 
 use super::commands::Statements;
-use super::{Document, yaml};
+use super::{Document, programs, yaml};
 use crate::base::shell::{Bash, KERNEL};
 use crate::steps::{Plan, Scope};
 
@@ -72,11 +72,12 @@ fn preparations(bash: Statements, plan: &Plan) -> Vec<Mapping> {
             "running_kernel",
         ));
     }
-    if let Some(tools) = bash.tools(plan) {
+    let provision = programs::provide(bash, plan);
+    if !provision.is_empty() {
         tasks.push(probed_shell(
             "Install the tools that the next tasks use",
-            "type -P curl gpg jq xz",
-            &[tools],
+            bash.syntax.conventions().list_installed,
+            &provision,
             "tools",
         ));
     }

@@ -111,13 +111,12 @@ fn suits_a_module(transaction: &Transaction) -> bool {
 
 fn write_file(title: &str, path: &str, contents: &str) -> Vec<Mapping> {
     let mut tasks = Vec::new();
-    if path == paths::PERSISTENCE_SETTINGS {
+    if paths::may_lack_folder(path) {
         let (folder, _) = path.rsplit_once('/').unwrap_or_default();
         let arguments = map! {"path" => folder, "state" => "directory", "mode" => "u=rwx,go=rx"};
         tasks.push(task(title, "file", arguments));
     }
-    let arguments =
-        map! {"dest" => literal(path), "content" => literal(contents), "mode" => FILE_MODE};
+    let arguments = map! {"dest" => literal(path), "content" => literal(contents), "mode" => FILE_MODE, "follow" => true};
     tasks.push(task(title, "copy", arguments));
     tasks
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::super::manager::Relations;
+use md5::{Digest, Md5};
+
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::machine::InstalledPackage;
@@ -186,8 +188,8 @@ pub fn edited_configuration(
             .lines()
             .map_while(|line| line.strip_prefix(' ')?.split_once(' '))
         {
-            let found = host.output("md5sum", &[&host.path(path).to_string_lossy()]);
-            if found.is_some_and(|found| found.get(..32) != noted.get(..32)) {
+            let found = host.bytes(path).map(|file| hex::encode(Md5::digest(file)));
+            if found.is_ok_and(|found| !noted.starts_with(&found)) {
                 edited.insert(path.to_owned(), name.to_owned());
             }
         }

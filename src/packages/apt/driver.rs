@@ -2,10 +2,15 @@
 
 use super::super::old_driver;
 use super::pins::Pins;
+use crate::base::paths;
 use crate::base::shell::KERNEL;
 use crate::machine::DriverChoice;
-use crate::steps::{Package, Target, Transaction};
+use crate::steps::{HEADER, Package, Plan, Scope, Target, Transaction};
 use crate::words;
+
+const USE_KERNELS_COMPILER: &str = r#"kernel_cc=$(sed -n 's/^CONFIG_CC_VERSION_TEXT="*\([^" ]*\) .*/\1/p' "$kernel_source_dir/.config" 2>/dev/null)
+if [ -n "${MAKE[0]}" ] && command -v "$kernel_cc" >/dev/null; then MAKE[0]="${MAKE[0]} CC=$kernel_cc"; fi
+"#;
 
 pub fn kernel_headers(target: &Target, release: &str) -> Option<Package> {
     let prefixes: &[&str] = if is_proxmox(release) {
@@ -39,10 +44,29 @@ pub fn build_tools(target: &Target) -> Vec<Package> {
     }
     names.extend(target.kernel_gcc().map(|gcc| format!("gcc-{gcc}")));
     names.retain(|name| target.is_offered(name));
+    // A part of the open modules is C++, and no package of the driver asks for its compiler.
+    names.push(target.repository.distribution.compiler.clone());
     names
         .into_iter()
         .filter_map(|name| in_step_with_kernel(target, name))
         .collect()
+}
+
+/// DKMS before 3.2.2 takes the default compiler. Each kernel names its own, so this holds for later kernels too.
+pub fn dkms_settings(target: &Target, scope: Scope) -> Plan {
+    let Some(gcc) = target.kernel_gcc() else {
+        return Plan::default();
+    };
+    let path = paths::DKMS_OVERRIDE;
+    let contents = format!("{HEADER}\n{USE_KERNELS_COMPILER}");
+    if target.machine.setup.files.contains_key(path) && !target.has_file(path, &contents) {
+        return Plan::of_note(format!(
+            "{path} is yours, so it stays. If the module does not build, set CC=gcc-{gcc} there."
+        ));
+    }
+    let reason = format!("This kernel was built with gcc {gcc}, and the default one is too old.");
+    let title = "Tell DKMS to use the kernel's own compiler";
+    target.write_file(scope, title, &reason, path, contents)
 }
 
 /// apt takes a package from backports only when its version is named.

@@ -86,6 +86,11 @@ fn unresolvable(
         simulated.complaint()
     ));
     let held = holds_in_the_way(apt, session, transaction).unwrap_or_default();
+    if held.is_empty() && transaction.driver_branch.is_some() && lacks_contrib(apt, session) {
+        return refusal.hint(
+            "NVIDIA's driver may need packages from Debian's `contrib`, which is off here. Add `contrib` after `main` in Debian's entry in /etc/apt/sources.list or /etc/apt/sources.list.d, then run this again",
+        );
+    }
     if held.is_empty() {
         return refusal
             .hint("a pin or a half-installed package is the usual cause; `cuda-wizard doctor` may show which");
@@ -94,6 +99,16 @@ fn unresolvable(
         "a hold blocks this; remove it with `sudo apt-mark unhold {}`, then run this again",
         held.join(" ")
     ))
+}
+
+/// Whether apt has Debian's lists, but none of its `contrib`.
+fn lacks_contrib(apt: &AptTool, session: &Session) -> bool {
+    let Ok(policy) = session.ask(&apt.command("apt-cache", words!["policy"])) else {
+        return false;
+    };
+    let has = |release: &str, field: &str| release.split([' ', ',']).any(|found| found == field);
+    let debians = || policy.lines.iter().filter(|line| has(line, "o=Debian"));
+    debians().next().is_some() && !debians().any(|release| has(release, "c=contrib"))
 }
 
 /// The held packages that would change, if the transaction resolves once they may.

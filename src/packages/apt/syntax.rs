@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
+use super::super::syntax::{
+    AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack,
+};
 use super::pins::SWITCH_PRIORITY;
 use super::{Apt, driver, files, holds, own_source, removal, versions};
-use crate::base::shell::{self, Bash, quote};
+use crate::base::shell::{self, Bash};
 use crate::base::{openpgp, paths};
 use crate::catalog::{Cuda, OwnSource, Repository};
 use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Setup};
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, Endpoint, Moment, Operation, Package, Plan, SigningKey,
-    Target, Transaction, UpdateHold, VersionHold,
+    Action, Around, BuildHold, DriverHolds, Endpoint, Moment, Operation, Package, Plan, Scope,
+    SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
 
@@ -24,9 +26,10 @@ static CONVENTIONS: Conventions = Conventions {
     key_path: files::KEYRING,
     key_reference: files::KEYRING,
     hold_folder: Some(files::PINS),
+    certificates: Some(("/etc/ssl/certs/ca-certificates.crt", "ca-certificates")),
     lock_plugin: None,
     versioned_kernel_packages: &[],
-    needed_by_dkms: &[],
+    needed_by_dkms: &["g++"],
     has_key_per_source: true,
     needs_refresh: true,
     has_kernel_flavours: true,
@@ -145,6 +148,10 @@ impl PackageSyntax for Apt {
         driver::build_tools(target)
     }
 
+    fn dkms_settings(&self, target: &Target, scope: Scope) -> Plan {
+        driver::dkms_settings(target, scope)
+    }
+
     fn unblock(&self, machine: &Machine, discarded: Vec<String>) -> Plan {
         removal::unblock(machine, discarded)
     }
@@ -226,20 +233,21 @@ impl PackageSyntax for Apt {
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
         vec![
             "grep -Ev '^[-=]|:' \"$work/key\" | base64 -d >\"$work/key.gpg\"".into(),
-            format!(
-                "{}install -D -m 644 \"$work/key.gpg\" {}",
-                bash.sudo,
-                quote(path)
-            ),
+            bash.copy("\"$work/key.gpg\"", path),
         ]
     }
 
-    fn tools_statement(&self, bash: Bash, tools: &str) -> String {
-        let sudo = bash.sudo;
-        format!(
-            "{{ {sudo}apt-get update; {sudo}apt-get install -y ca-certificates {}; }}",
-            tools.replace("xz", "xz-utils")
-        )
+    fn package_of(&self, program: Program) -> &'static str {
+        match program {
+            Program::Find => "findutils",
+            Program::Flock => "util-linux",
+            Program::Xz => "xz-utils",
+            Program::Curl | Program::Gpg | Program::Jq | Program::Tar => program.name(),
+        }
+    }
+
+    fn install_by_hand(&self, Bash { sudo, .. }: Bash, packages: &str) -> String {
+        format!("{sudo}apt-get update; {sudo}apt-get install -y --no-install-recommends {packages}")
     }
 
     fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {

@@ -79,10 +79,12 @@ pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &
 
 /// The key that a release package would install. It counts only if it matches the pin.
 pub fn key_inside(session: &Session, package: &Path) -> Option<String> {
-    let script = "rpm2archive - <\"$0\" | tar -xzO --wildcards '*/RPM-GPG-KEY-EPEL-*'";
-    session
-        .host
-        .output("sh", &["-c", script, package.to_str()?])
+    const END: &str = "-----END PGP PUBLIC KEY BLOCK-----";
+    // A cpio archive holds each file as it is.
+    let files = session.host.output("rpm2cpio", &[package.to_str()?])?;
+    let start = files.find("-----BEGIN PGP PUBLIC KEY BLOCK-----")?;
+    let (key, _) = files[start..].split_once(END)?;
+    Some(format!("{key}{END}\n"))
 }
 
 fn private_folder(session: &Session) -> Result<TempDir> {

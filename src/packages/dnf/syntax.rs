@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::super::syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, TakeBack};
+use super::super::syntax::{
+    AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack,
+};
 use super::{Dnf, driver, files, holds, lock_list, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
@@ -26,6 +28,7 @@ static CONVENTIONS: Conventions = Conventions {
     key_path: files::KEY,
     key_reference: files::KEY_ADDRESS,
     hold_folder: None,
+    certificates: None,
     lock_plugin: Some(lock_list::LOCK_PLUGIN),
     versioned_kernel_packages: &["kernel-devel", "kernel-modules-extra*"],
     needed_by_dkms: &["gcc-c++", "epel-release"],
@@ -288,15 +291,20 @@ impl PackageSyntax for Dnf {
     }
 
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
-        vec![format!(
-            "{}install -D -m 644 \"$work/key\" {}",
-            bash.sudo,
-            quote(path)
-        )]
+        vec![bash.copy("\"$work/key\"", path)]
     }
 
-    fn tools_statement(&self, bash: Bash, tools: &str) -> String {
-        format!("{}dnf install -y {tools}", bash.sudo)
+    fn package_of(&self, program: Program) -> &'static str {
+        match program {
+            Program::Find => "findutils",
+            Program::Flock => "util-linux",
+            Program::Gpg => "gnupg2",
+            Program::Curl | Program::Jq | Program::Tar | Program::Xz => program.name(),
+        }
+    }
+
+    fn install_by_hand(&self, Bash { sudo, .. }: Bash, packages: &str) -> String {
+        format!("{sudo}dnf install -y --setopt=install_weak_deps=False {packages}")
     }
 
     fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {

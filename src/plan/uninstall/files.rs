@@ -1,6 +1,6 @@
 //! Giving back the files that the wizard wrote over, and removing the files and folders that it added.
 
-use super::Uninstall;
+use super::{Uninstall, container_toolkit};
 use crate::base::paths;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
@@ -27,6 +27,9 @@ pub fn undo_settings(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) 
 }
 
 pub fn undo(uninstall: Uninstall, left: &mut Journal, goes: impl Fn(&str, Scope) -> bool) -> Plan {
+    let goes = |path: &str, scope: Scope| {
+        goes(path, scope) && !container_toolkit::keeps_file(uninstall, path)
+    };
     let mut files = Vec::from_iter(left.files.clone());
     files.retain(|(path, entry)| {
         goes(path, entry.scope) && uninstall.present.files.contains_key(path)

@@ -2,6 +2,7 @@
 //! Each phase returns its steps, and strikes what it takes back from `left`, the journal that will remain.
 
 mod by_scope;
+mod container_toolkit;
 mod driver_hold;
 mod files;
 mod links;

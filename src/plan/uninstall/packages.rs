@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::super::unfinished::take_back;
-use super::Uninstall;
+use super::{Uninstall, container_toolkit};
 use crate::catalog::Cuda;
 use crate::machine::{is_kernel, is_signing_key, still_needed};
 use crate::packages::TakeBack;
@@ -20,11 +20,13 @@ pub fn of_scopes(uninstall: Uninstall, going: &[Scope]) -> BTreeSet<String> {
             .any(|entry| entry.line == *lock && going.contains(&entry.scope))
     };
     let keeps_locks = !uninstall.machine.setup.version_locks.iter().all(goes_too);
+    let keeps_dkms = !going.contains(&Scope::Driver) && uninstall.present.has("dkms");
     let stays = |name: &str| {
         // A kernel that came along with a driver may be the running one by now.
         is_kernel(name)
-            || (!going.contains(&Scope::Driver) && conventions.needed_by_dkms.contains(&name))
+            || (keeps_dkms && conventions.needed_by_dkms.contains(&name))
             || (keeps_locks && conventions.lock_plugin == Some(name))
+            || container_toolkit::keeps_package(uninstall, name)
             || (is_signing_key(name) && !going.contains(&Scope::Source))
     };
     let packages = journal

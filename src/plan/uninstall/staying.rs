@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use super::{Removal, Uninstall};
-use crate::base::{paths, text};
-use crate::machine::DaemonSettings;
+use super::{Removal, Uninstall, container_toolkit};
+use crate::base::text;
 use crate::steps::Scope;
 use crate::stored::journal::Journal;
 
@@ -37,15 +36,12 @@ impl fmt::Display for UseOfSource {
 }
 
 pub fn scopes_that_go(uninstall: Uninstall) -> Vec<Scope> {
-    let mut going = vec![Scope::Toolkit];
-    if !docker_needs_toolkit(uninstall) {
-        going.push(Scope::Component);
-    }
+    let mut going = vec![Scope::Toolkit, Scope::Component];
     if driver_stays(uninstall) {
         return going;
     }
     going.push(Scope::Driver);
-    if use_of_source(uninstall).is_none() && !docker_needs_toolkit(uninstall) {
+    if use_of_source(uninstall).is_none() && !container_toolkit::stays(uninstall) {
         going.extend([Scope::Source, Scope::Hold]);
     }
     going
@@ -77,23 +73,11 @@ pub fn notes(uninstall: Uninstall) -> Vec<String> {
             "Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."
         ));
     }
-    if docker_needs_toolkit(uninstall) {
-        notes.push(format!(
-            "Kept the Container Toolkit: {} still names its runtime.",
-            paths::DOCKER_SETTINGS
-        ));
-    }
+    notes.extend(container_toolkit::note(uninstall));
     if *journal == Journal::default() {
         notes.push("cuda-wizard has added nothing here. `cuda-wizard doctor` lists other CUDA installs, and how to remove each.".into());
     }
     notes
-}
-
-/// With a runtime in its settings that is gone, Docker may start no container at all.
-fn docker_needs_toolkit(uninstall: Uninstall) -> bool {
-    let docker = uninstall.machine.containers.docker.as_ref();
-    uninstall.is_edited(paths::DOCKER_SETTINGS)
-        && docker.is_some_and(|docker| docker.settings != DaemonSettings::WithoutRuntime)
 }
 
 fn driver_stays(uninstall: Uninstall) -> bool {

@@ -59,7 +59,7 @@ pub fn show(invocation: &Invocation, proposal: &Proposal) -> Result<Exit> {
 /// Asks again for as long as the live index changes the plan in a way that needs consent.
 pub fn apply(invocation: &Invocation, proposal: &mut Proposal) -> Result<Applied> {
     let args = &invocation.args;
-    consent::check_runs_here(proposal)?;
+    consent::check_runs_here(&invocation.context.catalog, proposal)?;
     if !args.yes && !io::stdin().is_terminal() {
         return Err(needs_a_mode());
     }

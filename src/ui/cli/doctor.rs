@@ -1,14 +1,13 @@
 //! `doctor`, `explain` and `report`
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 
 use super::super::output::{print, print_prose, say};
 use super::Invocation;
 use super::change::{self, Applied};
 use crate::app::{diagnose, propose};
-use crate::base::error::{Error, Exit, Result};
-use crate::base::host::MAX_INPUT_BYTES;
+use crate::base::error::{Exit, Result};
 use crate::ui::json;
 
 /// A long log has many errors that follow from the first.
@@ -51,12 +50,14 @@ pub fn fix(invocation: &Invocation) -> Result<Exit> {
 }
 
 pub fn explain(Invocation { args, context, .. }: &Invocation, words: &[OsString]) -> Result<Exit> {
-    let text = if words.is_empty() || words == ["-"] {
-        read_piped()?
+    let mut explanations = if words.is_empty() || words == ["-"] {
+        if std::io::stdin().is_terminal() {
+            say("Paste the error, then press Ctrl-D on a new line.");
+        }
+        diagnose::explain(context, std::io::stdin())?
     } else {
-        words.join(" ".as_ref()).into_encoded_bytes()
+        diagnose::explain(context, words.join(" ".as_ref()).as_encoded_bytes())?
     };
-    let mut explanations = diagnose::explain(context, &text)?;
     if args.json {
         return json::print_document(&json::Explain::from(&explanations[..])).map(|()| Exit::Done);
     }
@@ -69,21 +70,6 @@ pub fn explain(Invocation { args, context, .. }: &Invocation, words: &[OsString]
             .join("\n"),
     )?;
     Ok(Exit::Done)
-}
-
-fn read_piped() -> Result<Vec<u8>> {
-    if std::io::stdin().is_terminal() {
-        say("Paste the error, then press Ctrl-D on a new line.");
-    }
-    let mut text = Vec::new();
-    std::io::stdin()
-        .take(MAX_INPUT_BYTES + 1)
-        .read_to_end(&mut text)?;
-    if text.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Error::usage("the text is larger than the limit of 16 MiB")
-            .hint("give only its end, as in `tail -n 500 FILE | cuda-wizard explain`"));
-    }
-    Ok(text)
 }
 
 pub fn report(invocation: &Invocation) -> Result<Exit> {

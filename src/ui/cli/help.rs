@@ -1,13 +1,14 @@
 //! Help that fits a screen, and what to say when the command line cannot be read.
 
 use clap::CommandFactory;
-use clap::error::{ContextKind, ErrorKind};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use super::args::Args;
 use super::options;
 use crate::base::error::{Error, Exit, Result};
 use crate::ui::output::print;
 
+const SEE_HELP: &str = "`cuda-wizard --help` shows the common options";
 const SHORT_HELP: &str = "\
 Installs and tests the NVIDIA driver, CUDA and cuDNN that fit this machine.
 
@@ -74,6 +75,7 @@ pub fn usage_error(error: &clap::Error) -> Error {
     let tip = rendered
         .lines()
         .find_map(|line| line.trim().strip_prefix("tip: "));
+    let similar = similar_command(error);
     let hint = match error.kind() {
         ErrorKind::UnknownArgument if argument == "--fix" => "that is `cuda-wizard doctor --fix`",
         ErrorKind::MissingRequiredArgument if argument.contains("FORMAT") => {
@@ -83,11 +85,31 @@ pub fn usage_error(error: &clap::Error) -> Error {
         ErrorKind::InvalidSubcommand if word.contains(|c: char| c.is_ascii_digit()) => {
             "a value follows its option, in quotes if it has spaces: `--gpu 'RTX 4090'`"
         }
+        ErrorKind::InvalidSubcommand => &similar.unwrap_or(SEE_HELP.into()),
         _ => tip
-            .filter(|tip| !tip.contains("internal-"))
-            .unwrap_or("`cuda-wizard --help` shows the common options"),
+            .filter(|tip| !names_hidden_command(tip))
+            .unwrap_or(SEE_HELP),
     };
     Error::usage(message).hint(hint)
+}
+
+fn similar_command(error: &clap::Error) -> Option<String> {
+    let ContextValue::Strings(similar) = error.get(ContextKind::SuggestedSubcommand)? else {
+        return None;
+    };
+    // The most similar comes last.
+    let name = similar.iter().rfind(|name| !is_hidden_command(name))?;
+    Some(format!("did you mean `cuda-wizard {name}`?"))
+}
+
+fn names_hidden_command(tip: &str) -> bool {
+    tip.split(['\'', ' ']).any(is_hidden_command)
+}
+
+fn is_hidden_command(name: &str) -> bool {
+    Args::command()
+        .find_subcommand(name)
+        .is_some_and(clap::Command::is_hide_set)
 }
 
 pub fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {

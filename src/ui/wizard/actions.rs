@@ -124,19 +124,27 @@ fn with_system(catalog: &Catalog, machine: &Machine, index: usize) -> Descriptio
 }
 
 fn describe(wizard: &mut Wizard, machine: Machine, description: Description) {
-    match description.apply(&wizard.context.catalog, machine) {
-        Ok(described) => {
-            wizard.machine = Some(described);
-            wizard.status = None;
-            wizard.refresh_purposes();
-            wizard.history.clear();
-            wizard.replace(Screen::Start);
+    // A pick that only says what an unknown or absent card is like can be installed here.
+    let is_for_this_machine = wizard.lacks_gpu();
+    match description.apply(&wizard.context.catalog, machine.clone()) {
+        Ok(mut described) => {
+            described.is_another_machine |= !is_for_this_machine;
+            wizard.found_machine.get_or_insert(machine);
+            start_with(wizard, described);
             if wizard.lacks_system() {
                 wizard.show(Screen::PickSystem);
             }
         }
         Err(error) => wizard.notice = Some(Err(error)),
     }
+}
+
+fn start_with(wizard: &mut Wizard, machine: Machine) {
+    wizard.machine = Some(machine);
+    wizard.status = None;
+    wizard.refresh_purposes();
+    wizard.history.clear();
+    wizard.replace(Screen::Start);
 }
 
 fn take_pairing(wizard: &mut Wizard, index: usize) {
@@ -194,6 +202,11 @@ fn start_over(wizard: &mut Wizard) -> Effect {
 
 /// A review must never show a plan that the options have since changed, or have been refused.
 pub fn go_back(wizard: &mut Wizard) {
+    if wizard.history.is_empty()
+        && let Some(found) = wizard.found_machine.take()
+    {
+        return start_with(wizard, found);
+    }
     wizard.back();
     if wizard.screen == Screen::Review {
         wizard.cursor = 0;

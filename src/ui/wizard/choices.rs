@@ -74,7 +74,7 @@ pub fn items(wizard: &Wizard) -> Vec<Item> {
         Screen::Pairing => pairings(&wizard.pairings),
         Screen::Purposes => all_purposes(catalog, &wizard.request),
         Screen::Options => options::items(wizard, machine),
-        Screen::Review => review_buttons(wizard, machine),
+        Screen::Review => review_buttons(wizard),
         Screen::Doctor => doctor_buttons(&wizard.diagnosis),
         Screen::Progress => vec![Item::plain(
             Choice::Detail,
@@ -224,10 +224,11 @@ fn all_purposes(catalog: &Catalog, request: &Request) -> Vec<Item> {
 }
 
 /// The cursor starts on the first, so with a risk that one changes nothing.
-fn review_buttons(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
+fn review_buttons(wizard: &Wizard) -> Vec<Item> {
+    let can_run = wizard.can_run();
     if !wizard.proposal.as_ref().is_some_and(Proposal::has_steps) {
         let finish = Item::plain(Choice::Run, "Finish");
-        return (!machine.is_another_machine)
+        return can_run
             .then_some(finish)
             .into_iter()
             .chain([Item::plain(Choice::Back, "Back")])
@@ -242,7 +243,7 @@ fn review_buttons(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
     if !wizard.risks().is_empty() {
         items.push(Item::plain(Choice::Back, "Back"));
     }
-    if !machine.is_another_machine {
+    if can_run {
         items.push(Item::plain(Choice::Run, run_label(wizard)));
     } else {
         items.push(Item::plain(Choice::Save, "Save script"));
@@ -261,7 +262,7 @@ fn review_buttons(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
     if is_install && !is_resolved && wizard.request.offline.is_none() {
         items.push(Item::plain(Choice::Resolve, "Exact sizes"));
     }
-    if !machine.is_another_machine {
+    if can_run {
         items.push(Item::plain(Choice::Save, "Save"));
     }
     items

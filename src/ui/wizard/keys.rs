@@ -1,17 +1,22 @@
 //! What each key does.
 
+use std::time::Instant;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::choices::{Choice, items, under_cursor};
 use super::options::Direction;
 use super::state::{Effect, Screen, Wizard};
 use super::{actions, options};
+use crate::app::Proposal;
+use crate::base::error::Error;
 
 const PAGE: isize = 10;
 const ALL_THE_WAY: isize = 1 << 30;
 
-pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
+pub fn press(wizard: &mut Wizard, key: KeyEvent, now: Instant) -> Option<Effect> {
     wizard.notice = None;
+    wizard.confirmation.interrupt();
 
     match key.code {
         KeyCode::Char('q' | 'Q') => return wizard.leave(),
@@ -25,13 +30,15 @@ pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
         return None;
     }
     if wizard.machine.is_none() && wizard.screen == Screen::Start {
-        wizard.typed_ahead.push(key);
+        wizard.typed_ahead.push((key, now));
+        return None;
+    }
+    // The buttons are out of sight too.
+    if wizard.confirmation.plan_does_not_fit() && key.code != KeyCode::Esc {
         return None;
     }
     match key.code {
-        KeyCode::Enter | KeyCode::Char(' ') => {
-            return actions::choose(wizard, under_cursor(wizard)?);
-        }
+        KeyCode::Enter | KeyCode::Char(' ') => return activate(wizard, now),
         KeyCode::Char('c' | 'C') if wizard.screen == Screen::Review => {
             return actions::choose(wizard, Choice::Detail);
         }
@@ -53,6 +60,21 @@ pub fn press(wizard: &mut Wizard, key: KeyEvent) -> Option<Effect> {
         KeyCode::Home => move_down(wizard, -ALL_THE_WAY),
         KeyCode::End => move_down(wizard, ALL_THE_WAY),
         _ => {}
+    }
+    None
+}
+
+fn activate(wizard: &mut Wizard, now: Instant) -> Option<Effect> {
+    let choice = under_cursor(wizard)?;
+    let has_steps = wizard.proposal.as_ref().is_some_and(Proposal::has_steps);
+    if choice != Choice::Run || !has_steps {
+        wizard.confirmation.note_press(now);
+        return actions::choose(wizard, choice);
+    }
+    if !wizard.confirmation.ask(now) {
+        wizard.notice = Some(Err(Error::usage(
+            "nothing was started. Read the plan, then press Enter once",
+        )));
     }
     None
 }

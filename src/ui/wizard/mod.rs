@@ -3,6 +3,7 @@
 
 mod actions;
 mod choices;
+mod confirmation;
 mod effects;
 mod keys;
 mod options;
@@ -18,7 +19,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event as Input, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 pub use effects::examine;
@@ -113,7 +114,7 @@ impl EventLoop {
                 .iter()
                 .flat_map(|running| running.events.try_iter())
                 .map(Message::Run);
-            for message in events.chain(self.messages.try_iter()).chain(input) {
+            for message in events.chain(self.messages.try_iter()).chain([input]) {
                 effects.extend(update(wizard, message));
             }
         }
@@ -154,18 +155,20 @@ impl EventLoop {
     }
 
     /// Takes up to one frame's time.
-    fn draw_and_read(&mut self, wizard: &Wizard) -> Option<Message> {
+    fn draw_and_read(&mut self, wizard: &Wizard) -> Message {
         if !self.signalled.load(Ordering::Relaxed)
             && self.terminal.draw(|frame| draw(frame, wizard)).is_ok()
             && let Ok(size) = self.terminal.size()
             && let Ok(key) = next_key()
         {
-            // A plan that cannot be seen must not be started.
-            let key = key.filter(|key| screens::has_room(size) || is_quit(key));
-            return key.map(Message::Key);
+            let now = Instant::now();
+            return match key {
+                Some(key) if screens::has_room(size) || is_quit(&key) => Message::Key(key, now),
+                _ => Message::Tick(now),
+            };
         }
         std::thread::sleep(FRAME);
-        Some(Message::Interrupted)
+        Message::Interrupted
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use crossterm::event::KeyEvent;
 
+use super::confirmation::Confirmation;
 use super::pairings::PairingRow;
 use super::progress::Progress;
 use super::purposes::{self, PurposeRow};
@@ -55,7 +56,10 @@ pub struct Found {
 }
 
 pub enum Message {
-    Key(KeyEvent),
+    /// With when it came.
+    Key(KeyEvent, Instant),
+    /// A frame has passed with no key.
+    Tick(Instant),
     /// A signal came, or the terminal went.
     Interrupted,
     Detected(Result<Box<Found>>),
@@ -88,9 +92,12 @@ pub struct Wizard {
     /// Drawing clamps it, since only drawing knows the height.
     pub scroll: Cell<usize>,
     /// Typed while the machine was still being read.
-    pub typed_ahead: Vec<KeyEvent>,
+    pub typed_ahead: Vec<(KeyEvent, Instant)>,
+    pub confirmation: Confirmation,
 
     pub machine: Option<Machine>,
+    /// What Esc returns to, while `machine` is one that was picked from a list.
+    pub found_machine: Option<Machine>,
     pub diagnosis: Diagnosis,
     /// `None` unless the machine is set up.
     pub status: Option<Status>,
@@ -132,7 +139,9 @@ impl Wizard {
             cursor: 0,
             scroll: Cell::new(0),
             typed_ahead: Vec::new(),
+            confirmation: Confirmation::default(),
             machine: None,
+            found_machine: None,
             diagnosis: Diagnosis::default(),
             status: None,
             base: request.clone(),
@@ -162,6 +171,7 @@ impl Wizard {
     pub fn replace(&mut self, screen: Screen) {
         self.screen = screen;
         self.cursor = 0;
+        self.confirmation.forget_plan();
         self.is_showing_detail = false;
         self.scroll.set(0);
     }
@@ -173,11 +183,15 @@ impl Wizard {
         }
     }
 
-    pub fn risks(&self) -> Vec<Risk> {
-        let proposal = self
-            .proposal
+    /// Whether the plan may be run on this machine, and not only saved.
+    pub fn can_run(&self) -> bool {
+        self.proposal
             .as_ref()
-            .filter(|proposal| !proposal.job.is_another_machine);
+            .is_some_and(|proposal| consent::check_may_run(&self.context.catalog, proposal).is_ok())
+    }
+
+    pub fn risks(&self) -> Vec<Risk> {
+        let proposal = self.proposal.as_ref().filter(|_| self.can_run());
         proposal.map(overview::risks).unwrap_or_default()
     }
 

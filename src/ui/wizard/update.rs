@@ -3,11 +3,14 @@
 use super::progress::Progress;
 use super::state::{Effect, Found, Message, Screen, Wizard};
 use super::{keys, run};
+use crate::app::run::Extent;
 use crate::base::error::Exit;
 
 pub fn update(wizard: &mut Wizard, message: Message) -> Option<Effect> {
     match message {
-        Message::Key(key) => keys::press(wizard, key),
+        Message::Key(key, now) => keys::press(wizard, key, now),
+        Message::Tick(now) if wizard.confirmation.tick(now) => run::start(wizard, Extent::Whole),
+        Message::Tick(_) => None,
         Message::Interrupted => wizard.leave(),
         Message::Detected(Ok(found)) => open_first_screen(wizard, *found),
         Message::Detected(Err(error)) => run::conclude(wizard, Err(error)),
@@ -48,6 +51,7 @@ fn open_first_screen(
         status
     };
     wizard.machine = Some(machine);
+    wizard.found_machine = None;
     wizard.diagnosis = diagnosis;
     wizard.refresh_purposes();
     wizard.replace(if wizard.status.is_some() {
@@ -60,11 +64,11 @@ fn open_first_screen(
     }
 
     // To install takes a key that is pressed while the plan is on the screen.
-    for key in std::mem::take(&mut wizard.typed_ahead) {
+    for (key, when) in std::mem::take(&mut wizard.typed_ahead) {
         if wizard.screen != Screen::Start {
             break;
         }
-        keys::press(wizard, key);
+        keys::press(wizard, key, when);
     }
     None
 }

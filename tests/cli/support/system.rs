@@ -140,6 +140,18 @@ impl System {
         )
     }
 
+    /// With every package of a real desktop.
+    pub fn gnome(self) -> Self {
+        let listed = fs::read_to_string(project("tests/machines/gnome_packages.tsv")).unwrap();
+        let packages = listed.lines().filter_map(|line| line.split_once('\t'));
+        let stanzas: String = packages
+            .map(|(name, version)| {
+                format!("Package: {name}\nStatus: install ok installed\nVersion: {version}\n\n")
+            })
+            .collect();
+        self.append("/var/lib/dpkg/status", &stanzas)
+    }
+
     /// With its maintainer for dpkg, and its vendor for rpm.
     pub fn package_by(self, vendor: &str, name: &str, version: &str) -> Self {
         let stanza = format!(

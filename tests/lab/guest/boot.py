@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+import minimal
 import real_dkms
 from distro import KERNELS
 from identity import System
@@ -231,7 +232,7 @@ def main() -> None:
     parser.add_argument("--kernel")
     parser.add_argument("--docker", choices=["idle", "busy"])
     parser.add_argument("--real-metadata", choices=["ahead", "level", "behind"])
-    for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins", "--real-dkms"):
+    for flag in ("--user", "--password", "--secure-boot", "--nouveau", "--real-pins", "--real-dkms", "--minimal"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
@@ -264,6 +265,8 @@ def main() -> None:
         load_driver(system, options.driver, gpus, bool(options.real_metadata))
     if Path("/given/cuda-wizard").exists():
         install_product(options.real_pins)
+    if options.minimal:
+        minimal.strip(system)
     write("/etc/sudoers.d/tester", f"tester ALL=(ALL) {'' if options.password else 'NOPASSWD:'}ALL\n", 0o440)
     if options.password:
         sh("echo tester:tester | chpasswd")

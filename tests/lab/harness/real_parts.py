@@ -145,6 +145,15 @@ def nvml() -> Path:
     return next(cached("nvml", make).rglob("libnvidia-ml.so.*.*"))
 
 
+def libcuda() -> Path:
+    """The driver's own library, as NVIDIA packs it for forward compatibility."""
+
+    def make(folder: Path) -> None:
+        fetch("libcuda", "micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "cuda-compat-impl")
+
+    return next(cached("cuda-compat", make).rglob("libcuda.so.*.*"))
+
+
 def trees() -> Path:
     """The folders cuda_nvcc, cuda_cudart and cudnn, each laid out like NVIDIA's archive of that name."""
     toolkit, network = cuda(), cudnn()

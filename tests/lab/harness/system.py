@@ -102,6 +102,17 @@ def follow_nvidias_guide(lab: Lab, system: str) -> None:
         lab.run(f"curl -fsSO {url}/cuda-keyring_1.1-1_all.deb; dpkg -i cuda-keyring_1.1-1_all.deb; apt-get update")
 
 
+def run_dockerfile(lab: Lab, dockerfile: str) -> list[str]:
+    """Runs each RUN, and returns all the instructions."""
+    # As Docker does: drop the comment lines, then join the continued ones.
+    lines = [line for line in dockerfile.splitlines() if not line.lstrip().startswith("#")]
+    instructions = "\n".join(lines).replace("\\\n", "").splitlines()
+    for instruction in instructions:
+        if instruction.startswith("RUN "):
+            lab.run(instruction.removeprefix("RUN "))
+    return instructions
+
+
 def stage(lab: Lab, arguments: str) -> str:
     return lab.run(f"python3 -B /lab/guest/stage.py {arguments}").out
 

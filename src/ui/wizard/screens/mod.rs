@@ -18,6 +18,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Wrap};
 use widgets::{ACCENT, Page};
 
+use super::confirmation::Sight;
 use super::state::{Colour, Screen, Symbols, Wizard};
 
 /// Longer lines than this are hard to read.
@@ -31,6 +32,7 @@ pub fn has_room(window: Size) -> bool {
 }
 
 pub fn draw(frame: &mut Frame, wizard: &Wizard) {
+    wizard.confirmation.note_sight(Sight::NotDrawn);
     let area = frame
         .area()
         .centered(Constraint::Max(MAX_SIZE.0), Constraint::Max(MAX_SIZE.1));

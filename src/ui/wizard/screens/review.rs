@@ -1,13 +1,17 @@
 //! The plan before anything runs: a summary, or on one key the exact commands.
 
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::super::choices::run_label;
+use super::super::confirmation::Sight;
 use super::widgets::{ACCENT, Lines, Page, TROUBLE, wrap_or_cut};
 use crate::app::{Proposal, overview};
 use crate::export;
 use crate::steps::{Plan, Step};
+
+const FEWEST_LINES_OF_PLAN: usize = 4;
+const TOO_SMALL: &str = "Enlarge the window to see the plan. Nothing can be installed until then.";
 
 pub fn draw(page: &mut Page) {
     let wizard = page.wizard;
@@ -26,7 +30,19 @@ pub fn draw(page: &mut Page) {
         (Some(_), true) => "The plan".into(),
         (None, true) => proposal.title.clone(),
     };
-    page.heading(&title, "");
+    let machine = &proposal.job.machine;
+    let subject = if machine.gpus_are_named() {
+        format!("For {}", machine.title())
+    } else {
+        String::new()
+    };
+    let title = if wizard.confirmation.is_waiting() {
+        "Starting. Any key stops that.".into()
+    } else {
+        title
+    };
+    page.heading(&title, &subject);
+    let notice = page.bottom.clone();
     draw_risks(page);
     page.buttons();
     let lines = if wizard.is_showing_detail && proposal.has_steps() {
@@ -34,7 +50,14 @@ pub fn draw(page: &mut Page) {
     } else {
         summary(page, proposal)
     };
+    // One more line says that there is more to scroll to.
+    if page.room() <= lines.len().min(FEWEST_LINES_OF_PLAN) {
+        page.top = page.prose(TOO_SMALL, Style::new());
+        page.bottom = notice;
+        return wizard.confirmation.note_sight(Sight::DoesNotFit);
+    }
     page.scrolled(lines);
+    wizard.confirmation.note_sight(Sight::Drawn);
 }
 
 /// Beside the buttons, where they cannot scroll out of sight.

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::super::choices::{Choice, under_cursor};
 use super::widgets::{Lines, Page, TROUBLE, spinner};
 use crate::base::text;
-use crate::machine::{DriverAction, Machine, SecureBoot, Selection};
+use crate::machine::{DriverAction, Machine, SecureBoot, Selection, names_of};
 use crate::ui::wizard::state::Wizard;
 
 const DETAIL_HEIGHT: usize = 2;
@@ -19,13 +19,7 @@ pub fn draw(page: &mut Page) {
             "Looking at the GPU, the driver and the system",
         ));
     };
-    let label = if machine.is_another_machine {
-        "Plan for "
-    } else {
-        "Found "
-    };
-    let title = format!("{label}{} on {}.", machine.gpu_names(), machine.system.name);
-    page.top.extend(page.prose(&title, Style::new()));
+    page.top.extend(page.prose(&title(machine), Style::new()));
     page.top
         .extend(page.prose(&what_it_has(machine), Style::new()));
     draw_warning(page, machine);
@@ -54,6 +48,18 @@ pub fn draw_status(page: &mut Page) {
     draw_warning(page, &status.machine);
     page.top.push(Line::default());
     page.menu();
+}
+
+fn title(machine: &Machine) -> String {
+    let subject = format!("{} on {}", machine.gpu_names(), machine.system.name);
+    if !machine.real_gpus.is_empty() {
+        let real = names_of(&machine.real_gpus);
+        format!("Plan for {subject}. This machine has {real}.")
+    } else if machine.is_another_machine || machine.gpus_are_named() {
+        format!("Plan for {subject}.")
+    } else {
+        format!("Found {subject}.")
+    }
 }
 
 fn what_it_has(machine: &Machine) -> String {

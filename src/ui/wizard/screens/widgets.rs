@@ -131,12 +131,15 @@ impl<'a> Page<'a> {
         let mut line = Line::default();
         for (index, item) in items(self.wizard).iter().enumerate() {
             let label = &item.cells[0];
-            if index == self.wizard.cursor {
-                line.push_span(pointer());
-                line.push_span(format!(" {label} ").reversed().bold());
+            let button = if index == self.wizard.cursor {
+                vec![pointer(), format!(" {label} ").reversed().bold()]
             } else {
-                line.push_span(format!(" [{label}]"));
+                vec![format!(" [{label}]").into()]
+            };
+            if line.width() + button.iter().map(Span::width).sum::<usize>() > self.width() {
+                self.bottom.push(std::mem::take(&mut line));
             }
+            line.extend(button);
             line.push_span(" ");
         }
         self.bottom.push(line);
