@@ -86,7 +86,7 @@ def repositories_added_by(base: Any, spec: str) -> str:
     else:
         package = base.sack.query().available().filter(name=spec).latest()[0]
         base.download_packages([package])
-    folder = tempfile.mkdtemp(dir=base.conf.cachedir)
+    folder = tempfile.mkdtemp(dir=str(base.conf.cachedir))
     with open(package.localPkg(), "rb") as file:
         archive = subprocess.run(["rpm2archive", "-"], stdin=file, stdout=subprocess.PIPE, check=True).stdout
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
