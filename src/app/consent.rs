@@ -4,7 +4,6 @@
 use super::Proposal;
 use crate::apply::needs_key_enrolment;
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::catalog::Catalog;
 use crate::choose::check_serves_real_cards;
 use crate::machine::Machine;
@@ -45,17 +44,6 @@ pub fn check_may_run(catalog: &Catalog, proposal: &Proposal) -> Result<()> {
         );
     }
     check_serves_real_cards(catalog, &job.machine, &job.request, &job.selection)
-}
-
-/// For a plan that is shown although it would be refused, because of the cards that are really here.
-pub fn warning_of_real_cards(catalog: &Catalog, proposal: &Proposal) -> Option<String> {
-    let job = &proposal.job;
-    let refusal =
-        check_serves_real_cards(catalog, &job.machine, &job.request, &job.selection).err()?;
-    Some(format!(
-        "Do not run this here. {}",
-        text::sentence(&refusal.message)
-    ))
 }
 
 /// Whether there is no GPU to choose by. A Jetson needs none, since its JetPack decides.

@@ -1,9 +1,10 @@
 //! From a machine and a request to a plan that can be shown or run.
 
-use super::{Context, consent, prefix};
+use super::{Context, prefix};
 use crate::apply::{Job, Work};
 use crate::base::error::Result;
 use crate::catalog::Version;
+use crate::choose::warning_of_real_cards;
 use crate::detect::journal_and_present;
 use crate::export::Document;
 use crate::machine::{Machine, Request, Selection};
@@ -71,7 +72,9 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         request: &request,
         in_prefix: in_prefix.as_ref(),
     };
-    let (selection, plan) = inputs.plan(None)?;
+    let (selection, mut plan) = inputs.plan(None)?;
+    let warning = warning_of_real_cards(&context.catalog, machine, &request, &selection);
+    plan.notes.splice(..0, warning);
     let title = install_title(machine, &request, &selection);
     let job = Job {
         selection: selection.clone(),
@@ -79,13 +82,10 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         request,
         ..job(context, Work::Install, machine, plan)
     };
-    let mut proposal = Proposal {
+    Ok(Proposal {
         selection: Some(selection),
         ..Proposal::new(title, job)
-    };
-    let warning = consent::warning_of_real_cards(&context.catalog, &proposal);
-    proposal.job.plan.notes.splice(..0, warning);
-    Ok(proposal)
+    })
 }
 
 /// What it has to do is known only once it has been resolved.

@@ -44,7 +44,14 @@ impl Answer {
             |machine, request| works(&Judge::new(judge.catalog, machine, request)),
         );
         if let Some(way) = way {
-            answer.facts.insert(0, text::sentence(&way.advice));
+            // The steps to a driver come before the way to do without one.
+            let has_steps = |fact: &String| fact.starts_with(char::is_numeric);
+            let place = answer
+                .facts
+                .iter()
+                .rposition(has_steps)
+                .map_or(0, |last| last + 1);
+            answer.facts.insert(place, text::sentence(&way.advice));
         }
         answer
     }

@@ -11,6 +11,9 @@ use crate::base::error::{Error, Result};
 use crate::catalog::{Cuda, Modules, Version};
 use crate::machine::{DriverAction, DriverChoice, DriverWish, Index, Machine, Origin, Request};
 
+const OTHER_MODULES: &str =
+    "make a bundle for this machine: describe it to `bundle` with `--machine FILE`";
+
 /// Why a plan installs no driver.
 #[derive(Clone, Copy)]
 pub(super) enum NoDriver {
@@ -270,6 +273,18 @@ pub(super) fn reason_for_no_driver(judge: &Judge) -> Option<NoDriver> {
 
 /// The kernel modules that run every GPU, the open ones by preference.
 fn common_modules(judge: &Judge) -> Result<Modules, Problem> {
+    let needs_driver = !judge.machine.driver.is_installed() || judge.request.wants_new_driver();
+    if let Some(modules) = judge.request.modules.filter(|_| needs_driver) {
+        let mut generations = judge.generations();
+        return match generations.find(|generation| !generation.modules.contains(&modules)) {
+            Some(generation) => Err(Problem::WrongModules {
+                generation: generation.name.clone(),
+                modules,
+                supplier: Some(OTHER_MODULES),
+            }),
+            None => Ok(modules),
+        };
+    }
     for modules in [Modules::Open, Modules::Proprietary] {
         if judge
             .generations()

@@ -33,7 +33,7 @@ pub use judge::Judge;
 pub use matrix::{MatrixRow, matrix};
 pub use own_driver::own_driver_steps;
 pub use problem::Problem;
-pub use real_cards::check_serves_real_cards;
+pub use real_cards::{check_serves_real_cards, warning_of_real_cards};
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
 pub use wheels::{PYTORCH, PYTORCH_INDEXES, wheels_for};

@@ -100,7 +100,7 @@ pub fn check_install_is_kept(judge: &Judge, pairing: Pairing) -> Result<()> {
             Some(problem) => problem.to_string(),
             None => "no cuDNN for it fits".into(),
         };
-        return Err(does_not_suit(format!("CUDA {cuda}"), reason));
+        return Err(does_not_suit(judge, format!("CUDA {cuda}"), reason));
     }
     let Some(new) = pairing.cudnn else {
         return Ok(());
@@ -114,7 +114,7 @@ pub fn check_install_is_kept(judge: &Judge, pairing: Pairing) -> Result<()> {
             && major != pairing.cuda.major
         {
             let reason = format!("it is built for CUDA {major}, not {}", pairing.cuda.major);
-            return Err(does_not_suit(format!("cuDNN {cudnn}"), reason));
+            return Err(does_not_suit(judge, format!("cuDNN {cudnn}"), reason));
         }
         let kept = Pairing {
             cudnn: Some(cudnn),
@@ -123,15 +123,24 @@ pub fn check_install_is_kept(judge: &Judge, pairing: Pairing) -> Result<()> {
         if new < cudnn
             && let Some(problem) = first_problem(judge, kept)
         {
-            return Err(does_not_suit(format!("cuDNN {cudnn}"), problem.to_string()));
+            return Err(does_not_suit(
+                judge,
+                format!("cuDNN {cudnn}"),
+                problem.to_string(),
+            ));
         }
     }
     Ok(())
 }
 
-fn does_not_suit(installed: String, reason: String) -> Error {
+fn does_not_suit(judge: &Judge, installed: String, reason: String) -> Error {
+    let subject = if judge.machine.gpus_are_named() {
+        judge.machine.gpu_names()
+    } else {
+        "this machine".into()
+    };
     Error::refused(format!(
-        "the installed {installed} does not suit this machine: {reason}"
+        "the installed {installed} does not suit {subject}: {reason}"
     ))
     .hint("cuda-wizard changes it only if you ask")
 }

@@ -72,6 +72,12 @@ impl DockerOptions {
             })
     }
 
+    /// The file that makes NVIDIA's runtime the default one. Docker then does not start without it.
+    pub fn choosing_nvidia(&self) -> Option<&str> {
+        let (path, words) = self.values_of("--default-runtime").last()?;
+        (words.first()? == "nvidia").then_some(path)
+    }
+
     /// The file that takes the place of daemon.json, if any does.
     pub fn other_settings(&self) -> Option<&str> {
         let (_, words) = self.values_of("--config-file").last()?;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::docker_options::DockerOptions;
 use crate::base::host::Host;
+use crate::base::lists::without_repeats;
 use crate::base::paths;
 use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::text::printable;
@@ -69,7 +70,9 @@ fn docker(host: &Host, machine: &Machine) -> Option<Docker> {
         .filter_map(|package| Version::leading(machine.packages.get(*package)?))
         // Ubuntu has a desktop applet named `docker`, at version 1.5.
         .find(|version| !version.is_before("1.10"));
-    let version = packaged.or_else(|| ask_version(host, "dockerd"));
+    let version = packaged
+        .or_else(|| ask_version(host, "dockerd"))
+        .or_else(|| ask_version(host, "docker"));
     let options = DockerOptions::read(host);
     let added = options.runtimes().find(|(_, name, _)| *name == "nvidia");
     let settings = match (settings(host), added) {
@@ -98,12 +101,18 @@ pub fn settings_that_name_runtime(host: &Host, journal: &Journal) -> Vec<String>
     let in_options = options
         .runtimes()
         .filter(|(_, _, program)| program.contains(RUNTIME))
-        .map(|(path, ..)| path.to_owned());
+        .map(|(path, ..)| path)
+        .chain(options.choosing_nvidia())
+        .map(String::from);
     let sudo_users_home = host
         .sudo_user()
         .and_then(|(uid, _)| Some(host.account(uid)?.home));
-    let rootless = sudo_users_home
-        .or(host.variable("HOME"))
+    let homes = sudo_users_home
+        .into_iter()
+        .chain(host.variable("HOME"))
+        .chain(host.paths_in("/home"));
+    let rootless = without_repeats(homes)
+        .into_iter()
         .map(|home| format!("{home}/.config/docker/daemon.json"));
     let files = [options.other_settings().unwrap_or(DOCKER_SETTINGS)]
         .into_iter()
@@ -126,7 +135,11 @@ pub fn settings_that_name_runtime(host: &Host, journal: &Journal) -> Vec<String>
         text.lines()
             .any(|line| line.contains(RUNTIME) && !line.trim_start().starts_with('#'))
     };
-    in_options.chain(files.filter(will_name_it)).collect()
+    without_repeats(in_options.chain(files.filter(will_name_it)))
+}
+
+pub fn docker_starts_only_with_runtime(host: &Host) -> bool {
+    DockerOptions::read(host).choosing_nvidia().is_some()
 }
 
 fn program(host: &Host, name: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::engines::settings_that_name_runtime;
+use super::engines::{docker_starts_only_with_runtime, settings_that_name_runtime};
 use super::installs::toolkit_version;
 use crate::base::error::Result;
 use crate::base::host::Host;
@@ -129,6 +129,7 @@ fn present(
             .collect(),
         has_earlier_toolkit: earlier_home.is_some_and(|home| toolkit_version(host, home).is_some()),
         settings_with_runtime: settings_that_name_runtime(host, journal),
+        docker_needs_runtime: docker_starts_only_with_runtime(host),
         packages,
     })
 }

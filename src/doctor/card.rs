@@ -14,7 +14,11 @@ pub fn examine(examination: &Examination) -> Examined {
             .idle_gpus
             .iter()
             .filter_map(|idle| idle_card(examination, idle));
-        return Examined::seen(machine.gpu_names()).with(idle);
+        let mut seen = machine.gpu_names();
+        if machine.gpus_are_named() {
+            seen.push_str(", as `--gpu` says");
+        }
+        return Examined::seen(seen).with(idle);
     }
     if machine
         .idle_gpus

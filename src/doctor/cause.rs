@@ -5,7 +5,7 @@ use std::fmt;
 use super::examination::LIBCUDA;
 use super::python::PythonFault;
 use super::sources::{SourceFault, fault_id};
-use crate::catalog::{Capability, Cuda};
+use crate::catalog::{Capability, Cuda, Version};
 use crate::choose::Problem;
 use crate::detect::loader::Route;
 
@@ -53,6 +53,7 @@ pub enum Cause {
     ContainerRuntimeMissing,
     ToolkitBesideSnap,
     DockerDesktop,
+    DockerTooOld(Version),
     StaleCdiSpec,
     ContainerToolkitUnsafe,
     ContainerToolkitMixed,
@@ -113,6 +114,7 @@ impl Cause {
             Self::ContainerRuntimeMissing => "container-runtime-missing",
             Self::ToolkitBesideSnap => "toolkit-beside-snap",
             Self::DockerDesktop => "docker-desktop",
+            Self::DockerTooOld(_) => "docker-too-old",
             Self::StaleCdiSpec => "stale-cdi-spec",
             Self::ContainerToolkitUnsafe => "container-toolkit-old",
             Self::ContainerToolkitMixed => "container-toolkit-mixed",
@@ -237,6 +239,7 @@ impl fmt::Display for Cause {
                 f.write_str("persistence mode is set to start at boot, but its program is gone")
             }
             Self::DockerDesktop => f.write_str("Docker Desktop for Linux cannot use a GPU"),
+            Self::DockerTooOld(version) => write!(f, "Docker {version} is too old for `--gpus`"),
             Self::StaleCdiSpec => {
                 f.write_str("the description of the GPUs that containers use is out of date")
             }

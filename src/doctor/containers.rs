@@ -6,7 +6,7 @@ use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::shell::quote;
 use crate::base::text;
 use crate::catalog::Version;
-use crate::machine::{DaemonSettings, DockerKind, Platform};
+use crate::machine::{DaemonSettings, Docker, DockerKind, Platform};
 
 const SPEC_LIMIT: u64 = 4 << 20;
 
@@ -42,6 +42,7 @@ pub fn examine(examination: &Examination) -> Examined {
     };
     examined
         .with(docker(examination))
+        .with(docker_too_old(examination))
         .with(super::components::container_toolkit(examination))
         .with(
             containers
@@ -106,6 +107,17 @@ fn docker(examination: &Examination) -> Option<Finding> {
         ),
         _ => None,
     }
+}
+
+fn docker_too_old(examination: &Examination) -> Option<Finding> {
+    let containers = &examination.machine.containers;
+    let needed = Docker::FIRST_WITH_GPUS;
+    let version = containers.docker.as_ref()?.version?;
+    (containers.has_toolkit && version.is_before(needed)).then(|| {
+        let evidence = format!("that option came with Docker {needed}");
+        let remedy = format!("install Docker {needed} or later");
+        Finding::new(Cause::DockerTooOld(version), evidence, remedy).into_note()
+    })
 }
 
 /// A description names each library by the driver's version, so a driver update outdates it.

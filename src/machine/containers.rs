@@ -78,3 +78,7 @@ impl Containers {
             .is_some_and(|docker| docker.kind == kind)
     }
 }
+
+impl Docker {
+    pub const FIRST_WITH_GPUS: &str = "19.03";
+}

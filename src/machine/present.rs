@@ -22,6 +22,8 @@ pub struct Present {
     pub has_earlier_toolkit: bool,
     /// The container engines' settings that name NVIDIA's runtime, less the wizard's own edit.
     pub settings_with_runtime: Vec<String>,
+    /// Docker's options choose the runtime that the wizard's edit defines.
+    pub docker_needs_runtime: bool,
 }
 
 impl Present {

@@ -8,7 +8,7 @@ use url::Url;
 use super::Wanted;
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
-use crate::catalog::{Catalog, Component, Cuda, Part, Version};
+use crate::catalog::{Catalog, Component, Cuda, Modules, Part, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
@@ -33,6 +33,8 @@ pub struct Request {
     pub driver: Option<DriverWish>,
     /// The exact release of `driver`'s branch.
     pub driver_release: Option<Version>,
+    /// The kind that a new driver has to have, as with a bundle, which holds only one.
+    pub modules: Option<Modules>,
     /// Take the newest fixes of what is installed.
     pub takes_fixes: bool,
     pub model: Model,

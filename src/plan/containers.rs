@@ -13,7 +13,6 @@ const BY_CDI: &str = "--device nvidia.com/gpu=all";
 /// The first Podman that reads what the toolkit now writes.
 const PODMAN_WITH_NEW_SPECS: &str = "5.1";
 const PODMAN_WITH_CDI: &str = "4.1";
-const DOCKER_WITH_GPUS: &str = "19.03";
 const DOCKER_WITH_CDI: &str = "28.2";
 
 /// What the packages' step does.
@@ -247,7 +246,7 @@ fn how_to_try_docker(containers: &Containers) -> String {
     let (needed, option) = if containers.has_rootless_docker {
         (DOCKER_WITH_CDI, BY_CDI)
     } else {
-        (DOCKER_WITH_GPUS, "--gpus all")
+        (Docker::FIRST_WITH_GPUS, "--gpus all")
     };
     match version {
         Some(version) if version.is_before(needed) => too_old("Docker", version, needed, option),

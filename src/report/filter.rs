@@ -122,7 +122,10 @@ impl Filter {
     }
 
     pub fn is_allowed(&self, word: &str) -> bool {
-        let is_made_of_words = is_english(word) || is_product_name(word) || is_system_path(word);
+        let is_made_of_words = is_english(word)
+            || is_short_option(word)
+            || is_product_name(word)
+            || is_system_path(word);
         let is_of_a_kind = (is_made_of_words && self.knows_each_part_of(word))
             || is_number(word)
             || self.facts.contains(word);
@@ -159,6 +162,11 @@ fn is_plain(word: &str) -> bool {
 fn is_english(word: &str) -> bool {
     let word = word.strip_suffix("'s").unwrap_or(word);
     word.chars().all(|c| c.is_ascii_alphabetic())
+}
+
+/// Such as `-k`, or the `-1` that hides every GPU.
+fn is_short_option(word: &str) -> bool {
+    matches!(word.as_bytes(), [b'-', letter] if letter.is_ascii_alphanumeric())
 }
 
 /// A count, a date or a version, but no serial number or network address.

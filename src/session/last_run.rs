@@ -34,7 +34,7 @@ pub fn last_run(host: &Host) -> Option<LastRun> {
     Some(LastRun {
         started: name.chars().take("2026-01-31".len()).collect(),
         step: last(STEP),
-        error: last("error: "),
+        error: last("error: ").map(|error| error.trim_end_matches(':').into()),
         has_finished: log.trim_end().ends_with(FINISHED),
         log,
     })

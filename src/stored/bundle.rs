@@ -13,7 +13,7 @@ use crate::base::error::{Error, Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::text::is_word;
-use crate::catalog::Version;
+use crate::catalog::{Modules, Version};
 use crate::machine::{DriverWish, Offline, Profile, Request, Wanted};
 
 pub const MANIFEST: &str = "bundle.json";
@@ -41,6 +41,9 @@ pub struct Manifest {
     pub driver: Option<DriverWish>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub driver_release: Option<Version>,
+    /// Those of the driver in the bundle, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modules: Option<Modules>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -95,6 +98,7 @@ impl Manifest {
         if request.driver.is_none() {
             (request.driver, request.driver_release) = (self.driver, self.driver_release);
         }
+        request.modules = self.modules;
         if request.parts.is_empty() && !request.names_profile {
             request.names_profile = self.parts.is_empty() && self.cuda.is_some();
             request.parts = self.parts;

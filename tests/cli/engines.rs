@@ -91,6 +91,11 @@ fn uninstall_keeps_only_the_toolkit_and_only_while_an_engine_names_its_runtime()
             OVERRIDE,
             "ExecStart=dockerd --add-runtime nvidia=nvidia-container-runtime",
         ),
+        (OVERRIDE, "ExecStart=dockerd --default-runtime=nvidia"),
+        (
+            "/home/another/.config/docker/daemon.json",
+            r#"{"runtimes": {"nvidia": {"path": "nvidia-container-runtime"}}}"#,
+        ),
         (
             "/etc/containerd/config.toml",
             "BinaryName = '/usr/bin/nvidia-container-runtime'",
@@ -105,4 +110,26 @@ fn uninstall_keeps_only_the_toolkit_and_only_while_an_engine_names_its_runtime()
     installed()
         .run("uninstall --dry-run")
         .says("libnccl2 nvidia-container-toolkit");
+}
+
+#[test]
+fn uninstall_keeps_the_runtime_that_dockers_options_choose() {
+    let journal = r#"{"format": 1, "files": {"/etc/docker/daemon.json": {"scope": "component", "backup": null, "written": []}}}"#;
+    let uninstall = |options| {
+        docker("28.2.2", options)
+            .file("/etc/docker/daemon.json", "{}")
+            .file("/var/lib/cuda-wizard/journal.json", journal)
+            .run("uninstall --dry-run")
+    };
+    uninstall("--default-runtime runc").says("rm -f /etc/docker/daemon.json");
+    uninstall("--default-runtime nvidia").omits("daemon.json");
+}
+
+#[test]
+fn doctor_names_a_docker_that_is_too_old_for_a_gpu() {
+    let with_toolkit = |version| docker(version, "").program("/usr/bin/nvidia-ctk", "");
+    with_toolkit("18.09.7")
+        .run("doctor")
+        .says("Docker 18.09.7 is too old");
+    with_toolkit("19.03.15").run("doctor").omits("too old");
 }

@@ -439,6 +439,7 @@ fn an_install_starts_only_in_a_window_that_shows_the_plan_its_warning_and_its_bu
         (60, 14),
         (40, 40),
         (60, 22),
+        (100, 19),
         (80, 24),
     ] {
         let mut wizard = wizard_on(&system);
@@ -452,6 +453,10 @@ fn an_install_starts_only_in_a_window_that_shows_the_plan_its_warning_and_its_bu
         let is_whole =
             ["Main steps", "load.", "▸ Install", "[Save]"].map(|part| shown.contains(part));
         assert_eq!(is_whole, [has_started; 4], "{shown}");
+        assert!(
+            size.1 >= 24 || !has_started || shown.contains("Reboot  "),
+            "{shown}"
+        );
         assert_eq!(
             shown.contains("Enlarge the window"),
             !has_started,
@@ -459,7 +464,7 @@ fn an_install_starts_only_in_a_window_that_shows_the_plan_its_warning_and_its_bu
         );
         started += usize::from(has_started);
     }
-    assert_eq!(started, 3);
+    assert_eq!(started, 2);
 }
 
 #[test]

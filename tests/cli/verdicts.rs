@@ -113,3 +113,21 @@ fn another_cards_plan_is_printed_with_a_warning_only_if_it_cannot_serve_this_one
         .plan("--gpu h100")
         .omits(warning);
 }
+
+#[test]
+fn a_plan_for_a_named_card_says_what_it_means_for_the_real_ones() {
+    let pascal = || System::ubuntu("24.04").gpu("1b06");
+    pascal()
+        .gpu("2684")
+        .plan("--gpu rtx4090 --cuda none")
+        .says("does not serve them all")
+        .omits("Do not run this here");
+    let working = pascal().driver("580.95.05", false);
+    working
+        .plan("--gpu rtx4090 --for vllm")
+        .says("Do not run this here");
+    working
+        .plan("--gpu rtx4090 --for pytorch")
+        .says("The commands at the end are for");
+    working.plan("--gpu 6.1 --for pytorch").omits("--gpu");
+}

@@ -102,3 +102,11 @@ def test_local_installers_give_the_versions_and_the_packages(labs, name):
     assert_installed(lab, "12.6", "9.5.1.17")
     system.upgrade(lab)
     assert not [request for request in system.requests(lab) if "/compute/" in request]
+
+
+def test_a_bundle_whose_modules_cannot_run_the_card_changes_nothing(labs):
+    lab = labs.boot("ubuntu-24.04", gpu=system.GTX_1080_TI)
+    lab.run("cuda-wizard bundle /tmp/bundle --yes --gpu rtx4090 --cuda none")
+    before = system.state(lab)
+    assert "do not run Pascal" in lab.run("cuda-wizard --yes --from /tmp/bundle", 3).text
+    system.assert_same(system.state(lab), before)

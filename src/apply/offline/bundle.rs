@@ -110,6 +110,7 @@ fn manifest(
         with_samples: request.with_samples,
         driver: request.driver,
         driver_release: request.driver_release,
+        modules: selection.driver.new_branch().and(selection.driver.modules),
         parts: selection.parts.clone(),
         components: request.components.clone(),
         goals: request.goals.clone(),

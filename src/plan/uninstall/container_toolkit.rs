@@ -15,14 +15,16 @@ pub fn keeps_package(uninstall: Uninstall, name: &str) -> bool {
     stays(uninstall) && packages(uninstall).any(|package| package == name)
 }
 
-/// Its setting for Podman, and its own repository with its key and pin.
+/// Its settings for the engines, and its own repository with its key and pin.
 pub fn keeps_file(uninstall: Uninstall, path: &str) -> bool {
     let component = uninstall.catalog.component(Role::ContainerToolkit);
     let is_of_source = component
         .source
         .as_ref()
         .is_some_and(|source| path.contains(&source.name));
-    stays(uninstall) && (is_of_source || path == paths::CDI_SETTINGS)
+    let is_needed_by_docker =
+        path == paths::DOCKER_SETTINGS && uninstall.present.docker_needs_runtime;
+    is_needed_by_docker || (stays(uninstall) && (is_of_source || path == paths::CDI_SETTINGS))
 }
 
 pub fn note(uninstall: Uninstall) -> Option<String> {

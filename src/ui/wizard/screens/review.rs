@@ -50,8 +50,14 @@ pub fn draw(page: &mut Page) {
     } else {
         summary(page, proposal)
     };
+    // A window of the usual size always does, however many packages a plan removes.
+    let needed = if page.is_low() {
+        rows(page, proposal).len()
+    } else {
+        FEWEST_LINES_OF_PLAN
+    };
     // One more line says that there is more to scroll to.
-    if page.room() <= lines.len().min(FEWEST_LINES_OF_PLAN) {
+    if page.room() < lines.len().min(needed + 1) {
         page.top = page.prose(TOO_SMALL, Style::new());
         page.bottom = notice;
         return wizard.confirmation.note_sight(Sight::DoesNotFit);
@@ -80,7 +86,8 @@ fn draw_risks(page: &mut Page) {
     }
 }
 
-fn summary(page: &Page, proposal: &Proposal) -> Lines {
+/// The steps, removals, sizes and reboot: what consent is given to.
+fn rows(page: &Page, proposal: &Proposal) -> Lines {
     let row = |label: &str, value: &str| page.marked(format!("{label:13}").dim(), value);
     let mut lines = Lines::new();
     for (index, change) in overview::changes(proposal).iter().enumerate() {
@@ -105,6 +112,13 @@ fn summary(page: &Page, proposal: &Proposal) -> Lines {
         if let Some(secure_boot) = overview::secure_boot(proposal) {
             lines.extend(row("Secure Boot", secure_boot));
         }
+    }
+    lines
+}
+
+fn summary(page: &Page, proposal: &Proposal) -> Lines {
+    let mut lines = rows(page, proposal);
+    if proposal.has_steps() {
         lines.push(Line::default());
     }
     if proposal

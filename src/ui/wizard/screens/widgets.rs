@@ -49,6 +49,12 @@ impl<'a> Page<'a> {
         usize::from(self.area.height).saturating_sub(self.top.len() + self.bottom.len())
     }
 
+    /// Whether the window has fewer than the usual 24 lines.
+    pub fn is_low(&self) -> bool {
+        const INSIDE_THE_FRAME: u16 = 20;
+        self.area.height < INSIDE_THE_FRAME
+    }
+
     pub fn heading(&mut self, title: &str, purpose: &str) {
         self.top.extend(self.prose(title, Style::new().bold()));
         if !purpose.is_empty() {
