@@ -65,7 +65,7 @@ fn install_missing(
         return checks;
     }
     let install = syntax.install_by_hand(bash, "\"${missing[@]}\"");
-    let install = format!("if ((${{#missing[@]}})); then {install}; fi");
+    let install = format!("if [ \"${{missing[*]}}\" ]; then {install}; fi");
     [words!["missing=()"], checks, vec![install]].concat()
 }
 

@@ -117,3 +117,11 @@ def test_a_closed_terminal_does_not_corrupt_a_transaction(labs, name):
 def assert_whole_transaction(lab):
     assert system.packages(lab)["cuda-toolkit-12-6"] == "12.6.3-1"
     assert lab.exists("/usr/local/cuda"), "the install script that was running did not finish"
+
+
+def test_the_draft_of_a_file_that_a_kill_has_left_goes_with_the_next_write(labs):
+    lab = with_driver(labs, "ubuntu-24.04")
+    draft = "/etc/profile.d/.cuda-wizard-cuda-wizard.sh~"
+    lab.write(draft, "half")
+    lab.run(f"{INSTALL} --profile develop")
+    assert not lab.exists(draft) and "CUDA_HOME" in lab.read("/etc/profile.d/cuda-wizard.sh")

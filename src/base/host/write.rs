@@ -165,9 +165,13 @@ impl Host {
 fn replace_file(target: &Path, contents: &[u8], permissions: Permissions) -> io::Result<()> {
     let folder = target.parent().unwrap_or(target);
     std::fs::create_dir_all(folder)?;
+    // With a fixed name, the next write takes away what a killed one has left.
+    let name = target.file_name().unwrap_or_default().display();
+    let draft = format!(".cuda-wizard-{name}~");
+    let _ = std::fs::remove_file(folder.join(&draft));
     let mut file = tempfile::Builder::new()
-        .prefix(".cuda-wizard-")
-        .suffix("~")
+        .prefix(&draft)
+        .rand_bytes(0)
         .tempfile_in(folder)?;
     if let Ok(existing) = target.metadata() {
         std::os::unix::fs::fchown(&file, Some(existing.uid()), Some(existing.gid()))?;
