@@ -69,7 +69,7 @@ def describe_index(base: Any, patterns: List[str]) -> Json:
     modules, _ = dnf.module.module_base.ModuleBase(base).get_modules("nvidia-driver")
     names = sorted({package.name for package in available})
     streams = sorted({module.getStream() for module in modules})
-    return {"names": names, "versions": versions, "needs": needs, "streams": streams}
+    return {"format": "rpm", "names": names, "versions": versions, "needs": needs, "streams": streams}
 
 
 def lowest(need: str) -> List[str]:
@@ -121,7 +121,9 @@ def resolve(base: Any, query: Json) -> Json:
     for package in files:
         base.package_install(package)
     for spec in query["install"]:
-        if not spec.endswith(".rpm"):
+        if query["reinstall"]:
+            base.reinstall(spec)
+        elif not spec.endswith(".rpm"):
             base.install(spec)
     base.resolve(allow_erasing=query["erase"])
     incoming = base.transaction.install_set

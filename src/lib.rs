@@ -47,12 +47,12 @@ pub mod for_tests {
     pub use crate::base::openpgp::{Pin, fingerprints};
     pub use crate::base::text::{list, mask_credentials, sentence};
     pub use crate::catalog::gpus::typed_capability;
-    pub use crate::catalog::{Catalog, KnownError, Manager, Modules, Version};
+    pub use crate::catalog::{Catalog, KnownError, Manager, Modules, PackageFormat, Version};
     pub use crate::choose::{Answer, Judge, choose, matrix};
     pub use crate::detect::detect;
     pub use crate::download::{Client, Login, NetworkSettings, Remote, fetch};
     pub use crate::machine::{
-        Description, DriverAction, DriverWish, Index, Machine, Profile, Request,
+        Description, DriverAction, DriverWish, Index, Machine, PackageVersion, Profile, Request,
     };
     pub use crate::packages::apt::output as apt_output;
     pub use crate::packages::dnf::output as dnf_output;

@@ -21,10 +21,7 @@ pub fn check_unattended(proposal: &Proposal) -> Result<()> {
                 .hint("name a GPU with `--gpu NAME`, or a release with `--cuda X.Y`"),
         );
     }
-    if lacks_key_enrolment(proposal) {
-        return Err(needs_key_enrolment());
-    }
-    Ok(())
+    check_key_enrolment(proposal)
 }
 
 pub fn check_runs_here(catalog: &Catalog, proposal: &Proposal) -> Result<()> {
@@ -51,9 +48,12 @@ pub fn has_no_gpu(machine: &Machine) -> bool {
     machine.gpus.is_empty() && !machine.platform.is_jetson()
 }
 
-/// Whether a Secure Boot key would have to be enrolled, and the user has not agreed to that.
-fn lacks_key_enrolment(proposal: &Proposal) -> bool {
-    proposal.job.plan.needs_console && !proposal.job.request.accepts_key_enrolment
+/// Refuses if a Secure Boot key would have to be enrolled, and the user has not agreed to that.
+pub fn check_key_enrolment(proposal: &Proposal) -> Result<()> {
+    if proposal.job.plan.needs_console && !proposal.job.request.accepts_key_enrolment {
+        return Err(needs_key_enrolment());
+    }
+    Ok(())
 }
 
 /// For a plan that was shown with its key enrolment, and then agreed to.

@@ -9,6 +9,7 @@ use crate::detect::{Depth, detect_at};
 use crate::machine::{Contents, Description, Machine};
 use crate::python::Environment;
 use crate::session::await_earlier_run;
+use crate::stored::history::History;
 use crate::stored::journal::Journal;
 use crate::stored::receipt::Receipt;
 
@@ -71,6 +72,14 @@ impl Context {
             return Ok(Journal::default());
         }
         Journal::load(&self.host)
+    }
+
+    /// Empty where another system is meant.
+    pub fn history(&self) -> Result<History> {
+        if self.is_for_another_system() {
+            return Ok(History::default());
+        }
+        History::load(&self.host)
     }
 
     /// Calls `announce` if it has to wait.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::{Context, Proposal, propose};
 use crate::base::error::Result;
 use crate::base::shell::KERNEL;
-use crate::catalog::{Catalog, Component, Cuda, Role};
+use crate::catalog::{Catalog, Component, Role, Version};
+use crate::machine::request::typed_mirror;
 use crate::machine::{
-    Containers, DaemonSettings, Docker, Driver, DriverWish, InstalledToolkit, Kernel, Machine,
-    Model, Origin, Platform, Profile, Request, System,
+    Containers, DaemonSettings, Docker, Driver, DriverWish, Install, InstalledToolkit, Inventory,
+    Kernel, Machine, Model, Origin, Platform, Product, Profile, Request, System, names,
 };
-use crate::plan::installed_of;
+use crate::packages::inventory;
 use crate::steps::Scope;
 use crate::stored::journal::Journal;
 
@@ -39,14 +40,16 @@ pub(super) fn reproducing(
 ) -> Result<Request> {
     let catalog = &context.catalog;
     let journal = context.journal()?;
+    let inventory = inventory(catalog, machine);
     let mut request = request.clone();
+    request.mirror = request.mirror.or_else(|| own_mirror(machine));
     request.model = Model {
-        tools: tools(catalog, machine, &journal),
+        tools: tools(machine, &inventory, &journal),
         ..Model::default()
     };
     let components = catalog
         .optional_components()
-        .filter(|component| is_in_use(catalog, machine, &journal, component));
+        .filter(|component| is_in_use(&inventory, &journal, component));
     request
         .components
         .extend(components.map(|component| component.name.clone()));
@@ -64,27 +67,37 @@ pub(super) fn reproducing(
         Some(_) => {}
         // Where the wizard has been and has left no toolkit, none is wanted.
         None => {
-            request.only_driver |= journal != Journal::default()
-                && !request.names_versions()
-                && request.parts.is_empty()
+            request.only_driver |=
+                !journal.is_empty() && !request.names_versions() && request.parts.is_empty()
         }
     }
-    request.model.packages = packages_to_copy(machine, &request);
+    request.model.packages = packages_to_copy(&inventory, &request);
     Ok(request)
 }
 
+/// The server that the machine takes NVIDIA's packages from, if that is not NVIDIA's own.
+fn own_mirror(machine: &Machine) -> Option<String> {
+    let mut sources = machine.sources.iter();
+    let source = sources
+        .find(|source| source.is_enabled && source.directory == machine.repository_path())?;
+    let is_mirror = !source.is_on_nvidia_server() && source.url.contains("/compute/cuda/repos/");
+    typed_mirror(&source.address()).ok().filter(|_| is_mirror)
+}
+
 /// All but those of a toolkit that is to move to another update.
-fn packages_to_copy(machine: &Machine, request: &Request) -> BTreeMap<String, String> {
-    let mut packages = BTreeMap::clone(&machine.packages);
-    let Some(update) = request.cuda_update() else {
-        return packages;
+fn packages_to_copy(inventory: &Inventory, request: &Request) -> BTreeMap<String, String> {
+    let moves = |install: &Install| {
+        request.cuda_update().is_some_and(|update| {
+            let installed =
+                Version::leading(&install.version).filter(|installed| installed.parts() > 2);
+            install.product == Product::Toolkit(update.into())
+                && installed.is_some_and(|installed| installed != update)
+        })
     };
-    let cuda = Cuda::from(update);
-    let installed = machine.toolkit(cuda).and_then(|toolkit| toolkit.update);
-    if installed.is_some_and(|installed| installed != update) {
-        packages.retain(|name, _| !cuda.has_package(name));
-    }
-    packages
+    let staying = inventory.installs.iter().filter(|install| !moves(install));
+    staying
+        .flat_map(|install| install.packages.clone())
+        .collect()
 }
 
 fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mut Request) {
@@ -119,43 +132,33 @@ fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mu
     request.with_static |= machine
         .packages
         .keys()
-        .any(|name| name.starts_with("libcudnn") && name.contains("-static"));
+        .any(|name| names::is_static_cudnn(name));
 }
 
-fn is_in_use(
-    catalog: &Catalog,
-    machine: &Machine,
-    journal: &Journal,
-    component: &Component,
-) -> bool {
+fn is_in_use(inventory: &Inventory, journal: &Journal, component: &Component) -> bool {
     match component.role() {
         // A driver often brings its package along.
         Some(Role::Persistence) => component
             .services
             .iter()
             .any(|service| journal.services.contains_key(service)),
-        _ => !installed_of(catalog, machine, component).is_empty(),
+        _ => inventory.get(&Product::of(component)).is_some(),
     }
 }
 
-fn tools(catalog: &Catalog, machine: &Machine, journal: &Journal) -> Vec<String> {
-    let of_components: Vec<(String, String)> = catalog
-        .optional_components()
-        .flat_map(|component| installed_of(catalog, machine, component))
-        .collect();
-    let is_of_driver = catalog
-        .driver_packages
-        .matcher(catalog.format_of(machine.manager(catalog)));
+fn tools(machine: &Machine, inventory: &Inventory, journal: &Journal) -> Vec<String> {
+    let is_nvidias = |name: &String| {
+        inventory
+            .installs
+            .iter()
+            .any(|install| install.packages.contains_key(name))
+    };
     let asked_for = journal.packages.iter().filter(|(name, scope)| {
         **scope == Scope::Component && !journal.dependencies.contains(*name)
     });
     asked_for
         .map(|(name, _)| name.clone())
-        .filter(|name| {
-            machine.has(name)
-                && !is_of_driver(name)
-                && of_components.iter().all(|(other, _)| other != name)
-        })
+        .filter(|name| machine.has(name) && !is_nvidias(name))
         .collect()
 }
 
@@ -220,6 +223,8 @@ fn reproduce_driver(
     if may_install && driver.origin == Origin::Nvidia && catalog.branch(version.major()).is_some() {
         request.driver = Some(DriverWish::Branch(version.major()));
         request.driver_release = Some(version);
+        // Cards that were named in place of the machine's own may need the other kind.
+        request.modules = driver.modules.filter(|_| !machine.gpus_are_named());
         return None;
     }
 

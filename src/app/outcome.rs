@@ -1,12 +1,13 @@
 //! How a run ended. An install is judged by the machine, and not by the steps' word.
 
-use super::{Context, Proposal, diagnose, reboot, status, verification};
+use super::{Context, Proposal, diagnose, headline, reboot, status_notes, verification};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
 use crate::catalog::Version;
 use crate::detect::detect;
 use crate::doctor::{driver_findings, hidden_cudnn};
 use crate::machine::{DriverAction, Machine, Request, Selection};
+use crate::packages::inventory;
 use crate::steps::Plan;
 use crate::stored::receipt::Receipt;
 use crate::verify::{Check, Expected, excuse_programs};
@@ -45,6 +46,7 @@ pub struct Installed {
     pub selection: Selection,
     request: Request,
     plan: Plan,
+    before: Machine,
 }
 
 impl Installed {
@@ -54,24 +56,19 @@ impl Installed {
             selection: job.selection.clone(),
             request: job.request.clone(),
             plan: job.plan.clone(),
+            before: job.machine.clone(),
         }
     }
 
-    fn headline(&self) -> String {
-        let Self {
-            selection,
-            request,
-            plan,
-        } = self;
-        match (request.takes_fixes, plan.steps.is_empty()) {
-            (true, true) => "Nothing to do. No newer fixes were found.".into(),
-            (true, false) => "Installed the newest fixes.".into(),
-            (false, true) => format!("Nothing to do. Already installed: {selection}."),
-            (false, false) if request.names_a_purpose() => {
-                format!("Installed {selection}, {}.", selection.reason)
-            }
-            (false, false) => format!("Installed {selection}."),
-        }
+    fn headline(&self, context: &Context, machine: &Machine) -> String {
+        let run = headline::Run {
+            request: &self.request,
+            selection: &self.selection,
+            plan: &self.plan,
+            before: &inventory(&context.catalog, &self.before),
+            after: &inventory(&context.catalog, machine),
+        };
+        run.headline()
     }
 }
 
@@ -112,21 +109,26 @@ impl Outcome {
             selection,
             request,
             plan,
+            ..
         } = installed;
         let machine = unchanged.unwrap_or_else(|| detect(&context.host, &context.catalog));
         let expected = expected(context, &machine, installed)?;
-        let mut outcome = Self::done(installed.headline(), warnings(context, &machine, installed));
+        let mut outcome = Self::done(
+            installed.headline(context, &machine),
+            warnings(context, &machine, installed),
+        );
         if selection.driver.action != DriverAction::None && machine.is_driver_down() {
             let (exit, step) = way_to_a_working_driver(context, &machine);
             outcome.exit = exit;
             // A second reboot would not fix what the first did not.
             outcome.only_needs_reboot =
-                reboot::is_due(&machine) && !machine.secure_boot_rejects_driver();
+                machine.is_reboot_due() && !machine.secure_boot_rejects_driver();
             outcome.next_steps.push(step);
             outcome.next_steps.extend(plan.advice.clone());
         } else {
             outcome.next_steps.extend(plan.advice.clone());
             match verification {
+                _ if request.rollback.is_some() && !machine.driver.is_installed() => {}
                 Verification::Run => {
                     let checks =
                         verification::checks(context, &machine, expected.as_ref(), request);
@@ -135,7 +137,9 @@ impl Outcome {
                 Verification::Skip => outcome.next_steps.push(NOT_VERIFIED.into()),
             }
         }
-        outcome.next_steps.extend(status::docker_restart(&machine));
+        outcome
+            .next_steps
+            .extend(status_notes::docker_restart(&machine));
         outcome.commands = selection.commands();
         Ok(outcome)
     }
@@ -202,7 +206,7 @@ fn expected(
         ))
         .hint("run `cuda-wizard doctor` to find the cause"));
     }
-    if selection.cuda.is_none() && !installed.request.takes_fixes {
+    if selection.cuda.is_none() && installed.request.is_install() {
         return Ok(None);
     }
     Ok(Expected::on_system(catalog, machine, selection.cudnn))
@@ -241,29 +245,23 @@ fn warnings(context: &Context, machine: &Machine, installed: &Installed) -> Vec<
         selection,
         request,
         plan,
+        ..
     } = installed;
-    let mut warnings = warnings_for_next_boot(context, machine);
-    warnings.extend(reboot::result(machine));
+    let mut warnings = status_notes::for_next_boot(context, machine);
+    // Of a driver that is down, the outcome itself says more.
+    warnings.extend(reboot::result(&context.host, machine).filter(|_| !machine.is_driver_down()));
     if request.takes_fixes {
-        warnings.extend(status::end_of_life(&context.catalog, machine));
+        warnings.extend(status_notes::end_of_life(&context.catalog, machine));
     }
     if plan.steps.is_empty() {
         // No plan was shown, and its notes may say why there is nothing to do.
-        if request.takes_fixes || !request.goals.is_empty() || !request.components.is_empty() {
+        if !request.is_install() || !request.goals.is_empty() || !request.components.is_empty() {
             warnings.extend(plan.notes.clone());
         }
     } else if request.prefix.is_none() && selection.cudnn.is_some() {
         warnings.extend(warnings_of_hidden_cudnn(context, machine));
     }
     warnings
-}
-
-fn warnings_for_next_boot(context: &Context, machine: &Machine) -> Vec<String> {
-    driver_findings(&context.host, &context.catalog, machine)
-        .into_iter()
-        .filter(|finding| finding.concerns_next_boot)
-        .map(|finding| format!("Before you reboot: {}; {}.", finding.cause, finding.remedy))
-        .collect()
 }
 
 fn warnings_of_hidden_cudnn(context: &Context, machine: &Machine) -> Vec<String> {
@@ -280,7 +278,7 @@ fn warnings_of_hidden_cudnn(context: &Context, machine: &Machine) -> Vec<String>
 }
 
 fn way_to_a_working_driver(context: &Context, machine: &Machine) -> (Exit, String) {
-    if !machine.driver.reboot_would_cure() {
+    if !machine.is_reboot_due() {
         let findings = driver_findings(&context.host, &context.catalog, machine);
         let advice = match findings.first() {
             Some(finding) => format!(

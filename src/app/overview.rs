@@ -5,7 +5,7 @@ use std::fmt;
 use super::Proposal;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Part};
-use crate::machine::{DriverAction, Profile, SecureBoot};
+use crate::machine::{DriverAction, Profile, SecureBoot, names, toolkit_named_by};
 use crate::plan::loads_module;
 use crate::steps::{Action, Operation, Scope, Step};
 
@@ -102,15 +102,7 @@ pub fn removals(proposal: &Proposal) -> Vec<String> {
     {
         return resolved.removals.clone();
     }
-    let announced = proposal.job.plan.transactions().flat_map(|transaction| {
-        [
-            &transaction.remove[..],
-            &transaction.may_remove,
-            &transaction.replace,
-        ]
-        .concat()
-    });
-    announced.collect()
+    proposal.job.plan.removed_packages().cloned().collect()
 }
 
 pub fn reboot(proposal: &Proposal) -> &'static str {
@@ -195,7 +187,7 @@ fn estimated_megabytes(catalog: &Catalog, proposal: &Proposal) -> u64 {
         0
     };
     if let Some(cuda) = job.selection.cuda
-        && (installs(&|name| cuda.has_package(name))
+        && (installs(&|name| toolkit_named_by(name) == Some(cuda))
             || plan
                 .archives()
                 .any(|archives| archives.contents.toolkit.is_some()))
@@ -204,7 +196,7 @@ fn estimated_megabytes(catalog: &Catalog, proposal: &Proposal) -> u64 {
             .unwrap_or(0);
     }
     if let Some(cudnn) = job.selection.cudnn
-        && (installs(&|name| name.starts_with("libcudnn"))
+        && (installs(&names::is_cudnn_library)
             || plan
                 .archives()
                 .any(|archives| archives.contents.cudnn.is_some()))

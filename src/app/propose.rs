@@ -2,16 +2,19 @@
 
 use super::{Context, prefix};
 use crate::apply::{Job, Work};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::{shell, text};
 use crate::catalog::Version;
-use crate::choose::warning_of_real_cards;
-use crate::detect::journal_and_present;
+use crate::choose::{as_remembered, warning_of_real_cards};
+use crate::detect::{journal_and_present, note_gpu_users};
 use crate::export::Document;
-use crate::machine::{Machine, Request, Selection};
+use crate::machine::{Desired, Machine, Request, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{self, Inputs, Remedy};
 use crate::session::Resolved;
 use crate::steps::{Action, Plan};
+use crate::words;
 
 const UNINSTALL: &str = "Remove what cuda-wizard added";
 
@@ -52,6 +55,21 @@ impl Proposal {
         }
     }
 
+    /// A script for an exact update is exact, or there is none.
+    pub fn require_exact(&self) -> Result<()> {
+        let Some(update) = self.job.plan.inexact_update else {
+            return Ok(());
+        };
+        let hint = if self.job.request.offline.is_some() {
+            "install it with `--yes`, which reads those versions from the files"
+        } else if self.resolved.is_some() {
+            "run this on a machine, or in a container, that has that system's package manager"
+        } else {
+            "add `--resolve` to ask it, which needs no root"
+        };
+        Err(Error::refused(format!("only the repository knows the version of each part of CUDA {update}, and a script has to name them")).hint(hint))
+    }
+
     /// Takes over what the live index made of the plan.
     pub(super) fn revise(&mut self, selection: Selection, plan: Plan) {
         self.job.plan = plan;
@@ -66,6 +84,8 @@ impl Proposal {
 pub fn install(context: &Context, machine: &Machine, request: &Request) -> Result<Proposal> {
     let in_prefix = prefix::held(context, machine, request)?;
     let request = prefix::keeping_versions(request, in_prefix.as_ref());
+    let request = as_remembered(&context.catalog, machine, &request);
+    let machine = &with_gpu_users(context, machine, &request);
     let inputs = Inputs {
         catalog: &context.catalog,
         machine,
@@ -86,6 +106,43 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
         selection: Some(selection),
         ..Proposal::new(title, job)
     })
+}
+
+pub fn rollback(
+    context: &Context,
+    machine: &Machine,
+    request: &Request,
+    desired: Desired,
+) -> Result<Proposal> {
+    let catalog = &context.catalog;
+    let removal = removal_plan(
+        context,
+        machine,
+        &plan::rollback::removal(catalog, machine, &desired),
+    )?;
+    let request = Request {
+        rollback: Some(Box::new(desired.clone())),
+        ..request.clone()
+    };
+    let machine = &with_gpu_users(context, machine, &request);
+    let (selection, plan) =
+        plan::rollback::plan(catalog, machine, &request, &desired, removal, None)?;
+    let title = install_title(machine, &request, &selection);
+    let job = Job {
+        selection: selection.clone(),
+        request,
+        ..job(context, Work::Install, machine, plan)
+    };
+    Ok(Proposal {
+        selection: Some(selection),
+        ..Proposal::new(title, job)
+    })
+}
+
+fn with_gpu_users(context: &Context, machine: &Machine, request: &Request) -> Machine {
+    let mut machine = machine.clone();
+    note_gpu_users(&context.host, request, &mut machine);
+    machine
 }
 
 /// What it has to do is known only once it has been resolved.
@@ -132,6 +189,28 @@ pub fn switch_to(context: &Context, machine: &Machine, version: Version) -> Resu
 }
 
 pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Result<Proposal> {
+    let mut plan = removal_plan(context, machine, &removal)?;
+    let title = match &removal {
+        Removal::Toolkit(version) => format!("Remove CUDA {version}"),
+        Removal::Wishes { goals, components } => {
+            format!(
+                "Remove what only {} needed",
+                text::list(goals.iter().chain(components), "and")
+            )
+        }
+        Removal::Unfinished => "Take back the change that was cut off".into(),
+        Removal::Parts(_) | Removal::AllButTheDriver => UNINSTALL.into(),
+        Removal::Everything => {
+            plan.notes
+                .extend(note_on_replaced_driver(context, machine, &plan));
+            UNINSTALL.into()
+        }
+    };
+    let job = job(context, Work::Uninstall(removal), machine, plan);
+    Ok(Proposal::new(title, job))
+}
+
+fn removal_plan(context: &Context, machine: &Machine, removal: &Removal) -> Result<Plan> {
     let catalog = &context.catalog;
     let (journal, present) = journal_and_present(&context.host, catalog, machine)?;
     let uninstall = Uninstall {
@@ -141,13 +220,19 @@ pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Resu
         present: &present,
         removal,
     };
-    let (plan, _) = uninstall.plan()?;
-    let title = match removal {
-        Removal::Toolkit(version) => format!("Remove CUDA {version}"),
-        Removal::AllButTheDriver | Removal::Everything => UNINSTALL.into(),
-    };
-    let job = job(context, Work::Uninstall(removal), machine, plan);
-    Ok(Proposal::new(title, job))
+    Ok(uninstall.plan()?.0)
+}
+
+fn note_on_replaced_driver(context: &Context, machine: &Machine, plan: &Plan) -> Option<String> {
+    let of_driver = machine.driver_packages(&context.catalog);
+    plan.removed_packages()
+        .find(|name| of_driver.iter().any(|(part, _)| part == name))?;
+    let history = context.history().ok()?;
+    let (run, replaced) = history.replaced_driver(&machine.driver.version?.to_string())?;
+    Some(format!(
+        "This leaves the machine with no driver. To get {replaced} back, run `cuda-wizard rollback {}`.",
+        run.number
+    ))
 }
 
 pub fn uninstall_prefix(context: &Context, machine: &Machine, folder: &str) -> Result<Proposal> {
@@ -159,6 +244,7 @@ pub fn uninstall_prefix(context: &Context, machine: &Machine, folder: &str) -> R
 pub(super) fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
     Job {
         work,
+        command: command_line(&context.host),
         plan,
         selection: Selection::default(),
         machine: machine.clone(),
@@ -171,7 +257,20 @@ pub(super) fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) 
     }
 }
 
+fn command_line(host: &Host) -> String {
+    let typed = host.arguments().into_iter().skip(1);
+    let typed = typed.map(|word| text::printable(&word.to_string_lossy()));
+    shell::join(&[words!["cuda-wizard"], typed.collect()].concat())
+}
+
 fn install_title(machine: &Machine, request: &Request, selection: &Selection) -> String {
+    if let Some(desired) = &request.rollback {
+        return format!(
+            "Go back to the state before run {}, on {}.",
+            desired.run,
+            machine.title()
+        );
+    }
     if request.takes_fixes {
         return format!("Install the newest fixes, for {}.", machine.title());
     }

@@ -4,7 +4,9 @@ use super::Context;
 use super::propose::job;
 use crate::apply::Work;
 use crate::base::error::Result;
-use crate::machine::{DriverState, Machine, Reboot};
+use crate::base::host::Host;
+use crate::doctor::way_back;
+use crate::machine::{DriverState, Machine};
 use crate::session::Event;
 use crate::steps::{Action, Plan, Scope};
 use crate::words;
@@ -19,7 +21,7 @@ pub fn start(context: &Context) -> Result<()> {
         "",
         Action::run(words!["systemctl", "reboot"]),
     );
-    let running = job(context, Work::Steps, &context.machine()?, plan).start(&context.host)?;
+    let running = job(context, Work::Reboot, &context.machine()?, plan).start(&context.host)?;
     match running.events.iter().last() {
         Some(Event::Failed(error)) => Err(error),
         _ => Ok(()),
@@ -27,25 +29,15 @@ pub fn start(context: &Context) -> Result<()> {
 }
 
 /// `None` unless a run asked for a reboot, and its result can be seen.
-pub fn result(machine: &Machine) -> Option<String> {
-    match (
-        machine.setup.reboot?,
-        machine.driver.state,
-        machine.driver.loaded,
-    ) {
-        (_, DriverState::Loaded, Some(loaded)) => {
-            Some(format!("Driver {loaded} came up after the reboot."))
-        }
-        (Reboot::Done, ..) => Some(
-            "The driver did not come up after the reboot. `cuda-wizard doctor` finds the cause."
-                .into(),
-        ),
-        (Reboot::Awaited, ..) => None,
+pub fn result(host: &Host, machine: &Machine) -> Option<String> {
+    if machine.reboot_did_not_help() {
+        let way_back = way_back(host, machine).map(|way| format!(" You can {way}."));
+        return Some(format!(
+            "The driver did not come up after the reboot. `cuda-wizard doctor` finds the cause.{}",
+            way_back.unwrap_or_default()
+        ));
     }
-}
-
-pub fn is_due(machine: &Machine) -> bool {
-    machine.is_driver_down()
-        && machine.driver.reboot_would_cure()
-        && machine.setup.reboot != Some(Reboot::Done)
+    let loaded = machine.setup.reboot.and(machine.driver.loaded)?;
+    (machine.driver.state == DriverState::Loaded)
+        .then(|| format!("Driver {loaded} came up after the reboot."))
 }

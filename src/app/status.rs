@@ -1,13 +1,11 @@
 //! `status`: what a machine has of NVIDIA's, what holds it there, and what the wizard installed.
 
-use std::time::SystemTime;
-
-use super::{Context, reboot};
+use super::context::Context;
+use super::status_notes;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::catalog::{Catalog, Component, Role};
-use crate::machine::{DaemonSettings, DriverWish, InstalledToolkit, Machine, Origin, Request};
-use crate::plan::{advice_to_run, installed_of};
+use crate::catalog::Catalog;
+use crate::machine::{Form, Install, InstalledToolkit, Inventory, Machine, Product, Wishes, names};
 use crate::steps::Scope;
 use crate::stored::journal::Journal;
 
@@ -16,6 +14,7 @@ pub struct Status {
     pub components: Vec<InstalledComponent>,
     pub held: Vec<String>,
     pub installed_by_wizard: Vec<String>,
+    pub wishes: Vec<String>,
     pub is_reboot_due: bool,
     pub notes: Vec<String>,
     /// The packages that `upgrade` would take, once the repositories have been asked.
@@ -25,30 +24,25 @@ pub struct Status {
 pub struct InstalledComponent {
     pub name: String,
     pub version: Option<String>,
-    pub is_by_wizard: bool,
 }
 
 impl Status {
     pub fn of(context: &Context, machine: Machine) -> Result<Self> {
         let catalog = &context.catalog;
         let journal = context.journal()?;
-        let components = components(catalog, &machine, &journal);
-        let notes = [
-            reboot::result(&machine),
-            end_of_life(catalog, &machine),
-            docker_restart(&machine),
-        ];
-        let unreadable = machine
-            .unreadable
-            .iter()
-            .map(|what| format!("{what} could not be read, so this list may be incomplete."));
+        let inventory = crate::packages::inventory(catalog, &machine);
         Ok(Self {
-            held: held(catalog, &machine),
-            installed_by_wizard: installed_by_wizard(&machine, &journal, &components),
-            is_reboot_due: reboot::is_due(&machine),
-            notes: notes.into_iter().flatten().chain(unreadable).collect(),
+            components: components(&inventory),
+            held: inventory
+                .installs
+                .iter()
+                .filter_map(Install::describe_hold)
+                .collect(),
+            installed_by_wizard: installed_by_wizard(catalog, &inventory, &journal),
+            wishes: machine.setup.wishes.iter().flat_map(Wishes::list).collect(),
+            is_reboot_due: machine.is_reboot_due(),
+            notes: status_notes::all(context, &machine, &journal),
             newer: None,
-            components,
             machine,
         })
     }
@@ -93,6 +87,9 @@ impl Status {
                 .into(),
             ),
         ];
+        if !self.wishes.is_empty() {
+            rows.insert(1, ("Set up for", self.wishes.join(", ")));
+        }
         rows.extend(
             self.newer
                 .as_ref()
@@ -121,14 +118,7 @@ fn list_or(items: impl Iterator<Item = String>, otherwise: &str) -> String {
 fn summary_of(newer: &[(String, String)]) -> String {
     const MOST_SHOWN: usize = 5;
     let mut shown: Vec<&(String, String)> = newer.iter().collect();
-    shown.sort_by_key(|(name, version)| {
-        (
-            !name.contains("nvidia") && !name.contains("nccl"),
-            !name.starts_with("cuda-toolkit"),
-            version,
-            name.len(),
-        )
-    });
+    shown.sort_by_key(|(name, version)| (names::prominence(name), version, name.len()));
     shown.dedup_by_key(|(_, version)| version);
     shown.truncate(MOST_SHOWN);
     let list = list_or(
@@ -146,167 +136,52 @@ fn summary_of(newer: &[(String, String)]) -> String {
     }
 }
 
-pub(super) fn components(
-    catalog: &Catalog,
-    machine: &Machine,
-    journal: &Journal,
-) -> Vec<InstalledComponent> {
-    catalog
-        .additions()
-        .filter_map(|component| as_installed(catalog, machine, journal, component))
-        .collect()
-}
-
-fn as_installed(
-    catalog: &Catalog,
-    machine: &Machine,
-    journal: &Journal,
-    component: &Component,
-) -> Option<InstalledComponent> {
-    let packages = match component.role() {
-        // The mode is on or off; its package often comes with the driver.
-        Some(Role::Persistence) => Vec::new(),
-        _ => installed_of(catalog, machine, component),
+fn components(inventory: &Inventory) -> Vec<InstalledComponent> {
+    let component = |install: &Install| match &install.product {
+        Product::Component(name) => Some(InstalledComponent {
+            name: name.clone(),
+            version: Some(install.version.clone()).filter(|version| !version.is_empty()),
+        }),
+        _ => None,
     };
-    let services = &component.services;
-    let is_enabled = services
-        .iter()
-        .any(|service| machine.setup.enabled_services.contains(service));
-    if !is_enabled && packages.is_empty() {
-        return None;
-    }
-    let has_our_package = packages
-        .iter()
-        .any(|(name, _)| journal.packages.contains_key(name));
-    let has_our_service = services
-        .iter()
-        .any(|service| journal.services.contains_key(service));
-    Some(InstalledComponent {
-        name: component.name.clone(),
-        version: packages.first().map(|(_, version)| version.clone()),
-        is_by_wizard: has_our_package || has_our_service,
-    })
+    inventory.installs.iter().filter_map(component).collect()
 }
 
-fn held(catalog: &Catalog, machine: &Machine) -> Vec<String> {
-    let syntax = crate::packages::syntax(machine.manager(catalog));
-    let setup = &machine.setup;
-    let mut held = Vec::new();
-    if let Some(release) = setup.held_driver {
-        held.push(format!("driver at {release}"));
-    } else if let Some(version) = machine.driver.version
-        && machine.driver.origin == Origin::Nvidia
-        && syntax.has_hold(setup, "driver", "nvidia-driver")
-    {
-        held.push(format!("driver on branch {}", version.major()));
-    }
-    held.extend(
-        setup
-            .held_toolkits
-            .iter()
-            .map(|update| format!("CUDA at {update}")),
-    );
-    for cudnn in machine.cudnn.iter().filter(|cudnn| cudnn.is_packaged) {
-        if syntax.has_hold(
-            setup,
-            &format!("cudnn{}", cudnn.version.major()),
-            &cudnn.source,
-        ) {
-            held.push(format!("cuDNN at {}", cudnn.version.truncated(3)));
+fn installed_by_wizard(catalog: &Catalog, inventory: &Inventory, journal: &Journal) -> Vec<String> {
+    let ours = inventory
+        .installs
+        .iter()
+        .filter(|install| is_by_wizard(catalog, install, journal));
+    let name = |install: &Install| match &install.product {
+        Product::Driver => "the driver".into(),
+        Product::Toolkit(cuda) => format!("CUDA {cuda}"),
+        Product::Cudnn(major) => format!("cuDNN {major}"),
+        Product::Component(name) => name.clone(),
+    };
+    ours.map(name).collect()
+}
+
+pub(super) fn is_by_wizard(catalog: &Catalog, install: &Install, journal: &Journal) -> bool {
+    let has_our_package = install
+        .packages
+        .keys()
+        .any(|name| journal.packages.contains_key(name));
+    match &install.product {
+        Product::Driver => {
+            let is_our_part = |(name, version): (&String, &String)| {
+                journal.packages.get(name) == Some(&Scope::Driver)
+                    && version.contains(&install.version)
+            };
+            install.packages.iter().any(is_our_part) && !journal.upgraded_driver
+        }
+        Product::Toolkit(cuda) => has_our_package || journal.folders.contains(&cuda.home()),
+        Product::Cudnn(_) => has_our_package || matches!(install.form, Form::Archives(_)),
+        Product::Component(name) => {
+            let components = catalog
+                .additions()
+                .filter(|component| component.name == *name);
+            let mut services = components.flat_map(|component| &component.services);
+            has_our_package || services.any(|service| journal.services.contains_key(service))
         }
     }
-    for component in catalog.additions() {
-        if component
-            .hold
-            .iter()
-            .any(|pattern| syntax.has_hold(setup, &component.name, pattern.trim_end_matches('*')))
-        {
-            held.push(format!("{} on its CUDA", component.title()));
-        }
-    }
-    held
-}
-
-fn installed_by_wizard(
-    machine: &Machine,
-    journal: &Journal,
-    components: &[InstalledComponent],
-) -> Vec<String> {
-    let is_ours =
-        |name: &String| journal.packages.contains_key(name) || journal.folders.contains(name);
-    let has_driver = journal.packages.iter().any(|(name, scope)| {
-        *scope == Scope::Driver
-            && name.contains("nvidia")
-            && !name.contains("fabric")
-            && !name.contains("nscq")
-    });
-    let mut ours =
-        Vec::from_iter((has_driver && !journal.upgraded_driver).then(|| "the driver".to_owned()));
-    for toolkit in &machine.toolkits {
-        if is_ours(&toolkit.home)
-            || machine
-                .packages_of(toolkit.version)
-                .any(|(name, _)| is_ours(name))
-        {
-            ours.push(format!("CUDA {}", toolkit.version));
-        }
-    }
-    ours.extend(
-        machine
-            .cudnn
-            .iter()
-            .filter(|cudnn| is_ours(&cudnn.source))
-            .map(|cudnn| format!("cuDNN {}", cudnn.version.major())),
-    );
-    ours.extend(
-        components
-            .iter()
-            .filter(|component| component.is_by_wizard)
-            .map(|component| component.name.clone()),
-    );
-    ours
-}
-
-pub fn end_of_life(catalog: &Catalog, machine: &Machine) -> Option<String> {
-    if machine.platform.driver_supplier().is_some() {
-        return None;
-    }
-    let branch = machine.driver.version?.major();
-    let today = humantime::format_rfc3339(SystemTime::now()).to_string();
-    let has_ended = match catalog.branch(branch) {
-        Some(listed) => listed
-            .ends
-            .as_ref()
-            .is_some_and(|month| today.get(..month.len()) > Some(month)),
-        None => catalog
-            .branches
-            .first()
-            .is_some_and(|first| branch < first.number),
-    };
-    if !has_ended {
-        return None;
-    }
-    let request = Request {
-        driver: Some(DriverWish::Upgrade),
-        only_driver: true,
-        ..Request::default()
-    };
-    let advice = advice_to_run(catalog, machine, &request, "--driver upgrade --cuda none");
-    Some(format!(
-        "Driver branch {branch} has reached its end of life, and gets no more security fixes. To leave it, {advice}."
-    ))
-}
-
-pub(super) fn docker_restart(machine: &Machine) -> Option<String> {
-    if machine.containers.restart.is_none() || !machine.containers.has_toolkit {
-        return None;
-    }
-    let mut note = String::from(
-        "Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`.",
-    );
-    let docker = machine.containers.docker.as_ref();
-    if docker.is_some_and(|docker| matches!(docker.settings, DaemonSettings::WithRuntime(_))) {
-        note.push_str(" Until then, write `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all` in place of `--gpus all`.");
-    }
-    Some(note)
 }

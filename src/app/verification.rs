@@ -5,7 +5,7 @@ use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Component;
 use crate::choose::expand;
 use crate::detect::detect;
-use crate::machine::{Machine, Request};
+use crate::machine::{Machine, Product, Request};
 use crate::stored::journal::Journal;
 use crate::verify::{
     Check, Expected, Skip, verify, verify_component, verify_frameworks, verify_sample,
@@ -82,10 +82,11 @@ fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec
             (Journal::default(), Some(Check::skipped("Components", skip)))
         }
     };
-    let installed = status::components(catalog, machine, &journal);
+    let inventory = crate::packages::inventory(catalog, machine);
     let is_checked = |component: &&Component| {
-        installed.iter().any(|found| {
-            found.name == component.name && (found.is_by_wizard || request.wants(component))
+        let install = inventory.get(&Product::of(component));
+        install.is_some_and(|install| {
+            status::is_by_wizard(catalog, install, &journal) || request.wants(component)
         })
     };
     catalog

@@ -22,6 +22,7 @@ use crate::plan::Remedy;
 use crate::plan::uninstall::Removal;
 use crate::session::Event;
 use crate::steps::Plan;
+use crate::stored::history::Run;
 use crate::stored::receipt::Held;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
@@ -31,9 +32,11 @@ const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
 
 /// It travels on the worker's input, which sudo may log.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub work: Work,
+    /// The command line, for the history.
+    pub command: String,
     /// What was approved, with `selection`. The worker makes its own from a fresh reading.
     pub plan: Plan,
     pub selection: Selection,
@@ -60,6 +63,10 @@ pub enum Work {
     Bundle(String),
     /// Run the plan as it is.
     Steps,
+    /// An install that has no step: only record its wishes, and the reboot that it asks for.
+    Remember,
+    /// Record that the driver is given its reboot, and run the plan that starts it.
+    Reboot,
     /// Make this toolkit the active one.
     Use(Version),
     Uninstall(Removal),
@@ -88,8 +95,13 @@ impl Job {
         !matches!(self.work, Work::Resolve | Work::Bundle(_))
     }
 
+    /// Whether this job leaves nothing open of a run that stopped: it repeats that run, or goes back to before it.
+    pub fn settles(&self, stopped: &Run) -> bool {
+        stopped.command == self.command || self.request.rollback.is_some()
+    }
+
     pub fn needs_root(&self) -> bool {
-        self.plan.needs_root() && self.changes_machine()
+        (self.plan.needs_root() && self.changes_machine()) || matches!(self.work, Work::Remember)
     }
 
     /// Returns once the worker runs, so sudo has had the terminal to itself for its prompt.

@@ -13,6 +13,7 @@ mod prefetch;
 mod preflight;
 mod record;
 mod variables;
+mod work;
 pub mod worker;
 
 pub use approval::needs_key_enrolment;

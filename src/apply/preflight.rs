@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Cuda;
 use crate::download::Remote;
-use crate::machine::{Index, Request, Selection};
+use crate::machine::{Index, Request, Selection, names};
 use crate::packages::{
     Lists, OwnSources, Purpose, Resolution, Site, Workspace, require_space, titled_transactions,
 };
@@ -25,8 +25,9 @@ pub fn resolve(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<
 }
 
 /// Returns the plan to run, with its downloads under way.
-pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<Plan> {
-    let preflight = Preflight::new(executor, replan, draft, Purpose::Install)?;
+pub fn prepare_install(executor: &mut Executor, replan: Replan) -> Result<(Selection, Plan)> {
+    let (_, draft) = replan(None)?;
+    let preflight = Preflight::new(executor, replan, &draft, Purpose::Install)?;
     let (resolved, batches) = preflight.resolve(executor)?;
     require_space(&resolved.disk)?;
     let site = &executor.site;
@@ -43,7 +44,7 @@ pub fn prepare_install(executor: &mut Executor, replan: Replan, draft: &Plan) ->
             .queue(missing.map(|(file, _)| file).collect());
     }
     executor.prefetch.start(site);
-    Ok(preflight.plan)
+    Ok((preflight.selection, preflight.plan))
 }
 
 /// A private copy of the sources as they will be. The key is fetched and checked first, if the plan installs one.
@@ -151,13 +152,14 @@ fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
         .chain(of_driver)
         .cloned()
         .chain(whole_toolkits)
-        .chain(Index::CHOSEN_BY_VERSION.map(String::from))
+        .chain(names::CHOSEN_BY_VERSION.map(String::from))
         .chain(of_kernels.iter().map(ToString::to_string))
         .collect()
 }
 
 /// A plan that the live index has agreed to, with what it takes to ask that index more.
 struct Preflight {
+    selection: Selection,
     plan: Plan,
     /// `None` where the machine cannot be asked.
     lists: Option<Box<dyn Lists>>,
@@ -196,6 +198,7 @@ impl Preflight {
             }
         }
         Ok(Self {
+            selection,
             plan,
             lists,
             workspace,

@@ -5,22 +5,19 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use super::downloads::clear_downloads;
 use super::executor::Executor;
-pub use super::job::WORKER_COMMAND;
-use super::preflight::Replan;
-use super::{Job, Work, approval, preflight, record};
+use super::job::Job;
+use super::work;
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
-use crate::choose::check_serves_real_cards;
-use crate::detect::{detect, journal_and_present};
-use crate::machine::{Machine, Selection};
+use crate::detect::{detect, note_gpu_users};
+use crate::machine::Machine;
 use crate::packages::{self, Site, locks};
-use crate::plan::uninstall::{Removal, Uninstall};
-use crate::plan::{Inputs, repair, switch_to};
 use crate::session::{Event, RunLock, Session};
+
+pub use super::job::WORKER_COMMAND;
 
 pub fn main() -> Result<Exit> {
     let cancelled = super::cancel_signal()?;
@@ -95,78 +92,17 @@ fn open_log(session: &Session) -> Option<String> {
 
 fn work(session: &Arc<Session>, catalog: &Catalog, job: &Job) -> Result<()> {
     let machine = &read_again(session, catalog, job)?;
-    let inputs = Inputs {
-        catalog,
-        machine,
-        request: &job.request,
-        in_prefix: job.in_prefix.as_ref(),
-    };
     let mut executor = Executor::new(Site::new(session, catalog, machine), job)?;
-    match &job.work {
-        Work::Resolve => preflight::resolve(&mut executor, &|index| inputs.plan(index), &job.plan),
-        Work::Install => install(&mut executor, &|index| {
-            let (selection, plan) = inputs.plan(index)?;
-            check_serves_real_cards(catalog, machine, &job.request, &selection)?;
-            Ok((selection, plan))
-        }),
-        Work::Fix(remedies) => install(&mut executor, &|index| {
-            Ok((
-                Selection::default(),
-                repair(catalog, machine, &job.request, remedies, index)?,
-            ))
-        }),
-        Work::Bundle(folder) => {
-            super::offline::bundle::make(&mut executor, inputs, &job.plan, folder.as_ref())
-        }
-        Work::Steps => executor.run(&job.plan),
-        Work::Use(version) => {
-            let plan = switch_to(catalog, machine, *version)?;
-            approval::require(session, job, &Selection::default(), &plan)?;
-            executor.run(&plan)
-        }
-        Work::Uninstall(removal) => uninstall(&mut executor, *removal),
-    }
+    work::carry_out(&mut executor)
 }
 
 /// The machine may have changed while the plan was on the screen, or while another program held the package manager.
 fn read_again(session: &Session, catalog: &Catalog, job: &Job) -> Result<Machine> {
-    if !job.needs_root() {
-        return Ok(job.machine.clone());
+    let mut machine = job.machine.clone();
+    if job.needs_root() {
+        locks::wait(session, packages::manager(machine.manager(catalog)).locks())?;
+        machine = detect(&session.host, catalog).as_seen_by(&machine);
     }
-    locks::wait(
-        session,
-        packages::manager(job.machine.manager(catalog)).locks(),
-    )?;
-    Ok(detect(&session.host, catalog).as_seen_by(&job.machine))
-}
-
-fn install(executor: &mut Executor, replan: Replan) -> Result<()> {
-    let (_, draft) = replan(None)?;
-    let plan = preflight::prepare_install(executor, replan, &draft)?;
-    executor.run(&plan)?;
-    record::reboot(&mut executor.journal, &executor.site, &plan)
-}
-
-fn uninstall(executor: &mut Executor, removal: Removal) -> Result<()> {
-    let session = executor.site.session.clone();
-    let Site {
-        catalog, machine, ..
-    } = executor.site;
-    let (journal, present) = journal_and_present(&session.host, catalog, machine)?;
-    let (plan, left) = Uninstall {
-        catalog,
-        machine,
-        journal: &journal,
-        present: &present,
-        removal,
-    }
-    .plan()?;
-    approval::require(&session, executor.job, &Selection::default(), &plan)?;
-    // On a full disk, this is the room that dpkg needs to work in.
-    clear_downloads(&session.host);
-    executor.run(&plan)?;
-    executor
-        .journal
-        .reduce_to(&left, &executor.site.installed_versions()?);
-    executor.journal.save(&session.host)
+    note_gpu_users(&session.host, &job.request, &mut machine);
+    Ok(machine)
 }

@@ -13,6 +13,8 @@ pub const CUDNN_ARCHIVE: &str = "/usr/local/cudnn";
 
 pub const DOCKER_SETTINGS: &str = "/etc/docker/daemon.json";
 pub const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
+pub const HISTORY: &str = "/var/lib/cuda-wizard/history.json";
+pub const WISHES: &str = "/var/lib/cuda-wizard/wishes.json";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
 /// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.
 pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";

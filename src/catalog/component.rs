@@ -82,6 +82,10 @@ pub enum Condition {
     Nvlink5,
 }
 
+impl Condition {
+    pub const OF_PROFILES: [Self; 4] = [Self::Full, Self::Develop, Self::Runtime, Self::Headers];
+}
+
 impl Template {
     pub fn applies(&self, manager: Manager, conditions: &[Condition]) -> bool {
         self.with.is_none_or(|with| with == manager)

@@ -26,6 +26,15 @@ impl Placeholders {
             .with("{dev}", develop)
     }
 
+    /// Makes a template a pattern for its packages of every toolkit.
+    pub fn of_any_toolkit(develop: &str) -> Self {
+        Self::default()
+            .with("{cuda}", "*-*")
+            .with("{release}", "*.*")
+            .with("{cuda_major}", "??")
+            .with("{dev}", develop)
+    }
+
     pub fn and_cudnn(self, major: u32, flavour: &str) -> Self {
         self.with("{major}", major).with("{-flavour}", flavour)
     }

@@ -233,17 +233,6 @@ impl Cuda {
         format!("{name}-{}-{}", self.major, self.minor)
     }
 
-    pub fn has_package(self, name: &str) -> bool {
-        // These share the ending, but follow the versions of cuDNN or of the driver.
-        let is_of_another = ["cudnn", "cuda-compat", "linux-"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        !is_of_another
-            && name
-                .trim_end_matches("-config-common")
-                .ends_with(&self.package(""))
-    }
-
     pub fn home(self) -> String {
         format!("/usr/local/cuda-{self}")
     }

@@ -4,7 +4,7 @@ use super::judge::{DriverOs, Judge};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Branch, Cuda, Modules, Repository};
-use crate::machine::{DriverAction, DriverChoice, Index, Machine, Origin, SecureBoot};
+use crate::machine::{DriverAction, DriverChoice, Index, Machine, Origin, SecureBoot, names};
 
 pub(super) fn new_driver(
     judge: &Judge,
@@ -15,10 +15,9 @@ pub(super) fn new_driver(
     let repository = judge.machine.supported_repository(judge.catalog)?;
     let install = DriverChoice {
         action: DriverAction::Install,
-        branch: None,
         release: judge.request.driver_release,
         modules: Some(modules),
-        from_ubuntu: false,
+        ..DriverChoice::default()
     };
     let usable = usable_branches(judge, modules, cuda);
     // Ubuntu keeps only the newest release of a branch.
@@ -88,7 +87,6 @@ fn best_signed(judge: &Judge, usable: &[&Branch], index: Option<&Index>) -> Opti
 }
 
 fn has_signed_modules(machine: &Machine, index: &Index, branch: u32) -> bool {
-    let start = format!("linux-modules-nvidia-{branch}-");
     let end = match &machine.kernel {
         Some(kernel) => kernel.flavour.as_ref().unwrap_or(&kernel.release),
         None => "",
@@ -96,7 +94,7 @@ fn has_signed_modules(machine: &Machine, index: &Index, branch: u32) -> bool {
     index
         .names
         .iter()
-        .any(|name| name.starts_with(&start) && name.ends_with(end))
+        .any(|name| names::is_signed_modules_of(branch, name) && name.ends_with(end))
 }
 
 /// The oldest long-term branch that is no older than the toolkit's own driver, or else the newest.

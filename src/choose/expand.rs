@@ -69,7 +69,7 @@ pub fn expand(catalog: &Catalog, request: &Request) -> Result<Request> {
     Ok(expanded)
 }
 
-fn uses_system_cuda(framework: &Framework, wanted: &Wanted) -> bool {
+pub(super) fn uses_system_cuda(framework: &Framework, wanted: &Wanted) -> bool {
     let first = framework
         .builds
         .iter()

@@ -7,7 +7,7 @@ use crate::base::lists::without_repeats;
 use crate::base::paths;
 use crate::base::shell::quote;
 use crate::catalog::{Capability, Catalog, Cuda, Goal, Placeholders, Version};
-use crate::machine::{Request, Wanted};
+use crate::machine::{Request, Wanted, names};
 
 pub fn wanted_goals<'a>(
     catalog: &'a Catalog,
@@ -101,7 +101,7 @@ pub(super) fn problems_with(judge: &Judge, cuda: Cuda) -> Vec<Problem> {
 }
 
 fn installed_nvcc(judge: &Judge, cuda: Cuda) -> Option<Version> {
-    Version::leading(judge.machine.packages.get(&cuda.package("cuda-nvcc"))?)
+    Version::leading(judge.machine.packages.get(&names::compiler(cuda))?)
 }
 
 pub(super) fn notes(judge: &Judge, cuda: Option<Cuda>) -> Vec<String> {

@@ -21,6 +21,7 @@ mod refusal;
 mod verdict;
 mod way_out;
 mod wheels;
+mod wishes;
 
 pub use answer::Answer;
 pub use candidates::cudnn_order;
@@ -37,6 +38,7 @@ pub use real_cards::{check_serves_real_cards, warning_of_real_cards};
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
 pub use wheels::{PYTORCH, PYTORCH_INDEXES, wheels_for};
+pub use wishes::{as_remembered, choose_as_wished, lack_of, wishes_after};
 
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Cuda};
@@ -52,7 +54,7 @@ pub fn choose(
     index: Option<&Index>,
 ) -> Result<Selection> {
     check_versions_exist(catalog, request)?;
-    let request = &expand(catalog, request)?;
+    let (named, request) = (request, &expand(catalog, request)?);
     if request.prefix.is_none() || machine.system.is_windows {
         machine.repository_to_plan_for(catalog)?;
     }
@@ -61,12 +63,17 @@ pub fn choose(
     }
     if request.prefix.is_some() {
         // A prefix stands alone, so what the system has installed does not count.
-        return select(&Judge::new(catalog, &without_cuda(machine), request), index);
+        return select(
+            &Judge::new(catalog, &without_cuda(machine), request),
+            named,
+            index,
+        );
     }
-    select(&Judge::new(catalog, machine, request), index)
+    select(&Judge::new(catalog, machine, request), named, index)
 }
 
-fn select(judge: &Judge, index: Option<&Index>) -> Result<Selection> {
+/// `named` is the request as it was made, without what its goals imply.
+fn select(judge: &Judge, named: &Request, index: Option<&Index>) -> Result<Selection> {
     if !judge.request.wants_new_driver()
         && let Some(problem) = installed_driver_verdict(judge).problems.first()
     {
@@ -76,6 +83,7 @@ fn select(judge: &Judge, index: Option<&Index>) -> Result<Selection> {
     if let Some(index) = index {
         index::settle(judge, index, &mut selection)?;
     }
+    selection.goals = wishes::granted(judge, named, &selection, newest_cuda);
     let mut driver_notes = Vec::new();
     selection.driver = driver::choose_driver(judge, newest_cuda, index, &mut driver_notes)?;
     let caveats = caveats(judge, &selection);

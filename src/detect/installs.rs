@@ -4,7 +4,7 @@ use crate::base::host::Host;
 use crate::base::paths::{ACTIVE_TOOLKIT, CUDNN_ARCHIVE};
 use crate::base::text::{is_word, printable};
 use crate::catalog::{Cuda, Version};
-use crate::machine::{InstalledCudnn, InstalledToolkit, Machine};
+use crate::machine::{InstalledCudnn, InstalledToolkit, Machine, toolkit_named_by};
 use crate::stored::receipt;
 
 pub fn library_folders(machine: &Machine) -> Vec<String> {
@@ -36,12 +36,11 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     homes.sort();
     homes.dedup();
     let toolkit = |home: String| {
-        let version = toolkit_version(host, &home)?;
-        let unpacked = if home == version.home() {
-            receipt::unpacked_toolkit(host, &home)
-        } else {
-            None
-        };
+        let unpacked = receipt::unpacked_toolkit(host, &home)
+            .filter(|unpacked| home == unpacked.contents.cuda.home());
+        // Its record still names one that has lost the files by which a toolkit is known.
+        let recorded = unpacked.as_ref().map(|unpacked| unpacked.contents.cuda);
+        let version = toolkit_version(host, &home).or(recorded)?;
         let of_archives = unpacked
             .as_ref()
             .and_then(|unpacked| unpacked.contents.toolkit);
@@ -51,10 +50,10 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
             version,
             is_active: home == active,
             is_packaged: home == version.home()
-                && machine
-                    .packages
-                    .keys()
-                    .any(|name| name.starts_with("cuda-") && name.ends_with(&version.package(""))),
+                && machine.packages.keys().any(|name| {
+                    toolkit_named_by(name) == Some(version)
+                        && !machine.setup.lookalikes.contains(name)
+                }),
             is_registered: alternatives.lines().any(|line| line == home),
             has_nvcc: host.exists(format!("{home}/bin/nvcc")),
             home,

@@ -6,19 +6,26 @@ use super::engines::{docker_starts_only_with_runtime, settings_that_name_runtime
 use super::installs::toolkit_version;
 use crate::base::error::Result;
 use crate::base::host::Host;
+use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::machine::{
-    InstalledPackage, Machine, Present, Progress, Reboot, Versions, is_signing_key, versions_of,
+    DriverState, InstalledPackage, Machine, Present, Progress, Reboot, Versions, is_signing_key,
+    versions_of,
 };
 use crate::packages::{PackageManager, Relations};
 use crate::stored::journal::Journal;
-use crate::stored::receipt;
+use crate::stored::{receipt, wishes};
 
-/// A journal that cannot be read stops whatever would change the machine, so here it is passed over.
-pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Machine) {
-    let Ok(journal) = Journal::load(host) else {
-        return;
-    };
+pub fn read(
+    host: &Host,
+    journal: &Journal,
+    packages: Option<&[InstalledPackage]>,
+    machine: &mut Machine,
+) {
+    match wishes::load(host) {
+        Ok(wishes) => machine.setup.wishes = wishes,
+        Err(_) => machine.unreadable.push(paths::WISHES.into()),
+    }
     let manager = crate::packages::manager(machine.system.package_manager.unwrap_or_default());
     let setup = &mut machine.setup;
     let edited = setup
@@ -26,13 +33,15 @@ pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Ma
         .keys()
         .filter(|path| journal.is_edited(path, |path| host.sha256(path)));
     setup.foreign_files.extend(edited.cloned());
-    setup.reboot = journal.asked_reboot_in.as_ref().map(|boot| {
-        if *boot == boot_id(host) {
-            Reboot::Awaited
-        } else {
-            Reboot::Done
-        }
-    });
+    setup.own_locks = journal
+        .lines
+        .iter()
+        .map(|entry| entry.line.clone())
+        .collect();
+    setup
+        .own_locks
+        .retain(|line| setup.version_locks.contains(line));
+    setup.has_set_up_docker = journal.files.contains_key(paths::DOCKER_SETTINGS);
     // Where systemd is not what starts the services, its links say nothing.
     if !host.is_dir("/run/systemd/system") {
         journal
@@ -40,12 +49,28 @@ pub fn read(host: &Host, packages: Option<&[InstalledPackage]>, machine: &mut Ma
             .keys()
             .for_each(|service| setup.note_enabled(service));
     }
-    setup.owed = journal.owed.into_iter().collect();
-    setup.unfinished_change = journal.unfinished.filter(|change| {
+    setup.owed = journal.owed.iter().copied().collect();
+    setup.unfinished_change = journal.unfinished.clone().filter(|change| {
         packages.is_some_and(|packages| {
             manager.progress_of(host, change, &versions_of(packages)) == Progress::HalfWay
         })
     });
+}
+
+/// A reboot says something only of the driver and the kernel that it was asked for.
+pub fn reboot(host: &Host, journal: &Journal, machine: &Machine) -> Option<Reboot> {
+    let asked_in = journal.asked_reboot_in.as_ref()?;
+    let is_for_the_same = match &journal.asked_reboot_for {
+        Some(asked_for) => *asked_for == machine.next_boot(),
+        // Release 0.2.0 did not record that. A loaded module shows that some driver did come up.
+        None => machine.driver.state != DriverState::Mismatched,
+    };
+    let has_rebooted = *asked_in != boot_id(host);
+    is_for_the_same.then_some(if has_rebooted {
+        Reboot::Done
+    } else {
+        Reboot::Awaited
+    })
 }
 
 pub fn boot_id(host: &Host) -> String {

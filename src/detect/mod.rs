@@ -7,6 +7,7 @@ pub mod dkms;
 mod docker_options;
 mod driver;
 mod engines;
+mod gpu_users;
 pub mod installs;
 mod journalled;
 mod kernel;
@@ -19,7 +20,9 @@ mod packages;
 mod pci;
 mod platform;
 mod setup;
+use crate::stored::journal::Journal;
 
+pub use gpu_users::note_gpu_users;
 pub use journalled::{boot_id, journal_and_present};
 
 use crate::base::host::Host;
@@ -49,8 +52,15 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
     let bus = pci::scan(host, &mut machine);
     platform::read(host, catalog, &bus, &mut machine);
     kernel::read(host, catalog, &mut machine);
-    setup::read(host, catalog, &mut machine);
-    journalled::read(host, packages.as_deref(), &mut machine);
+    setup::read(
+        host,
+        catalog,
+        packages.as_deref().unwrap_or_default(),
+        &mut machine,
+    );
+    // A journal that cannot be read stops whatever would change the machine, so here it is passed over.
+    let journal = Journal::load(host).unwrap_or_default();
+    journalled::read(host, &journal, packages.as_deref(), &mut machine);
 
     let libraries = libraries::find(host, &machine);
     let live = nvml::query(host, libraries.mounted_nvml.as_deref(), &mut machine);
@@ -81,6 +91,8 @@ pub fn detect_at(host: &Host, catalog: &Catalog, depth: Depth) -> Machine {
         || machine.driver.library.is_some()
         || libraries.file.is_some();
 
+    machine.setup.reboot = journalled::reboot(host, &journal, &machine);
+    machine.setup.missing_files = packages::missing_files(host, catalog, &machine);
     machine.containers = engines::read(host, &machine);
     machine.toolkits = installs::toolkits(host, &machine);
     machine.setup.toolkit_link_is_blocked = installs::link_is_blocked(host, &machine);

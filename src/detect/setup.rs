@@ -4,12 +4,12 @@ use crate::base::host::{Host, sha256};
 use crate::base::text::printable;
 use crate::base::{openpgp, paths};
 use crate::catalog::{Catalog, Repository};
-use crate::machine::{Arch, Machine, Source};
+use crate::machine::{Arch, InstalledPackage, Machine, Source};
 use crate::words;
 
 const STARTED_AT_BOOT: &str = "/etc/systemd/system/multi-user.target.wants";
 
-pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
+pub fn read(host: &Host, catalog: &Catalog, packages: &[InstalledPackage], machine: &mut Machine) {
     let Some(repository) = machine.known_repository(catalog).or(machine
         .other_system(catalog)
         .map(|_| &catalog.no_repository))
@@ -23,6 +23,13 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
     let key_path = crate::packages::syntax(repository.manager())
         .conventions()
         .key_path;
+    let packages: Vec<&InstalledPackage> = {
+        let products = crate::packages::products(catalog, machine);
+        let is_nvidias = |package: &&InstalledPackage| {
+            products.part_of(&package.name, &package.version).is_some()
+        };
+        packages.iter().filter(is_nvidias).collect()
+    };
     let setup = &mut machine.setup;
     setup.files = managed
         .iter()
@@ -45,7 +52,7 @@ pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {
             setup.note_enabled(service);
         }
     }
-    crate::packages::manager(repository.manager()).read_holds(host, setup);
+    crate::packages::manager(repository.manager()).read_holds(host, &packages, setup);
 }
 
 fn read_sources(host: &Host, catalog: &Catalog, repository: &Repository, machine: &mut Machine) {

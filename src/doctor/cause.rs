@@ -29,6 +29,7 @@ pub enum Cause {
     MixedPackages,
     FabricManagerVersion,
     FabricManagerMissing,
+    FilesMissing(String),
     ToolkitDoesNotFit(Problem),
     CudnnFlavour { built_for: u32, active: Cuda },
     CudnnDoesNotFit(Problem),
@@ -85,6 +86,7 @@ impl Cause {
             Self::FabricManagerMissing => "fabric-manager",
             Self::ToolkitDoesNotFit(Problem::GlibcTooNew { .. }) => "glibc-too-new",
             Self::ToolkitDoesNotFit(_) => "toolkit-does-not-fit",
+            Self::FilesMissing(_) => "files-missing",
             Self::CudnnFlavour { .. } => "cudnn-flavour",
             Self::CudnnDoesNotFit(_) => "cudnn-does-not-fit",
             Self::NvccShadowed(_) => "nvcc-shadowed",
@@ -185,6 +187,7 @@ impl fmt::Display for Cause {
                 f,
                 "cuDNN is built for CUDA {built_for}, but the active toolkit is CUDA {active}"
             ),
+            Self::FilesMissing(install) => write!(f, "files of {install} are gone"),
             Self::NvccShadowed(cuda) => write!(f, "another nvcc hides that of CUDA {cuda}"),
             Self::NvccOffPath => f.write_str("nvcc is not on PATH"),
             Self::CompilerTooNew(cuda) => write!(

@@ -4,24 +4,25 @@ use super::{Cause, Examination, Finding};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, Role, Version};
+use crate::machine::Product;
 use crate::machine::Request;
-use crate::plan::{advice_to_run, installed_of};
+use crate::packages::inventory;
+use crate::plan::advice_to_run;
 
 pub fn container_toolkit(examination: &Examination) -> Option<Finding> {
     let Examination {
         catalog, machine, ..
     } = *examination;
     let component = catalog.component(Role::ContainerToolkit);
-    let installed = installed_of(catalog, machine, component);
     let versions = without_repeats(
-        installed
-            .iter()
+        inventory(catalog, machine)
+            .packages_of(&Product::of(component))
             .filter_map(|(_, version)| Version::leading(version)),
     );
     let evidence = format!("it is at {}", text::list(&versions, "and"));
     let remedy = || advice_to_add(examination, &component.name);
     if machine.containers.restart.is_some() && !versions.is_empty() {
-        let evidence = "it has been running since before the Container Toolkit was installed";
+        let evidence = "it has not been started with the Container Toolkit's settings";
         return Some(Finding::new(
             Cause::DockerNeedsRestart,
             evidence,
@@ -51,9 +52,9 @@ pub fn nccl(examination: &Examination) -> Option<Finding> {
         .components
         .iter()
         .find(|component| component.name == crate::probe::nccl::COMPONENT)?;
-    let (name, version) = installed_of(catalog, machine, component)
-        .into_iter()
-        .next()?;
+    let inventory = inventory(catalog, machine);
+    let packages = inventory.packages_of(&Product::of(component));
+    let (name, version) = packages.min_by_key(|(name, _)| name.len())?;
     let built_for = Cuda::from(Version::leading(version.split_once("+cuda")?.1)?);
     let driver = machine.driver.version?;
     if driver.major() >= catalog.cuda_major(built_for)?.driver.major()
@@ -83,8 +84,9 @@ pub fn persistence(examination: &Examination) -> Option<Finding> {
         .services
         .iter()
         .find(|service| machine.setup.enabled_services.contains(service))?;
+    let packages = component.packages(machine.manager(catalog), &[]);
     let is_gone = !host.exists(format!("/usr/bin/{service}"))
-        && installed_of(catalog, machine, component).is_empty();
+        && !packages.iter().any(|name| machine.has(name));
     let evidence = format!("{service}.service is enabled, and /usr/bin/{service} is missing");
     is_gone.then(|| {
         Finding::new(

@@ -6,7 +6,7 @@ use crate::base::paths::DOCKER_SETTINGS;
 use crate::base::shell::quote;
 use crate::base::text;
 use crate::catalog::Version;
-use crate::machine::{DaemonSettings, Docker, DockerKind, Platform};
+use crate::machine::{DaemonSettings, Docker, DockerKind, Platform, names};
 
 const SPEC_LIMIT: u64 = 4 << 20;
 
@@ -83,7 +83,7 @@ fn docker(examination: &Examination) -> Option<Finding> {
                 )
             })
         }
-        (DockerKind::Snap, _) if machine.has("nvidia-container-toolkit") => {
+        (DockerKind::Snap, _) if machine.has(names::CONTAINER_TOOLKIT) => {
             let remedy = format!(
                 "if containers get no GPU, run `{} nvidia-container-toolkit`",
                 remove_command(catalog, machine)

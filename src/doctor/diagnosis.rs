@@ -36,7 +36,11 @@ impl Diagnosis {
                     .with(components::persistence(examination)),
             ),
             (Link::Loader, loader::examine(examination)),
-            (Link::Toolkit, toolkit::examine(examination)),
+            (
+                Link::Toolkit,
+                toolkit::examine(examination)
+                    .with(super::missing_files::findings(catalog, machine)),
+            ),
             (Link::Cudnn, cudnn::examine(examination)),
             (Link::Variables, variables::examine(examination)),
             (Link::Python, python::examine(examination)),

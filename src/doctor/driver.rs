@@ -8,8 +8,11 @@ use crate::base::shell::{self, quote};
 use crate::catalog::{Catalog, Version};
 use crate::choose::{Judge, installed_driver_verdict, own_driver_steps};
 use crate::detect::{dkms, modprobe};
-use crate::machine::{Ban, DriverState, DriverWish, FollowUp, Machine, Origin, Platform, Request};
+use crate::machine::{
+    Ban, DriverState, DriverWish, FollowUp, Machine, Origin, Platform, Request, names,
+};
 use crate::plan::{Remedy, advice_to_run};
+use crate::stored::history::History;
 
 pub fn examine(examination: &Examination) -> Examined {
     let Examination {
@@ -34,7 +37,7 @@ pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Findin
     let mut findings = does_not_fit(catalog, machine);
     findings.extend(missing_module(host, catalog, machine));
     match machine.driver.state {
-        DriverState::Mismatched => findings.push(mismatch(machine)),
+        DriverState::Mismatched => findings.push(mismatch(catalog, machine)),
         DriverState::NotLoaded if findings.is_empty() && machine.has_gpu => {
             findings.push(not_loaded(host, catalog, machine))
         }
@@ -43,7 +46,24 @@ pub fn findings(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Findin
         }
         _ => {}
     }
+    if let Some((finding, way_back)) = findings.first_mut().zip(way_back(host, machine)) {
+        finding.remedy.push_str(&format!(". Or {way_back}"));
+    }
     findings
+}
+
+/// For a driver that a run put in another's place, and that did not come up.
+pub fn way_back(host: &Host, machine: &Machine) -> Option<String> {
+    let version = machine
+        .driver
+        .version
+        .filter(|_| machine.reboot_did_not_help())?;
+    let history = History::load(host).ok()?;
+    let (run, replaced) = history.replaced_driver(&version.to_string())?;
+    Some(format!(
+        "go back to {replaced} with `{}`",
+        history.rollback_command(run)
+    ))
 }
 
 fn no_driver(catalog: &Catalog, machine: &Machine) -> Option<Finding> {
@@ -129,7 +149,7 @@ fn no_module(host: &Host, catalog: &Catalog, machine: &Machine, release: &str) -
     let driver = &machine.driver;
     let build_error = dkms::build_error(host, release).map(|error| error.to_string());
     let uses_dkms =
-        machine.has("dkms") && !driver.is_signed_by_vendor && driver.origin != Origin::Runfile;
+        machine.has(names::DKMS) && !driver.is_signed_by_vendor && driver.origin != Origin::Runfile;
     let mut remedy: String = if driver.origin == Origin::Runfile {
         "run the driver's runfile again under that kernel".into()
     } else if !uses_dkms {
@@ -223,19 +243,32 @@ fn not_loaded(host: &Host, catalog: &Catalog, machine: &Machine) -> Finding {
         .fixed_by(Remedy::BlacklistConflictingDriver);
     }
     if !driver.reboot_would_cure() {
-        return mismatch(machine);
+        return mismatch(catalog, machine);
     }
     let can_load_now = driver.conflicting_driver.is_none()
         && driver.module_on_disk.is_some()
         && !machine.has_desktop;
-    let remedy = "reboot; if it still does not load, read `sudo dmesg | grep NVRM`";
+    let remedy = if machine.reboot_did_not_help() {
+        "read `sudo dmesg | grep NVRM` for the reason, since a reboot did not help"
+    } else {
+        "reboot; if it still does not load, read `sudo dmesg | grep NVRM`"
+    };
     Finding {
         fix: can_load_now.then_some(Remedy::LoadModule),
         ..Finding::new(Cause::DriverNotLoaded, versions(machine), remedy)
     }
 }
 
-fn mismatch(machine: &Machine) -> Finding {
+fn mismatch(catalog: &Catalog, machine: &Machine) -> Finding {
+    if machine.driver.reboot_would_cure() && machine.reboot_did_not_help() {
+        let rebuild = crate::packages::syntax(machine.manager(catalog))
+            .follow_up_command(FollowUp::RebuildInitramfs);
+        let remedy = format!(
+            "the boot loaded the old module again, most likely from the initramfs. Run `sudo {}`, then reboot",
+            shell::join(&rebuild)
+        );
+        return Finding::new(Cause::DriverMismatch, versions(machine), remedy);
+    }
     let remedy = if machine.driver.reboot_would_cure() {
         "reboot; do not reinstall"
     } else if machine.driver.origin == Origin::Host {

@@ -4,16 +4,9 @@ use super::examination::{LIBCUDA, Start};
 use super::row::{Examined, Skip};
 use super::{Cause, Examination, Finding, driver_packages, fabric_manager};
 use crate::base::text;
+use crate::machine::names;
 use crate::machine::{Machine, Origin, Platform};
 use crate::probe::Fault;
-
-/// What the names of the packages with libcuda start with.
-const PACKAGES: [&str; 4] = [
-    "libnvidia-compute",
-    "libcuda1",
-    "nvidia-driver-cuda",
-    "xorg-x11-drv-nvidia-cuda",
-];
 
 pub fn examine(examination: &Examination) -> Examined {
     let Examination {
@@ -116,8 +109,9 @@ fn lacks_the_package(machine: &Machine) -> bool {
         Origin::Nvidia | Origin::Distribution | Origin::RpmFusion
     );
     has_known_names
-        && !machine
-            .packages
-            .keys()
-            .any(|name| PACKAGES.iter().any(|start| name.starts_with(start)))
+        && !machine.packages.keys().any(|name| {
+            names::WITH_LIBCUDA
+                .iter()
+                .any(|start| name.starts_with(start))
+        })
 }

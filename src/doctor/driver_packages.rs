@@ -3,7 +3,7 @@
 use super::{Cause, Finding, remove_command};
 use crate::base::text;
 use crate::catalog::{Catalog, Version};
-use crate::machine::{DriverState, Machine, Origin, Platform};
+use crate::machine::{DriverState, Machine, Origin, Platform, names};
 
 /// One of the packages that make up the driver itself.
 #[derive(Clone, Copy)]
@@ -97,12 +97,10 @@ fn builds_must_match(catalog: &Catalog, machine: &Machine) -> bool {
 }
 
 fn has_rpm_fusion_and_nvidia(machine: &Machine) -> bool {
-    let from_nvidia = [
-        "nvidia-driver",
-        "kmod-nvidia-latest-dkms",
-        "kmod-nvidia-open-dkms",
-    ];
-    machine.driver.origin == Origin::RpmFusion && from_nvidia.iter().any(|name| machine.has(name))
+    machine.driver.origin == Origin::RpmFusion
+        && names::ONLY_IN_NVIDIAS_RPMS
+            .iter()
+            .any(|name| machine.has(name))
 }
 
 impl CorePackage<'_> {
@@ -111,14 +109,8 @@ impl CorePackage<'_> {
         Version::leading(self.version)
     }
 
-    /// Unlike a meta package, shared files or sources, which do no harm at another version.
     fn runs_against_the_module(&self) -> bool {
-        let parts = [
-            "utils", "smi", "compute", "cuda", "-ml", "-gl", "-libs", "dkms", "kmod", "-kmp-",
-        ];
-        !self.is_transitional()
-            && !self.name.starts_with("cuda-drivers")
-            && parts.iter().any(|part| self.name.contains(part))
+        !self.is_transitional() && names::runs_against_the_module(self.name)
     }
 
     /// A retired branch's package only leads to its successor, at the successor's version or an older one.

@@ -68,6 +68,7 @@ impl Finding {
             Some(Remedy::FabricManager) => {
                 "install Fabric Manager from where the driver came, and enable its service"
             }
+            Some(Remedy::MissingFiles) => "run the same install again",
             Some(Remedy::Groundwork) => "repair it with this system's package manager",
         }
         .into();

@@ -5,7 +5,7 @@ use crate::base::host::Host;
 use crate::base::shell;
 use crate::base::shell::quote;
 use crate::catalog::Catalog;
-use crate::machine::{InstalledCudnn, InstalledToolkit, Machine, Origin};
+use crate::machine::{InstalledCudnn, InstalledToolkit, Machine, Origin, Product, Products, names};
 use crate::stored::journal::Journal;
 use crate::stored::receipt;
 
@@ -18,6 +18,7 @@ pub struct ForeignInstall {
 /// The installed packages that the journal does not have.
 struct ForeignPackages<'a> {
     names: Vec<&'a String>,
+    products: Products<'a>,
     remove_command: &'static str,
 }
 
@@ -28,14 +29,15 @@ pub fn foreign(host: &Host, catalog: &Catalog, machine: &Machine) -> Vec<Foreign
         installs.extend(foreign_toolkit(host, &packages, toolkit));
     }
     installs.extend(packages.install("The distribution's own toolkit", |name| {
-        name.starts_with("nvidia-cuda-toolkit")
+        name.starts_with(names::DISTRIBUTIONS_TOOLKIT)
     }));
     installs.extend(packages.install("cuDNN, from packages", |name| {
-        name.trim_start_matches("lib").starts_with("cudnn") && !name.contains("-repo-")
+        matches!(
+            packages.products.part_of(name, "0"),
+            Some(Product::Cudnn(_))
+        )
     }));
-    installs.extend(packages.install("NVIDIA's local installers", |name| {
-        name.starts_with("cuda-repo-") || name.starts_with("cudnn-local-repo-")
-    }));
+    installs.extend(packages.install("NVIDIA's local installers", names::is_local_installer));
     installs.extend(machine.cudnn.iter().filter_map(copied_cudnn));
     if machine.driver.origin == Origin::Runfile && host.exists("/usr/bin/nvidia-uninstall") {
         installs.push(ForeignInstall {
@@ -54,9 +56,9 @@ fn foreign_toolkit(
     let home = &toolkit.home;
     let what = format!("CUDA {} in {home}", toolkit.version);
     if toolkit.is_packaged {
-        let ending = toolkit.version.package("");
+        let product = Some(Product::Toolkit(toolkit.version));
         return packages.install(&format!("{what}, from packages"), |name| {
-            name.ends_with(&ending) && !name.contains("cudnn")
+            packages.products.part_of(name, "") == product
         });
     }
     let uninstaller = format!("{home}/bin/cuda-uninstaller");
@@ -89,7 +91,7 @@ fn copied_cudnn(cudnn: &InstalledCudnn) -> Option<ForeignInstall> {
 }
 
 impl<'a> ForeignPackages<'a> {
-    fn of(host: &Host, catalog: &Catalog, machine: &'a Machine) -> Self {
+    fn of(host: &Host, catalog: &'a Catalog, machine: &'a Machine) -> Self {
         let journal = Journal::load(host).unwrap_or_default();
         Self {
             names: machine
@@ -97,6 +99,7 @@ impl<'a> ForeignPackages<'a> {
                 .keys()
                 .filter(|name| !journal.packages.contains_key(*name))
                 .collect(),
+            products: crate::packages::products(catalog, machine),
             remove_command: remove_command(catalog, machine),
         }
     }

@@ -17,6 +17,7 @@ mod fabric_manager;
 mod finding;
 mod installs;
 mod loader;
+mod missing_files;
 mod python;
 mod row;
 mod sources;
@@ -25,12 +26,13 @@ mod variables;
 
 pub use cause::Cause;
 pub use diagnosis::Diagnosis;
-pub use driver::findings as driver_findings;
+pub use driver::{findings as driver_findings, way_back};
 pub use examination::Examination;
 pub use explain::{Explanation, explain, recognise, recognise_in, remedy_for_output};
 pub use finding::Finding;
 pub use installs::ForeignInstall;
 pub use loader::hidden_cudnn;
+pub use missing_files::findings as missing_files;
 pub use row::{Row, Status};
 
 use crate::catalog::Catalog;

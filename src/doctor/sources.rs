@@ -5,7 +5,7 @@ use super::row::{Examined, Skip};
 use super::{FIX, Finding};
 use crate::base::text;
 use crate::catalog::{Catalog, Repository};
-use crate::machine::{Machine, Platform, Request, Source};
+use crate::machine::{Machine, Platform, Request, Source, names};
 use crate::plan::Remedy;
 pub use crate::plan::source_check::Fault as SourceFault;
 use crate::plan::source_check::{check_sources, takes_our_key};
@@ -15,7 +15,7 @@ pub fn examine(catalog: &Catalog, machine: &Machine) -> Examined {
         return Examined::skipped(Skip::NoRepository);
     };
     let mut findings = faulty_sources(catalog, machine, repository);
-    if machine.has("cuda-keyring") && machine.sources.is_empty() && !machine.platform.is_jetson() {
+    if machine.has(names::KEYRING) && machine.sources.is_empty() && !machine.platform.is_jetson() {
         findings.push(
             repairable(
                 Cause::KeyringWithoutSource,

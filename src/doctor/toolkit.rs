@@ -7,7 +7,7 @@ use crate::base::paths;
 use crate::catalog::{Capability, Catalog, Cuda};
 use crate::choose::{Judge, fitting_pairing};
 use crate::detect::installs::nvcc_version;
-use crate::machine::{InstalledToolkit, Pairing, Profile, Request};
+use crate::machine::{InstalledToolkit, Pairing, Profile, Request, names};
 use crate::plan::{Remedy, advice_to_run};
 use crate::python::Packages;
 
@@ -144,7 +144,7 @@ fn other_nvcc(examination: &Examination) -> Option<OtherNvcc> {
         examination
             .python
             .filter(|environment| environment.holds(&path)),
-        machine.packages.get("nvidia-cuda-toolkit"),
+        machine.packages.get(names::DISTRIBUTIONS_TOOLKIT),
     ) {
         // Nothing of a Python environment is run.
         (Some(environment), _) => Packages::of(host, environment)

@@ -68,6 +68,7 @@ impl Statements {
             Action::RemoveUnpacked { folder } => {
                 vec![bash.write(&prefix::remove(folder), &format!("{sudo}bash"))]
             }
+            Action::SetWishes { .. } => words!["# Only a real run keeps that record."],
             Action::Transact(transaction) => {
                 tolerating_failure(action, self.of_transaction(transaction))
             }

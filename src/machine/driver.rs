@@ -30,6 +30,9 @@ pub struct Driver {
     #[serde(rename = "rival_is_blacklisted")]
     pub conflict_is_blacklisted: bool,
     pub initramfs_is_stale: bool,
+    /// The programs that have the GPU open, as far as this user may see.
+    #[serde(skip)]
+    pub programs: Vec<String>,
     /// Read only where the module is not loaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ban: Option<Ban>,

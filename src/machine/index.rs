@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::numbers_in;
-use crate::catalog::{Cuda, Version};
+use super::PackageVersion;
+use super::names;
+use crate::catalog::{Cuda, PackageFormat, Version};
 
 /// What each version of a toolkit's package needs, by `NAME=VERSION`: names, each with its lowest version or nothing.
 pub type Needs = BTreeMap<String, Vec<(String, String)>>;
@@ -13,6 +14,7 @@ pub type Needs = BTreeMap<String, Vec<(String, String)>>;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Index {
+    pub format: PackageFormat,
     pub names: BTreeSet<String>,
     /// The versions of the packages that were asked about.
     pub versions: BTreeMap<String, Vec<String>>,
@@ -25,9 +27,6 @@ pub struct Index {
 }
 
 impl Index {
-    /// The packages whose versions a plan may ask about, although its draft did not name them.
-    pub const CHOSEN_BY_VERSION: [&str; 2] = ["libcudnn*", "nvidia-open*"];
-
     pub fn has(&self, name: &str) -> bool {
         self.names.contains(name)
     }
@@ -51,19 +50,23 @@ impl Index {
     pub fn newest(&self, name: &str, wanted: impl Fn(&String) -> bool) -> Option<&String> {
         self.versions_of(name)
             .filter(|version| wanted(version))
-            .max_by_key(|version| numbers_in(version))
+            .max_by_key(|version| self.order(version))
+    }
+
+    pub fn order(&self, version: &str) -> PackageVersion {
+        PackageVersion::new(self.format, version)
     }
 
     pub fn has_toolkit(&self, cuda: Cuda) -> bool {
-        self.has(&cuda.package("cuda-libraries")) || self.has(&cuda.package("cuda-toolkit"))
+        self.has(&names::toolkit_libraries(cuda)) || self.has(&names::whole_toolkit(cuda))
     }
 
     pub fn has_cudnn(&self, cudnn: Version, cuda: Cuda) -> bool {
         let is_it = |version: &str| Version::leading(version) == Some(cudnn);
         self.has_version(
-            &format!("libcudnn{}-cuda-{}", cudnn.major(), cuda.major),
+            &(names::cudnn_library(cudnn) + &names::cudnn_flavour(cuda)),
             is_it,
-        ) || self.has_version(&format!("libcudnn{}", cudnn.major()), |version| {
+        ) || self.has_version(&names::cudnn_library(cudnn), |version| {
             is_it(version) && version.contains(&format!("cuda{}", cuda.major))
         })
     }
@@ -75,8 +78,8 @@ impl Index {
     /// Goes by NVIDIA's own meta package, since Ubuntu's archive uses the other names too.
     pub fn driver_releases(&self, branch: u32) -> impl Iterator<Item = Version> {
         let versions = self
-            .versions_of("nvidia-open")
-            .chain(self.versions_of(&format!("nvidia-open-{branch}")));
+            .versions_of(names::DRIVER_META_PACKAGE)
+            .chain(self.versions_of(&format!("{}-{branch}", names::DRIVER_META_PACKAGE)));
         versions
             .filter_map(|version| Version::leading(version))
             .filter(move |release| release.major() == branch)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::request::Profile;
-use super::{FollowUp, PackageChange};
+use super::{FollowUp, PackageChange, Rule, Wishes};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct InstalledToolkit {
 pub struct UnpackedToolkit {
     pub contents: Contents,
     pub needs_repair: bool,
+    /// One of its files that someone has changed, and that another update would lose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +45,23 @@ pub struct InstalledCudnn {
     /// For one that we unpacked from an archive.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unpacked: Option<Unpacked>,
+}
+
+impl InstalledCudnn {
+    /// For one that we unpacked. Its archive is the same for every toolkit of a major.
+    pub fn archive_contents(&self) -> Option<Contents> {
+        Some(Contents {
+            cuda: Cuda {
+                major: self.cuda_major?,
+                minor: 0,
+            },
+            toolkit: None,
+            cudnn: Some(self.version),
+            profile: Profile::default(),
+            parts: Vec::new(),
+            with_static: self.unpacked?.with_static,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,11 +109,35 @@ pub struct Setup {
     /// The names of the components whose own repository is among the sources.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_sources: Vec<String>,
+    /// apt's preferences that bear on NVIDIA's installed products. A machine file of release 0.2.0 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pins: Option<Vec<Rule>>,
+    /// The text of the wizard's own preferences, by path.
+    #[serde(skip)]
+    pub pin_texts: BTreeMap<String, String>,
+    /// Those of `version_locks` that the journal has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_locks: Vec<String>,
+    /// What dnf's main settings exclude.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excludes: Vec<String>,
+    /// Packages that are named like a toolkit's, and that the database says someone else made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lookalikes: Vec<String>,
+    /// By installed package, one of its programs or libraries that is gone.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub missing_files: BTreeMap<String, String>,
+    /// `None` until a run has finished here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wishes: Option<Wishes>,
+    /// The journal has the wizard's edit of Docker's settings.
+    #[serde(skip)]
+    pub has_set_up_docker: bool,
     #[serde(skip)]
     pub reboot: Option<Reboot>,
 }
 
-/// How it stands with the reboot that a run asked for.
+/// How it stands with the reboot that a run asked for, while the same driver and kernel are still to boot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reboot {
     Awaited,

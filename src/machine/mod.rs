@@ -3,17 +3,24 @@
 mod change;
 mod containers;
 mod describe;
+mod desired;
 mod driver;
 mod facts;
 mod index;
 mod installed;
+mod inventory;
+pub mod names;
 mod package;
+mod package_version;
 mod present;
+mod product;
 pub mod request;
+mod rules;
 mod selection;
 mod source;
 mod system;
 mod wanted;
+mod wishes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,21 +28,26 @@ use std::sync::Arc;
 pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use containers::{Containers, DaemonSettings, Docker, DockerKind, Restart};
 pub use describe::Description;
+pub use desired::Desired;
 pub use driver::{Ban, Driver, DriverState, Origin};
 pub use index::{Index, Needs};
 pub use installed::{
     Contents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
 };
-pub use package::{
-    InstalledPackage, Versions, is_kernel, is_signing_key, numbers_in, still_needed, versions_of,
-};
+pub use inventory::{Change, Form, Hold, Install, Inventory, Keeps, OwnHold};
+pub use names::{is_kernel, is_signing_key};
+pub use package::{InstalledPackage, Versions, still_needed, versions_of};
+pub use package_version::PackageVersion;
 pub use present::Present;
+pub use product::{Product, Products, TOOLKIT_FAMILIES, toolkit_named_by};
 pub use request::{DriverWish, Model, Offline, Profile, Request};
+pub use rules::{Holder, Rule, Selects, Upgrade, rule_against};
 pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
 use serde::{Deserialize, Serialize};
 pub use source::{SharedStanza, Source};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
 pub use wanted::Wanted;
+pub use wishes::{GrantedGoal, ToolkitExtent, Wishes};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -177,13 +189,6 @@ impl Machine {
         }
     }
 
-    /// The installed packages of one toolkit, with their versions.
-    pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> {
-        self.packages
-            .iter()
-            .filter(move |(name, _)| cuda.has_package(name))
-    }
-
     /// Such as `ubuntu2404/x86_64`.
     pub fn repository_path(&self) -> String {
         format!(
@@ -260,7 +265,7 @@ impl Machine {
     pub fn fabric_managers(&self) -> impl Iterator<Item = (&String, &String)> {
         self.packages
             .iter()
-            .filter(|(name, _)| name.starts_with("nvidia-fabric"))
+            .filter(|(name, _)| names::is_fabric_manager(name))
     }
 
     pub fn has_fabric_manager(&self) -> bool {
@@ -269,7 +274,7 @@ impl Machine {
 
     /// NVIDIA packages it for its own driver, and Ubuntu for its server driver alone.
     pub fn can_get_fabric_manager(&self) -> bool {
-        let is_for_servers = |name: &String| name.contains("nvidia") && name.contains("-server");
+        let is_for_servers = |name: &String| names::is_server_driver(name);
         self.driver.origin == Origin::Nvidia
             || (self.driver.origin == Origin::Distribution
                 && self.packages.keys().any(is_for_servers))
@@ -301,6 +306,26 @@ impl Machine {
             )
     }
 
+    /// The driver and the kernel that a reboot would start, such as `580.95.05 on 6.8.0-49-generic`.
+    pub fn next_boot(&self) -> String {
+        let kernel = self.kernel.as_ref();
+        let release = kernel.map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
+        format!(
+            "{} on {}",
+            text::list(self.driver.version, ""),
+            text::list(release, "")
+        )
+    }
+
+    /// A reboot has been tried with this very driver and kernel.
+    pub fn reboot_did_not_help(&self) -> bool {
+        self.is_driver_down() && self.setup.reboot == Some(Reboot::Done)
+    }
+
+    pub fn is_reboot_due(&self) -> bool {
+        self.is_driver_down() && self.driver.reboot_would_cure() && !self.reboot_did_not_help()
+    }
+
     pub fn secure_boot_rejects_driver(&self) -> bool {
         self.secure_boot == SecureBoot::On
             && self.driver.state == DriverState::NotLoaded
@@ -314,6 +339,13 @@ pub struct Gpu {
     pub compute_capability: Option<Capability>,
     /// Such as `10de:2684`.
     pub pci_id: Option<String>,
+}
+
+impl Gpu {
+    pub fn is_for_workstations(&self) -> bool {
+        let brands = ["GeForce", "Quadro", "RTX", "TITAN"];
+        brands.iter().any(|brand| self.name.contains(brand))
+    }
 }
 
 /// Such as `8 x H100, Tesla T4`.

@@ -8,6 +8,8 @@ pub struct InstalledPackage {
     pub version: String,
     /// A deb's maintainer, or an rpm's vendor.
     pub vendor: String,
+    /// A deb's source package, where that has another name.
+    pub source: Option<String>,
     pub is_configured: bool,
     pub is_held: bool,
     /// Each need is met by any one of its names.
@@ -23,30 +25,13 @@ pub fn versions_of(packages: &[InstalledPackage]) -> Versions {
     let mut versions = BTreeMap::new();
     for package in packages {
         let version = package.is_configured.then(|| package.version.clone());
-        let is_double = !package.name.starts_with("kernel")
+        let is_double = !super::names::is_installed_per_kernel(&package.name)
             && versions
                 .get(&package.name)
                 .is_some_and(|other| *other != version);
         versions.insert(package.name.clone(), if is_double { None } else { version });
     }
     versions
-}
-
-/// A part of a kernel itself, as opposed to its headers or to the driver's modules for it.
-pub fn is_kernel(name: &str) -> bool {
-    let is_part = ["linux-image-", "linux-modules-", "kernel"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-    is_part
-        && !["modules-nvidia-", "devel", "headers", "macros", "tools"]
-            .iter()
-            .any(|other| name.contains(other))
-        && !(name.starts_with("kernel") && name.contains("-modules-extra"))
-}
-
-/// rpm's database lists each imported key as a package.
-pub fn is_signing_key(name: &str) -> bool {
-    name.starts_with("gpg-pubkey")
 }
 
 /// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
@@ -83,19 +68,4 @@ pub fn still_needed(
         }
     }
     needed
-}
-
-/// Orders the versions of one of NVIDIA's packages, which differ only in their numbers.
-pub fn numbers_in(version: &str) -> Vec<u64> {
-    let without_epoch = version.rsplit(':').next().unwrap_or(version);
-    let (upstream, revision) = without_epoch.split_once('-').unwrap_or((without_epoch, ""));
-    let numbers = |text: &str| {
-        text.split(|c: char| !c.is_ascii_digit())
-            .filter_map(|part| part.parse().ok())
-            .collect::<Vec<u64>>()
-    };
-    let mut all = numbers(upstream);
-    all.resize(all.len().max(4), 0);
-    all.extend(numbers(revision));
-    all
 }

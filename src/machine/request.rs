@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Wanted;
+use super::{Desired, Wanted, toolkit_named_by};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Component, Cuda, Modules, Part, Version};
@@ -37,6 +37,8 @@ pub struct Request {
     pub modules: Option<Modules>,
     /// Take the newest fixes of what is installed.
     pub takes_fixes: bool,
+    /// Return to an earlier state, in place of all the above.
+    pub rollback: Option<Box<Desired>>,
     pub model: Model,
     pub may_restart_docker: bool,
     pub upgrade_system: bool,
@@ -56,7 +58,7 @@ pub struct Request {
 /// For an export: what it reproduces of an existing machine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Model {
-    /// Every package, with its version.
+    /// Every package of NVIDIA's products, with its version.
     pub packages: BTreeMap<String, String>,
     /// Those of the distribution's own driver.
     pub driver_packages: Vec<String>,
@@ -68,7 +70,7 @@ impl Model {
     pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> {
         self.packages
             .iter()
-            .filter(move |(name, _)| cuda.has_package(name))
+            .filter(move |(name, _)| toolkit_named_by(name) == Some(cuda))
     }
 }
 
@@ -76,6 +78,23 @@ impl Request {
     /// Whether the user has said enough for a working install to be changed.
     pub fn names_versions(&self) -> bool {
         self.cuda.is_some() || self.cudnn.is_some() || self.latest || self.names_a_purpose()
+    }
+
+    /// As opposed to an upgrade or a rollback, which name no wishes.
+    pub fn is_install(&self) -> bool {
+        !self.takes_fixes && self.rollback.is_none()
+    }
+
+    /// Whether any option bears on the toolkit or on cuDNN.
+    pub fn names_toolkit(&self) -> bool {
+        let names_extent =
+            self.names_profile || !self.parts.is_empty() || self.with_static || self.with_samples;
+        self.names_versions() || names_extent || self.only_driver || self.without_cudnn
+    }
+
+    /// The frameworks and the goals.
+    pub fn purposes(&self) -> impl Iterator<Item = &Wanted> {
+        self.frameworks.iter().chain(&self.goals)
     }
 
     pub fn names_a_purpose(&self) -> bool {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Driver;
+use super::{Driver, GrantedGoal};
 use crate::base::text;
 use crate::catalog::{Cuda, Modules, Version};
 
@@ -22,6 +22,7 @@ pub struct Selection {
     pub pip: Vec<String>,
     /// The same for the goals, after `pip`.
     pub next: Vec<String>,
+    pub goals: Vec<GrantedGoal>,
     #[serde(skip)]
     pub notes: Vec<String>,
 }
@@ -40,7 +41,7 @@ impl Selection {
         [&self.pip[..], &self.next].concat()
     }
 
-    fn toolkit(&self) -> Option<String> {
+    pub fn toolkit(&self) -> Option<String> {
         let pairing = self.pairing()?;
         if self.parts.is_empty() {
             return Some(pairing.to_string());
@@ -87,6 +88,8 @@ pub struct DriverChoice {
     pub branch: Option<u32>,
     /// The one release of the branch that was asked for. It is then held.
     pub release: Option<Version>,
+    /// Only the branch of `release` is held, so its fixes still come.
+    pub follows_branch: bool,
     pub modules: Option<Modules>,
     /// The whole driver comes from Ubuntu's archive, with its signed modules.
     pub from_ubuntu: bool,

@@ -41,6 +41,8 @@ pub trait PackageManager: Sync {
     fn was_cut_off(&self, _host: &Host) -> bool {
         false
     }
+    /// Each file of the installed packages `names`, after its package.
+    fn files_of(&self, host: &Host, names: &[String]) -> Vec<(String, String)>;
     fn owner_of(&self, host: &Host, path: &str) -> Option<String>;
     /// Those of `names` that it holds to be installed on purpose, and not as a dependency.
     fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>>;
@@ -102,7 +104,8 @@ pub trait PackageManager: Sync {
         text: &str,
         machine: &mut Machine,
     ) -> Vec<Source>;
-    fn read_holds(&self, host: &Host, setup: &mut Setup);
+    /// `packages` are those of NVIDIA's products. A rule on any other is of no interest.
+    fn read_holds(&self, host: &Host, packages: &[&InstalledPackage], setup: &mut Setup);
     fn network_settings(&self, host: &Host) -> NetworkSettings;
 
     // Resolving

@@ -2,6 +2,8 @@
 
 pub mod apt;
 pub mod dnf;
+mod holds;
+mod inventory;
 pub mod locks;
 mod manager;
 mod old_driver;
@@ -12,9 +14,11 @@ pub mod sections;
 mod syntax;
 mod workspace;
 
+pub use holds::Holds;
+pub use inventory::{inventory, products};
 pub use manager::{Lists, PackageManager, Prepared, Purpose, Relations, Site, titled_transactions};
 pub use resolution::{Incoming, Resolution, disk_needs, require_space};
-pub use syntax::{AnsibleValue, Conventions, PackageSyntax, Program, TakeBack};
+pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack};
 pub use workspace::{OwnSources, Workspace};
 
 use crate::base::error::{Error, Result};

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::base::shell::Bash;
 use crate::base::{paths, text};
-use crate::catalog::{Cuda, OwnSource, Repository};
-use crate::machine::{Arch, DriverChoice, FollowUp, Index, Machine, PackageChange, Setup, Source};
+use crate::catalog::{Catalog, Cuda, OwnSource, Repository};
+use crate::machine::{
+    Arch, DriverChoice, FollowUp, Index, Install, Machine, OwnHold, PackageChange, Product,
+    Products, Rule, Setup, Source,
+};
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, Edit, Endpoint, Moment, Package, Plan, Scope,
-    SigningKey, Target, Transaction, UpdateHold, VersionHold,
+    Action, Around, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, Moment, Package, Plan,
+    Scope, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
 
@@ -127,11 +130,26 @@ pub trait PackageSyntax: Sync {
         new_toolkit: Option<Cuda>,
         transaction: &mut Transaction,
     ) -> Around;
-    /// Whether the wizard's hold `name` is in place, on the packages that start with `package`.
-    fn has_hold(&self, setup: &Setup, name: &str, package: &str) -> bool;
-    /// Whether the machine's owner keeps `package` at its version.
-    fn is_held_by_owner(&self, setup: &Setup, package: &str) -> bool {
-        setup.held_packages.iter().any(|held| held == package)
+    /// All that bears on which version of a package it takes, in the order in which that counts.
+    fn rules(&self, catalog: &Catalog, machine: &Machine) -> Vec<Rule>;
+    /// Where the wizard's hold on a product is a file of its own.
+    fn hold_file(&self, _product: &Product) -> Option<String> {
+        None
+    }
+    /// Where that hold is lines of a shared list.
+    fn own_locks(&self, _setup: &Setup, _products: &Products, _product: &Product) -> Vec<String> {
+        Vec::new()
+    }
+    /// What the owner holds of a product by the manager's own command, in the form that `mark_again` takes.
+    fn marks_of_owner(&self, setup: &Setup, products: &Products, product: &Product) -> Vec<String>;
+    fn mark_again(&self, marks: Vec<String>) -> Action;
+    /// The command with which the owner releases those.
+    fn release_by_hand(&self, marks: &[String]) -> String;
+    /// Puts an earlier hold in the place of the present one.
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around;
+    /// What has to stay of the driver's hold once the driver has gone, while NVIDIA's source stays: a path and its text.
+    fn guard(&self, _target: &Target) -> Option<(&'static str, String)> {
+        None
     }
     fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around;
     fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around;
@@ -204,12 +222,15 @@ pub trait PackageSyntax: Sync {
     fn own_commands(&self, action: &Action) -> Vec<Vec<String>>;
     fn rebuild_initramfs(&self) -> Vec<String>;
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String>;
+    /// Does nothing where no other driver is installed, and fails where any other package would have to go.
+    fn switch_statements(&self, bash: Bash, switch: &DriverSwitch) -> Vec<String>;
     /// Installs the armoured key at `$work/key`.
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String>;
     fn package_of(&self, program: Program) -> &'static str;
     /// One line that installs `packages`, which is already written for the shell, and nothing that they only recommend.
     fn install_by_hand(&self, bash: Bash, packages: &str) -> String;
-    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule;
+    /// `None` where Ansible's module would not do what the command does.
+    fn ansible_module(&self, transaction: &Transaction) -> Option<AnsibleModule>;
 }
 
 impl dyn PackageSyntax {

@@ -1,14 +1,14 @@
 //! Making a toolkit the active one, and putting its nvcc on PATH.
 
 use super::environment::Environment;
+use super::groundwork;
 use super::inputs::advice_to_run;
-use super::install;
 use crate::base::error::{Error, Result};
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Version};
 use crate::choose::Judge;
-use crate::machine::{InstalledToolkit, Machine, Pairing, Request};
-use crate::steps::{Action, HEADER, Plan, Scope, Target};
+use crate::machine::{InstalledToolkit, Machine, Pairing, Product, Request};
+use crate::steps::{Action, HEADER, Operation, Plan, Scope, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
@@ -91,12 +91,86 @@ pub fn with_profile(target: &Target, cuda: Cuda, arrival: Arrival, profile: Plan
 
 /// For a toolkit that the machine has.
 pub fn installed(target: &Target, toolkit: &InstalledToolkit) -> Plan {
-    let profile = if toolkit.has_nvcc {
-        write_profile(target, toolkit.version, CudnnPlace::on(target.machine))
-    } else {
-        Plan::default()
+    with_profile(
+        target,
+        toolkit.version,
+        Arrival::WasThere,
+        profile_of(target, toolkit),
+    )
+}
+
+/// For a toolkit that the machine has, or will have again by then.
+pub fn unconditionally(target: &Target, toolkit: &InstalledToolkit) -> Plan {
+    let title = format!("Make CUDA {} the active toolkit", toolkit.version);
+    let mut plan = Plan::default();
+    if toolkit.home != paths::ACTIVE_TOOLKIT {
+        plan.push(Scope::Toolkit, title, "", link_to(toolkit));
+    }
+    plan.append(profile_of(target, toolkit));
+    plan
+}
+
+/// A profile that is there has the last toolkit's settings, so it is written again even for one without nvcc.
+fn profile_of(target: &Target, toolkit: &InstalledToolkit) -> Plan {
+    if !toolkit.has_nvcc && !target.machine.setup.files.contains_key(paths::PROFILE) {
+        return Plan::default();
+    }
+    write_profile(target, toolkit.version, CudnnPlace::on(target.machine))
+}
+
+pub fn link_to(toolkit: &InstalledToolkit) -> Action {
+    Action::Activate {
+        home: toolkit.home.clone(),
+        is_registered: toolkit.is_registered,
+    }
+}
+
+/// A toolkit's packages take the link over as they come, and remove it as they go. This undoes that, after `plan`.
+pub fn again_after(catalog: &Catalog, machine: &Machine, plan: &Plan, scope: Scope) -> Plan {
+    let products = crate::packages::products(catalog, machine);
+    let is_of_toolkit =
+        |name: &String| matches!(products.part_of(name, ""), Some(Product::Toolkit(_)));
+    let mut active = machine.active_toolkit().map(link_to);
+    let mut is_at_risk = false;
+    for step in &plan.steps {
+        match &step.action {
+            Action::Activate { .. } => (active, is_at_risk) = (Some(step.action.clone()), false),
+            Action::Transact(transaction) => {
+                let mut named = transaction
+                    .install
+                    .iter()
+                    .map(|package| &package.name)
+                    .chain(&transaction.remove);
+                is_at_risk |=
+                    named.any(is_of_toolkit) || transaction.goal == Operation::UpgradeSystem;
+            }
+            // Half-installed packages are removed by dpkg itself.
+            Action::Run { command, .. } => is_at_risk |= command.iter().any(is_of_toolkit),
+            _ => {}
+        }
+    }
+    let Some(Action::Activate {
+        home,
+        is_registered,
+    }) = active.filter(|_| is_at_risk)
+    else {
+        return Plan::default();
     };
-    with_profile(target, toolkit.version, Arrival::WasThere, profile)
+    // The packages' own scripts choose well where there is one toolkit, and a removal leaves a registered choice alone.
+    let is_safe = is_registered && (machine.toolkits.len() < 2 || scope == Scope::Undo);
+    if is_safe || has_toolkit_in_place_of_link(machine) {
+        return Plan::default();
+    }
+    let reason = "The packages' own scripts may have moved the link.";
+    Plan::of_step(
+        scope,
+        format!("Keep {home} the active toolkit"),
+        reason,
+        Action::Activate {
+            home,
+            is_registered,
+        },
+    )
 }
 
 fn home(machine: &Machine, cuda: Cuda) -> String {
@@ -125,7 +199,7 @@ pub fn switch_to(catalog: &Catalog, machine: &Machine, typed: Version) -> Result
         ..Plan::default()
     };
     plan.append(installed(&target, toolkit));
-    install::finish(&target, plan)
+    groundwork::finish(&target, plan)
 }
 
 fn not_installed(catalog: &Catalog, machine: &Machine, typed: Version) -> Error {

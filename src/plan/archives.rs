@@ -127,19 +127,34 @@ pub fn toolkit_from_archives(target: &Target, cuda: Cuda) -> Plan {
     if unpacked.is_none_or(|unpacked| unpacked.needs_repair || unpacked.contents != contents) {
         plan = unpack_toolkit(target, contents);
     }
+    plan.append(tell_the_loader(target, cuda));
+    plan
+}
+
+fn tell_the_loader(target: &Target, cuda: Cuda) -> Plan {
     // The active toolkit comes first, since toolkits of one major have libraries of the same names.
     let folders = format!(
         "{HEADER}\n{}/lib64\n{}/lib64\n",
         paths::ACTIVE_TOOLKIT,
         cuda.home()
     );
-    plan.append(target.write_file(
+    target.write_file(
         Scope::Toolkit,
         &format!("Tell the loader where CUDA {cuda} is"),
         "",
         &paths::toolkit_loader_config(cuda),
         folders,
-    ));
+    )
+}
+
+/// For `rollback`: a toolkit or cuDNN as it once was.
+pub fn unpack_again(target: &Target, contents: &Contents) -> Plan {
+    if let Some(cudnn) = contents.cudnn {
+        return cudnn_from_archive(target, contents.cuda, cudnn, &[]).unwrap_or_default();
+    }
+    let mut plan = unpack_toolkit(target, contents.clone());
+    plan.append(tell_the_loader(target, contents.cuda));
+    plan.append(super::syntax(target).follow_up(Scope::Toolkit, FollowUp::RefreshLoaderCache, ""));
     plan
 }
 
@@ -156,6 +171,12 @@ pub fn newest_update(target: &Target, toolkit: &InstalledToolkit) -> Plan {
     else {
         return Plan::default();
     };
+    if let Some(edited) = &unpacked.edited {
+        let (update, home) = (text::list(newest, ""), &toolkit.home);
+        return Plan::of_note(format!(
+            "CUDA {update} is out, but it would overwrite your changes to {home}/{edited}. Move that file away to get it."
+        ));
+    }
     let mut plan = unpack_toolkit(
         target,
         Contents {

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Component, Condition, Cuda, Placeholders, Span, Version};
-use crate::machine::{Index, Profile, numbers_in};
+use crate::machine::{Index, Product, Profile};
 use crate::steps::{Action, Around, BuildHold, Package, Plan, Scope, Target, Transaction};
 
 /// `more` are the conditions that hold beside the request's profile.
@@ -46,15 +46,15 @@ pub fn names(target: &Target, component: &Component, cuda: Cuda) -> Vec<String> 
 }
 
 pub fn installed_packages(target: &Target, component: &Component) -> Vec<String> {
-    let installed = super::installed_of(target.catalog, target.machine, component);
-    installed.into_iter().map(|(name, _)| name).collect()
+    let installed = target.inventory.packages_of(&Product::of(component));
+    installed.map(|(name, _)| name.clone()).collect()
 }
 
 /// Those of `packages` that are not installed, or are installed at a lower version.
-pub fn only_newer(target: &Target, mut packages: Vec<Package>) -> Vec<Package> {
+pub fn only_newer(target: &Target, index: &Index, mut packages: Vec<Package>) -> Vec<Package> {
     packages.retain(|package| {
         match (target.machine.packages.get(&package.name), &package.version) {
-            (Some(installed), Some(version)) => numbers_in(version) > numbers_in(installed),
+            (Some(installed), Some(version)) => index.order(version) > index.order(installed),
             (installed, _) => installed.is_none(),
         }
     });
@@ -123,11 +123,12 @@ fn install_library(target: &Target, library: &Component, cuda: Cuda) -> Result<P
         _ => (Transaction::of(target.missing(names)), Around::default()),
     };
 
-    let services = if transaction.is_empty() {
-        &[][..]
-    } else {
-        &library.services
-    };
+    let enabled = &target.machine.setup.enabled_services;
+    let is_new = !transaction.is_empty();
+    let services = library
+        .services
+        .iter()
+        .filter(|name| is_new || !enabled.contains(name));
     let title = format!("Install {}", text::printable(library.title()));
     let mut plan = holds.around(target.install(Scope::Toolkit, &title, "", transaction));
     for name in services {
@@ -202,17 +203,14 @@ fn packages_of_build(target: &Target, hold: &BuildHold, names: &[String]) -> Vec
 }
 
 pub fn newest_of_same_build(target: &Target, index: &Index, library: &Component) -> Plan {
-    let newest_of = |(name, installed): (String, String)| {
-        let newest = index.newest(&name, |version| {
-            is_same_build(target, library, &installed, version)
+    let newest_of = |(name, installed): (&String, &String)| {
+        let newest = index.newest(name, |version| {
+            is_same_build(target, library, installed, version)
         })?;
-        Some(Package::at(&name, newest))
+        Some(Package::at(name, newest))
     };
-    let installed = super::installed_of(target.catalog, target.machine, library);
-    let packages = only_newer(
-        target,
-        installed.into_iter().filter_map(newest_of).collect(),
-    );
+    let installed = target.inventory.packages_of(&Product::of(library));
+    let packages = only_newer(target, index, installed.filter_map(newest_of).collect());
     let title = format!("Upgrade {}", text::printable(library.title()));
     target.install(
         Scope::Toolkit,

@@ -189,13 +189,22 @@ fn add_source(target: &Target, component: &Component, names: &[&String]) -> Resu
         pin: pin.clone(),
     };
     let mut plan = syntax(target).add_own_source(target, source, key, names);
-    plan.append(super::install::refresh(target));
+    plan.append(super::groundwork::refresh(target));
     Ok(plan)
 }
 
 fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
     let containers = &target.machine.containers;
     let mut plan = match &containers.docker {
+        Some(docker)
+            if docker.settings == DaemonSettings::Unreadable
+                && target.machine.setup.has_set_up_docker =>
+        {
+            Plan::of_note(format!(
+                "Only root can read {}, so NVIDIA's runtime is taken to be still there. Run this with sudo to check it.",
+                paths::DOCKER_SETTINGS
+            ))
+        }
         Some(docker) if docker.kind == DockerKind::Engine => add_runtime_to(docker)?,
         None if is_unknown(target) => add_runtime(),
         _ => return Ok(Plan::default()),
@@ -346,6 +355,7 @@ pub fn newest(target: &Target, index: &Index) -> Plan {
     };
     let packages = components::only_newer(
         target,
+        index,
         names
             .iter()
             .map(|name| Package::at(*name, version))

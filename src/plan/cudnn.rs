@@ -2,7 +2,7 @@
 
 use super::{components, syntax};
 use crate::catalog::{Condition, Cuda, CudnnSeries, Role, Version};
-use crate::machine::{InstalledCudnn, Machine};
+use crate::machine::{InstalledCudnn, Machine, names};
 use crate::steps::{Package, Target, Transaction, VersionHold};
 
 /// The hold on the chosen cuDNN, with every package of it that should end up installed. `None` where it is not packaged.
@@ -28,7 +28,7 @@ pub fn packaged(target: &Target, cuda: Cuda, cudnn: Version) -> Option<VersionHo
                 syntax(target).conventions().built_with
             ),
         ),
-        None => (format!("-cuda-{}", cuda.major), format!("{cudnn}-1")),
+        None => (names::cudnn_flavour(cuda), format!("{cudnn}-1")),
     };
     let installed_version =
         installed.and_then(|installed| target.machine.packages.get(&installed.source));
@@ -64,7 +64,7 @@ fn conditions(
     version: &str,
 ) -> Vec<Condition> {
     let request = target.request;
-    let library = format!("libcudnn{}", cudnn.major());
+    let library = names::cudnn_library(cudnn);
     let has = |part: &str| {
         target
             .machine

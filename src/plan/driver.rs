@@ -2,13 +2,13 @@
 
 use super::{fabric_manager, holds, kernel, syntax};
 use crate::base::error::Result;
-use crate::base::paths;
-use crate::catalog::{DriverEdition, Modules, Placeholders, SignedDriver};
+use crate::base::{paths, text};
+use crate::catalog::{DriverEdition, Modules, PackageFormat, Placeholders, SignedDriver};
 use crate::machine::{
-    DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, SecureBoot, Selection,
+    DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, SecureBoot, Selection, names,
 };
 use crate::steps::{
-    Action, DriverHolds, HEADER, Moment, Package, Plan, Scope, Target, Transaction,
+    Action, DriverHolds, DriverSwitch, HEADER, Moment, Package, Plan, Scope, Target, Transaction,
 };
 
 const LOAD_MODULE: [&str; 2] = ["modprobe", "nvidia"];
@@ -16,57 +16,18 @@ const LOAD_MODULE: [&str; 2] = ["modprobe", "nvidia"];
 pub const MAY_ADD_KERNEL: &str =
     "This may also install a newer kernel, because Ubuntu's signed modules follow its newest.";
 
+/// The packages of a new driver.
+struct Parts {
+    names: Vec<String>,
+    /// Those with versions of their own.
+    helpers: Vec<Package>,
+    reason: &'static str,
+    /// Its modules come built, for Ubuntu's kernels.
+    is_prebuilt: bool,
+}
+
 pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
     let choice = selection.driver;
-    let Some(branch) = choice.new_branch() else {
-        return Ok(Plan::default());
-    };
-    let syntax = syntax(target);
-    let holds = holds::for_driver(target, choice, Scope::Hold);
-    // A pinning package has no effect on its own transaction, but a switch brings a pin of its own for that.
-    let mut early = syntax.hold_packages(target, choice);
-    let with_driver = if holds.is_switching {
-        std::mem::take(&mut early)
-    } else {
-        Transaction::default()
-    };
-
-    let mut plan = prepare(target, choice, early)?;
-    if holds.is_switching {
-        plan.append(syntax.hold_driver(target, &holds, Moment::BeforeSwitch));
-    }
-    plan.append(install_packages(target, &holds, branch, with_driver));
-    if holds.is_switching {
-        plan.append(syntax.hold_driver(target, &holds, Moment::AfterSwitch));
-    }
-    plan.append(match signed_driver(target, choice) {
-        Some(signed) => install_signed_modules(target, signed, choice),
-        None => confirm_modules(target, branch),
-    });
-    plan.append(put_into_use(target, choice));
-    plan.append(fabric_manager::start(target, Scope::Driver));
-    Ok(plan)
-}
-
-/// `hold` has the packages that must be in place before the driver is.
-fn prepare(target: &Target, choice: DriverChoice, hold: Transaction) -> Result<Plan> {
-    let title = "Install what the driver needs";
-    let reason = "The driver's module is built with these headers and this compiler, now and for later kernels.";
-    if choice.from_ubuntu {
-        return Ok(target.install(Scope::Driver, title, reason, hold));
-    }
-    let mut plan = syntax(target).extra_repositories(target, Scope::Driver, "DKMS");
-    let mut tools = kernel::build_tools(target, &kernel::running_and_next(target))?;
-    plan.notes.extend(kernel::note_on(&tools));
-    tools.install.extend(hold.install);
-    tools.remove = hold.remove;
-    plan.append(target.install(Scope::Driver, title, reason, tools));
-    plan.append(syntax(target).dkms_settings(target, Scope::Driver));
-    Ok(plan)
-}
-
-fn install_packages(target: &Target, holds: &DriverHolds, branch: u32, hold: Transaction) -> Plan {
-    let choice = holds.choice;
     let (names, reason) = match signed_driver(target, choice) {
         Some(signed) => (
             signed_packages(target, signed, choice),
@@ -81,17 +42,113 @@ fn install_packages(target: &Target, holds: &DriverHolds, branch: u32, hold: Tra
             "This machine has no desktop, so it gets only the driver's compute packages.",
         ),
     };
-    let mut install: Vec<Package> = names.into_iter().map(Package::named).collect();
+    let is_prebuilt = choice.from_ubuntu;
+    install_parts(
+        target,
+        choice,
+        Parts {
+            names,
+            helpers: Vec::new(),
+            reason,
+            is_prebuilt,
+        },
+    )
+}
+
+/// Brings back a driver that was made of `names`.
+pub fn install_again(
+    target: &Target,
+    choice: DriverChoice,
+    names: Vec<String>,
+    helpers: Vec<Package>,
+) -> Result<Plan> {
+    let parts = Parts {
+        is_prebuilt: names.iter().any(|name| names::is_signed_modules(name)),
+        reason: "These are the packages that it had before.",
+        names,
+        helpers,
+    };
+    install_parts(target, choice, parts)
+}
+
+fn install_parts(target: &Target, choice: DriverChoice, parts: Parts) -> Result<Plan> {
+    let Some(branch) = choice.new_branch() else {
+        return Ok(Plan::default());
+    };
+    let syntax = syntax(target);
+    let holds = holds::for_driver(target, choice, Scope::Hold);
+    // A pinning package has no effect on its own transaction, but a switch brings a pin of its own for that.
+    let mut early = syntax.hold_packages(target, choice);
+    let with_driver = if holds.is_switching {
+        std::mem::take(&mut early)
+    } else {
+        Transaction::default()
+    };
+
+    let mut plan = prepare(target, &parts, early)?;
+    if target.machine.is_another_machine && !holds.is_switching && !choice.from_ubuntu {
+        plan.driver_switch = Some(switch_from_any_other(target, holds, &parts));
+    }
+    if holds.is_switching {
+        plan.append(syntax.hold_driver(target, &holds, Moment::BeforeSwitch));
+    }
+    let packages = transaction(target, &holds, &parts, with_driver);
+    plan.append(target.install(
+        Scope::Driver,
+        &format!("Install {choice}"),
+        parts.reason,
+        packages,
+    ));
+    if holds.is_switching {
+        plan.append(syntax.hold_driver(target, &holds, Moment::AfterSwitch));
+    }
+    plan.append(
+        match signed_driver(target, choice).filter(|_| parts.is_prebuilt) {
+            Some(signed) => install_signed_modules(target, signed, choice),
+            None => confirm_modules(target, branch),
+        },
+    );
+    plan.append(put_into_use(target, choice));
+    plan.append(fabric_manager::start(target, Scope::Driver));
+    Ok(plan)
+}
+
+/// `hold` has the packages that must be in place before the driver is.
+fn prepare(target: &Target, parts: &Parts, hold: Transaction) -> Result<Plan> {
+    let title = "Install what the driver needs";
+    let reason = "The driver's module is built with these headers and this compiler, now and for later kernels.";
+    if parts.is_prebuilt {
+        return Ok(target.install(Scope::Driver, title, reason, hold));
+    }
+    let mut plan = syntax(target).extra_repositories(target, Scope::Driver, "DKMS");
+    let mut tools = kernel::build_tools(target, &kernel::running_and_next(target))?;
+    plan.notes.extend(kernel::note_on(&tools));
+    tools.install.extend(hold.install);
+    tools.remove = hold.remove;
+    plan.append(target.install(Scope::Driver, title, reason, tools));
+    plan.append(syntax(target).dkms_settings(target, Scope::Driver));
+    Ok(plan)
+}
+
+fn transaction(
+    target: &Target,
+    holds: &DriverHolds,
+    parts: &Parts,
+    hold: Transaction,
+) -> Transaction {
+    let choice = holds.choice;
+    let mut install: Vec<Package> = parts.names.iter().map(Package::named).collect();
     if choice.release.is_some() {
         install
             .iter_mut()
             .for_each(|package| package.version = Some(choice.versions()));
     }
+    install.extend(parts.helpers.iter().cloned());
     install.extend(hold.install);
     install.extend(fabric_manager::for_new_driver(target, choice));
     let mut transaction = Transaction {
         install,
-        driver_branch: Some(branch),
+        driver_branch: choice.branch,
         may_add_kernel: choice.from_ubuntu,
         may_downgrade: holds.is_switching,
         ..hold
@@ -99,12 +156,24 @@ fn install_packages(target: &Target, holds: &DriverHolds, branch: u32, hold: Tra
     if holds.is_switching {
         syntax(target).clear_old_driver(target, choice, &mut transaction);
     }
-    target.install(
-        Scope::Driver,
-        &format!("Install {choice}"),
-        reason,
-        transaction,
-    )
+    transaction
+}
+
+fn switch_from_any_other(target: &Target, holds: DriverHolds, parts: &Parts) -> DriverSwitch {
+    let holds = DriverHolds {
+        is_switching: true,
+        ..holds
+    };
+    let hold = syntax(target).hold_packages(target, holds.choice);
+    let names = &target.catalog.driver_packages;
+    DriverSwitch {
+        transaction: transaction(target, &holds, parts, hold),
+        versions: holds.choice.versions(),
+        names: match target.repository.distribution.format {
+            PackageFormat::Deb => names.deb.clone(),
+            PackageFormat::Rpm => names.rpm.clone(),
+        },
+    }
 }
 
 fn nvidias_packages(target: &Target, choice: DriverChoice) -> Vec<String> {
@@ -223,12 +292,25 @@ fn put_into_use(target: &Target, choice: DriverChoice) -> Plan {
     if machine.driver.conflicting_driver.is_some() {
         plan.append(blacklist_conflicting_driver(target, Scope::Driver));
     } else if machine.driver.loaded.is_some() {
-        plan.notes
-            .push("The loaded driver stays in use until the next reboot.".into());
+        plan.notes.push(note_on_outage(target));
     } else if machine.has_gpu && !plan.needs_console {
         plan.append(load_module(target, Scope::Driver));
     }
     plan
+}
+
+/// The new libraries do not work with the module that is loaded.
+pub fn note_on_outage(target: &Target) -> String {
+    let mut note =
+        String::from("A reboot is due afterwards. Until then, no new program can use the GPU.");
+    let running = &target.machine.driver.programs;
+    if !running.is_empty() {
+        let names = text::list(running, "and");
+        note.push_str(&format!(
+            " These use it now, and go on until they end: {names}."
+        ));
+    }
+    note
 }
 
 /// What an interrupted run, or a guide, left undone around a driver that stays. `earlier` is the plan so far.

@@ -2,7 +2,7 @@
 
 use super::{driver, holds, syntax};
 use crate::catalog::Version;
-use crate::machine::{DriverAction, DriverChoice, Origin};
+use crate::machine::{DriverAction, DriverChoice, Origin, names};
 use crate::steps::{DriverHold, DriverHolds, Moment, Package, Plan, Scope, Target, Transaction};
 
 /// For `--driver RELEASE`.
@@ -60,8 +60,7 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
     if signed_modules.is_empty() {
         plan.append(driver::confirm_modules(target, release.major()));
     }
-    plan.notes
-        .push("A reboot is due afterwards. Until then, no new program can use the GPU.".into());
+    plan.notes.push(driver::note_on_outage(target));
     plan
 }
 
@@ -73,7 +72,9 @@ pub fn members<'a>(target: &Target<'a>) -> Vec<(&'a String, &'a String)> {
         let release = Version::leading(version);
         let has_release_in_name =
             release.is_some_and(|release| name.contains(&release.to_string()));
-        release.map(Version::major) == branch && !has_release_in_name && !name.contains("pinning")
+        release.map(Version::major) == branch
+            && !has_release_in_name
+            && !names::is_pinning_package(name)
     });
     packages
 }
@@ -113,7 +114,7 @@ fn signed_modules(target: &Target) -> Vec<String> {
         .into_iter()
         .map(|(name, _)| name);
     packages
-        .filter(|name| name.starts_with("linux-modules-"))
+        .filter(|name| names::is_signed_modules(name))
         .cloned()
         .collect()
 }

@@ -1,12 +1,13 @@
 //! Which hold the driver needs, now and once the plan has run.
 
-use crate::machine::{DriverChoice, Origin};
+use crate::machine::{DriverChoice, Origin, names};
 use crate::steps::{DriverHold, DriverHolds, Scope, Target};
 
 pub fn for_driver(target: &Target, choice: DriverChoice, kept_scope: Scope) -> DriverHolds {
     let present = for_what_is_installed(target);
     let wanted = match choice.new_branch() {
         Some(_) if choice.from_ubuntu => DriverHold::Hide,
+        Some(branch) if choice.follows_branch => DriverHold::Branch(branch),
         Some(branch) => choice
             .release
             .map_or(DriverHold::Branch(branch), DriverHold::Release),
@@ -40,7 +41,7 @@ pub fn for_what_is_installed(
     let has_packages = machine
         .driver_packages(catalog)
         .iter()
-        .any(|(name, _)| !name.contains("pinning"));
+        .any(|(name, _)| !names::is_pinning_package(name));
     let has_own_driver = driver.is_installed() && driver.origin != Origin::Host;
     if has_packages || has_own_driver || machine.has_own_driver_packages(catalog) {
         DriverHold::Hide

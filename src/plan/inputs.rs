@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use super::{archives, install, target};
 use crate::base::error::{Error, Exit, Result};
 use crate::catalog::{Catalog, Role};
-use crate::choose::{SEE_MATRIX, WayOut, Works, choose, expand, own_toolkit_advice, way_out};
-use crate::machine::{Index, Machine, Request, Selection, Switch};
+use crate::choose::{
+    SEE_MATRIX, WayOut, Works, choose_as_wished, expand, own_toolkit_advice, way_out,
+};
+use crate::machine::{DriverWish, Index, Machine, Request, Selection, Switch, names};
 use crate::steps::Plan;
 use crate::stored::receipt::Held;
 
@@ -90,7 +92,7 @@ impl Inputs<'_> {
                 "cuDNN for this system comes without a package of its samples",
             ));
         }
-        if repository.lacks_freeimage && !self.machine.has("freeimage-devel") {
+        if repository.lacks_freeimage && !self.machine.has(names::FREEIMAGE_RPM) {
             let system = repository.system();
             return Err(Error::refused(format!(
                 "cuDNN's sample needs FreeImage, and {system} has no package of it"
@@ -103,7 +105,7 @@ impl Inputs<'_> {
         if self.request.takes_fixes {
             return super::upgrade::plan(&target(self.catalog, self.machine, self.request, index)?);
         }
-        let selection = choose(self.catalog, self.machine, self.request, index)?;
+        let selection = choose_as_wished(self.catalog, self.machine, self.request, index)?;
         let request = &expand(self.catalog, self.request)?;
         if request.with_samples {
             self.check_samples(&selection)?;
@@ -120,6 +122,15 @@ impl Inputs<'_> {
         };
         Ok((selection, plan))
     }
+}
+
+pub fn advice_to_leave_branch(catalog: &Catalog, machine: &Machine) -> String {
+    let request = Request {
+        driver: Some(DriverWish::Upgrade),
+        only_driver: true,
+        ..Request::default()
+    };
+    advice_to_run(catalog, machine, &request, "--driver upgrade --cuda none")
 }
 
 /// How to run an install with `options`, which `request` stands for, in a way that this machine would not refuse.

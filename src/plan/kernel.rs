@@ -2,6 +2,7 @@
 
 use super::syntax;
 use crate::base::error::{Error, Result};
+use crate::machine::names;
 use crate::steps::{Action, Plan, Scope, Target, Transaction};
 use crate::words;
 
@@ -28,7 +29,7 @@ pub fn build_tools(target: &Target, kernels: &[&str]) -> Result<Transaction> {
     let following = syntax(target).build_tools(target);
     let follows_newest = following
         .iter()
-        .any(|package| package.name.starts_with("linux-headers-"));
+        .any(|package| names::is_deb_of_headers(&package.name));
     packages.extend(following);
     Ok(Transaction {
         may_add_kernel: follows_newest && target.repository.distribution.headers_bring_kernel,

@@ -10,14 +10,18 @@ mod driver;
 mod driver_release;
 pub mod environment;
 mod fabric_manager;
+mod groundwork;
 mod holds;
 mod inputs;
 mod install;
 mod kernel;
+mod missing_files;
 mod model;
+mod owners_holds;
 mod persistence;
 mod repair;
 mod repository;
+pub mod rollback;
 pub mod source_check;
 mod source_edits;
 mod stakes;
@@ -28,16 +32,16 @@ pub mod uninstall;
 mod update;
 mod upgrade;
 
-pub use activate::switch_to;
+pub use activate::{link_to, switch_to};
 pub use driver::loads_module;
-pub use inputs::{Inputs, advice_to_run};
+pub use inputs::{Inputs, advice_to_leave_branch, advice_to_run};
 pub use repair::{Remedy, repair};
 pub use stakes::{Stakes, Surprise};
 pub use unfinished::take_back;
+pub use upgrade::note_on_lost_source;
 
 use crate::base::error::Result;
-use crate::base::lists::without_repeats;
-use crate::catalog::{Catalog, Component, Condition, Placeholders, Role};
+use crate::catalog::Catalog;
 use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
@@ -52,6 +56,7 @@ fn target<'a>(
     let target = Target {
         catalog,
         machine,
+        inventory: crate::packages::inventory(catalog, machine),
         request,
         index,
         repository,
@@ -65,30 +70,4 @@ fn target<'a>(
 
 fn syntax(target: &Target) -> &'static dyn PackageSyntax {
     crate::packages::syntax(target.repository.manager())
-}
-
-/// The installed packages of an optional component, with their versions.
-pub fn installed_of(
-    catalog: &Catalog,
-    machine: &Machine,
-    component: &Component,
-) -> Vec<(String, String)> {
-    if component.role() == Some(Role::FabricManager) {
-        return machine
-            .fabric_managers()
-            .map(|(name, version)| (name.clone(), version.clone()))
-            .collect();
-    }
-    let manager = machine.manager(catalog);
-    let develop = crate::packages::syntax(manager).conventions().develop;
-    let templates = component.packages(manager, &[Condition::Headers]);
-    let toolkits = catalog.toolkits.iter().map(|toolkit| toolkit.version);
-    let names = templates.into_iter().flat_map(|template| {
-        toolkits
-            .clone()
-            .map(|cuda| Placeholders::of_toolkit(cuda, develop).fill(template))
-    });
-    without_repeats(
-        names.filter_map(|name| Some((name.clone(), machine.packages.get(&name)?.clone()))),
-    )
 }

@@ -3,11 +3,10 @@
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::{Component, Role};
-use crate::machine::{DriverChoice, Origin};
+use crate::machine::{DriverChoice, Origin, names};
 use crate::steps::{Action, HEADER, Package, Plan, Scope, Target, Transaction};
 use crate::words;
 
-const UBUNTUS_PACKAGE: &str = "nvidia-compute-utils";
 /// Ubuntu's unit turns the mode off, stops when idle, and cannot be enabled.
 const FOR_UBUNTUS_UNIT: &str = "[Unit]
 StopWhenUnneeded=false
@@ -42,7 +41,7 @@ pub fn install(target: &Target, choice: DriverChoice) -> Result<Plan> {
     let package = package(target, component, choice, branch);
     let is_ubuntus = package
         .iter()
-        .any(|package| package.name.starts_with(UBUNTUS_PACKAGE));
+        .any(|package| names::is_compute_utilities(&package.name));
     let missing =
         package.filter(|package| !machine.has(&package.name) && target.is_offered(&package.name));
     let transaction = Transaction::of(missing.into_iter().collect());
@@ -93,15 +92,15 @@ fn package(
         let has_server_edition = machine
             .driver_packages(target.catalog)
             .iter()
-            .any(|(name, _)| name.contains("-server"));
+            .any(|(name, _)| names::is_server_driver(name));
         let is_for_servers = if is_kept {
             has_server_edition
         } else {
             choice.from_ubuntu && target.wants_server_driver()
         };
-        let edition = if is_for_servers { "-server" } else { "" };
-        return Some(Package::named(format!(
-            "{UBUNTUS_PACKAGE}-{branch}{edition}"
+        return Some(Package::named(names::compute_utilities(
+            branch,
+            is_for_servers,
         )));
     }
     let kept_release = if is_kept {

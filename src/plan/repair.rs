@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::older_compiler_package;
 use super::repository::Need;
-use super::{activate, driver, fabric_manager, install, kernel};
+use super::{activate, driver, fabric_manager, groundwork, kernel, missing_files};
 use crate::base::error::Result;
 use crate::catalog::Catalog;
 use crate::machine::{DriverChoice, Index, Machine, Origin, Request, Selection, Switch};
@@ -21,6 +21,7 @@ pub enum Remedy {
     BlacklistConflictingDriver,
     FabricManager,
     Profile,
+    MissingFiles,
 }
 
 pub fn repair(
@@ -51,6 +52,14 @@ pub fn repair(
         }
         work.append(steps);
     }
+    if remedies.contains(&Remedy::MissingFiles) {
+        work.append(missing_files::of_installs(target, |_| true));
+        if work.has_transactions() {
+            need = Need::Packages;
+        }
+        work.append(missing_files::of_archives(target));
+        super::archives::require_trusted_manifests(&work)?;
+    }
     if let Some(toolkit) = machine.current_toolkit()
         && remedies.contains(&Remedy::Profile)
     {
@@ -68,13 +77,13 @@ pub fn repair(
         work.append(activate::installed(target, toolkit));
     }
     if !work.has_transactions() && !remedies.contains(&Remedy::Groundwork) {
-        return install::finish(target, work);
+        return groundwork::finish(target, work);
     }
     let selection = Selection {
         driver: DriverChoice::keeping(&machine.driver),
         ..Selection::default()
     };
-    install::with_groundwork(target, &selection, work, need)
+    groundwork::with_groundwork(target, &selection, work, need)
 }
 
 fn build_missing_modules(target: &Target) -> Result<Plan> {

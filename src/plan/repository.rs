@@ -6,7 +6,7 @@ use super::source_check::{SourceCheck, check_sources, takes_our_key};
 use super::source_edits::{FileChange, edit_steps, repairs};
 use super::{holds, syntax};
 use crate::base::error::{Error, Result};
-use crate::machine::{Offline, Selection};
+use crate::machine::{Offline, Selection, names};
 use crate::steps::{Action, DriverHolds, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -271,7 +271,7 @@ impl Scopes {
     ) -> Self {
         let is_kept = check.kept.is_some();
         let was_there = repairs.contains_key(&own_path(target))
-            || target.machine.has("cuda-keyring")
+            || target.machine.has(names::KEYRING)
             || (is_kept && syntax(target).conventions().has_key_per_source);
         let is_revived =
             (was_there && (!is_kept || endpoint.key.is_some())) || (is_kept && !repairs.is_empty());

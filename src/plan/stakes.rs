@@ -57,12 +57,6 @@ fn other_driver(now: DriverChoice, approved: DriverChoice) -> Option<Surprise> {
 
 fn removals(plan: &Plan) -> BTreeSet<String> {
     let of_action = |action: &Action| match action {
-        Action::Transact(transaction) => [
-            &transaction.remove[..],
-            &transaction.may_remove,
-            &transaction.replace,
-        ]
-        .concat(),
         Action::RemoveFile { path } | Action::RestoreFile { path, .. } => vec![path.clone()],
         Action::RemoveUnpacked { folder } => vec![folder.clone()],
         Action::Run { command, .. }
@@ -82,6 +76,7 @@ fn removals(plan: &Plan) -> BTreeSet<String> {
     plan.steps
         .iter()
         .flat_map(|step| of_action(&step.action))
+        .chain(plan.removed_packages().cloned())
         .collect()
 }
 
@@ -90,7 +85,7 @@ fn may_add_kernel(plan: &Plan) -> bool {
         .any(|transaction| transaction.may_add_kernel && transaction.goal == Operation::Packages)
 }
 
-/// Each goes on from "it now".
+/// Each is a clause whose subject is the plan.
 impl fmt::Display for Surprise {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -2,13 +2,13 @@
 
 use super::activate::{self, Arrival, CudnnPlace};
 use super::environment::older_compiler_package;
-use super::{archives, components, cudnn, syntax, update};
+use super::{archives, components, cudnn, owners_holds, syntax, update};
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Role, Version};
 use crate::choose::Judge;
-use crate::machine::{InstalledToolkit, Pairing, Platform, Selection};
+use crate::machine::{InstalledToolkit, Pairing, Platform, Product, Selection, names};
 use crate::steps::{Package, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
 use crate::words;
 
@@ -53,6 +53,13 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result
     if target.request.with_samples {
         plan.append(prepare_samples(target, selection, cuda));
     }
+    // Its folder is gone, and the step before has put it back.
+    if arrival == Arrival::WasThere
+        && target.machine.toolkit(cuda).is_none()
+        && target.packages_of(cuda).next().is_some()
+    {
+        arrival = Arrival::New;
+    }
     let has_nvcc = target.request.has_compiler()
         || target
             .machine
@@ -85,7 +92,7 @@ fn note_on_compiler(target: &Target, system: &OtherSystem) -> Plan {
 struct Packages {
     to_install: Vec<Package>,
     hold: Option<UpdateHold>,
-    note: Option<String>,
+    inexact_update: Option<Version>,
 }
 
 fn install_packages(
@@ -102,7 +109,8 @@ fn install_packages(
         may_downgrade: is_exact && is_new,
         ..Transaction::of(toolkit.to_install)
     };
-    let held = held_by_owner(target, cuda);
+    // NVIDIA's images hold cuBLAS, which the newest update of their toolkit would have to replace.
+    let held = owners_holds::held_packages(target, &Product::Toolkit(cuda));
     if !held.is_empty() && !is_exact && !transaction.is_empty() {
         syntax(target).match_held_packages(target, cuda, &held, &mut transaction);
     }
@@ -128,7 +136,7 @@ fn install_packages(
     };
     let reason = "These names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
     let mut steps = target.install(Scope::Toolkit, &title, reason, transaction);
-    steps.notes.extend(toolkit.note);
+    steps.inexact_update = toolkit.inexact_update;
     if let Some(hold) = &toolkit.hold {
         steps = syntax(target).hold_update(target, hold).around(steps);
     }
@@ -157,8 +165,8 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
         };
     }
 
-    let wanted = if machine.has(&cuda.package("cuda-toolkit")) {
-        vec![cuda.package("cuda-toolkit")]
+    let wanted = if machine.has(&names::whole_toolkit(cuda)) {
+        vec![names::whole_toolkit(cuda)]
     } else {
         wanted_names(target, cuda)
     };
@@ -170,7 +178,7 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
                 packages: packages.clone(),
             }),
             to_install: packages,
-            note: None,
+            inexact_update: None,
         });
     }
     match update {
@@ -189,7 +197,7 @@ fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<Pack
         return Ok(Packages {
             to_install: update::roughly(update, wanted),
             hold: None,
-            note: Some(update::note_on_roughness(update)),
+            inexact_update: Some(update),
         });
     };
     let hold = update::exactly(target, index, update, wanted)?;
@@ -201,7 +209,7 @@ fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<Pack
     Ok(Packages {
         to_install: hold.packages.iter().filter(differs).cloned().collect(),
         hold: Some(hold),
-        note: None,
+        inexact_update: None,
     })
 }
 
@@ -241,20 +249,7 @@ fn as_in_model(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Pac
     )
 }
 
-/// NVIDIA's images hold cuBLAS, which the newest update of their toolkit would have to replace.
-pub fn held_by_owner<'a>(target: &Target<'a>, cuda: Cuda) -> Vec<(&'a String, &'a String)> {
-    let machine = target.machine;
-    let suffix = cuda.package("");
-    machine
-        .packages
-        .iter()
-        .filter(|(name, _)| {
-            name.ends_with(&suffix) && syntax(target).is_held_by_owner(&machine.setup, name)
-        })
-        .collect()
-}
-
-fn compiler(target: &Target, cuda: Cuda) -> Option<String> {
+pub fn compiler(target: &Target, cuda: Cuda) -> Option<String> {
     if !target.request.has_compiler() {
         return None;
     }
@@ -293,10 +288,10 @@ pub fn from_jetpack(target: &Target, selection: &Selection) -> Result<Plan> {
         return Err(Error::refused("this Jetson has no JetPack repository, and the one for Arm servers would ruin its system image")
             .hint("restore /etc/apt/sources.list.d/nvidia-l4t-apt-source.list for this board's L4T release"));
     }
-    let mut names = words!["nvidia-cuda-dev"];
+    let mut names = words![names::JETPACK_CUDA];
     if !target.request.without_cudnn {
         let listed = l4t.and_then(|l4t| target.catalog.jetson.jetpack(l4t)?.cudnn_package.clone());
-        names.push(listed.unwrap_or("nvidia-cudnn-dev".into()));
+        names.push(listed.unwrap_or(names::JETPACK_CUDNN.into()));
     }
     let transaction = Transaction {
         is_main: true,

@@ -3,9 +3,9 @@
 use super::components::package_name;
 use crate::base::lists::without_repeats;
 use crate::base::text;
-use crate::catalog::{Catalog, Cuda, Manager};
+use crate::catalog::{Catalog, Cuda, Manager, Placeholders};
 use crate::choose::wanted_goals;
-use crate::machine::Request;
+use crate::machine::{Machine, Request, Wishes};
 use crate::steps::{Plan, Scope, Target, Transaction};
 
 pub fn install(target: &Target) -> Plan {
@@ -34,6 +34,22 @@ pub fn install(target: &Target) -> Plan {
         ));
     }
     plan
+}
+
+/// Those of the goals that a machine is set up for.
+pub fn of_wishes(catalog: &Catalog, machine: &Machine, wishes: Option<&Wishes>) -> Vec<String> {
+    let goals = wishes.iter().flat_map(|wishes| &wishes.goals);
+    let request = Request {
+        goals: goals.map(|goal| goal.wanted.clone()).collect(),
+        ..Request::default()
+    };
+    let manager = machine.manager(catalog);
+    let placeholders =
+        Placeholders::of_any_toolkit(crate::packages::syntax(manager).conventions().develop);
+    let templates = templates(catalog, &request, manager).into_iter();
+    templates
+        .map(|template| placeholders.fill(template))
+        .collect()
 }
 
 /// Where no package is installed, they are only named.

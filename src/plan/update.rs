@@ -9,25 +9,21 @@ use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, Version};
-use crate::machine::{Index, numbers_in};
+use crate::machine::{Index, names, toolkit_named_by};
+use crate::packages::Holds;
 use crate::steps::{Package, Target, UpdateHold};
 
 type Versions<'a> = BTreeMap<&'a str, &'a str>;
-
-/// Those whose version is the update's own.
-const META_PACKAGES: [&str; 4] = [
-    "cuda-toolkit",
-    "cuda-libraries",
-    "cuda-minimal-build",
-    "cuda-command-line-tools",
-];
 
 pub fn is_in_place(target: &Target, update: Version, wanted: &[String]) -> bool {
     let machine = target.machine;
     let installed = machine
         .toolkit(update.into())
         .and_then(|toolkit| toolkit.update);
+    let holds = Holds::read(target.catalog, machine);
+    let mut packages = target.packages_of(update.into());
     machine.setup.held_toolkits.contains(&update)
+        && !packages.any(|(name, version)| holds.has_drifted(name, version))
         && installed.is_none_or(|installed| installed == update)
         && wanted.iter().all(|name| machine.has(name))
 }
@@ -35,19 +31,13 @@ pub fn is_in_place(target: &Target, update: Version, wanted: &[String]) -> bool 
 /// As far as it can be said without the index.
 pub fn roughly(update: Version, wanted: &[String]) -> Vec<Package> {
     let package = |name: &String| {
-        let is_meta = META_PACKAGES.iter().any(|meta| name.starts_with(meta));
+        let is_meta = names::meta_packages(update.into()).contains(name);
         Package {
             name: name.clone(),
             version: is_meta.then(|| format!("{update}-*")),
         }
     };
     wanted.iter().map(package).collect()
-}
-
-pub fn note_on_roughness(update: Version) -> String {
-    format!(
-        "These commands may install parts that are newer than CUDA {update}. Add `--resolve` to get the exact version of every package, as a real run does."
-    )
 }
 
 /// `wanted` and what is installed of the toolkit, with all that they need, each at the version of `update`.
@@ -59,9 +49,9 @@ pub fn exactly(
 ) -> Result<UpdateHold> {
     let cuda = Cuda::from(update);
     let versions = versions_of(index, update);
-    if !versions
-        .keys()
-        .any(|name| META_PACKAGES.iter().any(|meta| name.starts_with(meta)))
+    if !names::meta_packages(cuda)
+        .iter()
+        .any(|meta| versions.contains_key(meta.as_str()))
     {
         return Err(
             Error::refused(format!("the repository does not have CUDA {update}")).hint(format!(
@@ -71,7 +61,7 @@ pub fn exactly(
         );
     }
 
-    let installed = target.machine.packages_of(cuda).map(|(name, _)| name);
+    let installed = target.packages_of(cuda).map(|(name, _)| name);
     let mut pending: Vec<&str> = wanted.iter().chain(installed).map(String::as_str).collect();
     let mut packages = BTreeMap::new();
     while let Some(name) = pending.pop() {
@@ -96,7 +86,7 @@ pub fn exactly(
 
 /// Oldest first.
 pub fn updates_in(index: &Index, cuda: Cuda) -> Vec<Version> {
-    let metas = META_PACKAGES.map(|meta| cuda.package(meta));
+    let metas = names::meta_packages(cuda);
     let listed = metas.iter().flat_map(|name| index.versions_of(name));
     let mut updates = without_repeats(listed.filter_map(|version| Version::leading(version)));
     updates.sort();
@@ -106,7 +96,10 @@ pub fn updates_in(index: &Index, cuda: Cuda) -> Vec<Version> {
 fn versions_of(index: &Index, update: Version) -> Versions<'_> {
     let cuda = Cuda::from(update);
     let is_its_own = |version: &String| version.starts_with(&format!("{update}-"));
-    let names = index.versions.keys().filter(|name| cuda.has_package(name));
+    let names = index
+        .versions
+        .keys()
+        .filter(|name| toolkit_named_by(name) == Some(cuda));
     let mut pending: Vec<(&str, &str)> = names
         .filter_map(|name| Some((name.as_str(), index.newest(name, is_its_own)?.as_str())))
         .collect();
@@ -115,7 +108,7 @@ fn versions_of(index: &Index, update: Version) -> Versions<'_> {
     while let Some((name, version)) = pending.pop() {
         if versions
             .get(name)
-            .is_some_and(|known| numbers_in(known) >= numbers_in(version))
+            .is_some_and(|known| index.order(known) >= index.order(version))
         {
             continue;
         }
@@ -123,10 +116,10 @@ fn versions_of(index: &Index, update: Version) -> Versions<'_> {
         for (needed, lowest) in needs_of(index, cuda, name, version) {
             let enough = index
                 .versions_of(needed)
-                .filter(|offered| numbers_in(offered) >= numbers_in(lowest));
+                .filter(|offered| index.order(offered) >= index.order(lowest));
             pending.extend(
                 enough
-                    .min_by_key(|offered| numbers_in(offered))
+                    .min_by_key(|offered| index.order(offered))
                     .map(|offered| (needed.as_str(), offered.as_str())),
             );
         }
@@ -145,5 +138,5 @@ fn needs_of<'a>(
         .get(&format!("{name}={version}"))
         .into_iter()
         .flatten();
-    needs.filter(move |(needed, _)| cuda.has_package(needed) && index.has(needed))
+    needs.filter(move |(needed, _)| toolkit_named_by(needed) == Some(cuda) && index.has(needed))
 }

@@ -1,10 +1,14 @@
 //! `upgrade`: the newest fixes within the driver's branch and each toolkit's release.
 
+use super::inputs::advice_to_leave_branch;
+use super::owners_holds::unless_held;
 use super::repository::Need;
-use super::{archives, components, containers, driver_release, install, syntax, update};
+use super::{archives, components, containers, driver_release, groundwork, syntax, update};
 use crate::base::error::Result;
-use crate::catalog::{Role, Version};
-use crate::machine::{DriverChoice, Index, InstalledToolkit, Origin, Selection, numbers_in};
+use crate::catalog::{Catalog, Repository, Role, Version};
+use crate::machine::{
+    DriverChoice, Index, Install, InstalledToolkit, Machine, Origin, Product, Selection,
+};
 use crate::steps::{Around, DriverHold, Package, Plan, Scope, Target, Transaction};
 
 pub fn plan(target: &Target) -> Result<(Selection, Plan)> {
@@ -28,7 +32,7 @@ pub fn plan(target: &Target) -> Result<(Selection, Plan)> {
     } else {
         Need::RepairsOnly
     };
-    let plan = install::with_groundwork(target, &selection, work, need)?;
+    let plan = groundwork::with_groundwork(target, &selection, work, need)?;
     Ok((selection, plan))
 }
 
@@ -47,22 +51,16 @@ fn draft(target: &Target) -> Plan {
     target.install(Scope::Repair, "Look for fixes", "", transaction)
 }
 
+/// Those of the toolkits, the libraries and the Container Toolkit. cuDNN stays, and Fabric Manager goes with the driver.
 fn nvidias_other_packages(target: &Target) -> Vec<String> {
-    let machine = target.machine;
-    let of_toolkits = machine
-        .toolkits
-        .iter()
-        .flat_map(|toolkit| machine.packages_of(toolkit.version));
-    let libraries = target.catalog.components.iter().filter(|component| {
-        component
-            .role()
-            .is_none_or(|role| role == Role::ContainerToolkit)
-    });
-    let of_components =
-        libraries.flat_map(|component| components::installed_packages(target, component));
-    of_toolkits
-        .map(|(name, _)| name.clone())
-        .chain(of_components)
+    let fabric_manager = Product::of(target.catalog.component(Role::FabricManager));
+    let gets_fixes = |install: &&Install| match &install.product {
+        Product::Driver | Product::Cudnn(_) => false,
+        product => *product != fabric_manager,
+    };
+    let installs = target.inventory.installs.iter().filter(gets_fixes);
+    installs
+        .flat_map(|install| install.packages.keys().cloned())
         .collect()
 }
 
@@ -87,27 +85,51 @@ fn note_on_foreign_driver(target: &Target) -> Option<String> {
 }
 
 fn from_packages(target: &Target, index: &Index, choice: DriverChoice) -> Result<Plan> {
-    let mut plan = if is_driver_upgradable(target) {
-        driver(target, choice)
-    } else {
-        Plan::default()
-    };
+    let mut plan = Plan::default();
+    let mut add = |product: Product, fixes: Plan| plan.append(unless_held(target, &product, fixes));
+    if is_driver_upgradable(target) {
+        add(Product::Driver, driver(target, index, choice));
+    }
     for toolkit in target
         .machine
         .toolkits
         .iter()
         .filter(|toolkit| toolkit.is_packaged)
     {
-        plan.append(self::toolkit(target, index, toolkit)?);
+        add(
+            Product::Toolkit(toolkit.version),
+            self::toolkit(target, index, toolkit)?,
+        );
     }
     for library in target.catalog.libraries() {
-        plan.append(components::newest_of_same_build(target, index, library));
+        add(
+            Product::of(library),
+            components::newest_of_same_build(target, index, library),
+        );
     }
-    plan.append(containers::newest(target, index));
+    let container_toolkit = target.catalog.component(Role::ContainerToolkit);
+    add(
+        Product::of(container_toolkit),
+        containers::newest(target, index),
+    );
     Ok(plan)
 }
 
-fn driver(target: &Target, choice: DriverChoice) -> Plan {
+/// A new release of the system starts at a later branch, and NVIDIA withdraws old ones.
+pub fn note_on_lost_source(
+    catalog: &Catalog,
+    machine: &Machine,
+    repository: &Repository,
+    branch: u32,
+) -> String {
+    format!(
+        "NVIDIA's repository for {} does not have driver {branch}, so that gets no more fixes. To leave it, {}.",
+        repository.system(),
+        advice_to_leave_branch(catalog, machine)
+    )
+}
+
+fn driver(target: &Target, index: &Index, choice: DriverChoice) -> Plan {
     let machine = target.machine;
     let members = driver_release::members(target);
     let format = target.repository.distribution.format;
@@ -122,12 +144,23 @@ fn driver(target: &Target, choice: DriverChoice) -> Plan {
         let newest = driver_release::on_offer(target, name, |release| {
             Some(release.major()) == choice.branch
         })?;
-        Version::leading(if numbers_in(newest) > numbers_in(installed) {
+        Version::leading(if index.order(newest) > index.order(installed) {
             newest
         } else {
             installed
         })
     });
+    if let Some(branch) = choice.branch
+        && machine.driver.origin == Origin::Nvidia
+        && newest_of_each.clone().all(|newest| newest.is_none())
+    {
+        return Plan::of_note(note_on_lost_source(
+            target.catalog,
+            machine,
+            target.repository,
+            branch,
+        ));
+    }
     // A release counts only once every package of it is there.
     let Some(release) = newest_of_each
         .flatten()
@@ -137,19 +170,6 @@ fn driver(target: &Target, choice: DriverChoice) -> Plan {
         return Plan::default();
     };
 
-    let is_pinned_by_package = machine
-        .packages
-        .keys()
-        .any(|name| name.contains("pinning") && name.contains('.'));
-    if is_pinned_by_package
-        || members
-            .iter()
-            .any(|(name, _)| machine.setup.held_packages.contains(name))
-    {
-        return Plan::of_note(format!(
-            "Driver {release} is out, but a hold of your own keeps the installed one."
-        ));
-    }
     let hold = match machine.setup.held_driver {
         Some(_) => DriverHold::Release(release),
         None => super::holds::for_what_is_installed(target),
@@ -172,24 +192,17 @@ fn toolkit(target: &Target, index: &Index, toolkit: &InstalledToolkit) -> Result
                 Some(Package::at(name, index.newest(name, |_| true)?))
             };
             (
-                machine.packages_of(cuda).filter_map(newest_of).collect(),
+                target.packages_of(cuda).filter_map(newest_of).collect(),
                 Around::default(),
             )
         }
     };
     let transaction = Transaction {
         has_hold: true,
-        ..Transaction::of(components::only_newer(target, packages))
+        ..Transaction::of(components::only_newer(target, index, packages))
     };
 
     let update = newest.map_or(cuda.to_string(), String::from);
-    let is_held_by_owner = machine.setup.held_update(cuda).is_none()
-        && !super::toolkit::held_by_owner(target, cuda).is_empty();
-    if is_held_by_owner && !transaction.is_empty() {
-        return Ok(Plan::of_note(format!(
-            "CUDA {update} is out, but a hold of your own keeps the installed one."
-        )));
-    }
     Ok(holds.around(target.install(
         Scope::Toolkit,
         &format!("Move CUDA {cuda} to {update}"),

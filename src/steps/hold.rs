@@ -4,7 +4,7 @@ use super::step::{Plan, Scope};
 use super::transaction::Package;
 use crate::base::patterns::Patterns;
 use crate::catalog::{Component, Cuda, Version};
-use crate::machine::DriverChoice;
+use crate::machine::{DriverChoice, Install, OwnHold, names};
 
 pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
 pub const HIDE_REASON: &str =
@@ -15,6 +15,13 @@ pub const EXACT_REASON: &str = "You named this version. `cuda-wizard upgrade` mo
 pub const BUILD_REASON: &str =
     "Without this, the next upgrade would install the build for the newest CUDA.";
 pub const VERSION_REASON: &str = "Without this, the next upgrade would replace it, perhaps with a release that does not support this GPU.";
+
+pub fn restoring_title(earlier: &Install) -> String {
+    if earlier.own_hold == OwnHold::default() {
+        return format!("Release cuda-wizard's hold on {}", earlier.title);
+    }
+    format!("Put the hold on {earlier} back as it was")
+}
 
 pub fn branch_title(branch: u32) -> String {
     format!("Keep the driver on branch {branch}")
@@ -90,7 +97,7 @@ impl VersionHold {
     /// NVIDIA's meta package counts too. `name` may go on, as in a version lock.
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
         let patterns = Patterns::new(&self.patterns);
-        move |name| name == "cudnn" || name.starts_with("cudnn-0:") || patterns.matches(name)
+        move |name| names::is_cudnn_meta_package(name) || patterns.matches(name)
     }
 
     pub fn advice(&self, undo: &str) -> String {

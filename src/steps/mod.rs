@@ -12,4 +12,4 @@ pub use edit::{Edit, apply_edits, disabling};
 pub use hold::{Around, BuildHold, DriverHold, DriverHolds, Moment, UpdateHold, VersionHold};
 pub use step::{Action, Endpoint, IfBusy, Plan, Scope, SigningKey, Step};
 pub use target::{HEADER, Target};
-pub use transaction::{Operation, Package, SignedPackage, Transaction};
+pub use transaction::{DriverSwitch, Operation, Package, SignedPackage, Transaction};

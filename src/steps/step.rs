@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::edit::Edit;
-use super::{Archives, SignedPackage, Transaction};
+use super::{Archives, DriverSwitch, SignedPackage, Transaction};
 use crate::base::openpgp::Pin;
 use crate::base::paths;
-use crate::catalog::Manager;
-use crate::machine::{FollowUp, Offline};
+use crate::catalog::{Manager, Version};
+use crate::machine::{FollowUp, Offline, Wishes};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -21,6 +21,10 @@ pub struct Plan {
     pub endpoint: Option<Endpoint>,
     /// The driver will load only once a key has been enrolled at the boot console.
     pub needs_console: bool,
+    /// For a machine that is not known: how to get to the plan's driver, if it turns out to have another.
+    pub driver_switch: Option<DriverSwitch>,
+    /// An exact update whose packages' versions only the repository knows, and it has not been asked.
+    pub inexact_update: Option<Version>,
 }
 
 impl Plan {
@@ -121,6 +125,8 @@ impl Plan {
         self.notes.extend(later.notes);
         self.advice.extend(later.advice);
         self.needs_console |= later.needs_console;
+        self.driver_switch = self.driver_switch.take().or(later.driver_switch);
+        self.inexact_update = self.inexact_update.or(later.inexact_update);
         self.endpoint = self.endpoint.take().or(later.endpoint);
     }
 
@@ -158,6 +164,21 @@ impl Plan {
 
     pub fn has_transactions(&self) -> bool {
         self.transactions().next().is_some()
+    }
+
+    /// The packages that its transactions may remove.
+    pub fn removed_packages(&self) -> impl Iterator<Item = &String> {
+        self.transactions()
+            .flat_map(Transaction::announced_removals)
+    }
+
+    /// Whether it changes the driver that the next boot finds.
+    pub fn touches_driver(&self) -> bool {
+        self.steps.iter().any(|step| {
+            matches!(&step.action, Action::Transact(transaction) if transaction.driver_branch.is_some())
+                || matches!(step.action, Action::ConfirmModule { .. })
+                || step.action.incurs() == Some(FollowUp::RebuildInitramfs)
+        })
     }
 
     pub fn needs_root(&self) -> bool {
@@ -279,6 +300,10 @@ pub enum Action {
     Unpack(Archives),
     RemoveUnpacked {
         folder: String,
+    },
+    /// Records what the machine is for.
+    SetWishes {
+        wishes: Option<Wishes>,
     },
 }
 

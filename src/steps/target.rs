@@ -5,7 +5,7 @@ use super::transaction::{Package, Transaction};
 use crate::base::host::sha256;
 use crate::base::shell::KERNEL;
 use crate::catalog::{Catalog, Cuda, Repository, Version};
-use crate::machine::{Index, Machine, Request};
+use crate::machine::{Index, Inventory, Machine, Product, Request, names};
 
 /// The first line of every file that the wizard writes whole.
 pub const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
@@ -13,6 +13,7 @@ pub const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` remo
 pub struct Target<'a> {
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
+    pub inventory: Inventory,
     pub request: &'a Request,
     /// `None` until the repositories have been asked.
     pub index: Option<&'a Index>,
@@ -86,6 +87,11 @@ impl<'a> Target<'a> {
             .filter(|name| !self.machine.has(name))
             .map(Package::named)
             .collect()
+    }
+
+    /// The installed packages of one toolkit, with their versions.
+    pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> + Clone {
+        self.inventory.packages_of(&Product::Toolkit(cuda))
     }
 
     /// The update that a toolkit is to be held at, if any.
@@ -168,7 +174,7 @@ impl<'a> Target<'a> {
         let is_numbered =
             |version: &str| Version::leading(version).is_some_and(Version::is_of_driver);
         let mut packages = self.machine.driver_packages(self.catalog);
-        packages.retain(|(name, version)| is_numbered(version) || name.starts_with("linux-"));
+        packages.retain(|(name, version)| is_numbered(version) || names::follows_a_kernel(name));
         packages
     }
 }

@@ -37,6 +37,16 @@ pub struct Transaction {
     pub signed_package: Option<Box<SignedPackage>>,
 }
 
+/// A switch whose old packages are looked up only when it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DriverSwitch {
+    pub transaction: Transaction,
+    /// A pattern for the versions that it moves to.
+    pub versions: String,
+    /// Patterns for the names of any driver's packages.
+    pub names: Vec<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SignedPackage {
     pub url: String,
@@ -59,6 +69,8 @@ impl SignedPackage {
 pub enum Operation {
     #[default]
     Packages,
+    /// The same versions again, for files that are gone.
+    Reinstall,
     UpgradeSystem,
     FixBroken,
 }
@@ -110,12 +122,16 @@ impl Transaction {
         transaction
     }
 
-    pub fn announces_removal_of(&self, name: &str) -> bool {
-        // A package's 32-bit twin goes with it.
+    pub fn announced_removals(&self) -> impl Iterator<Item = &String> {
         self.remove
             .iter()
             .chain(&self.may_remove)
             .chain(&self.replace)
+    }
+
+    pub fn announces_removal_of(&self, name: &str) -> bool {
+        // A package's 32-bit twin goes with it.
+        self.announced_removals()
             .any(|announced| announced == name || name.split(':').next() == Some(announced))
     }
 

@@ -1,6 +1,6 @@
 //! A bundle's manifest, and what `--from` makes of the paths that it is given. They are never below `--sysroot`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -50,6 +50,8 @@ pub struct Manifest {
     pub components: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub goals: Vec<Wanted>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frameworks: Vec<Wanted>,
     pub repositories: Vec<BundledRepository>,
     /// SHA-256 by path within the bundle.
     pub files: BTreeMap<String, String>,
@@ -109,6 +111,9 @@ impl Manifest {
         if request.goals.is_empty() {
             request.goals = self.goals;
         }
+        if request.frameworks.is_empty() {
+            request.frameworks = self.frameworks;
+        }
         request.only_driver = self.cuda.is_none();
         request.offline = Some(Offline {
             paths,
@@ -163,7 +168,17 @@ pub fn claims(folder: &str) -> Result<Claims> {
     };
     let bytes = manifest_bytes(host, &path)?;
     let manifest: Manifest = format.load(&path, &bytes)?;
-    if serde_json::to_vec_pretty(&manifest)? != bytes {
+    // A later release may add keys, so the two need not be equal. A line that it would not write is someone's own.
+    let rewritten = serde_json::to_string_pretty(&manifest)?;
+    let known: BTreeSet<&str> = rewritten
+        .lines()
+        .map(|line| line.trim_end_matches(','))
+        .collect();
+    let found = String::from_utf8_lossy(&bytes);
+    if !found
+        .split('\n')
+        .all(|line| known.contains(line.trim_end_matches(',')))
+    {
         return Err(
             Error::refused(format!("{path} was changed since cuda-wizard wrote it"))
                 .hint(format.remedy),

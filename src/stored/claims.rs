@@ -26,6 +26,8 @@ pub struct Claims {
     pub unhashed: BTreeSet<Name>,
     /// A run was stopped while it moved files into place.
     pub is_interrupted: bool,
+    /// Guides have people copy files into the system's toolkit, and it cannot go into another folder.
+    pub is_shared: bool,
 }
 
 #[derive(PartialEq)]
@@ -72,6 +74,7 @@ impl Claims {
             marks: BTreeMap::new(),
             unhashed: BTreeSet::new(),
             is_interrupted: !interrupted.is_empty(),
+            is_shared: false,
         };
         for listing in interrupted {
             claims.add(listing);
@@ -127,7 +130,7 @@ impl Claims {
         Ok(survey)
     }
 
-    /// The same, but refuses a folder that holds anyone else's files.
+    /// The same, but refuses a folder that holds anyone else's files, unless it is shared.
     pub fn survey_for_writing(&self, scrutiny: Scrutiny) -> Result<Survey> {
         let survey = self.survey(scrutiny)?;
         let is_new_to_us = self.marks.is_empty() && self.unhashed.is_empty();
@@ -135,7 +138,7 @@ impl Claims {
         if is_new_to_us {
             foreign = foreign.or(survey.other_folder.as_ref());
         }
-        let Some(foreign) = foreign else {
+        let Some(foreign) = foreign.filter(|_| !self.is_shared) else {
             return Ok(survey);
         };
         Err(Error::refused(format!(

@@ -1,7 +1,6 @@
 //! What the wizard changed, for `uninstall`. Each entry is synced before its change, so it may name one that never happened.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +52,12 @@ pub struct Journal {
     /// The id of the boot in which a run asked for a reboot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked_reboot_in: Option<String>,
+    /// The driver and the kernel that were to start then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_reboot_for: Option<String>,
+    /// The distribution's packages, such as dkms, that a run moved to a later version.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub upgraded: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,23 +149,65 @@ impl Journal {
         }));
     }
 
-    /// Forgets what `left` does not have. A package is forgotten only once it is gone, or is the user's.
-    pub fn reduce_to(&mut self, left: &Self, installed: &Versions) {
-        self.files.retain(|path, _| left.files.contains_key(path));
-        self.lines.retain(|line| left.lines.contains(line));
-        self.packages
-            .retain(|name, _| left.packages.contains_key(name) && installed.contains_key(name));
+    /// Forgets what `before` had and `left` has not. A package is forgotten only once it is gone, or is the user's.
+    pub fn forget(&mut self, before: &Self, left: &Self, installed: &Versions) {
+        forget_keys(&mut self.files, &before.files, &left.files);
+        for (path, entry) in &mut self.files {
+            entry.scope = left.files.get(path).map_or(entry.scope, |left| left.scope);
+        }
+        forget_keys(&mut self.packages, &before.packages, &left.packages);
+        self.packages.retain(|name, _| installed.contains_key(name));
         self.dependencies
             .retain(|name| self.packages.contains_key(name));
-        *self = Self {
-            files: take(&mut self.files),
-            lines: take(&mut self.lines),
-            packages: take(&mut self.packages),
-            dependencies: take(&mut self.dependencies),
-            owed: take(&mut self.owed),
-            unfinished: None,
-            ..left.clone()
+        forget_keys(
+            &mut self.repositories,
+            &before.repositories,
+            &left.repositories,
+        );
+        forget_keys(&mut self.services, &before.services, &left.services);
+        forget_keys(
+            &mut self.links_before,
+            &before.links_before,
+            &left.links_before,
+        );
+        self.lines
+            .retain(|line| left.lines.contains(line) || !before.lines.contains(line));
+        self.folders
+            .retain(|folder| left.folders.contains(folder) || !before.folders.contains(folder));
+        follow(&mut self.displaced, &before.displaced, &left.displaced);
+        follow(
+            &mut self.nvidias_before,
+            &before.nvidias_before,
+            &left.nvidias_before,
+        );
+        follow(&mut self.upgraded, &before.upgraded, &left.upgraded);
+        follow(&mut self.activated, &before.activated, &left.activated);
+        follow(
+            &mut self.active_before,
+            &before.active_before,
+            &left.active_before,
+        );
+        follow(
+            &mut self.asked_reboot_in,
+            &before.asked_reboot_in,
+            &left.asked_reboot_in,
+        );
+        follow(
+            &mut self.asked_reboot_for,
+            &before.asked_reboot_for,
+            &left.asked_reboot_for,
+        );
+        self.unfinished = None;
+    }
+
+    /// Whether it has nothing that `uninstall` would take back.
+    pub fn is_empty(&self) -> bool {
+        let without_reboot = Self {
+            asked_reboot_in: None,
+            asked_reboot_for: None,
+            ..self.clone()
         };
+        without_reboot == Self::default()
     }
 
     /// Whether a file that the wizard wrote now holds something else. `sha256` gives a file's hash.
@@ -192,5 +239,20 @@ impl Journal {
             .any(|(name, scope)| *scope == Scope::Driver && !is_signing_key(name))
             || self.files.values().any(|file| file.scope == Scope::Driver)
             || self.lines.iter().any(|entry| entry.scope == Scope::Driver)
+    }
+}
+
+fn forget_keys<T>(
+    now: &mut BTreeMap<String, T>,
+    before: &BTreeMap<String, T>,
+    left: &BTreeMap<String, T>,
+) {
+    now.retain(|key, _| left.contains_key(key) || !before.contains_key(key));
+}
+
+/// What the removal did not touch stays as the run's other steps have left it.
+fn follow<T: Clone + PartialEq>(now: &mut T, before: &T, left: &T) {
+    if left != before {
+        now.clone_from(left);
     }
 }

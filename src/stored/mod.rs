@@ -2,9 +2,11 @@
 
 pub mod bundle;
 pub mod claims;
+pub mod history;
 mod installers;
 pub mod journal;
 pub mod listing;
 pub mod machine_file;
 pub mod receipt;
+pub mod wishes;
 pub mod work_folder;

@@ -11,6 +11,9 @@ use super::work_folder;
 use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
+use crate::base::paths::CUDNN_ARCHIVE;
+use crate::base::text::printable;
+use crate::catalog::Version;
 use crate::machine::{Contents, InstalledCudnn, Unpacked, UnpackedToolkit};
 
 pub const NAME: &str = "cuda-wizard.json";
@@ -180,6 +183,17 @@ pub fn claims(host: &Host, folder: &str, receipt: Option<&Receipt>) -> Result<Cl
         claims.add(receipt.files.clone());
         claims.unhashed.clone_from(&receipt.unhashed);
     }
+    // What a removal has kept of the owner's is no other toolkit.
+    let holds_another = || {
+        ["bin", "lib", "lib64"]
+            .iter()
+            .any(|part| host.has_entry(format!("{folder}/{part}")))
+    };
+    let release = folder
+        .strip_prefix("/usr/local/cuda-")
+        .and_then(|release| release.parse::<Version>().ok());
+    claims.is_shared =
+        (release.is_some() || folder == CUDNN_ARCHIVE) && (receipt.is_some() || !holds_another());
     Ok(claims)
 }
 
@@ -203,6 +217,7 @@ pub fn unpacked_toolkit(host: &Host, folder: &str) -> Option<UnpackedToolkit> {
     let held = Receipt::read(host, folder).ok()??.held(host, folder).ok()?;
     let needs_repair = !held.is_whole() || held.has_leftovers;
     held.contents.cudnn.is_none().then_some(UnpackedToolkit {
+        edited: held.edited.first().map(|name| printable(&name.to_string())),
         contents: held.contents,
         needs_repair,
     })

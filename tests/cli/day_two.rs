@@ -73,9 +73,7 @@ fn a_branch_at_its_end_of_life_is_named() {
 #[test]
 fn an_exact_version_is_named_in_the_plan() {
     let plan = |options| run(&format!("{options} --dry-run --os ubuntu-24.04 --gpu h100")).exits(0);
-    plan("install 12.6.1")
-        .says("cuda-toolkit-12-6=12.6.1-*")
-        .says("may install parts that are newer");
+    plan("install 12.6.1 --json").says("12.6.1-*");
     plan("--driver 580.95.05")
         .says("nvidia-dkms-580-open=580.95.05-*")
         .says("Pin: version 580.95.05-*");

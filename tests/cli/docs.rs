@@ -124,14 +124,15 @@ fn the_readmes_examples_run() {
     let examples: Vec<&str> = readme
         .lines()
         .filter_map(|line| line.strip_prefix("cuda-wizard ")?.split(['#', '>']).next())
-        // That one needs a repository, so the lab runs it.
-        .filter(|example| example.trim() != "upgrade")
+        // These need a repository and an earlier install, so the lab runs them.
+        .filter(|example| !["upgrade", "rollback"].contains(&example.trim()))
         .collect();
     assert!(examples.len() >= 8);
     for example in examples {
         // Those that would change the machine only print their plan.
         let only_reads = [
             "check", "matrix", "detect", "verify", "export", "env", "explain", "report", "status",
+            "history",
         ]
         .iter()
         .any(|name| example.starts_with(name))

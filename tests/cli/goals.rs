@@ -162,7 +162,7 @@ fn a_toolkit_that_miscompiles_the_goal_is_never_used() {
     on("h100", "--for llama.cpp --cuda 13.2 --prefix /opt/x")
         .exits(3)
         .says("miscompiles");
-    on("h100", "--for llama.cpp --cuda 13.2.2").exits(0);
+    on("h100", "--for llama.cpp --cuda 13.2.2 --json").exits(0);
     let has_it = System::ubuntu("24.04")
         .gpu("2330")
         .driver("595.71.05", true)

@@ -78,6 +78,55 @@ fn only_packages_and_the_catalog_ask_which_manager_it_is() {
     assert_none(&faults);
 }
 
+/// What the names of NVIDIA's and the kernel's debs and rpms have in them.
+const IN_PACKAGE_NAMES: &str = "cuda-toolkit cuda-libraries cuda-nvcc cuda-keyring cuda-drivers cuda-repo libcudnn libnccl \
+     libcublas libnvidia nvidia-driver nvidia-open nvidia-dkms nvidia-fabric nvidia-compute nvidia-cuda \
+     nvidia-container-toolkit kmod-nvidia linux-modules linux-headers linux-image kernel-devel pinning nsight";
+
+#[test]
+fn only_the_inventory_and_the_package_managers_know_what_packages_are_called() {
+    let may_know = [
+        "catalog/",
+        "packages/",
+        "detect/",
+        "machine/names.rs",
+        "machine/product.rs",
+    ];
+    // These have the same words for other things: a library, a pip or conda package, a service, a file or a report's words.
+    let has_other_names = [
+        "python/",
+        "doctor/python/",
+        "doctor/loader.rs",
+        "doctor/toolkit.rs",
+        "apply/archive/extract.rs",
+        "machine/installed.rs",
+        "stored/installers.rs",
+        "report/filter.rs",
+    ];
+    let mut faults = Vec::new();
+    for file in sources() {
+        if may_know
+            .iter()
+            .chain(&has_other_names)
+            .any(|start| file.name.starts_with(start))
+        {
+            continue;
+        }
+        let literals = file.code.split('"').skip(1).step_by(2);
+        for word in
+            literals.filter(|literal| !literal.contains([' ', '/']) && !literal.contains(".so"))
+        {
+            if IN_PACKAGE_NAMES
+                .split_whitespace()
+                .any(|part| word.contains(part))
+            {
+                faults.push(format!("src/{} has \"{word}\"", file.name));
+            }
+        }
+    }
+    assert_none(&faults);
+}
+
 #[test]
 fn every_way_to_write_an_import_is_seen() {
     let file = Source::new(

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import system
+from harness import ad_hoc, system
+from harness.ad_hoc import Package
 from harness.driver import assert_one_whole_driver
 from harness.machine import FOLDER
 from harness.system import H100, INSTALL, ONE_OF_EACH, SETTINGS, assert_same, state
@@ -106,13 +107,7 @@ def fleet_loop():
 def test_the_automation_pages_loop_makes_a_second_machine_like_the_first(labs, name):
     install, export, play, check, upgrade = fleet_loop()
 
-    def boot():
-        lab = labs.boot(name, "--real-metadata", "--tools", "--docker", "idle", gpu=H100)
-        lab.write("/root/hosts", "localhost ansible_connection=local ansible_python_interpreter=/usr/bin/python3\n")
-        lab.run("rm /etc/debian_version")
-        return lab
-
-    lab = boot()
+    lab = with_ansible(labs, name, "--docker", "idle")
     lab.run(install, REBOOT)
     lab.run(f"{export}; cp cuda.yml /out; cuda-wizard export cloud-init > data; cloud-init schema --config-file data")
     first, packages = status(lab), system.matching(lab, "nvidia", "-12-6", "cudnn", "nccl")
@@ -120,7 +115,7 @@ def test_the_automation_pages_loop_makes_a_second_machine_like_the_first(labs, n
     linted = subprocess.run([lint, "--offline", "cuda.yml"], cwd=labs.out, stdin=subprocess.DEVNULL, capture_output=True, text=True, env={"PATH": f"{lint.parent}:/usr/bin:/bin", "HOME": str(labs.scratch), "LC_ALL": "C.UTF-8"})
     assert linted.returncode == 0, linted.stdout + linted.stderr
 
-    lab = boot()
+    lab = with_ansible(labs, name, "--docker", "idle")
     before = state(lab, SETTINGS)
     lab.run(f"cp /out/cuda.yml .; {play} --check")
     assert_same(state(lab, SETTINGS), before)
@@ -132,3 +127,33 @@ def test_the_automation_pages_loop_makes_a_second_machine_like_the_first(labs, n
     lab.run(check)
     lab.run(upgrade, 0)
     assert status(lab)["toolkits"][0]["version"] == "12.6.3" and "systemctl reboot" in system.commands(lab)
+
+
+def with_ansible(labs, name, *options):
+    lab = labs.boot(name, "--real-metadata", "--tools", *options, gpu=H100)
+    lab.write("/root/hosts", "localhost ansible_connection=local ansible_python_interpreter=/usr/bin/python3\n")
+    lab.run("rm /etc/debian_version")
+    return lab
+
+
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, "rocky-10"])
+def test_a_playbook_moves_a_node_to_another_branch_and_back(labs, name):
+    lab = with_ansible(labs, name)
+    for driver in ("580.173.02", "595"):
+        lab.run(f"cuda-wizard export ansible --cuda none --driver {driver} > {driver}.yml")
+    for driver, version in [("580.173.02", "580.173.02"), ("595", "595.71.05"), ("580.173.02", "580.173.02")]:
+        play = f"ansible-playbook --inventory hosts {driver}.yml"
+        lab.run(play)
+        system.upgrade(lab)
+        assert_one_whole_driver(lab, "NVIDIA", version)
+    assert "changed=0" in lab.run(play).out
+
+
+def test_a_playbook_installs_an_update_that_is_not_the_newest_under_the_wizards_own_pin(labs):
+    lab = with_ansible(labs, "ubuntu-22.04")
+    common = "cuda-toolkit-12-6-config-common"
+    needing = [Package("cuda-nvrtc-12-6", version, depends=[f"{common} >= {version}"]) for version in ("12.6.68-1", "12.6.85-1")]
+    ad_hoc.publish(lab, "nvidia", *needing, Package(common, "12.6.68-1"), Package(common, "12.6.85-1"))
+    lab.run("cuda-wizard export ansible --resolve --driver none --cuda 12.6.1 --profile runtime > cuda.yml")
+    lab.run("ansible-playbook --inventory hosts cuda.yml")
+    assert system.packages(lab)[common] == "12.6.68-1"

@@ -10,6 +10,7 @@ import pytest
 from harness import faults, redist, system
 from harness.driver import OPEN, PROPRIETARY, assert_one_whole_driver
 from harness.faults import Fault
+from harness.life import assert_back_at, assert_healthy, history, snapshot
 from harness.system import H100, INSTALL, SETTINGS, assert_same, state
 
 SEED = os.environ["SWEEP_SEED"]
@@ -51,7 +52,7 @@ CHANGES = {
 CUDNNS = {
     "12.6": {"libcudnn9-cuda-12": "9.5.0.50-1"},
     "13.0": {"libcudnn9-cuda-13": "9.13.0.50-1"},
-    "13.5": {"libcudnn9-cuda-13": "9.13.0.50-1"},
+    "13.5": {"libcudnn9-cuda-13": "9.28.1.4-1"},
 }
 INTO_PREFIX = f"{INSTALL} --prefix {PREFIX}"
 PREFIX_CHANGES = {
@@ -68,6 +69,12 @@ LATER_CHANGES = {
     "apt-upgrade": Change("ubuntu-22.04", "cuda-wizard upgrade --yes --no-verify", before=OLD),
     "dnf-upgrade": Change("rocky-9", "cuda-wizard upgrade --yes --no-verify", before=OLD),
 }
+ROLLBACK = "cuda-wizard rollback --yes --no-verify"
+ROLLBACKS = {
+    "apt-rollback-origin": Change("ubuntu-22.04", ROLLBACK, UBUNTUS_535, SWITCH),
+    "apt-rollback-branch": Change("ubuntu-22.04", ROLLBACK, None, f"{SWAP} --driver 620"),
+    "dnf-rollback-branch": Change("rocky-9", ROLLBACK, NVIDIAS_580, f"{SWAP} --driver 620"),
+}
 
 
 def cases(name, part, lab, command):
@@ -80,12 +87,17 @@ def cases(name, part, lab, command):
             fault = Fault(kind, index, chance.randint(1, 5) if is_inside else 0)
             # After a power cut dpkg and rpm need repairs before any upgrade, whoever started the transaction.
             can_upgrade = kind != "power" and "--prefix" not in command
-            found.append((fault, chance.choice(["again", "uninstall", "upgrade"][: 2 + can_upgrade])))
-    return found[part::PARTS] if IS_WHOLE else chance.sample(found, 1 if name in LATER_CHANGES else SAMPLE)
+            moves = ["again", "uninstall", "upgrade"][: 2 + can_upgrade]
+            if name in ROLLBACKS:
+                moves = ["again"]
+            elif name in CHANGES and "uninstall" not in command:
+                moves.append("rollback")
+            found.append((fault, chance.choice(moves)))
+    return found[part::PARTS] if IS_WHOLE else chance.sample(found, SAMPLE if name in CHANGES | PREFIX_CHANGES else 1)
 
 
 def sweep(name, part, prepare, check):
-    change = (CHANGES | LATER_CHANGES | PREFIX_CHANGES)[name]
+    change = (CHANGES | LATER_CHANGES | PREFIX_CHANGES | ROLLBACKS)[name]
     lab, start = prepare(change)
     failures = []
     for number, (fault, next_move) in enumerate(cases(name, part, lab, change.command)):
@@ -120,17 +132,23 @@ def test_packages(labs, name, part):
             lab.run(change.before, 0 if change.driver else REBOOT)
             if lab.uses_dnf and "uninstall" not in change.command:
                 lab.run(f"echo '{USERS_LOCK}' >> /etc/dnf/plugins/versionlock.list")
-        return lab, start
+        return lab, (start, snapshot(lab), len(history(lab)))
 
     sweep(name, part, prepare, check_packages)
 
 
 def check_packages(lab, change, start, next_move):
+    start, before_change, earlier_runs = start
     is_uninstalling = "uninstall" in change.command
     old_driver = change.driver or (NVIDIAS_580 if change.before else None)
     old_cuda = "13.0" if change.system == "rocky-10" else "12.6"
     new_cuda = "13.5" if change.command == SWAP else old_cuda
-    if next_move == "upgrade":
+    if next_move == "rollback":
+        # A run that stopped without a trace is not in the history.
+        if len(history(lab)) > earlier_runs:
+            lab.run(ROLLBACK, 0, REBOOT)
+        assert_back_at(lab, before_change)
+    elif next_move == "upgrade":
         finish_what_dpkg_asks_for(lab, is_uninstalling)
         system.upgrade(lab)
         if is_uninstalling:
@@ -167,14 +185,6 @@ def finish_what_dpkg_asks_for(lab, is_uninstalling):
 def assert_driver_is_one_of(lab, old, new):
     version = lab.run("modinfo -F version nvidia").out.strip()
     assert_one_whole_driver(lab, *(new if new and version == new[1] else old))
-
-
-def assert_healthy(lab):
-    if lab.uses_dnf:
-        lab.run("dnf -q check")
-    else:
-        assert lab.run("dpkg --audit").out == ""
-        lab.run("apt-get check")
 
 
 @pytest.mark.parametrize("name", PREFIX_CHANGES)
@@ -252,3 +262,23 @@ def check_later_change(lab, change, start, next_move):
         assert json.loads(lab.read(DAEMON))["debug"]
     assert lab.read("/run/lab/containers")
     assert_healthy(lab)
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("name", ROLLBACKS)
+def test_rollback(labs, name, part):
+    def prepare(change):
+        lab = labs.boot(change.system, "--real-metadata", gpu=H100, driver=change.driver and change.driver[1])
+        lab.run(SMALL, 0, REBOOT)
+        start = snapshot(lab)
+        lab.run(change.before, REBOOT)
+        return lab, start
+
+    def check(lab, change, start, _next_move):
+        lab.run(f"{ROLLBACK} 2", 0, REBOOT)
+        system.upgrade(lab)
+        assert_back_at(lab, start)
+        assert_one_whole_driver(lab, *(change.driver or NVIDIAS_580))
+        assert_healthy(lab)
+
+    sweep(name, part, prepare, check)

@@ -33,6 +33,8 @@ pub struct Executor<'a> {
     pub journal: Journal,
     provisional: Provisional,
     has_installed: bool,
+    /// What makes the toolkit active that is meant to be, as the run stands.
+    activation: Option<Action>,
 }
 
 impl<'a> Executor<'a> {
@@ -47,6 +49,7 @@ impl<'a> Executor<'a> {
                 .catch_up(site.host(), &mut journal, &installed);
         }
         Ok(Self {
+            activation: site.machine.active_toolkit().map(crate::plan::link_to),
             site,
             job,
             has_offline_copy: false,
@@ -70,7 +73,8 @@ impl<'a> Executor<'a> {
         for index in 0..plan.steps.len() {
             if let Err(error) = self.run_step(plan, index) {
                 let error = self.as_of_step(error, index, plan);
-                return Err(take_back::recover(self, error));
+                let error = take_back::recover(self, error);
+                return Err(take_back::keep_active_toolkit(self, error));
             }
         }
         if self.has_installed {
@@ -167,6 +171,7 @@ impl<'a> Executor<'a> {
             Action::Unpack(archives) => {
                 archive::install(&self.site.session, &self.site.client, archives)
             }
+            Action::SetWishes { wishes } => crate::stored::wishes::save(&host, wishes.clone()),
             Action::RemoveUnpacked { folder } => archive::remove(&self.site.session, folder),
             Action::SelectStream { path, .. } => {
                 self.run_commands(&step.action)?;
@@ -180,6 +185,7 @@ impl<'a> Executor<'a> {
             }
             Action::Activate { home, .. } => {
                 self.run_commands(&step.action)?;
+                self.activation = Some(step.action.clone());
                 confirm_active(&host, home)
             }
             Action::SwitchRepository { .. } | Action::StartService { .. } | Action::Run { .. } => {

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::detect::detect;
+use crate::detect::installs::toolkit_version;
 use crate::machine::{Index, PackageChange, Progress};
 use crate::packages::{Site, TakeBack};
 use crate::steps::{Action, Plan, Scope, Step};
@@ -110,6 +111,30 @@ pub fn recover(executor: &mut Executor, error: Error) -> Error {
             error.with_hints([failure, what_now.into()])
         }
     }
+}
+
+/// A toolkit's packages move the link as they come and go, whether or not the run got as far as its own step for that.
+pub fn keep_active_toolkit(executor: &mut Executor, error: Error) -> Error {
+    let Some(action @ Action::Activate { home, .. }) = &executor.activation.take() else {
+        return error;
+    };
+    let host = executor.site.host();
+    let has_moved = host.follow(paths::ACTIVE_TOOLKIT) != *home;
+    if !executor.has_installed || !has_moved || toolkit_version(host, home).is_none() {
+        return error;
+    }
+    executor
+        .site
+        .session
+        .cancelled
+        .store(false, Ordering::Relaxed);
+    let failure = executor.run_commands(action).err();
+    error.with_hints(failure.map(|failure| {
+        format!(
+            "{home} could not be made the active toolkit again: {}",
+            failure.message
+        )
+    }))
 }
 
 fn restore(

@@ -11,7 +11,7 @@ use crate::detect::dkms;
 use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
-use crate::machine::{Versions, is_signing_key};
+use crate::machine::{Versions, is_signing_key, names};
 use crate::packages::{Incoming, Prepared, Site, require_space};
 use crate::session::process::Ran;
 use crate::session::stall;
@@ -146,7 +146,7 @@ fn judge(site: &Site, ran: &Ran, prepared: &Prepared, installed: &Versions) -> R
         .resolution
         .incoming
         .iter()
-        .any(|package| is_dkms_package(&package.name));
+        .any(|package| names::is_module_source(&package.name));
     if site.manager().hides_failed_script(ran) && !builds_module {
         return Err(Error::failed(format!(
             "a package's install script failed:{}",
@@ -172,7 +172,7 @@ fn judge(site: &Site, ran: &Ran, prepared: &Prepared, installed: &Versions) -> R
 fn failed_build(host: &Host, installed: &Versions) -> Option<Error> {
     if !installed
         .iter()
-        .any(|(name, version)| is_dkms_package(name) && version.is_none())
+        .any(|(name, version)| names::is_module_source(name) && version.is_none())
     {
         return None;
     }
@@ -185,16 +185,12 @@ fn failed_build(host: &Host, installed: &Versions) -> Option<Error> {
     })
 }
 
-fn is_dkms_package(name: &str) -> bool {
-    name.contains("nvidia") && name.contains("dkms")
-}
-
 fn differences(prepared: &Prepared, installed: &Versions) -> Vec<String> {
     let mut faults = Vec::new();
     for Incoming { name, version, .. } in &prepared.resolution.incoming {
         // Several versions of a kernel's packages are installed side by side.
         let found = installed.get(name).and_then(Option::as_deref);
-        if !found.is_some_and(|found| found == version || name.starts_with("kernel")) {
+        if !found.is_some_and(|found| found == version || names::is_installed_per_kernel(name)) {
             faults.push(format!("{name} {version} is not installed"));
         }
     }

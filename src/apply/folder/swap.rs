@@ -36,6 +36,17 @@ impl<'a> Change<'a> {
     /// Refuses if anyone else's file, or anyone's edit, would be lost.
     pub fn new(work: &'a WorkFolder, claims: &'a Claims, wanted: &'a Listing) -> Result<Self> {
         let survey = claims.survey_for_writing(Scrutiny::Full)?;
+        let needed_folders = listing::folders_of(wanted.keys());
+        let is_in_the_way = |name: &&Name| {
+            needed_folders.contains(name.0.as_path()) || is_at_or_under_any(wanted, name)
+        };
+        if let Some(name) = survey.foreign.iter().find(is_in_the_way) {
+            return Err(Error::refused(format!(
+                "{} is not cuda-wizard's, and a new file has to go there",
+                work.target.join(name).display()
+            ))
+            .hint("move that file out of the folder, then run the same command again"));
+        }
         let mut replaceable = survey.unchanged;
         let mut kept_edits = BTreeSet::new();
         for name in survey.edited {
@@ -124,7 +135,7 @@ impl<'a> Change<'a> {
             .iter()
             .filter(|name| !self.wanted.contains_key(name))
             .partition(|name| {
-                needed_folders.contains(name.0.as_path()) || self.is_under_new_file(name)
+                needed_folders.contains(name.0.as_path()) || is_at_or_under_any(self.wanted, name)
             });
         let (replaced, added): (Vec<&Name>, Vec<&Name>) = self
             .wanted
@@ -152,12 +163,6 @@ impl<'a> Change<'a> {
         }
         remove_empty(host, target, &unneeded_folders);
         Ok(())
-    }
-
-    fn is_under_new_file(&self, name: &Name) -> bool {
-        name.0
-            .ancestors()
-            .any(|part| self.wanted.contains_key(&Name(part.into())))
     }
 
     fn write_record(&self, record: &[u8]) -> io::Result<()> {
@@ -201,6 +206,11 @@ impl<'a> Change<'a> {
         self.work.host.create_parents(to.join(&name))?;
         self.work.host.rename(from.join(&name), to.join(&name))
     }
+}
+
+fn is_at_or_under_any(files: &Listing, name: &Name) -> bool {
+    let mut places = name.0.ancestors();
+    places.any(|place| files.contains_key(&Name(place.into())))
 }
 
 /// `folders` are relative to `root`, each before those in it.

@@ -114,6 +114,7 @@ fn manifest(
         parts: selection.parts.clone(),
         components: request.components.clone(),
         goals: request.goals.clone(),
+        frameworks: request.frameworks.clone(),
         repositories,
         files: BTreeMap::new(),
     }

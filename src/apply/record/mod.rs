@@ -1,11 +1,13 @@
 //! Writing a step into the journal before it changes anything.
 
+pub mod history;
 pub mod packages;
 
 use crate::base::error::Result;
-use crate::base::host::sha256;
+use crate::base::host::{Host, sha256};
 use crate::base::paths;
-use crate::detect::{boot_id, detect};
+use crate::detect::boot_id;
+use crate::machine::Machine;
 use crate::packages::{Relations, Site};
 use crate::steps::{Action, Plan, Scope, Step};
 use crate::stored::journal::{FileEntry, Journal};
@@ -96,25 +98,20 @@ pub fn follow_ups_paid(journal: &mut Journal, site: &Site, action: &Action) -> R
     }
 }
 
-/// So that the next run, or `status`, can say whether the driver came up.
-pub fn reboot(journal: &mut Journal, site: &Site, plan: &Plan) -> Result<()> {
-    let host = site.host();
-    let touches_driver = |step: &Step| {
-        step.scope == Scope::Driver || matches!(step.action, Action::ConfirmModule { .. })
-    };
-    let asked_in = if plan.steps.iter().any(touches_driver) {
-        detect(host, site.catalog)
-            .is_driver_down()
-            .then(|| boot_id(host))
-    } else if site.machine.is_driver_down() {
-        journal.asked_reboot_in.clone()
+/// So that the next run, or `status`, can say whether the driver came up. `after` is the machine once `plan` has run.
+pub fn reboot(journal: &mut Journal, host: &Host, after: &Machine, plan: &Plan) -> Result<()> {
+    let is_new_try = plan.touches_driver() || after.is_reboot_due();
+    let asked = if !after.is_driver_down() {
+        (None, None)
+    } else if is_new_try {
+        (Some(boot_id(host)), Some(after.next_boot()))
     } else {
-        None
+        return Ok(());
     };
-    if asked_in == journal.asked_reboot_in {
+    if (&asked.0, &asked.1) == (&journal.asked_reboot_in, &journal.asked_reboot_for) {
         return Ok(());
     }
-    journal.asked_reboot_in = asked_in;
+    (journal.asked_reboot_in, journal.asked_reboot_for) = asked;
     journal.save(host)
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::is_journalled;
 use crate::base::error::Result;
-use crate::machine::{Move, PackageChange, Versions};
+use crate::machine::{Move, PackageChange, Versions, names};
 use crate::packages::{Incoming, Prepared, Resolution, Site};
 use crate::steps::{Operation, Scope, Transaction};
 use crate::stored::journal::Journal;
@@ -52,6 +52,19 @@ pub fn transaction(
             .entry(package.name.clone())
             .or_insert(scope);
     }
+    let products = crate::packages::products(site.catalog, site.machine);
+    let is_upgraded = |package: &&Incoming| {
+        !package.is_new
+            && journal.has_scope(Scope::Source)
+            && products.part_of(&package.name, &package.version).is_none()
+    };
+    let upgraded: Vec<String> = resolution
+        .incoming
+        .iter()
+        .filter(is_upgraded)
+        .map(|package| package.name.clone())
+        .collect();
+    journal.upgraded.extend(upgraded);
     // The package manager marks these as asked for even if the run is cut off, and that is not the user's doing.
     for package in &transaction.install {
         journal.dependencies.remove(&package.name);
@@ -103,8 +116,7 @@ fn is_part_of(transaction: &Transaction, package: &Incoming) -> bool {
         .iter()
         .any(|named| named.name == package.name && named.version.is_some());
     package.is_new
-        || package.name.contains("cudnn")
-        || package.name.starts_with("cuda-")
+        || names::is_of_cuda_or_cudnn(&package.name)
         || (transaction.is_held() && has_named_version)
 }
 

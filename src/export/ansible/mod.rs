@@ -5,7 +5,7 @@ use serde_norway::{Mapping, Value};
 use super::commands::Statements;
 use super::{Document, programs, yaml};
 use crate::base::shell::{Bash, KERNEL};
-use crate::steps::{Plan, Scope};
+use crate::steps::{Action, Plan, Scope, Step};
 
 /// A mapping that keeps the order of its keys.
 macro_rules! map {
@@ -30,7 +30,19 @@ pub fn ansible(document: &Document) -> String {
     );
     let mut tasks = preparations(bash, plan);
     let mut results = Vec::new();
+    let mut switch = plan.driver_switch.as_ref();
     for (number, step) in (1..).zip(&plan.steps) {
+        if let Some(switch) = switch.take_if(|_| needs_the_old_driver_gone(step)) {
+            let title = "Switch from another driver, if the machine has one";
+            let probe = bash.syntax.conventions().list_installed;
+            tasks.push(probed_shell(
+                title,
+                probe,
+                &bash.syntax.switch_statements(bash.bash, switch),
+                "switch",
+            ));
+            results.push("switch".into());
+        }
         let result = format!("step_{number}");
         let mut of_step = tasks::of_step(bash, step, &result, &any_changed(&results));
         if let Some(last) = of_step.last_mut() {
@@ -58,6 +70,11 @@ pub fn ansible(document: &Document) -> String {
         document.header(),
         document.footer()
     )
+}
+
+/// The source is in place by then. apt's pin comes before the source, and stands in the way of no switch.
+fn needs_the_old_driver_gone(step: &Step) -> bool {
+    step.scope == Scope::Driver && !matches!(step.action, Action::WriteFile { .. })
 }
 
 fn preparations(bash: Statements, plan: &Plan) -> Vec<Mapping> {

@@ -6,8 +6,8 @@ use serde_norway::{Mapping, Value};
 use crate::base::paths;
 use crate::base::shell::{KERNEL, quote};
 use crate::export::commands::Statements;
-use crate::packages::AnsibleValue;
-use crate::steps::{Action, Step, Transaction};
+use crate::packages::{AnsibleModule, AnsibleValue};
+use crate::steps::{Action, Operation, Step, Transaction};
 
 const KERNEL_FACT: &str = "{{ running_kernel.stdout }}";
 const FILE_MODE: &str = "u=rw,go=r";
@@ -45,14 +45,19 @@ pub fn of_step(bash: Statements, step: &Step, result: &str, earlier_changed: &st
             removed.chain(added).collect()
         }
         Action::Refresh => {
-            let module = bash.syntax.ansible_module(&Transaction::default()).name;
+            let module = bash
+                .syntax
+                .ansible_module(&Transaction::default())
+                .map_or("", |module| module.name);
             with(
                 task(title, module, map! {"update_cache" => true}),
                 never_a_change,
             )
         }
         Action::Transact(transaction) => {
-            let module = bash.syntax.ansible_module(transaction);
+            let Some(module) = module_for(bash, transaction) else {
+                return with(shell, never_a_change);
+            };
             let arguments = module
                 .arguments
                 .into_iter()
@@ -87,7 +92,7 @@ fn probe(bash: Statements, action: &Action) -> Option<String> {
         Action::InstallKey { path, .. } | Action::EditSource { path, .. } => {
             format!("cksum {}", quote(path))
         }
-        Action::Transact(transaction) if !suits_a_module(transaction) => {
+        Action::Transact(transaction) if module_for(bash, transaction).is_none() => {
             conventions.list_installed.into()
         }
         Action::SelectStream { path, .. } => format!("cat {}", quote(path)),
@@ -102,11 +107,13 @@ fn probe(bash: Statements, action: &Action) -> Option<String> {
 }
 
 /// Ansible's modules take no options, such as the one that names the checked key, and cannot swap packages.
-fn suits_a_module(transaction: &Transaction) -> bool {
-    transaction.pin.is_none()
+fn module_for(bash: Statements, transaction: &Transaction) -> Option<AnsibleModule> {
+    let is_plain = transaction.pin.is_none()
+        && transaction.goal != Operation::Reinstall
         && transaction.signed_package.is_none()
         && transaction.options.is_empty()
-        && transaction.remove.is_empty()
+        && transaction.remove.is_empty();
+    bash.syntax.ansible_module(transaction).filter(|_| is_plain)
 }
 
 fn write_file(title: &str, path: &str, contents: &str) -> Vec<Mapping> {

@@ -75,6 +75,7 @@ struct Fields<'a> {
     status: &'a str,
     maintainer: &'a str,
     architecture: &'a str,
+    source: &'a str,
     version: &'a str,
     needs: Vec<&'a str>,
     provides: &'a str,
@@ -106,6 +107,7 @@ fn parse(stanza: &str, relations: Relations) -> Option<(InstalledPackage, bool)>
         name: qualified(fields.name),
         version: fields.version.into(),
         vendor: fields.maintainer.into(),
+        source: fields.source.split_whitespace().next().map(String::from),
         is_configured: fields.status.ends_with(" installed"),
         is_held: fields.status.starts_with("hold"),
         needs,
@@ -125,6 +127,7 @@ fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
             Some(("Status", value)) => fields.status = value,
             Some(("Maintainer", value)) => fields.maintainer = value,
             Some(("Architecture", value)) => fields.architecture = value,
+            Some(("Source", value)) => fields.source = value,
             Some(("Version", value)) => fields.version = value,
             Some(("Depends" | "Pre-Depends", value)) if relations == Relations::Read => {
                 fields.needs.push(value)
@@ -147,6 +150,19 @@ fn alternatives(field: &str) -> Vec<Vec<String>> {
         .split_terminator(',')
         .map(|need| need.split('|').filter_map(name).collect())
         .collect()
+}
+
+pub fn files_of(host: &Host, names: &[String]) -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for name in names {
+        // A package that can be installed for several processors has its own in the list's name.
+        let mut lists = ["", ":amd64", ":arm64"]
+            .iter()
+            .map(|ending| format!("/var/lib/dpkg/info/{name}{ending}.list"));
+        let list = lists.find_map(|list| host.read(list)).unwrap_or_default();
+        files.extend(list.lines().map(|path| (name.clone(), path.into())));
+    }
+    files
 }
 
 pub fn owner_of(host: &Host, path: &str) -> Option<String> {

@@ -3,7 +3,7 @@
 use super::pins::Pins;
 use super::{files, pins};
 use crate::catalog::Cuda;
-use crate::machine::DriverChoice;
+use crate::machine::{DriverChoice, Gpu, Origin, Product, SecureBoot};
 use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
 use crate::steps::{
     Action, Around, DriverHold, DriverHolds, HEADER, Moment, Plan, Scope, Target, Transaction,
@@ -82,6 +82,27 @@ fn for_new_driver(target: &Target, holds: &DriverHolds) -> PinFile {
     PinFile::of(target, holds.wanted, held_by)
 }
 
+/// Whose driver the owner may install by hand. NVIDIA's guide is for servers, and its modules are not signed.
+fn favoured_origin(target: &Target) -> Origin {
+    let machine = target.machine;
+    let (path, after_removal) = without_driver(target);
+    let is_workstation = machine.has_desktop || machine.gpus.iter().any(Gpu::is_for_workstations);
+    if is_workstation
+        || machine.secure_boot != SecureBoot::Off
+        || target.has_file(path, &after_removal)
+    {
+        Origin::Distribution
+    } else {
+        Origin::Nvidia
+    }
+}
+
+/// For after NVIDIA's driver has been removed.
+pub fn without_driver(target: &Target) -> (&'static str, String) {
+    let pin = PinFile::without_driver(target, Origin::Distribution);
+    (files::DRIVER_PIN, pin.contents)
+}
+
 #[derive(PartialEq)]
 enum BranchHeldBy {
     PinningPackage,
@@ -99,11 +120,7 @@ impl PinFile {
         let pins = Pins::of(target);
         let to_pin = |branch: u32| (held_by == BranchHeldBy::OurPin).then_some(branch);
         match hold {
-            DriverHold::None => Self::new(
-                "Rank NVIDIA's repository below the others",
-                "Without this, an upgrade would replace your distribution's packages with NVIDIA's.",
-                &pins.offering_nvidias_driver(target.machine),
-            ),
+            DriverHold::None => Self::without_driver(target, favoured_origin(target)),
             DriverHold::Hide => Self::new(HIDE_TITLE, HIDE_REASON, &pins.hiding_nvidias_driver()),
             DriverHold::Branch(branch) => Self::new(
                 &format!("Keep the driver on NVIDIA's branch {branch}"),
@@ -116,6 +133,14 @@ impl PinFile {
                 &pins.holding_nvidias_driver(to_pin(release.major()), Some(release)),
             ),
         }
+    }
+
+    fn without_driver(target: &Target, favoured: Origin) -> Self {
+        Self::new(
+            "Rank NVIDIA's repository below the others",
+            "Without this, an upgrade would replace your distribution's packages with NVIDIA's.",
+            &Pins::of(target).offering_nvidias_driver(target.machine, favoured),
+        )
     }
 
     fn new(title: &str, reason: &'static str, stanzas: &str) -> Self {
@@ -177,7 +202,7 @@ fn pinning_package(target: &Target, choice: DriverChoice) -> Option<String> {
 
 /// The pin prefers whichever version is installed, so it can come first without endangering the old one.
 pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
-    let path = files::cudnn_pin(hold.version.major());
+    let path = files::pin_of(&Product::Cudnn(hold.version.major()));
     let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
     let mut before = target.write_file(
         Scope::Toolkit,

@@ -65,6 +65,10 @@ impl PackageManager for Apt {
         !database::pending_changes(host).is_empty()
     }
 
+    fn files_of(&self, host: &Host, names: &[String]) -> Vec<(String, String)> {
+        database::files_of(host, names)
+    }
+
     fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
         database::owner_of(host, path)
     }
@@ -147,8 +151,8 @@ impl PackageManager for Apt {
         sources::read(host, path, text, machine)
     }
 
-    fn read_holds(&self, host: &Host, setup: &mut Setup) {
-        super::versions::read_holds(host, setup);
+    fn read_holds(&self, host: &Host, packages: &[&InstalledPackage], setup: &mut Setup) {
+        super::preferences::read(host, packages, setup);
     }
 
     fn network_settings(&self, host: &Host) -> NetworkSettings {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::{Cuda, DriverPackages, Repository, Version};
-use crate::machine::{DriverChoice, Machine};
-use crate::steps::{Target, VersionHold};
+use crate::catalog::{DriverPackages, Repository, Version};
+use crate::machine::{DriverChoice, Machine, Origin, TOOLKIT_FAMILIES};
+use crate::steps::{Target, UpdateHold, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
 pub const SWITCH_PRIORITY: i32 = 1001;
@@ -33,12 +33,15 @@ impl<'a> Pins<'a> {
         }
     }
 
-    /// For a machine with no driver packages: its owner may still install NVIDIA's by hand.
-    pub fn offering_nvidias_driver(&self, machine: &Machine) -> String {
-        let mut stanzas = vec![
-            self.exceptions(),
-            stanza(&self.driver.deb, NVIDIA, ORDINARY),
-        ];
+    /// For a machine with no driver packages. The two origins share many names, and apt resolves only the favoured one.
+    pub fn offering_nvidias_driver(&self, machine: &Machine, favoured: Origin) -> String {
+        let mut stanzas = match favoured {
+            Origin::Nvidia => vec![
+                self.exceptions(),
+                stanza(&self.driver.deb, NVIDIA, ORDINARY),
+            ],
+            _ => vec![stanza(&self.driver.deb, NVIDIA, LAST_RESORT)],
+        };
         stanzas.push(if machine.has("dkms") {
             dkms(LAST_RESORT)
         } else {
@@ -168,18 +171,23 @@ pub fn holding_version(hold: &VersionHold) -> String {
     )
 }
 
-pub fn holding_update(update: Version) -> String {
-    let cuda = Cuda::from(update);
+/// The stanzas for single packages hold nothing more. They record what the update is made of, so that drift shows.
+pub fn holding_update(hold: &UpdateHold) -> String {
+    let cuda = hold.cuda();
     let toolkit = cuda.package("cuda-toolkit");
-    [
-        stanza(
-            &[cuda.package("*"), format!("{toolkit}-config-common")],
-            INSTALLED,
-            ABOVE_PREFERRED,
-        ),
-        stanza(&[toolkit], &format!("version {update}-*"), PREFERRED),
-    ]
-    .join("\n")
+    let families =
+        TOOLKIT_FAMILIES.map(|family| cuda.package(&format!("{}*", family.trim_end_matches('-'))));
+    let all = [&families[..], &[format!("{toolkit}-config-common")]].concat();
+    let mut stanzas = vec![
+        stanza(&all, INSTALLED, ABOVE_PREFERRED),
+        stanza(&[toolkit], &format!("version {}-*", hold.update), PREFERRED),
+    ];
+    let exact = hold
+        .packages
+        .iter()
+        .filter_map(|package| Some((package.name.clone(), package.version.clone()?)));
+    stanzas.push(preferring(&Vec::from_iter(exact)));
+    stanzas.join("\n")
 }
 
 pub fn preferring_host(packages: &[&String], host: &str) -> String {

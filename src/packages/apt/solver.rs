@@ -10,8 +10,6 @@ use crate::session::process::Ran;
 use crate::steps::{Package, Transaction};
 use crate::words;
 
-const PREFERENCES: &str = "/etc/apt/preferences";
-
 /// Puts the transaction's own pin in force, and settles which of the packages to replace have a successor.
 pub fn prepare(
     apt: &AptTool,
@@ -23,7 +21,10 @@ pub fn prepare(
         return Ok((apt.clone(), transaction));
     };
     let host = &session.host;
-    let preferences = format!("{pin}\n{}", host.read(PREFERENCES).unwrap_or_default());
+    let preferences = format!(
+        "{pin}\n{}",
+        host.read(super::files::PREFERENCES).unwrap_or_default()
+    );
     let file = host.temp_file_in(host.temp_root(), preferences)?;
     let apt = AptTool {
         pin: Some(file.into()),

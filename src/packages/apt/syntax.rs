@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use super::super::syntax::{
     AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack,
 };
-use super::pins::SWITCH_PRIORITY;
-use super::{Apt, driver, files, holds, own_source, removal, versions};
+use super::{Apt, driver, files, holds, own_source, preferences, removal, versions};
 use crate::base::shell::{self, Bash};
 use crate::base::{openpgp, paths};
-use crate::catalog::{Cuda, OwnSource, Repository};
-use crate::machine::{Arch, DriverChoice, Machine, PackageChange, Setup};
+use crate::catalog::{Catalog, Cuda, OwnSource, Repository};
+use crate::machine::{
+    Arch, DriverChoice, Install, Machine, OwnHold, PackageChange, Product, Products, Rule, Setup,
+};
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, Endpoint, Moment, Operation, Package, Plan, Scope,
-    SigningKey, Target, Transaction, UpdateHold, VersionHold,
+    Action, Around, BuildHold, DriverHolds, DriverSwitch, Endpoint, Moment, Operation, Package,
+    Plan, Scope, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
 
@@ -92,8 +93,34 @@ impl PackageSyntax for Apt {
             .unwrap_or_default()
     }
 
-    fn has_hold(&self, setup: &Setup, name: &str, _: &str) -> bool {
-        setup.files.contains_key(&files::pin(name))
+    fn rules(&self, _: &Catalog, machine: &Machine) -> Vec<Rule> {
+        preferences::rules(machine)
+    }
+
+    fn hold_file(&self, product: &Product) -> Option<String> {
+        Some(files::pin_of(product))
+    }
+
+    fn marks_of_owner(&self, setup: &Setup, products: &Products, product: &Product) -> Vec<String> {
+        let mut held = setup.held_packages.clone();
+        held.retain(|name| products.part_of(name, "").as_ref() == Some(product));
+        held
+    }
+
+    fn mark_again(&self, marks: Vec<String>) -> Action {
+        Action::run([words!["apt-mark", "hold"], marks].concat())
+    }
+
+    fn release_by_hand(&self, marks: &[String]) -> String {
+        format!("sudo apt-mark unhold {}", shell::join(marks))
+    }
+
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+        versions::restore_hold(target, present, earlier)
+    }
+
+    fn guard(&self, target: &Target) -> Option<(&'static str, String)> {
+        Some(holds::without_driver(target))
     }
 
     fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
@@ -194,6 +221,7 @@ impl PackageSyntax for Apt {
                 "-o",
                 "Dpkg::Options::=--force-confold"
             ],
+            Operation::Reinstall => words!["apt-get", "install", "-y", "--reinstall"],
             Operation::FixBroken => words!["apt-get", "install", "-y", "--fix-broken"],
         };
         let removals = if transaction.removes_nothing() {
@@ -225,9 +253,13 @@ impl PackageSyntax for Apt {
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String> {
         let command = bash.as_root(&self.command(transaction));
         match &transaction.pin {
-            Some(pin) => with_own_pin(bash, &command, pin, &transaction.replace),
+            Some(pin) => super::switch::with_own_pin(bash, &command, pin, &transaction.replace),
             None => vec![command],
         }
+    }
+
+    fn switch_statements(&self, bash: Bash, switch: &DriverSwitch) -> Vec<String> {
+        super::switch::statements(bash, switch, self)
     }
 
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
@@ -250,12 +282,18 @@ impl PackageSyntax for Apt {
         format!("{sudo}apt-get update; {sudo}apt-get install -y --no-install-recommends {packages}")
     }
 
-    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
+    fn ansible_module(&self, transaction: &Transaction) -> Option<AnsibleModule> {
+        // The module finds a named version by a pin of its own, which ours outrank. Only two of ours prefer that same version.
+        let is_found =
+            |package: &Package| package.version.is_none() || package.name.starts_with("libcudnn");
+        if transaction.driver_branch.is_none() && !transaction.install.iter().all(is_found) {
+            return None;
+        }
         let specs = transaction.install.iter().map(|package| self.spec(package));
         let mut arguments = match transaction.goal {
             Operation::UpgradeSystem => vec![("upgrade", AnsibleValue::Text("dist"))],
             Operation::FixBroken => vec![("state", AnsibleValue::Text("fixed"))],
-            Operation::Packages => vec![
+            Operation::Packages | Operation::Reinstall => vec![
                 ("name", AnsibleValue::Packages(specs.collect())),
                 ("state", AnsibleValue::Text("present")),
             ],
@@ -266,10 +304,10 @@ impl PackageSyntax for Apt {
         if transaction.removes_nothing() {
             arguments.push(("fail_on_autoremove", AnsibleValue::Yes));
         }
-        AnsibleModule {
+        Some(AnsibleModule {
             name: "apt",
             arguments,
-        }
+        })
     }
 }
 
@@ -285,30 +323,4 @@ fn removal_command(transaction: &Transaction) -> Vec<String> {
         transaction.remove.clone(),
     ]
     .concat()
-}
-
-/// Each of `replaced` moves to the version that the pin switches to, or is removed if it has none.
-fn with_own_pin(bash: Bash, command: &str, pin: &str, replaced: &[String]) -> Vec<String> {
-    let pinned = "-o Dir::Etc::Preferences=\"$pin\"";
-    let mut statements = vec![
-        "pin=$(mktemp)".to_owned(),
-        bash.write(&format!("{pin}\n"), "cat >\"$pin\""),
-        "[ ! -e /etc/apt/preferences ] || cat /etc/apt/preferences >>\"$pin\"".into(),
-    ];
-    let mut install = format!("{command} {pinned}");
-    if !replaced.is_empty() {
-        let has_successor =
-            format!("apt-cache {pinned} policy \"$name\" | grep ' {SWITCH_PRIORITY}$' >/dev/null");
-        let choose =
-            format!("if {has_successor}; then old+=(\"$name\"); else old+=(\"$name-\"); fi");
-        statements.push("old=()".into());
-        statements.push(bash.in_loop(
-            &format!("for name in {}", shell::join(replaced)),
-            &[choose],
-            "",
-        ));
-        install.push_str(" \"${old[@]}\"");
-    }
-    statements.extend([install, "rm \"$pin\"".into()]);
-    statements
 }

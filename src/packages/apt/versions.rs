@@ -1,11 +1,9 @@
-//! Pins that keep a library to one build, or a toolkit at one update, and reading them back.
+//! Pins that keep a library to one build, or a toolkit at one update.
 
 use super::{files, pins};
-use crate::base::host::Host;
-use crate::catalog::Version;
-use crate::machine::Setup;
-use crate::steps::hold::{BUILD_REASON, EXACT_REASON};
-use crate::steps::{Around, BuildHold, HEADER, Scope, Target, UpdateHold};
+use crate::machine::{Install, OwnHold, Product};
+use crate::steps::hold::{BUILD_REASON, EXACT_REASON, restoring_title};
+use crate::steps::{Action, Around, BuildHold, HEADER, Plan, Scope, Target, UpdateHold};
 
 pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
     let patterns = hold
@@ -17,7 +15,7 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
         "{HEADER}\n{}",
         pins::preferring(&patterns.collect::<Vec<_>>())
     );
-    let path = files::pin(&hold.component.name);
+    let path = files::pin_of(&Product::of(hold.component));
     Around {
         before: target.write_file(Scope::Toolkit, &hold.title(), BUILD_REASON, &path, contents),
         ..Around::default()
@@ -26,30 +24,26 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
 
 /// It keeps whatever is installed, so it comes last, and then shows that the transaction is done.
 pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
-    let contents = format!("{HEADER}\n{}", pins::holding_update(hold.update));
-    let path = files::pin(&hold.cuda().package("cuda"));
+    let contents = format!("{HEADER}\n{}", pins::holding_update(hold));
+    let path = files::pin_of(&Product::Toolkit(hold.cuda()));
     Around {
         after: target.write_file(Scope::Toolkit, &hold.title(), EXACT_REASON, &path, contents),
         ..Around::default()
     }
 }
 
-pub fn read_holds(host: &Host, setup: &mut Setup) {
-    let of_toolkits = host
-        .paths_in(files::PINS)
-        .into_iter()
-        .filter(|path| path.starts_with(&files::pin("cuda-")));
-    setup.held_toolkits = of_toolkits
-        .filter_map(|path| exact_version_in(host, &path))
-        .collect();
-    setup.held_driver = exact_version_in(host, files::DRIVER_PIN);
-}
-
-fn exact_version_in(host: &Host, path: &str) -> Option<Version> {
-    host.read(path)?.lines().find_map(|line| {
-        line.strip_prefix("Pin: version ")?
-            .strip_suffix("-*")?
-            .parse()
-            .ok()
-    })
+/// A transaction that names every version goes past any pin, so the pin can follow it.
+pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+    let path = files::pin_of(&earlier.product);
+    let title = restoring_title(earlier);
+    let is_ours = present.pin.is_some() && !target.machine.setup.foreign_files.contains(&path);
+    let after = match earlier.own_hold.pin.clone() {
+        Some(contents) => target.write_file(Scope::Toolkit, &title, "", &path, contents),
+        None if is_ours => Plan::of_step(Scope::Undo, title, "", Action::RemoveFile { path }),
+        None => Plan::default(),
+    };
+    Around {
+        after,
+        ..Around::default()
+    }
 }

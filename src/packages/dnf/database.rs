@@ -31,17 +31,20 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> 
 
 /// rpms also require files, such as /usr/bin/gcc, so the programs of `names` count among what they provide.
 pub fn add_programs(host: &Host, names: &BTreeSet<String>, packages: &mut [InstalledPackage]) {
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let files = query(host, "[%{=NAME}\t%{FILENAMES}\n]", &names).unwrap_or_default();
-    for (name, file) in files
-        .lines()
-        .filter_map(|line| line.split_once('\t'))
-        .filter(|(_, file)| file.contains("bin/"))
-    {
+    let files = files_of(host, names.iter()).into_iter();
+    for (name, file) in files.filter(|(_, file)| file.contains("bin/")) {
         for package in packages.iter_mut().filter(|package| package.name == name) {
-            package.provides.push(file.into());
+            package.provides.push(file.clone());
         }
     }
+}
+
+pub fn files_of<'a>(host: &Host, names: impl Iterator<Item = &'a String>) -> Vec<(String, String)> {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    let files = query(host, "[%{=NAME}\t%{FILENAMES}\n]", &names).unwrap_or_default();
+    let rows = files.lines().filter_map(|line| line.split_once('\t'));
+    rows.map(|(name, file)| (name.into(), file.into()))
+        .collect()
 }
 
 pub fn installed_by_user(host: &Host) -> Result<BTreeSet<String>> {

@@ -13,9 +13,17 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
         }
         Moment::BeforeNewSource if holds.is_switching => as_installed(target, holds),
         Moment::AfterSource if holds.is_for_new_driver() => for_new_driver(target, holds),
-        Moment::WithinBranch => driver_locks::to_release(target, holds),
+        Moment::WithinBranch => within_branch(target, holds),
         Moment::AfterUninstall => back_from_another_branch(target, holds),
         _ => Plan::default(),
+    }
+}
+
+fn within_branch(target: &Target, holds: &DriverHolds) -> Plan {
+    match (holds.wanted, target.repository.module_streams) {
+        (DriverHold::Branch(_), true) => for_kept_driver(target, holds),
+        (DriverHold::Branch(branch), false) => driver_locks::to_branch(target, holds, branch),
+        _ => driver_locks::to_release(target, holds),
     }
 }
 

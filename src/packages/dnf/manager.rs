@@ -69,6 +69,10 @@ impl PackageManager for Dnf {
         host.exists(TRANSACTION_LOCK)
     }
 
+    fn files_of(&self, host: &Host, names: &[String]) -> Vec<(String, String)> {
+        database::files_of(host, names.iter())
+    }
+
     fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
         database::owner_of(host, path)
     }
@@ -168,10 +172,11 @@ impl PackageManager for Dnf {
         sources::read(host, text, repository.release.major(), machine)
     }
 
-    fn read_holds(&self, host: &Host, setup: &mut Setup) {
+    fn read_holds(&self, host: &Host, _: &[&InstalledPackage], setup: &mut Setup) {
         setup.version_locks = sources::version_locks(host);
         setup.module_stream = sources::module_stream(host);
-        super::versions::read_holds(setup);
+        setup.excludes = sources::excludes(host);
+        super::rules::read_exact_holds(setup);
     }
 
     fn network_settings(&self, host: &Host) -> NetworkSettings {

@@ -17,7 +17,7 @@ pub fn settings(host: &Host) -> NetworkSettings {
 }
 
 fn proxy(host: &Host) -> Option<Url> {
-    let sections = ini_sections(&host.read("/etc/dnf/dnf.conf")?);
+    let sections = ini_sections(&host.read(super::files::SETTINGS)?);
     let main = sections.iter().find(|section| section.name == "main")?;
     let mut proxy = Url::parse(&main.value("proxy")?).ok()?;
     if let Some(user) = main.value("proxy_username") {

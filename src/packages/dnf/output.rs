@@ -31,6 +31,7 @@ pub fn package(line: &str) -> Option<InstalledPackage> {
     let [name, version, vendor, needs, provides] =
         line.split('\t').collect::<Vec<_>>().try_into().ok()?;
     Some(InstalledPackage {
+        source: None,
         // Every imported key has this one name.
         name: if name == "gpg-pubkey" {
             format!("{name}-{version}")

@@ -44,6 +44,7 @@ pub struct Query {
     pub remove: Vec<String>,
     pub erase: bool,
     pub upgrade: bool,
+    pub reinstall: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,6 +71,7 @@ impl Query {
         // Removals are simulated with what depends on them, so that those can be named.
         self.erase = !transaction.removes_nothing();
         self.upgrade = transaction.goal == Operation::UpgradeSystem;
+        self.reinstall = transaction.goal == Operation::Reinstall;
         if let Some(folders) = transaction
             .options
             .iter()

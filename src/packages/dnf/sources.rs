@@ -56,6 +56,22 @@ pub fn module_stream(host: &Host) -> Option<String> {
     }
 }
 
+pub fn excludes(host: &Host) -> Vec<String> {
+    let sections = ini_sections(&host.read(files::SETTINGS).unwrap_or_default());
+    let main = sections.iter().filter(|section| section.name == "main");
+    let values: Vec<String> = main
+        .flat_map(|section| ["exclude", "excludepkgs"].map(|key| section.value(key)))
+        .flatten()
+        .collect();
+    let words = values
+        .iter()
+        .flat_map(|value| value.split([' ', ',', '\n']));
+    words
+        .filter(|word| !word.is_empty())
+        .map(printable)
+        .collect()
+}
+
 pub fn version_locks(host: &Host) -> Vec<String> {
     let list = host.read(files::VERSION_LOCKS).unwrap_or_default();
     list.lines()

@@ -1,11 +1,26 @@
 //! The stream of NVIDIA's `nvidia-driver` module, which decides which branch dnf sees.
 
 use super::files;
-use crate::catalog::Modules;
+use crate::catalog::{Catalog, Modules, Version};
+use crate::machine::{Holder, Rule, Selects, Setup};
 use crate::steps::hold::{BRANCH_REASON, HIDE_TITLE, branch_title};
 use crate::steps::{Action, DriverHolds, Plan, Scope, Target};
 
 const DISABLED: &str = "disabled";
+
+/// A rolling stream such as `open-dkms` holds nothing.
+pub fn rule(catalog: &Catalog, setup: &Setup) -> Option<Rule> {
+    let packages = catalog.driver_packages.rpm.clone();
+    let stream = setup.module_stream.as_deref()?;
+    if stream == DISABLED {
+        return Some(Rule {
+            versions: Selects::FromNvidia,
+            ..Rule::new(packages, "*", Rule::NEVER, Holder::Wizard)
+        });
+    }
+    let versions = format!("{}.*", Version::leading(stream)?.major());
+    Some(Rule::new(packages, &versions, Rule::ONLY, Holder::Wizard))
+}
 
 pub fn is_on_another_branch(target: &Target, branch: u32) -> bool {
     current(target)

@@ -8,11 +8,14 @@ use super::super::syntax::{
 use super::{Dnf, driver, files, holds, lock_list, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
 use crate::base::{openpgp, paths};
-use crate::catalog::{Cuda, OwnSource, Repository};
-use crate::machine::{Arch, DriverChoice, Machine, Origin, PackageChange, Setup, Source};
+use crate::catalog::{Catalog, Cuda, OwnSource, Repository};
+use crate::machine::{
+    Arch, DriverChoice, Holder, Install, Machine, Origin, OwnHold, PackageChange, Product,
+    Products, Rule, Setup, Source,
+};
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, Edit, Endpoint, Moment, Operation, Package, Plan,
-    Scope, SignedPackage, SigningKey, Target, Transaction, UpdateHold, VersionHold,
+    Action, Around, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, Moment, Operation,
+    Package, Plan, Scope, SignedPackage, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
 
@@ -118,19 +121,32 @@ impl PackageSyntax for Dnf {
         super::toolkit_holds::of_toolkit(target, cudnn, new_toolkit, transaction)
     }
 
-    fn has_hold(&self, setup: &Setup, _: &str, package: &str) -> bool {
-        let has_stream = package == "nvidia-driver" && setup.module_stream.is_some();
-        has_stream
-            || setup
-                .version_locks
-                .iter()
-                .any(|lock| lock.starts_with(package))
+    fn rules(&self, catalog: &Catalog, machine: &Machine) -> Vec<Rule> {
+        super::rules::rules(catalog, machine)
     }
 
-    /// Our own lock on the CCCL headers allows every update, so it does not count.
-    fn is_held_by_owner(&self, setup: &Setup, package: &str) -> bool {
-        let mut locks = setup.version_locks.iter();
-        locks.any(|lock| lock.starts_with(&format!("{package}-")) && !lock.ends_with(".*-*.*"))
+    fn own_locks(&self, setup: &Setup, products: &Products, product: &Product) -> Vec<String> {
+        super::rules::locks_on(setup, products, product, |holder| *holder == Holder::Wizard)
+    }
+
+    fn marks_of_owner(&self, setup: &Setup, products: &Products, product: &Product) -> Vec<String> {
+        super::rules::locks_on(setup, products, product, |holder| *holder != Holder::Wizard)
+    }
+
+    fn mark_again(&self, marks: Vec<String>) -> Action {
+        Action::SetLines {
+            path: files::VERSION_LOCKS.into(),
+            add: marks,
+            remove: Vec::new(),
+        }
+    }
+
+    fn release_by_hand(&self, marks: &[String]) -> String {
+        format!("sudo dnf versionlock delete {}", shell::join(marks))
+    }
+
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+        versions::restore_hold(target, present, earlier)
     }
 
     fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
@@ -219,6 +235,8 @@ impl PackageSyntax for Dnf {
     fn command(&self, transaction: &Transaction) -> Vec<String> {
         let (verb, names) = if transaction.goal == Operation::UpgradeSystem {
             (words!["upgrade", "-y"], Vec::new())
+        } else if transaction.goal == Operation::Reinstall {
+            (words!["reinstall", "-y"], specs(transaction))
         } else if shell_script(transaction).is_some() {
             (words!["shell", "-y", "--noautoremove"], Vec::new())
         } else if transaction.install.is_empty() {
@@ -290,6 +308,10 @@ impl PackageSyntax for Dnf {
         ]
     }
 
+    fn switch_statements(&self, bash: Bash, switch: &DriverSwitch) -> Vec<String> {
+        super::switch::statements(bash, switch, self)
+    }
+
     fn key_statements(&self, bash: Bash, path: &str) -> Vec<String> {
         vec![bash.copy("\"$work/key\"", path)]
     }
@@ -307,7 +329,7 @@ impl PackageSyntax for Dnf {
         format!("{sudo}dnf install -y --setopt=install_weak_deps=False {packages}")
     }
 
-    fn ansible_module(&self, transaction: &Transaction) -> AnsibleModule {
+    fn ansible_module(&self, transaction: &Transaction) -> Option<AnsibleModule> {
         let mut arguments = if transaction.goal == Operation::UpgradeSystem {
             vec![
                 ("name", AnsibleValue::Text("*")),
@@ -325,10 +347,10 @@ impl PackageSyntax for Dnf {
         if !transaction.may_remove.is_empty() {
             arguments.push(("allowerasing", AnsibleValue::Yes));
         }
-        AnsibleModule {
+        Some(AnsibleModule {
             name: "dnf",
             arguments,
-        }
+        })
     }
 }
 

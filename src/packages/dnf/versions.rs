@@ -1,10 +1,10 @@
-//! Locks that keep a library to one build, or a toolkit at one update, and reading them back.
+//! Locks that keep a library to one build, or a toolkit at one update.
 
 use super::lock_list::{install_lock_plugin, locks_where, set_locks};
-use crate::catalog::{Cuda, Version};
-use crate::machine::Setup;
-use crate::steps::hold::{BUILD_REASON, EXACT_REASON};
-use crate::steps::{Around, BuildHold, Scope, Target, UpdateHold};
+use super::rules::locked_name;
+use crate::machine::{Install, OwnHold, toolkit_named_by};
+use crate::steps::hold::{BUILD_REASON, EXACT_REASON, restoring_title};
+use crate::steps::{Around, BuildHold, Plan, Scope, Target, UpdateHold};
 
 /// Until the transaction has run, the old build is allowed too.
 pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
@@ -46,7 +46,7 @@ pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
         ))
     });
     let locks: Vec<String> = exact.collect();
-    let mut stale = other_locks(target, &locks, |name| cuda.has_package(name));
+    let mut stale = other_locks(target, &locks, |name| toolkit_named_by(name) == Some(cuda));
     stale.retain(|line| *line != marker);
 
     let mut before = install_lock_plugin(target, Scope::Toolkit);
@@ -86,19 +86,36 @@ fn other_locks(
     locks_where(target, is_stale)
 }
 
-pub fn read_holds(setup: &mut Setup) {
-    let mut exact = setup.version_locks.iter().filter_map(|line| {
-        let (name, version) = line.strip_suffix("-*.*")?.rsplit_once('-')?;
-        Some((
-            name,
-            version.trim_start_matches("0:").parse::<Version>().ok()?,
-        ))
-    });
-    let of_toolkits = exact
-        .clone()
-        .filter(|(name, update)| *name == Cuda::from(*update).package("cuda-toolkit"));
-    setup.held_toolkits = of_toolkits.map(|(_, update)| update).collect();
-    setup.held_driver = exact
-        .find(|(name, _)| *name == "nvidia-driver*")
-        .map(|(_, release)| release);
+/// Until the transaction has run, the versions of both holds are allowed.
+pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+    let wanted = earlier.own_hold.locks.clone();
+    let mut stale = present.locks.clone();
+    stale.retain(|line| !wanted.contains(line));
+    let mut before = if wanted.is_empty() {
+        Plan::default()
+    } else {
+        install_lock_plugin(target, Scope::Toolkit)
+    };
+    let title = restoring_title(earlier);
+    before.append(set_locks(
+        target,
+        Scope::Toolkit,
+        &title,
+        "",
+        wanted,
+        Vec::new(),
+    ));
+    // A package with no earlier lock stays hidden at its earlier version until the later lock has gone.
+    let is_replaced = |line: &String| {
+        let mut wanted = earlier.own_hold.locks.iter();
+        wanted.any(|other| locked_name(other) == locked_name(line))
+    };
+    let (replaced, dropped) = stale.into_iter().partition(is_replaced);
+    let title = format!("Release the later locks on {}", earlier.title);
+    let release = |lines| set_locks(target, Scope::Toolkit, &title, "", Vec::new(), lines);
+    before.append(release(dropped));
+    Around {
+        before,
+        after: release(replaced),
+    }
 }

@@ -1,6 +1,6 @@
 //! Whether the Container Toolkit stays. With a runtime in its settings that is gone, an engine may start no container.
 
-use super::Uninstall;
+use super::removal::Uninstall;
 use crate::base::{paths, text};
 use crate::catalog::Role;
 

@@ -1,15 +1,15 @@
-//! A switch that was cut off may have left the wizard's hold on a branch that the driver never reached.
+//! What becomes of the driver's hold when something is removed.
 
 use std::sync::Arc;
 
 use super::super::{holds, target};
-use super::Uninstall;
+use super::removal::Uninstall;
 use crate::catalog::{Catalog, Modules};
-use crate::machine::{DriverChoice, Machine, PackageChange, Request};
+use crate::machine::{DriverChoice, Machine, PackageChange, Request, names};
 use crate::steps::{Action, Moment, Plan, Scope};
 use crate::stored::journal::Journal;
 
-/// For a driver that stays.
+/// For a driver that stays. A switch that was cut off may have left the hold on a branch that it never reached.
 pub fn put_back(uninstall: Uninstall, left: &mut Journal) -> Plan {
     let mut machine = with_only_our_locks(uninstall);
     if let Some(change) = &uninstall.journal.unfinished {
@@ -35,6 +35,36 @@ pub fn put_back(uninstall: Uninstall, left: &mut Journal) -> Plan {
         }
     }
     plan
+}
+
+/// For a driver that goes while the wizard's source stays, which must never be without its guard.
+pub fn leave_guard(uninstall: Uninstall, left: &mut Journal) -> Plan {
+    let request = Request::default();
+    let target = target(uninstall.catalog, uninstall.machine, &request, None).ok();
+    let guard = target.and_then(|target| uninstall.syntax().guard(&target));
+    let Some((path, contents)) = guard.filter(|_| uninstall.journal.has_scope(Scope::Source))
+    else {
+        return Plan::default();
+    };
+    let Some(entry) = left
+        .files
+        .get_mut(path)
+        .filter(|entry| entry.scope == Scope::Driver)
+    else {
+        return Plan::default();
+    };
+    entry.scope = Scope::Hold;
+    if uninstall.is_edited(path) {
+        return Plan::default();
+    }
+    let reason = "The repository stays, and must not replace your distribution's packages.";
+    let path = path.into();
+    Plan::of_step(
+        Scope::Undo,
+        "Rank NVIDIA's repository below the others",
+        reason,
+        Action::WriteFile { path, contents },
+    )
 }
 
 fn overwrites_the_owners_stream(uninstall: Uninstall, action: &Action) -> bool {
@@ -63,7 +93,7 @@ fn take_back(catalog: &Catalog, machine: &mut Machine, change: &PackageChange) {
     }
     let was_open = change
         .earlier_versions()
-        .any(|(name, _)| name.contains("nvidia-open"));
+        .any(|(name, _)| names::is_of_open_driver(name));
     machine.driver.version = earlier_version;
     machine.driver.modules = Some(if was_open {
         Modules::Open

@@ -1,16 +1,18 @@
 //! Giving back the files that the wizard wrote over, and removing the files and folders that it added.
 
-use super::{Uninstall, container_toolkit};
+use super::container_toolkit;
+use super::going::Going;
+use super::removal::Uninstall;
 use crate::base::paths;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::Journal;
 use crate::words;
 
 /// Before the packages that they belong to, so that Docker never names a runtime that is gone.
-pub fn undo_settings(uninstall: Uninstall, left: &mut Journal, going: &[Scope]) -> Plan {
+pub fn undo_settings(uninstall: Uninstall, left: &mut Journal, going: &Going) -> Plan {
     let mut undo_only = |settings: &str| {
         undo(uninstall, left, |path, scope| {
-            path == settings && going.contains(&scope)
+            path == settings && going.has_path(path, scope)
         })
     };
     let mut plan = undo_only(paths::DOCKER_SETTINGS);

@@ -1,8 +1,8 @@
 //! Pointing /usr/local/cuda and its like where they led before.
 
-use super::{Uninstall, packages};
+use super::removal::Uninstall;
 use crate::base::paths;
-use crate::machine::FollowUp;
+use crate::machine::{FollowUp, Product};
 use crate::steps::{Action, Plan, Scope};
 use crate::words;
 
@@ -65,8 +65,11 @@ fn is_our_choice(uninstall: Uninstall, home: &str) -> bool {
         .toolkits
         .iter()
         .find(|toolkit| toolkit.home == home);
-    let has_our_packages =
-        toolkit.is_some_and(|toolkit| !packages::of_toolkit(uninstall, toolkit.version).is_empty());
+    let has_our_packages = toolkit.is_some_and(|toolkit| {
+        !uninstall
+            .own_packages_of(&Product::Toolkit(toolkit.version))
+            .is_empty()
+    });
     let is_our_folder = uninstall
         .present
         .folders

@@ -3,48 +3,44 @@
 use std::collections::BTreeSet;
 
 use super::super::unfinished::take_back;
-use super::{Uninstall, container_toolkit};
-use crate::catalog::Cuda;
-use crate::machine::{is_kernel, is_signing_key, still_needed};
+use super::container_toolkit;
+use super::going::Going;
+use super::removal::Uninstall;
+use crate::machine::{is_kernel, is_signing_key, names, still_needed};
 use crate::packages::TakeBack;
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::journal::{Journal, LineEntry};
 
-pub fn of_scopes(uninstall: Uninstall, going: &[Scope]) -> BTreeSet<String> {
+pub fn that_go(uninstall: Uninstall, going: &Going) -> BTreeSet<String> {
     let journal = uninstall.journal;
     let conventions = uninstall.syntax().conventions();
     let goes_too = |lock: &String| {
         journal
             .lines
             .iter()
-            .any(|entry| entry.line == *lock && going.contains(&entry.scope))
+            .any(|entry| entry.line == *lock && going.has_lock(entry))
     };
     let keeps_locks = !uninstall.machine.setup.version_locks.iter().all(goes_too);
-    let keeps_dkms = !going.contains(&Scope::Driver) && uninstall.present.has("dkms");
+    let keeps_dkms = !going.has(Scope::Driver) && uninstall.present.has(names::DKMS);
+    let keeps_nvcc = !going.has(Scope::Toolkit)
+        && uninstall
+            .machine
+            .toolkits
+            .iter()
+            .any(|toolkit| toolkit.has_nvcc);
     let stays = |name: &str| {
         // A kernel that came along with a driver may be the running one by now.
         is_kernel(name)
-            || (keeps_dkms && conventions.needed_by_dkms.contains(&name))
+            || ((keeps_dkms || keeps_nvcc) && conventions.needed_by_dkms.contains(&name))
             || (keeps_locks && conventions.lock_plugin == Some(name))
             || container_toolkit::keeps_package(uninstall, name)
-            || (is_signing_key(name) && !going.contains(&Scope::Source))
+            || (is_signing_key(name) && !going.has(Scope::Source))
     };
     let packages = journal
         .packages
         .iter()
-        .filter(|(name, scope)| going.contains(scope) && !stays(name));
+        .filter(|(name, scope)| going.has_package(name, **scope) && !stays(name));
     packages.map(|(name, _)| name.clone()).collect()
-}
-
-/// Those that the wizard added, and that are still there.
-pub fn of_toolkit(uninstall: Uninstall, cuda: Cuda) -> BTreeSet<String> {
-    let suffix = cuda.package("");
-    let is_part = |name: &&String| name.ends_with(&suffix) || name.contains(&format!("{suffix}-"));
-    let parts = uninstall.journal.packages.keys().filter(is_part);
-    parts
-        .filter(|name| uninstall.present.has(name))
-        .cloned()
-        .collect()
 }
 
 pub fn remove_locks(

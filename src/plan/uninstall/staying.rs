@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::{Removal, Uninstall, container_toolkit};
+use super::container_toolkit;
+use super::removal::{Removal, Uninstall};
 use crate::base::text;
+use crate::machine::names;
 use crate::steps::Scope;
-use crate::stored::journal::Journal;
 
 /// Why the repository that the wizard added cannot go.
 enum UseOfSource {
@@ -35,9 +36,9 @@ impl fmt::Display for UseOfSource {
     }
 }
 
-pub fn scopes_that_go(uninstall: Uninstall) -> Vec<Scope> {
+pub fn scopes_that_go(uninstall: Uninstall, with_driver: bool) -> Vec<Scope> {
     let mut going = vec![Scope::Toolkit, Scope::Component];
-    if driver_stays(uninstall) {
+    if driver_stays(uninstall, with_driver) {
         return going;
     }
     going.push(Scope::Driver);
@@ -47,7 +48,16 @@ pub fn scopes_that_go(uninstall: Uninstall) -> Vec<Scope> {
     going
 }
 
-pub fn notes(uninstall: Uninstall) -> Vec<String> {
+/// Where only some parts go, nobody expects the rest to.
+pub fn notes(uninstall: Uninstall, going: &[Scope], is_everything: bool) -> Vec<String> {
+    if !is_everything
+        && !matches!(uninstall.removal, Removal::Toolkit(_) if going.contains(&Scope::Component))
+    {
+        return Vec::from_iter(
+            container_toolkit::note(uninstall)
+                .filter(|_| !matches!(uninstall.removal, Removal::Toolkit(_))),
+        );
+    }
     let journal = uninstall.journal;
     let mut notes = Vec::new();
     let displaced: Vec<&String> = journal
@@ -66,7 +76,7 @@ pub fn notes(uninstall: Uninstall) -> Vec<String> {
             "Kept the driver, with its source and pin: it was there before, at another version."
                 .into(),
         );
-    } else if driver_stays(uninstall) {
+    } else if !going.contains(&Scope::Driver) {
         notes.push("Kept the driver, with its source, key, pin and headers. `cuda-wizard uninstall --driver` removes it too.".into());
     } else if let Some(reason) = use_of_source(uninstall) {
         notes.push(format!(
@@ -74,14 +84,14 @@ pub fn notes(uninstall: Uninstall) -> Vec<String> {
         ));
     }
     notes.extend(container_toolkit::note(uninstall));
-    if *journal == Journal::default() {
+    if journal.is_empty() {
         notes.push("cuda-wizard has added nothing here. `cuda-wizard doctor` lists other CUDA installs, and how to remove each.".into());
     }
     notes
 }
 
-fn driver_stays(uninstall: Uninstall) -> bool {
-    let is_wanted = uninstall.removal != Removal::Everything && uninstall.journal.has_driver();
+fn driver_stays(uninstall: Uninstall, is_named: bool) -> bool {
+    let is_wanted = !is_named && uninstall.journal.has_driver();
     uninstall.journal.upgraded_driver || (is_wanted && driver_has_arrived(uninstall))
 }
 
@@ -89,8 +99,7 @@ fn driver_stays(uninstall: Uninstall) -> bool {
 fn driver_has_arrived(uninstall: Uninstall) -> bool {
     let is_of_driver = |name: &&String| {
         uninstall.journal.packages[*name] != Scope::Component
-            && name.contains("nvidia")
-            && !name.contains("pinning")
+            && names::is_driver_part(name)
             && uninstall.present.has(name)
     };
     let is_taken_back = |name: &&String| {
@@ -115,7 +124,7 @@ fn driver_has_arrived(uninstall: Uninstall) -> bool {
         .unfinished
         .iter()
         .flat_map(|change| change.earlier_versions());
-    if replaced.any(|(name, _)| name.contains("nvidia")) {
+    if replaced.any(|(name, _)| names::is_driver_part(name)) {
         return true;
     }
     let has_module = driver.loaded.is_some() || driver.module_on_disk.is_some();
@@ -137,11 +146,10 @@ fn use_of_source(uninstall: Uninstall) -> Option<UseOfSource> {
     if let Some(path) = ours.iter().find(|path| uninstall.is_edited(path)) {
         return Some(UseOfSource::Edited(path.to_string()));
     }
-    let mut others = uninstall
-        .machine
-        .sources
-        .iter()
-        .filter(|source| !uninstall.journal.files.contains_key(&source.path));
+    let mut others =
+        uninstall.machine.sources.iter().filter(|source| {
+            source.is_enabled && !uninstall.journal.files.contains_key(&source.path)
+        });
     if let Some(source) =
         others.find(|source| source.key.as_ref().is_some_and(|key| ours.contains(&key)))
     {
@@ -152,11 +160,12 @@ fn use_of_source(uninstall: Uninstall) -> Option<UseOfSource> {
         .machine
         .packages
         .keys()
-        .filter(|name| *name == "cuda-keyring");
+        .filter(|name| *name == names::KEYRING);
     let is_the_users = |name: &&String| {
         let is_ours = uninstall.journal.packages.contains_key(*name)
             && !uninstall.present.asked_for.contains(*name);
-        !is_ours && !uninstall.journal.nvidias_before.contains(*name)
+        let journal = uninstall.journal;
+        !is_ours && !journal.nvidias_before.contains(*name) && !journal.upgraded.contains(*name)
     };
     let users: Vec<String> = keyring
         .chain(uninstall.present.from_nvidia.iter().filter(is_the_users))

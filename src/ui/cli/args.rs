@@ -155,6 +155,17 @@ pub enum Command {
     Status,
     /// Install the newest fixes, within the same driver branch and CUDA release
     Upgrade,
+    /// List the runs that changed this machine
+    History,
+    /// Go back to the state before the last run, or before run N
+    Rollback {
+        /// A number from `history`
+        #[arg(value_name = "N")]
+        run: Option<u32>,
+        /// Where a version has been withdrawn, take the nearest
+        #[arg(long)]
+        nearest: bool,
+    },
     /// Show what this machine has, and where each fact came from
     Detect,
     /// List every pairing for this machine, with a verdict and a reason
@@ -191,7 +202,7 @@ pub enum Command {
         #[arg(value_enum, ignore_case = true, value_name = "SHELL", hide = true)]
         named: Option<Shell>,
     },
-    /// Remove one toolkit, or all that the wizard added; the driver only with --driver
+    /// Remove one toolkit, goal or component, or all that the wizard added; the driver only with --driver
     #[command(alias = "remove")]
     Uninstall {
         /// The one toolkit to remove, such as 11.8

@@ -46,7 +46,15 @@ pub fn run(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
 pub fn show(invocation: &Invocation, proposal: &Proposal) -> Result<Exit> {
     if invocation.args.json {
         json::print_document(&json::DryRun::from(proposal))?;
+    } else if invocation.args.check && proposal.job.plan.inexact_update.is_some() {
+        let steps = proposal.job.plan.steps.iter();
+        print(
+            steps
+                .map(|step| format!("# Pending: {}\n", text::printable(&step.title)))
+                .collect::<String>(),
+        )?;
     } else {
+        proposal.require_exact()?;
         let resolved = proposal.resolved.as_ref().map(Resolved::report);
         print(export::script(&Document {
             resolved: resolved.unwrap_or_default(),

@@ -25,6 +25,7 @@ Usage: cuda-wizard              the guided wizard
 
 Commands:
   status, upgrade               show what is installed; install its fixes
+  history, rollback [N]         list the past runs; go back to before one
   detect, matrix, check         show the machine, what fits it, and why
   verify, doctor [--fix]        test the GPU; find and fix problems
   explain TEXT, report          explain an error; write a support ticket

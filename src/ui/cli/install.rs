@@ -7,7 +7,9 @@ use super::args::Args;
 use super::change::{self, Applied};
 use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
-use crate::app::{Installed, Outcome, Proposal, Verification, consent, propose, reboot, status};
+use crate::app::{
+    Installed, Outcome, Proposal, Verification, consent, propose, reboot, remember, status_notes,
+};
 use crate::base::error::{Error, Exit, Result};
 use crate::detect::Depth;
 use crate::machine::Machine;
@@ -39,7 +41,11 @@ fn dry_run(invocation: &Invocation) -> Result<Exit> {
     if invocation.args.resolve {
         resolve(invocation, &mut proposal)?;
     }
-    proposal.job.plan.notes.extend(reboot::result(&machine));
+    proposal
+        .job
+        .plan
+        .notes
+        .extend(reboot::result(&context.host, &machine));
     show(invocation, proposal)
 }
 
@@ -55,7 +61,7 @@ pub fn resolve(invocation: &Invocation, proposal: &mut Proposal) -> Result<()> {
     Ok(())
 }
 
-fn show(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
+pub fn show(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
     if invocation.args.reboot {
         proposal
             .job
@@ -80,11 +86,12 @@ pub fn upgrade(invocation: &Invocation) -> Result<Exit> {
     let mut proposal = propose::upgrade(&invocation.context, &machine, &invocation.request)?;
     resolve_upgrade(invocation, &mut proposal)?;
     if args.dry_run {
-        proposal
-            .job
-            .plan
-            .notes
-            .extend(status::end_of_life(&invocation.context.catalog, &machine));
+        let notes = &mut proposal.job.plan.notes;
+        notes.extend(status_notes::for_next_boot(&invocation.context, &machine));
+        notes.extend(status_notes::end_of_life(
+            &invocation.context.catalog,
+            &machine,
+        ));
         return show(invocation, proposal);
     }
     carry_out(invocation, proposal, machine)
@@ -111,9 +118,21 @@ fn unattended(invocation: &Invocation) -> Result<Exit> {
     carry_out(invocation, proposal, machine)
 }
 
-fn carry_out(invocation: &Invocation, mut proposal: Proposal, machine: Machine) -> Result<Exit> {
+pub fn carry_out(
+    invocation: &Invocation,
+    mut proposal: Proposal,
+    machine: Machine,
+) -> Result<Exit> {
     let Invocation { args, context, .. } = invocation;
     let applied = change::apply(invocation, &mut proposal)?;
+    if applied == Applied::Nothing
+        && let Err(error) = remember::without_steps(context, &proposal)
+    {
+        say(format!(
+            "note: what this machine is for was not recorded: {}",
+            error.message
+        ));
+    }
     if !args.no_verify && !args.json {
         say("Checking the result");
     }

@@ -6,6 +6,7 @@ mod check;
 mod detect;
 mod doctor;
 mod help;
+mod history;
 mod inputs;
 mod install;
 mod matrix;
@@ -106,6 +107,8 @@ fn dispatch(invocation: Invocation) -> Result<Next> {
         Command::Install { .. } => return install::run(invocation),
         Command::Status => status::run(&invocation),
         Command::Upgrade => install::upgrade(&invocation),
+        Command::History => history::list(&invocation),
+        Command::Rollback { run, nearest } => history::roll_back(&invocation, *run, *nearest),
         Command::Detect => detect::run(&invocation),
         Command::Matrix => matrix::run(&invocation),
         Command::Check => check::run(&invocation),

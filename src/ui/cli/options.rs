@@ -30,6 +30,12 @@ fn groups_of(command: &str) -> &'static [&'static str] {
             CHANGE,
             "mirror key resolve check reboot json no-verify",
         ],
+        "history" => &[THIS_MACHINE, "json"],
+        "rollback" => &[
+            THIS_MACHINE,
+            CHANGE,
+            "accept-key-enrolment mirror key resolve check reboot json no-verify",
+        ],
         "detect" => &[THIS_MACHINE, DESCRIPTION, "json"],
         "matrix" => &[
             THIS_MACHINE,
@@ -43,7 +49,7 @@ fn groups_of(command: &str) -> &'static [&'static str] {
         "report" => &[THIS_MACHINE, "python"],
         "use" => &[THIS_MACHINE, CHANGE, "machine json"],
         "env" => &[THIS_MACHINE, "machine cuda prefix"],
-        "uninstall" => &[THIS_MACHINE, CHANGE, "cuda driver prefix json"],
+        "uninstall" => &[THIS_MACHINE, CHANGE, "cuda driver for with prefix json"],
         "export" => &[
             PAIRING,
             EXTRAS,

@@ -60,6 +60,7 @@ pub fn export(invocation: &Invocation, format: Format) -> Result<Exit> {
     if args.resolve {
         install::resolve(invocation, &mut proposal)?;
     }
+    proposal.require_exact()?;
     print(match format {
         Format::Dockerfile => dockerfile::render(context, &proposal),
         Format::Ansible => export::ansible(&proposal.document()),

@@ -41,19 +41,28 @@ fn removal(
         );
     }
     let toolkit = version.or(request.cuda);
+    let names_wishes = !args.purposes.is_empty() || !args.with.is_empty();
     let given = [
+        names_wishes,
         toolkit.is_some(),
         args.driver.is_some(),
         request.prefix.is_some(),
     ];
     if given.iter().filter(|is_given| **is_given).count() > 1 {
-        return Err(
-            Error::usage("a toolkit, `--driver` and `--prefix` each say what to remove")
-                .hint("give only one of them"),
-        );
+        return Err(Error::usage(
+            "a toolkit, a goal or component, `--driver` and `--prefix` each say what to remove",
+        )
+        .hint("give only one of them"));
     }
     Ok(match toolkit {
         Some(version) => Removal::Toolkit(version),
+        None if names_wishes => Removal::Wishes {
+            goals: request
+                .purposes()
+                .map(|wanted| wanted.name.clone())
+                .collect(),
+            components: request.components.clone(),
+        },
         None if args.driver.is_some() => Removal::Everything,
         None => Removal::AllButTheDriver,
     })

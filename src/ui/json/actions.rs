@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::transactions::Transaction;
 use crate::base::openpgp::Pin;
-use crate::machine::Contents;
+use crate::machine::{Contents, Wishes};
 use crate::steps::{self, IfBusy};
 
 #[derive(Serialize)]
@@ -87,6 +87,9 @@ pub enum Action<'a> {
     },
     RemoveUnpacked {
         folder: &'a str,
+    },
+    SetWishes {
+        wishes: Vec<String>,
     },
 }
 
@@ -174,6 +177,9 @@ impl<'a> From<&'a steps::Action> for Action<'a> {
                 components: &archives.components,
                 contents: &archives.contents,
                 pins: &archives.pins,
+            },
+            Source::SetWishes { wishes } => Self::SetWishes {
+                wishes: wishes.iter().flat_map(Wishes::list).collect(),
             },
             Source::RemoveUnpacked { folder } => Self::RemoveUnpacked { folder },
         }

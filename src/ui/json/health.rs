@@ -151,6 +151,7 @@ fn fix_name(remedy: Remedy) -> &'static str {
         Remedy::LoadModule => "load_module",
         Remedy::BlacklistConflictingDriver => "evict_rival",
         Remedy::FabricManager => "fabric_manager",
+        Remedy::MissingFiles => "missing_files",
         Remedy::Profile => "profile",
     }
 }

@@ -17,9 +17,6 @@ pub struct Transaction<'a> {
     may_add_kernel: bool,
     keeps_configuration: bool,
     driver_branch: Option<u32>,
-    is_main: bool,
-    has_hold: bool,
-    is_late: bool,
     is_optional: bool,
     options: &'a [String],
     signed_package: Option<SignedPackage<'a>>,
@@ -55,6 +52,7 @@ impl<'a> From<&'a steps::Transaction> for Transaction<'a> {
         Self {
             goal: match transaction.goal {
                 Operation::Packages => "packages",
+                Operation::Reinstall => "reinstall",
                 Operation::UpgradeSystem => "upgrade_system",
                 Operation::FixBroken => "fix_broken",
             },
@@ -67,9 +65,6 @@ impl<'a> From<&'a steps::Transaction> for Transaction<'a> {
             may_add_kernel: transaction.may_add_kernel,
             keeps_configuration: transaction.keeps_configuration,
             driver_branch: transaction.driver_branch,
-            is_main: transaction.is_main,
-            has_hold: transaction.has_hold,
-            is_late: transaction.is_late,
             is_optional: transaction.is_optional,
             options: &transaction.options,
             signed_package,

@@ -62,6 +62,7 @@ pub fn start(wizard: &Wizard, terminal: &mut DefaultTerminal) -> Result<Running>
 /// In the working folder, under a name that is still free.
 pub fn save_script(wizard: &Wizard) -> Result<String> {
     let host = wizard.context.host.running();
+    proposal(wizard)?.require_exact()?;
     let script = export::script(&proposal(wizard)?.document());
     let name = (1..).map(script_name).find(|name| !host.has_entry(name));
     let path = host.absolute(name.unwrap_or_default())?;

@@ -41,7 +41,7 @@ def run_with(lab: Lab, command: str, fault: Fault) -> Result:
     """Afterwards the fault is lifted, and nothing that the run started is still going."""
     lab.write("/dev/shm/fault", f"{fault.kind} {fault.step} {fault.depth}\n")
     links = f"for name in {COMMANDS}; do ! hash $name 2>/dev/null || ln -s /lab/guest/faults/inject /dev/shm/commands/$name; done"
-    lab.run(f"mkdir /dev/shm/commands; {links}")
+    lab.run(f"rm -rf /dev/shm/fault-* /dev/shm/commands; mkdir /dev/shm/commands; {links}")
     if "--prefix" in command:
         lab.run("touch /dev/shm/fault-counts-renames")
     result = lab.start(f"PATH=/dev/shm/commands:$PATH LD_PRELOAD=/site/steps.so {command}").finish()

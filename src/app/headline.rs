@@ -1,0 +1,128 @@
+//! What a run did, in one line. It goes by the machine before and after, and not by the request.
+
+use crate::base::text;
+use crate::machine::{DriverAction, Inventory, Product, Request, Selection};
+use crate::steps::Plan;
+
+pub struct Run<'a> {
+    pub request: &'a Request,
+    pub selection: &'a Selection,
+    pub plan: &'a Plan,
+    pub before: &'a Inventory,
+    pub after: &'a Inventory,
+}
+
+impl Run<'_> {
+    pub fn headline(&self) -> String {
+        let Self {
+            request,
+            selection,
+            plan,
+            ..
+        } = self;
+        let has_steps = !plan.steps.is_empty();
+        match (&request.rollback, request.takes_fixes, has_steps) {
+            (Some(desired), _, false) => format!(
+                "Nothing to do. All is as it was before run {}.",
+                desired.run
+            ),
+            (Some(desired), _, true) => self.changes_or(
+                &format!("Went back to before run {}", desired.run),
+                "no version changed",
+            ),
+            (None, true, false) if !plan.notes.is_empty() => {
+                "Nothing to do. Nothing was upgraded.".into()
+            }
+            (None, true, false) => "Nothing to do. No newer fixes were found.".into(),
+            (None, true, true) if self.changes().is_empty() => "Done. Nothing was upgraded.".into(),
+            (None, true, true) => self.changes_or("Installed the newest fixes", ""),
+            (None, false, false) => format!("Nothing to do. Already installed: {selection}."),
+            (None, false, true) => self.of_install(),
+        }
+    }
+
+    fn changes(&self) -> Vec<String> {
+        let changes = self.before.changes_to(self.after);
+        let mut clauses: Vec<String> = changes.iter().map(ToString::to_string).collect();
+        if let Some(active) = self
+            .after
+            .active
+            .as_ref()
+            .filter(|active| self.before.active_home() != Some(&active.home))
+        {
+            clauses.push(format!("made CUDA {} the active toolkit", active.version));
+        }
+        clauses
+    }
+
+    fn changes_or(&self, start: &str, otherwise: &str) -> String {
+        match text::list(self.changes(), "and").as_str() {
+            "" => format!("{start}: {otherwise}."),
+            changes => format!("{start}: {changes}."),
+        }
+    }
+
+    fn of_install(&self) -> String {
+        let selection = self.selection;
+        let installed = match self.request.prefix {
+            Some(_) => Some(selection.to_string()),
+            None => self.installed(),
+        };
+        match installed {
+            Some(installed) if self.request.names_a_purpose() => {
+                format!("Installed {installed}, {}.", selection.reason)
+            }
+            Some(installed) => format!("Installed {installed}."),
+            None if self.changes().is_empty() => {
+                format!("Done, and no version changed. In place: {selection}.")
+            }
+            None => self.changes_or("Done", ""),
+        }
+    }
+
+    /// Those parts of the selection whose files arrived or moved, if any did.
+    fn installed(&self) -> Option<String> {
+        let selection = self.selection;
+        let changes = self.before.changes_to(self.after).into_iter();
+        let moved: Vec<_> = changes
+            .filter(|change| change.moves_files())
+            .filter_map(|change| change.to)
+            .collect();
+        let has_moved = |product: Product| moved.iter().any(|install| install.product == product);
+        let mut software = Vec::new();
+        let cudnn = selection
+            .cudnn
+            .filter(|cudnn| has_moved(Product::Cudnn(cudnn.major())));
+        if selection
+            .cuda
+            .is_some_and(|cuda| has_moved(Product::Toolkit(cuda)))
+        {
+            software.extend(
+                Selection {
+                    cudnn,
+                    ..selection.clone()
+                }
+                .toolkit(),
+            );
+        } else {
+            software.extend(cudnn.map(|cudnn| format!("cuDNN {}", cudnn.truncated(3))));
+        }
+        let components = moved
+            .iter()
+            .filter(|install| selection.components.contains(&install.title));
+        software.extend(components.map(|install| install.title.clone()));
+
+        let driver = selection.driver;
+        match (text::list(software, "and").as_str(), driver.action) {
+            ("", DriverAction::Keep) => self
+                .after
+                .get(&Product::Driver)
+                .filter(|_| has_moved(Product::Driver) && driver.release.is_some())
+                .map(ToString::to_string),
+            ("", DriverAction::None) => None,
+            ("", _) => Some(driver.to_string()),
+            (software, DriverAction::None) => Some(software.into()),
+            (software, _) => Some(format!("{software}, on {driver}")),
+        }
+    }
+}

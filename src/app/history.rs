@@ -1,0 +1,67 @@
+//! `history`, and finding the state that `rollback` returns to.
+
+use super::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::machine::{Desired, Inventory, Machine};
+use crate::packages::inventory;
+use crate::stored::history::{Ending, History, Run};
+
+/// One run, as it is shown.
+pub struct Entry {
+    pub run: Run,
+    pub after: Inventory,
+    pub changes: Vec<String>,
+}
+
+impl Entry {
+    pub fn result(&self) -> &'static str {
+        match self.run.ending {
+            Ending::Finished => "finished",
+            Ending::Failed => "failed",
+            Ending::Cancelled => "cancelled",
+            Ending::Unfinished => "unfinished",
+        }
+    }
+}
+
+/// Oldest first.
+pub fn entries(context: &Context, machine: &Machine) -> Result<Vec<Entry>> {
+    let now = inventory(&context.catalog, machine);
+    let runs = context.history()?.runs.into_iter();
+    Ok(runs
+        .map(|run| Entry {
+            after: run.inventory_after(&now).clone(),
+            changes: run.changes(&now),
+            run,
+        })
+        .collect())
+}
+
+/// The run that a rollback goes back before. With none named, a rollback that stopped goes on to where it was going.
+pub fn run_to_undo(history: &History, named: Option<u32>) -> Result<u32> {
+    let Some((first, last)) = history.runs.first().zip(history.runs.last()) else {
+        return Err(Error::refused("no run of cuda-wizard is on record here, so there is no state to go back to")
+            .hint("`cuda-wizard status` shows what is installed, and `cuda-wizard uninstall` removes what cuda-wizard added"));
+    };
+    let stopped_rollback = history.unfinished_run().and_then(|run| run.rolls_back);
+    let number = named.or(stopped_rollback).unwrap_or(last.number);
+    if !(first.number..=last.number).contains(&number) {
+        let count = text::count(history.runs.len(), "run");
+        return Err(
+            Error::usage(format!("the history has no run {number}")).hint(format!(
+                "`cuda-wizard history` lists its {count}, up to run {}",
+                last.number
+            )),
+        );
+    }
+    Ok(number)
+}
+
+pub fn state_before(context: &Context, machine: &Machine, number: u32) -> Result<Desired> {
+    let now = inventory(&context.catalog, machine);
+    let desired = context
+        .history()?
+        .state_before(number, &now, &context.journal()?);
+    desired.ok_or_else(|| Error::usage(format!("the history has no run {number}")))
+}

@@ -1,0 +1,38 @@
+//! An install that finds nothing to do still says what the machine is for, and may ask for a reboot.
+
+use super::context::Context;
+use super::propose::Proposal;
+use crate::apply::{Job, Work};
+use crate::base::error::Result;
+use crate::choose::wishes_after;
+use crate::session::Event;
+
+/// Only root records a wish, since a run with nothing to do asks for no password. A stopped run is closed for anyone.
+pub fn without_steps(context: &Context, proposal: &Proposal) -> Result<()> {
+    let job = &proposal.job;
+    let history = context.history().unwrap_or_default();
+    let closes_a_run = history.unfinished_run().is_some_and(|run| job.settles(run));
+    if job.request.prefix.is_some() || !(closes_a_run || (context.host.is_root() && has_news(job)))
+    {
+        return Ok(());
+    }
+    let job = Job {
+        work: Work::Remember,
+        ..job.clone()
+    };
+    let running = job.start(&context.host)?;
+    match running.events.iter().last() {
+        Some(Event::Failed(error)) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn has_news(job: &Job) -> bool {
+    let Job {
+        machine, request, ..
+    } = job;
+    let earlier = machine.setup.wishes.clone().unwrap_or_default();
+    let has_new_wish = request.is_install()
+        && wishes_after(earlier.clone(), request, &job.selection, &[]).list() != earlier.list();
+    has_new_wish || (machine.is_reboot_due() && machine.setup.reboot.is_none())
+}

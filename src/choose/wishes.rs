@@ -1,0 +1,310 @@
+//! Choosing for a machine that was set up before: a request changes what it names, and the rest keeps working.
+
+use super::expand::uses_system_cuda;
+use super::judge::Judge;
+use super::{choose, wanted_goals};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::{Catalog, Cuda, Role, Version};
+use crate::machine::{
+    DriverWish, GrantedGoal, Index, Machine, Product, Request, Selection, ToolkitExtent, Wanted,
+    Wishes,
+};
+
+/// Fills in what `request` leaves open. A bare install is still the whole recommended one.
+pub fn as_remembered(catalog: &Catalog, machine: &Machine, request: &Request) -> Request {
+    let mut request = request.clone();
+    let Some(wishes) = machine
+        .setup
+        .wishes
+        .as_ref()
+        .filter(|_| request.prefix.is_none())
+    else {
+        return request;
+    };
+    let names_something = request.wants_new_driver() || !request.components.is_empty();
+    if names_something && !request.names_toolkit() && request.offline.is_none() {
+        leave_toolkit_alone(catalog, machine, wishes, &mut request);
+    }
+    if request.wants_new_driver() {
+        // Their packages belong to one branch, and go with it.
+        let of_driver =
+            [Role::Persistence, Role::FabricManager].map(|role| &catalog.component(role).name);
+        let wished = wishes
+            .all_components()
+            .filter(|name| of_driver.contains(name));
+        request.components.extend(wished.cloned());
+    }
+    request
+}
+
+fn leave_toolkit_alone(
+    catalog: &Catalog,
+    machine: &Machine,
+    wishes: &Wishes,
+    request: &mut Request,
+) {
+    let current = machine.current_toolkit().map(|toolkit| toolkit.version);
+    let extent = wishes
+        .extent
+        .as_ref()
+        .filter(|extent| current.is_none_or(|cuda| cuda == extent.cuda));
+    if let Some(extent) = extent {
+        request.profile = extent.profile;
+        request.parts.clone_from(&extent.parts);
+        request.without_cudnn = !extent.has_cudnn;
+        return;
+    }
+    let needs_toolkit = catalog.libraries().any(|library| request.wants(library));
+    request.only_driver = current.is_some() || !needs_toolkit;
+    request.without_cudnn = request.only_driver;
+}
+
+/// Like `choose`, but it stays on what earlier wishes were given if it can. Only a named version may take that away.
+pub fn choose_as_wished(
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    index: Option<&Index>,
+) -> Result<Selection> {
+    let mut selection = choose(catalog, machine, request, index)?;
+    let Some(wishes) = machine
+        .setup
+        .wishes
+        .as_ref()
+        .filter(|_| request.prefix.is_none())
+    else {
+        return Ok(selection);
+    };
+    let is_free = request.cuda.is_none() && request.cudnn.is_none() && !request.latest;
+    if is_free && disturbs(machine, wishes, request, &selection) {
+        let staying = requests_that_stay(machine, request)
+            .filter_map(|request| choose(catalog, machine, &request, index).ok())
+            .find(|staying| losses(machine, wishes, request, staying).is_empty());
+        if let Some(mut staying) = staying {
+            let earlier = text::list(wishes.list(), "and");
+            staying.notes.push(format!(
+                "This keeps what the machine was set up for earlier: {earlier}."
+            ));
+            return Ok(staying);
+        }
+    }
+    for (goal, loss) in losses(machine, wishes, request, &selection) {
+        let title = &goal.title;
+        if is_free && !request.wants_new_driver() {
+            return Err(Error::refused(format!(
+                "this machine was set up for {title}, which would lose {loss}"
+            ))
+            .hint(format!(
+                "if you no longer need {title}, run `cuda-wizard uninstall --for {}` first",
+                goal.wanted.name
+            )));
+        }
+        selection.notes.push(format!(
+            "This machine was set up for {title}, which loses {loss}."
+        ));
+    }
+    Ok(selection)
+}
+
+/// Whether a goal would lose something, or a version that was named would make way.
+fn disturbs(machine: &Machine, wishes: &Wishes, request: &Request, selection: &Selection) -> bool {
+    let active = machine.active_toolkit().map(|toolkit| toolkit.version);
+    let moves_toolkit = wishes.cuda.is_some()
+        && wishes.cuda == active
+        && selection.cuda.is_some_and(|cuda| Some(cuda) != active);
+    let moves_cudnn = wishes
+        .cudnn
+        .zip(selection.cudnn)
+        .is_some_and(|(named, new)| !named.agrees_with(new));
+    moves_toolkit || moves_cudnn || !losses(machine, wishes, request, selection).is_empty()
+}
+
+/// The same request, held first to the installed pairing and then only to its major.
+fn requests_that_stay(machine: &Machine, request: &Request) -> impl Iterator<Item = Request> {
+    let current = machine
+        .current_toolkit()
+        .map(|toolkit| Version::from(toolkit.version));
+    let of_cudnn = machine
+        .cudnn
+        .iter()
+        .filter_map(|cudnn| cudnn.cuda_major?.to_string().parse().ok());
+    let releases = current
+        .into_iter()
+        .chain(of_cudnn)
+        .chain(current.map(|cuda| cuda.truncated(1)));
+    releases.map(|cuda| Request {
+        cuda: Some(cuda),
+        ..request.clone()
+    })
+}
+
+/// The earlier goals that work now and would not afterwards, each with what it loses.
+fn losses<'w>(
+    machine: &Machine,
+    wishes: &'w Wishes,
+    request: &Request,
+    selection: &Selection,
+) -> Vec<(&'w GrantedGoal, String)> {
+    let is_named_again = |goal: &GrantedGoal| {
+        request
+            .purposes()
+            .any(|wanted| wanted.name == goal.wanted.name)
+    };
+    let earlier = wishes
+        .goals
+        .iter()
+        .filter(|goal| !is_named_again(goal) && lack_of(machine, goal).is_none());
+    let loss_of = |goal: &GrantedGoal| {
+        let replaced_cudnn = goal.cudnn.zip(selection.cudnn).filter(|(given, new)| {
+            let is_for_its_cuda =
+                selection.cuda.map(|cuda| cuda.major) == goal.cuda.map(|cuda| cuda.major);
+            given.major() == new.major() && (!is_for_its_cuda || new < given)
+        });
+        let branch = selection.driver.new_branch();
+        let lost_driver = goal
+            .minimum_driver
+            .filter(|minimum| branch.is_some_and(|branch| branch < minimum.major()));
+        let of_driver = lost_driver.map(driver_of_at_least);
+        replaced_cudnn.and(cudnn_of(goal)).or(of_driver)
+    };
+    earlier
+        .filter_map(|goal| Some((goal, loss_of(goal)?)))
+        .collect()
+}
+
+/// What a goal was given, and the machine no longer has.
+pub fn lack_of(machine: &Machine, goal: &GrantedGoal) -> Option<String> {
+    let major = goal.cuda.map(|cuda| cuda.major);
+    if let Some(cuda) = goal.cuda
+        && machine
+            .toolkits
+            .iter()
+            .all(|toolkit| toolkit.version.major != cuda.major)
+    {
+        return Some(format!("CUDA {cuda}"));
+    }
+    if let Some(given) = goal.cudnn
+        && !machine.cudnn.iter().any(|found| {
+            let is_for_its_cuda = found.cuda_major.is_none() || found.cuda_major == major;
+            found.version.major() == given.major()
+                && found.version.truncated(3) >= given.truncated(3)
+                && is_for_its_cuda
+        })
+    {
+        return cudnn_of(goal);
+    }
+    let (minimum, driver) = goal.minimum_driver.zip(machine.driver.version)?;
+    (driver.major() < minimum.major()).then(|| driver_of_at_least(minimum))
+}
+
+fn cudnn_of(goal: &GrantedGoal) -> Option<String> {
+    Some(format!(
+        "cuDNN {} for CUDA {}",
+        goal.cudnn?.truncated(3),
+        goal.cuda?.major
+    ))
+}
+
+fn driver_of_at_least(minimum: Version) -> String {
+    format!("a driver of {} or later", minimum.major())
+}
+
+/// What `selection` gives each goal and framework of `named`. `newest_cuda` is the newest that any of them runs on.
+pub(super) fn granted(
+    judge: &Judge,
+    named: &Request,
+    selection: &Selection,
+    newest_cuda: Option<Cuda>,
+) -> Vec<GrantedGoal> {
+    let for_cuda = newest_cuda.and_then(|cuda| judge.minimum_driver(cuda, judge.driver_os()));
+    let minimum_driver = for_cuda
+        .or(super::goals::minimum_driver(judge))
+        .map(|need| need.minimum);
+    let grant = |wanted: &Wanted, title: &String| GrantedGoal {
+        wanted: wanted.clone(),
+        title: title.clone(),
+        cuda: None,
+        cudnn: None,
+        minimum_driver,
+        components: Vec::new(),
+    };
+    let frameworks = named.frameworks.iter().filter_map(|wanted| {
+        let framework = judge.catalog.framework(&wanted.name)?;
+        let uses_toolkit = uses_system_cuda(framework, wanted);
+        Some(GrantedGoal {
+            cuda: selection.cuda.filter(|_| uses_toolkit),
+            cudnn: selection
+                .cudnn
+                .filter(|_| uses_toolkit && framework.parts.is_empty()),
+            ..grant(wanted, &framework.title)
+        })
+    });
+    let goals = wanted_goals(judge.catalog, named).map(|(goal, wanted)| {
+        let needs_cuda =
+            !goal.parts.is_empty() || goal.pytorch.is_some() || !goal.drivers.is_empty();
+        GrantedGoal {
+            cuda: selection.cuda.filter(|_| !goal.parts.is_empty()),
+            minimum_driver: minimum_driver.filter(|_| needs_cuda),
+            components: goal.components.clone(),
+            ..grant(wanted, &goal.title)
+        }
+    });
+    frameworks.chain(goals).collect()
+}
+
+/// The wishes once an install has finished. `arrivals` are the products that it brought.
+pub fn wishes_after(
+    mut wishes: Wishes,
+    request: &Request,
+    selection: &Selection,
+    arrivals: &[Product],
+) -> Wishes {
+    for granted in &selection.goals {
+        match wishes
+            .goals
+            .iter_mut()
+            .find(|goal| goal.wanted.name == granted.wanted.name)
+        {
+            Some(earlier) => earlier.clone_from(granted),
+            None => wishes.goals.push(granted.clone()),
+        }
+    }
+    wishes.components.extend(request.components.iter().cloned());
+    match request.driver {
+        Some(DriverWish::Branch(branch)) => wishes.driver_branch = Some(branch),
+        Some(DriverWish::Upgrade) => wishes.driver_branch = None,
+        _ => {}
+    }
+    if let Some(cuda) = selection.cuda {
+        wishes.cuda = Some(cuda).filter(|_| request.cuda.is_some() || wishes.cuda == Some(cuda));
+        wishes.extent = Some(ToolkitExtent {
+            cuda,
+            profile: request.profile,
+            parts: selection.parts.clone(),
+            has_cudnn: selection.cudnn.is_some(),
+        });
+    }
+    if let Some(cudnn) = selection.cudnn {
+        wishes.cudnn =
+            Some(cudnn).filter(|_| request.cudnn.is_some() || wishes.cudnn == Some(cudnn));
+    }
+
+    let of_goals = selection.goals.iter().flat_map(GrantedGoal::products);
+    wishes
+        .only_for_goals
+        .extend(of_goals.filter(|product| arrivals.contains(product)));
+    let is_for_its_own_sake =
+        selection.goals.is_empty() && request.components.is_empty() && !request.wants_new_driver();
+    wishes.only_for_goals.retain(|product| match product {
+        Product::Toolkit(cuda) => {
+            selection.cuda != Some(*cuda) || !(is_for_its_own_sake || request.cuda.is_some())
+        }
+        Product::Cudnn(_) => {
+            selection.cudnn.is_none() || !(is_for_its_own_sake || request.cudnn.is_some())
+        }
+        Product::Component(name) => !request.components.contains(name),
+        Product::Driver => false,
+    });
+    wishes
+}

@@ -1,0 +1,102 @@
+//! Bringing back a toolkit, cuDNN or a component as the very packages that it was made of.
+
+use super::super::syntax;
+use super::withdrawn::{earlier_or_nearest, nearest_to};
+use crate::base::error::Result;
+use crate::machine::{Desired, Install, Product};
+use crate::steps::{Package, Plan, Scope, Target, Transaction};
+
+pub fn restore(target: &Target, desired: &Desired, recorded: &Install) -> Result<Plan> {
+    let (earlier, notes) = as_on_offer(target, desired, recorded)?;
+    let earlier = &earlier;
+    let present = target.inventory.get(&earlier.product);
+    let differing = earlier
+        .packages
+        .iter()
+        .filter(|(name, version)| target.machine.packages.get(*name) != Some(version));
+    let mut transaction = Transaction {
+        may_downgrade: true,
+        has_hold: true,
+        ..Transaction::of(
+            differing
+                .map(|(name, version)| Package::at(name, version))
+                .collect(),
+        )
+    };
+    let added = target
+        .inventory
+        .packages_of(&earlier.product)
+        .map(|(name, _)| name);
+    transaction.remove = added
+        .filter(|name| {
+            !earlier.packages.contains_key(*name) && desired.own_packages.contains(*name)
+        })
+        .cloned()
+        .collect();
+
+    let is_library = |name: &String| {
+        target
+            .catalog
+            .libraries()
+            .any(|library| library.name == *name)
+    };
+    let scope = match &earlier.product {
+        Product::Component(name) if !is_library(name) => Scope::Component,
+        _ => Scope::Toolkit,
+    };
+    let present_hold = present
+        .map(|present| present.own_hold.clone())
+        .unwrap_or_default();
+    let holds = syntax(target).restore_hold(target, &present_hold, earlier);
+    let mut plan =
+        holds.around(target.install(scope, &format!("Bring back {recorded}"), "", transaction));
+    plan.notes.extend(notes);
+    Ok(plan)
+}
+
+/// With the nearest version in place of each that has been withdrawn, in its hold too, and a note on each.
+fn as_on_offer(
+    target: &Target,
+    desired: &Desired,
+    recorded: &Install,
+) -> Result<(Install, Vec<String>)> {
+    let mut install = recorded.clone();
+    let mut notes = Vec::new();
+    let installed = &target.machine.packages;
+    for (name, version) in recorded
+        .packages
+        .iter()
+        .filter(|(name, version)| installed.get(*name) != Some(version))
+    {
+        let taken = on_offer(target, desired, name, version)?;
+        if taken == version {
+            continue;
+        }
+        notes.push(format!(
+            "{name} {version} has been withdrawn, so {taken} takes its place."
+        ));
+        install.packages.insert(name.clone(), taken.clone());
+        let hold = &mut install.own_hold;
+        for text in hold.locks.iter_mut().chain(&mut hold.pin) {
+            *text = text.replace(version, taken);
+        }
+    }
+    Ok((install, notes))
+}
+
+fn on_offer<'a>(
+    target: &Target<'a>,
+    desired: &Desired,
+    name: &str,
+    version: &'a String,
+) -> Result<&'a String> {
+    let Some(index) = target.index else {
+        return Ok(version);
+    };
+    let built_for = |version: &'a String| version.split_once("cuda").map(|(_, cuda)| cuda);
+    let alike = index
+        .versions_of(name)
+        .filter(|offered| built_for(offered) == built_for(version));
+    let nearest = nearest_to(&index.order(version), alike, |offered| index.order(offered));
+    earlier_or_nearest(desired, name, version, nearest)
+}

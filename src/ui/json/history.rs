@@ -1,0 +1,66 @@
+//! `history --json`
+
+use serde::Serialize;
+
+use crate::app::history::Entry;
+use crate::machine::{Change, Product};
+
+#[derive(Serialize)]
+pub struct History<'a> {
+    runs: Vec<Run<'a>>,
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    number: u32,
+    started: &'a str,
+    command: &'a str,
+    result: &'static str,
+    changes: Vec<Move<'a>>,
+    summary: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Move<'a> {
+    product: &'a str,
+    from: Option<&'a str>,
+    to: Option<&'a str>,
+}
+
+impl<'a> From<&'a [Entry]> for History<'a> {
+    fn from(entries: &'a [Entry]) -> Self {
+        let run = |entry: &'a Entry| Run {
+            number: entry.run.number,
+            started: &entry.run.started,
+            command: &entry.run.command,
+            result: entry.result(),
+            changes: entry
+                .run
+                .before
+                .inventory
+                .changes_to(&entry.after)
+                .into_iter()
+                .map(Move::from)
+                .collect(),
+            summary: &entry.changes,
+        };
+        Self {
+            runs: entries.iter().map(run).collect(),
+        }
+    }
+}
+
+impl<'a> From<Change<'a>> for Move<'a> {
+    fn from(Change { product, from, to }: Change<'a>) -> Self {
+        Self {
+            product: match product {
+                Product::Driver => "driver",
+                Product::Toolkit(_) => "cuda",
+                Product::Cudnn(_) => "cudnn",
+                Product::Component(name) => name,
+            },
+            from: from.map(|install| install.version.as_str()),
+            to: to.map(|install| install.version.as_str()),
+        }
+    }
+}
