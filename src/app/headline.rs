@@ -20,28 +20,33 @@ impl Run<'_> {
             plan,
             ..
         } = self;
+        let changes = self.changes();
         let has_steps = !plan.steps.is_empty();
         match (&request.rollback, request.takes_fixes, has_steps) {
             (Some(desired), _, false) => format!(
                 "Nothing to do. All is as it was before run {}.",
                 desired.run
             ),
-            (Some(desired), _, true) => self.changes_or(
-                &format!("Went back to before run {}", desired.run),
-                "no version changed",
+            (Some(desired), _, true) if changes.is_empty() => format!(
+                "Went back to before run {}: no version changed.",
+                desired.run
             ),
+            (Some(desired), _, true) => {
+                format!("Went back to before run {}: {changes}.", desired.run)
+            }
             (None, true, false) if !plan.notes.is_empty() => {
                 "Nothing to do. Nothing was upgraded.".into()
             }
             (None, true, false) => "Nothing to do. No newer fixes were found.".into(),
-            (None, true, true) if self.changes().is_empty() => "Done. Nothing was upgraded.".into(),
-            (None, true, true) => self.changes_or("Installed the newest fixes", ""),
+            (None, true, true) if changes.is_empty() => "Done. Nothing was upgraded.".into(),
+            (None, true, true) => format!("Installed the newest fixes: {changes}."),
             (None, false, false) => format!("Nothing to do. Already installed: {selection}."),
-            (None, false, true) => self.of_install(),
+            (None, false, true) => self.of_install(&changes),
         }
     }
 
-    fn changes(&self) -> Vec<String> {
+    /// Empty if nothing changed.
+    fn changes(&self) -> String {
         let changes = self.before.changes_to(self.after);
         let mut clauses: Vec<String> = changes.iter().map(ToString::to_string).collect();
         if let Some(active) = self
@@ -52,17 +57,10 @@ impl Run<'_> {
         {
             clauses.push(format!("made CUDA {} the active toolkit", active.version));
         }
-        clauses
+        text::list(clauses, "and")
     }
 
-    fn changes_or(&self, start: &str, otherwise: &str) -> String {
-        match text::list(self.changes(), "and").as_str() {
-            "" => format!("{start}: {otherwise}."),
-            changes => format!("{start}: {changes}."),
-        }
-    }
-
-    fn of_install(&self) -> String {
+    fn of_install(&self, changes: &str) -> String {
         let selection = self.selection;
         let installed = match self.request.prefix {
             Some(_) => Some(selection.to_string()),
@@ -73,10 +71,10 @@ impl Run<'_> {
                 format!("Installed {installed}, {}.", selection.reason)
             }
             Some(installed) => format!("Installed {installed}."),
-            None if self.changes().is_empty() => {
+            None if changes.is_empty() => {
                 format!("Done, and no version changed. In place: {selection}.")
             }
-            None => self.changes_or("Done", ""),
+            None => format!("Done: {changes}."),
         }
     }
 

@@ -14,12 +14,7 @@ use crate::machine::{
 /// Fills in what `request` leaves open. A bare install is still the whole recommended one.
 pub fn as_remembered(catalog: &Catalog, machine: &Machine, request: &Request) -> Request {
     let mut request = request.clone();
-    let Some(wishes) = machine
-        .setup
-        .wishes
-        .as_ref()
-        .filter(|_| request.prefix.is_none())
-    else {
+    let Some(wishes) = wishes_to_keep(machine, &request) else {
         return request;
     };
     let names_something = request.wants_new_driver() || !request.components.is_empty();
@@ -36,6 +31,12 @@ pub fn as_remembered(catalog: &Catalog, machine: &Machine, request: &Request) ->
         request.components.extend(wished.cloned());
     }
     request
+}
+
+/// A prefix stands apart from what the machine was set up for.
+fn wishes_to_keep<'m>(machine: &'m Machine, request: &Request) -> Option<&'m Wishes> {
+    let wishes = machine.setup.wishes.as_ref();
+    wishes.filter(|_| request.prefix.is_none())
 }
 
 fn leave_toolkit_alone(
@@ -68,12 +69,7 @@ pub fn choose_as_wished(
     index: Option<&Index>,
 ) -> Result<Selection> {
     let mut selection = choose(catalog, machine, request, index)?;
-    let Some(wishes) = machine
-        .setup
-        .wishes
-        .as_ref()
-        .filter(|_| request.prefix.is_none())
-    else {
+    let Some(wishes) = wishes_to_keep(machine, request) else {
         return Ok(selection);
     };
     let is_free = request.cuda.is_none() && request.cudnn.is_none() && !request.latest;
