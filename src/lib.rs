@@ -52,7 +52,8 @@ pub mod for_tests {
     pub use crate::detect::detect;
     pub use crate::download::{Client, Login, NetworkSettings, Remote, fetch};
     pub use crate::machine::{
-        Description, DriverAction, DriverWish, Index, Machine, PackageVersion, Profile, Request,
+        Aim, Description, DriverAction, DriverWish, Index, Machine, PackageVersion, Profile,
+        Request,
     };
     pub use crate::packages::apt::output as apt_output;
     pub use crate::packages::dnf::output as dnf_output;

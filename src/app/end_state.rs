@@ -1,15 +1,14 @@
 //! An export describes where a machine ends up, so it is planned for a fresh one that is to become like it.
 
-use std::collections::BTreeMap;
-
 use super::{Context, Proposal, propose};
 use crate::base::error::Result;
 use crate::base::shell::KERNEL;
 use crate::catalog::{Catalog, Component, Role, Version};
 use crate::machine::request::typed_mirror;
 use crate::machine::{
-    Containers, DaemonSettings, Docker, Driver, DriverWish, Install, InstalledToolkit, Inventory,
-    Kernel, Machine, Model, Origin, Platform, Product, Profile, Request, System, names,
+    Containers, DaemonSettings, Docker, Driver, DriverWish, ExportSource, Install,
+    InstalledToolkit, Inventory, Kernel, Machine, Origin, Platform, Product, Profile, Request,
+    System, names,
 };
 use crate::packages::inventory;
 use crate::steps::Scope;
@@ -43,9 +42,9 @@ pub(super) fn reproducing(
     let inventory = inventory(catalog, machine);
     let mut request = request.clone();
     request.mirror = request.mirror.or_else(|| own_mirror(machine));
-    request.model = Model {
+    request.export_source = ExportSource {
         tools: tools(machine, &inventory, &journal),
-        ..Model::default()
+        ..ExportSource::default()
     };
     let components = catalog
         .optional_components()
@@ -71,7 +70,7 @@ pub(super) fn reproducing(
                 !journal.is_empty() && !request.names_versions() && request.parts.is_empty()
         }
     }
-    request.model.packages = packages_to_copy(&inventory, &request);
+    request.export_source.installs = installs_to_copy(&inventory, &request);
     Ok(request)
 }
 
@@ -84,8 +83,8 @@ fn own_mirror(machine: &Machine) -> Option<String> {
     typed_mirror(&source.address()).ok().filter(|_| is_mirror)
 }
 
-/// All but those of a toolkit that is to move to another update.
-fn packages_to_copy(inventory: &Inventory, request: &Request) -> BTreeMap<String, String> {
+/// All but a toolkit that is to move to another update.
+fn installs_to_copy(inventory: &Inventory, request: &Request) -> Vec<Install> {
     let moves = |install: &Install| {
         request.cuda_update().is_some_and(|update| {
             let installed =
@@ -95,9 +94,7 @@ fn packages_to_copy(inventory: &Inventory, request: &Request) -> BTreeMap<String
         })
     };
     let staying = inventory.installs.iter().filter(|install| !moves(install));
-    staying
-        .flat_map(|install| install.packages.clone())
-        .collect()
+    staying.cloned().collect()
 }
 
 fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mut Request) {
@@ -239,17 +236,13 @@ fn reproduce_driver(
             .as_ref()
             .and_then(|kernel| kernel.flavour.as_ref());
         // Those for one kernel, or one release, come by way of the others.
-        let follows = |name: &&String| {
+        let follows = |name: &String| {
             !name.contains('.')
                 || release.is_some_and(|flavour| name.ends_with(flavour) && flavour.contains('.'))
         };
-        request.model.driver_packages = machine
-            .driver_packages(catalog)
-            .into_iter()
-            .map(|(name, _)| name)
-            .filter(follows)
-            .cloned()
-            .collect();
+        let mut original = inventory(catalog, machine).get(&Product::Driver)?.clone();
+        original.packages.retain(|name, _| follows(name));
+        request.export_source.distributions_driver = Some(original);
         return None;
     }
     (may_install && driver.origin != Origin::Unknown)

@@ -22,17 +22,17 @@ impl Run<'_> {
         } = self;
         let changes = self.changes();
         let has_steps = !plan.steps.is_empty();
-        match (&request.rollback, request.takes_fixes, has_steps) {
-            (Some(desired), _, false) => format!(
+        match (request.rollback(), request.is_upgrade(), has_steps) {
+            (Some(rollback), _, false) => format!(
                 "Nothing to do. All is as it was before run {}.",
-                desired.run
+                rollback.run
             ),
-            (Some(desired), _, true) if changes.is_empty() => format!(
+            (Some(rollback), _, true) if changes.is_empty() => format!(
                 "Went back to before run {}: no version changed.",
-                desired.run
+                rollback.run
             ),
-            (Some(desired), _, true) => {
-                format!("Went back to before run {}: {changes}.", desired.run)
+            (Some(rollback), _, true) => {
+                format!("Went back to before run {}: {changes}.", rollback.run)
             }
             (None, true, false) if !plan.notes.is_empty() => {
                 "Nothing to do. Nothing was upgraded.".into()
@@ -47,7 +47,7 @@ impl Run<'_> {
 
     /// Empty if nothing changed.
     fn changes(&self) -> String {
-        let changes = self.before.changes_to(self.after);
+        let changes = self.before.differences_to(self.after);
         let mut clauses: Vec<String> = changes.iter().map(ToString::to_string).collect();
         if let Some(active) = self
             .after
@@ -81,7 +81,7 @@ impl Run<'_> {
     /// Those parts of the selection whose files arrived or moved, if any did.
     fn installed(&self) -> Option<String> {
         let selection = self.selection;
-        let changes = self.before.changes_to(self.after).into_iter();
+        let changes = self.before.differences_to(self.after).into_iter();
         let moved: Vec<_> = changes
             .filter(|change| change.moves_files())
             .filter_map(|change| change.to)

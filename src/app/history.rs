@@ -3,7 +3,7 @@
 use super::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::machine::{Desired, Inventory, Machine};
+use crate::machine::{Inventory, Machine, Rollback};
 use crate::packages::inventory;
 use crate::stored::history::{Ending, History, Run};
 
@@ -40,28 +40,29 @@ pub fn entries(context: &Context, machine: &Machine) -> Result<Vec<Entry>> {
 
 /// The run that a rollback goes back before. With none named, a rollback that stopped goes on to where it was going.
 pub fn run_to_undo(history: &History, named: Option<u32>) -> Result<u32> {
-    let Some((first, last)) = history.runs.first().zip(history.runs.last()) else {
+    let Some(last) = history.runs.last() else {
         return Err(Error::refused("no run of cuda-wizard is on record here, so there is no state to go back to")
             .hint("`cuda-wizard status` shows what is installed, and `cuda-wizard uninstall` removes what cuda-wizard added"));
     };
     let stopped_rollback = history.unfinished_run().and_then(|run| run.rolls_back);
     let number = named.or(stopped_rollback).unwrap_or(last.number);
-    if !(first.number..=last.number).contains(&number) {
-        let count = text::count(history.runs.len(), "run");
-        return Err(
-            Error::usage(format!("the history has no run {number}")).hint(format!(
-                "`cuda-wizard history` lists its {count}, up to run {}",
-                last.number
-            )),
-        );
+    if history.runs.iter().all(|run| run.number != number) {
+        return Err(no_such_run(history, number));
     }
     Ok(number)
 }
 
-pub fn state_before(context: &Context, machine: &Machine, number: u32) -> Result<Desired> {
+pub fn state_before(context: &Context, machine: &Machine, number: u32) -> Result<Rollback> {
     let now = inventory(&context.catalog, machine);
-    let desired = context
-        .history()?
-        .state_before(number, &now, &context.journal()?);
-    desired.ok_or_else(|| Error::usage(format!("the history has no run {number}")))
+    let history = context.history()?;
+    let rollback = history.state_before(number, &now, &context.journal()?);
+    rollback.ok_or_else(|| no_such_run(&history, number))
+}
+
+fn no_such_run(history: &History, number: u32) -> Error {
+    let count = text::count(history.runs.len(), "run");
+    let last = history.runs.last().map_or(0, |run| run.number);
+    Error::usage(format!("the history has no run {number}")).hint(format!(
+        "`cuda-wizard history` lists its {count}, up to run {last}"
+    ))
 }

@@ -128,7 +128,7 @@ impl Outcome {
         } else {
             outcome.next_steps.extend(plan.advice.clone());
             match verification {
-                _ if request.rollback.is_some() && !machine.driver.is_installed() => {}
+                _ if request.rollback().is_some() && !machine.driver.is_installed() => {}
                 Verification::Run => {
                     let checks =
                         verification::checks(context, &machine, expected.as_ref(), request);
@@ -250,7 +250,7 @@ fn warnings(context: &Context, machine: &Machine, installed: &Installed) -> Vec<
     let mut warnings = status_notes::for_next_boot(context, machine);
     // Of a driver that is down, the outcome itself says more.
     warnings.extend(reboot::result(&context.host, machine).filter(|_| !machine.is_driver_down()));
-    if request.takes_fixes {
+    if request.is_upgrade() {
         warnings.extend(status_notes::end_of_life(&context.catalog, machine));
     }
     if plan.steps.is_empty() {

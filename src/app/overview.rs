@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::Proposal;
+use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Cuda, Part};
 use crate::machine::{DriverAction, Profile, SecureBoot, names, toolkit_named_by};
-use crate::plan::loads_module;
 use crate::steps::{Action, Operation, Scope, Step};
 
 /// The compute packages of branch 580.
@@ -102,14 +102,14 @@ pub fn removals(proposal: &Proposal) -> Vec<String> {
     {
         return resolved.removals.clone();
     }
-    proposal.job.plan.removed_packages().cloned().collect()
+    without_repeats(proposal.job.plan.removed_packages().cloned())
 }
 
 pub fn reboot(proposal: &Proposal) -> &'static str {
     let job = &proposal.job;
     let machine = &job.machine;
     let has_to_wait =
-        machine.has_gpu && !job.plan.steps.iter().any(|step| loads_module(&step.action));
+        machine.has_gpu && !job.plan.steps.iter().any(|step| step.action.loads_driver());
     match (changes_driver(proposal), has_to_wait) {
         (true, true) => "Needed afterwards, to load the driver",
         (true, false) => "Only if the driver does not load at once",

@@ -9,7 +9,7 @@ use crate::catalog::Version;
 use crate::choose::{as_remembered, warning_of_real_cards};
 use crate::detect::{journal_and_present, note_gpu_users};
 use crate::export::Document;
-use crate::machine::{Desired, Machine, Request, Selection};
+use crate::machine::{Aim, Machine, Request, Rollback, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{self, Inputs, Remedy};
 use crate::session::Resolved;
@@ -112,21 +112,21 @@ pub fn rollback(
     context: &Context,
     machine: &Machine,
     request: &Request,
-    desired: Desired,
+    rollback: Rollback,
 ) -> Result<Proposal> {
     let catalog = &context.catalog;
     let removal = removal_plan(
         context,
         machine,
-        &plan::rollback::removal(catalog, machine, &desired),
+        &Removal::Rollback(rollback.clone().into()),
     )?;
     let request = Request {
-        rollback: Some(Box::new(desired.clone())),
+        aim: Aim::Rollback(rollback.clone().into()),
         ..request.clone()
     };
     let machine = &with_gpu_users(context, machine, &request);
     let (selection, plan) =
-        plan::rollback::plan(catalog, machine, &request, &desired, removal, None)?;
+        plan::rollback::plan(catalog, machine, &request, &rollback, removal, None)?;
     let title = install_title(machine, &request, &selection);
     let job = Job {
         selection: selection.clone(),
@@ -151,7 +151,7 @@ pub fn upgrade(context: &Context, machine: &Machine, request: &Request) -> Resul
         context,
         machine,
         &Request {
-            takes_fixes: true,
+            aim: Aim::Upgrade,
             ..request.clone()
         },
     )
@@ -199,7 +199,7 @@ pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Resu
             )
         }
         Removal::Unfinished => "Take back the change that was cut off".into(),
-        Removal::Parts(_) | Removal::AllButTheDriver => UNINSTALL.into(),
+        Removal::Rollback(_) | Removal::AllButTheDriver => UNINSTALL.into(),
         Removal::Everything => {
             plan.notes
                 .extend(note_on_replaced_driver(context, machine, &plan));
@@ -264,14 +264,14 @@ fn command_line(host: &Host) -> String {
 }
 
 fn install_title(machine: &Machine, request: &Request, selection: &Selection) -> String {
-    if let Some(desired) = &request.rollback {
+    if let Some(rollback) = request.rollback() {
         return format!(
             "Go back to the state before run {}, on {}.",
-            desired.run,
+            rollback.run,
             machine.title()
         );
     }
-    if request.takes_fixes {
+    if request.is_upgrade() {
         return format!("Install the newest fixes, for {}.", machine.title());
     }
     format!(

@@ -5,8 +5,7 @@ use super::status_notes;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::Catalog;
-use crate::machine::{Form, Install, InstalledToolkit, Inventory, Machine, Product, Wishes, names};
-use crate::steps::Scope;
+use crate::machine::{Install, InstalledToolkit, Inventory, Machine, Product, Wishes, names};
 use crate::stored::journal::Journal;
 
 pub struct Status {
@@ -151,7 +150,7 @@ fn installed_by_wizard(catalog: &Catalog, inventory: &Inventory, journal: &Journ
     let ours = inventory
         .installs
         .iter()
-        .filter(|install| is_by_wizard(catalog, install, journal));
+        .filter(|install| journal.has_added(catalog, install));
     let name = |install: &Install| match &install.product {
         Product::Driver => "the driver".into(),
         Product::Toolkit(cuda) => format!("CUDA {cuda}"),
@@ -159,29 +158,4 @@ fn installed_by_wizard(catalog: &Catalog, inventory: &Inventory, journal: &Journ
         Product::Component(name) => name.clone(),
     };
     ours.map(name).collect()
-}
-
-pub(super) fn is_by_wizard(catalog: &Catalog, install: &Install, journal: &Journal) -> bool {
-    let has_our_package = install
-        .packages
-        .keys()
-        .any(|name| journal.packages.contains_key(name));
-    match &install.product {
-        Product::Driver => {
-            let is_our_part = |(name, version): (&String, &String)| {
-                journal.packages.get(name) == Some(&Scope::Driver)
-                    && version.contains(&install.version)
-            };
-            install.packages.iter().any(is_our_part) && !journal.upgraded_driver
-        }
-        Product::Toolkit(cuda) => has_our_package || journal.folders.contains(&cuda.home()),
-        Product::Cudnn(_) => has_our_package || matches!(install.form, Form::Archives(_)),
-        Product::Component(name) => {
-            let components = catalog
-                .additions()
-                .filter(|component| component.name == *name);
-            let mut services = components.flat_map(|component| &component.services);
-            has_our_package || services.any(|service| journal.services.contains_key(service))
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! `verify`: what is expected, and which checks prove it.
 
-use super::{Context, Outcome, diagnose, prefix, status};
+use super::{Context, Outcome, diagnose, prefix};
 use crate::base::error::{Error, Exit, Result};
 use crate::catalog::Component;
 use crate::choose::expand;
@@ -85,9 +85,8 @@ fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec
     let inventory = crate::packages::inventory(catalog, machine);
     let is_checked = |component: &&Component| {
         let install = inventory.get(&Product::of(component));
-        install.is_some_and(|install| {
-            status::is_by_wizard(catalog, install, &journal) || request.wants(component)
-        })
+        install
+            .is_some_and(|install| journal.has_added(catalog, install) || request.wants(component))
     };
     catalog
         .additions()

@@ -4,7 +4,7 @@ use super::Job;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::machine::Selection;
-use crate::plan::{Stakes, Surprise};
+use crate::plan::{Surprise, surprises};
 use crate::session::{Event, Session};
 use crate::steps::Plan;
 
@@ -17,10 +17,7 @@ pub fn require(session: &Session, job: &Job, selection: &Selection, plan: &Plan)
     if !job.changes_machine() {
         return Ok(());
     }
-    let mut surprises = Stakes { selection, plan }.surprises_since(Stakes {
-        selection: &job.selection,
-        plan: &job.plan,
-    });
+    let mut surprises = surprises(plan, &job.plan);
     if plan.needs_console && job.request.accepts_key_enrolment {
         // Only NVIDIA's own driver needs a key, so to agree to the one is to agree to the other.
         surprises.retain(|surprise| {

@@ -97,7 +97,7 @@ impl Job {
 
     /// Whether this job leaves nothing open of a run that stopped: it repeats that run, or goes back to before it.
     pub fn settles(&self, stopped: &Run) -> bool {
-        stopped.command == self.command || self.request.rollback.is_some()
+        stopped.command == self.command || self.request.rollback().is_some()
     }
 
     pub fn needs_root(&self) -> bool {

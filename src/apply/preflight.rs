@@ -138,7 +138,7 @@ fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
         .into_iter()
         .chain(site.machine.setup.held_toolkits.iter().copied());
     let mut toolkits: Vec<Cuda> = exact.map(Cuda::from).collect();
-    if request.takes_fixes {
+    if request.is_upgrade() {
         toolkits.extend(site.machine.toolkits.iter().map(|toolkit| toolkit.version));
     }
     let whole_toolkits = toolkits.into_iter().flat_map(|cuda| {

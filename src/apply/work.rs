@@ -8,7 +8,7 @@ use super::{approval, preflight, record};
 use crate::base::error::{Error, Result};
 use crate::choose::{check_serves_real_cards, wishes_after};
 use crate::detect::{Depth, detect_at, journal_and_present};
-use crate::machine::{Desired, Index, Inventory, Product, Selection, Wishes};
+use crate::machine::{Index, Inventory, Product, Rollback, Selection, Wishes};
 use crate::packages::Site;
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{Inputs, repair, rollback, switch_to};
@@ -41,8 +41,8 @@ pub fn carry_out(executor: &mut Executor) -> Result<()> {
         request: &job.request,
         in_prefix: job.in_prefix.as_ref(),
     };
-    if let (Some(desired), Work::Resolve | Work::Install) = (&job.request.rollback, &job.work) {
-        return roll_back(executor, desired);
+    if let (Some(rollback), Work::Resolve | Work::Install) = (job.request.rollback(), &job.work) {
+        return roll_back(executor, rollback);
     }
     match &job.work {
         Work::Resolve => preflight::resolve(executor, &|index| inputs.plan(index), &job.plan),
@@ -98,7 +98,7 @@ fn install(executor: &mut Executor, inputs: Inputs) -> Result<()> {
         Ok((selection, plan))
     })?;
     recorded(executor, &plan, None, |wishes, after| {
-        if request.takes_fixes {
+        if request.is_upgrade() {
             return wishes;
         }
         Some(wishes_after(
@@ -130,7 +130,7 @@ fn remember(executor: &mut Executor) -> Result<()> {
         return Ok(());
     };
     // Where a rollback finds nothing to undo, the run that stopped has left no trace.
-    if job.request.rollback.is_none() || run.rolls_back.is_some() {
+    if job.request.rollback().is_none() || run.rolls_back.is_some() {
         run.ending = Ending::Finished;
         run.after = Some(state_of(site.catalog, machine, journal));
         history.runs.push(run);
@@ -158,26 +158,23 @@ fn uninstall(executor: &mut Executor, removal: &Removal) -> Result<()> {
         Some(&undoing),
         |wishes, after| match removal {
             Removal::AllButTheDriver | Removal::Everything => None,
-            _ => wishes.map(|wishes| wishes.within(after.inventory)),
+            _ => wishes.map(|wishes| after.inventory.remaining(wishes)),
         },
     )
 }
 
-fn roll_back(executor: &mut Executor, desired: &Desired) -> Result<()> {
+fn roll_back(executor: &mut Executor, rollback: &Rollback) -> Result<()> {
     let job = executor.job;
     let Site {
         catalog, machine, ..
     } = executor.site;
-    let undoing = undoing(
-        &executor.site,
-        &rollback::removal(catalog, machine, desired),
-    )?;
+    let undoing = undoing(&executor.site, &Removal::Rollback(rollback.clone().into()))?;
     let replan = |index: Option<&Index>| {
         rollback::plan(
             catalog,
             machine,
             &job.request,
-            desired,
+            rollback,
             undoing.plan.clone(),
             index,
         )
@@ -211,8 +208,8 @@ fn run_and_forget(executor: &mut Executor, plan: &Plan, undoing: Option<&Undoing
         site, job, journal, ..
     } = executor;
     journal.forget(before, left, &site.installed_versions()?);
-    if let Some(desired) = &job.request.rollback {
-        journal.upgraded_driver = desired.upgraded_driver;
+    if let Some(rollback) = job.request.rollback() {
+        journal.upgraded_driver = rollback.upgraded_driver;
     }
     journal.save(site.host())
 }
@@ -240,7 +237,7 @@ fn recorded(
         ))
     };
     let before = state_of(catalog, machine, &executor.journal);
-    let rolls_back = job.request.rollback.as_ref().map(|desired| desired.run);
+    let rolls_back = job.request.rollback().map(|rollback| rollback.run);
     let recording = Recording::begin(host, &job.command, rolls_back, before, &executor.journal)
         .map_err(or_note);
 

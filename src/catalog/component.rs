@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Cuda, Manager, Span, Version};
+use super::{Cuda, Manager, ReleaseSeries, Span, Version};
 
 pub(super) static EMPTY: LazyLock<Component> = LazyLock::new(Component::default);
 
@@ -21,6 +21,9 @@ pub struct Component {
     pub cuda: Option<Span<Cuda>>,
     /// For a library whose build is told by its version, such as `*+cuda{release}`.
     pub version: Option<String>,
+    /// For a library whose releases are known, with their limits.
+    #[serde(default)]
+    pub releases: Vec<ReleaseSeries>,
     pub min_version: Option<Version>,
     pub(super) packages: Vec<Template>,
     #[serde(default)]
@@ -95,7 +98,11 @@ impl Template {
 
 impl Component {
     pub fn title(&self) -> &str {
-        self.title.as_deref().unwrap_or(&self.name)
+        match (&self.title, self.role()) {
+            (Some(title), _) => title,
+            (None, Some(Role::Cudnn)) => "cuDNN",
+            (None, _) => &self.name,
+        }
     }
 
     pub fn role(&self) -> Option<Role> {
@@ -117,6 +124,14 @@ impl Component {
             .filter(|template| template.applies(manager, conditions))
             .map(|template| &template.name)
             .collect()
+    }
+
+    /// The templates of the packages that only `condition` brings.
+    pub fn packages_for(&self, condition: Condition) -> impl Iterator<Item = &String> {
+        let templates = self.packages.iter();
+        templates
+            .filter(move |template| template.when == Some(condition))
+            .map(|template| &template.name)
     }
 
     /// Everything in it that ends up on a command line as one word.

@@ -25,7 +25,8 @@ pub use known_error::KnownError;
 pub use placeholders::{DriverEdition, Placeholders};
 pub use reference::{FirstRelease, Jetson, Reference, TestedSystem};
 pub use release::{
-    ArchiveComponents, Branch, CudaMajor, CudnnSeries, Generation, Modules, Recommendation, Toolkit,
+    ArchiveComponents, Branch, CudaMajor, Generation, Modules, Recommendation, ReleaseSeries,
+    Toolkit,
 };
 pub use repository::{DriverPackages, Repository};
 use serde::Deserialize;
@@ -92,7 +93,7 @@ pub struct Catalog {
     pub branches: Vec<Branch>,
     pub driver_packages: DriverPackages,
     pub archive_components: ArchiveComponents,
-    pub cudnn: Vec<CudnnSeries>,
+    pub cudnn: Vec<ReleaseSeries>,
     pub keys: BTreeMap<String, Pin>,
     /// SHA-256 of archive manifests, by file such as `cuda/redistrib_12.6.3.json`.
     #[serde(default)]
@@ -151,13 +152,16 @@ impl Catalog {
         }
         catalog.toolkits.sort_by_key(|toolkit| toolkit.version);
         catalog.branches.sort_by_key(|branch| branch.number);
-        catalog
-            .cudnn
+        let of_libraries = catalog
+            .components
             .iter_mut()
-            .for_each(|series| series.versions.sort());
-        catalog
-            .cudnn
-            .sort_by_key(|series| series.versions.first().copied());
+            .map(|library| &mut library.releases);
+        for releases in of_libraries.chain([&mut catalog.cudnn]) {
+            releases
+                .iter_mut()
+                .for_each(|series| series.versions.sort());
+            releases.sort_by_key(|series| series.versions.first().copied());
+        }
         catalog.custom_text = custom_text;
         Ok(catalog)
     }
@@ -364,13 +368,29 @@ impl Catalog {
             .flat_map(|series| series.versions.iter().copied())
     }
 
-    /// The limits of any cuDNN release, including an installed one that is not listed.
-    pub fn cudnn_series(&self, version: Version) -> Option<&CudnnSeries> {
+    /// Oldest first. cuDNN's have a key of their own, since toolkits and frameworks refer to them.
+    pub fn releases_of<'a>(&'a self, library: &'a Component) -> &'a [ReleaseSeries] {
+        match library.role() {
+            Some(Role::Cudnn) => &self.cudnn,
+            _ => &library.releases,
+        }
+    }
+
+    /// The limits of any release of a library, including an installed one that is not listed.
+    pub fn series_of<'a>(
+        &'a self,
+        library: &'a Component,
+        version: Version,
+    ) -> Option<&'a ReleaseSeries> {
         let starts_by =
             |first: &Version| first.truncated(2) <= version && first.major() == version.major();
-        self.cudnn
+        self.releases_of(library)
             .iter()
             .rfind(|series| series.versions.first().is_some_and(starts_by))
+    }
+
+    pub fn cudnn_series(&self, version: Version) -> Option<&ReleaseSeries> {
+        self.series_of(self.component(Role::Cudnn), version)
     }
 }
 

@@ -35,7 +35,7 @@ impl Placeholders {
             .with("{dev}", develop)
     }
 
-    pub fn and_cudnn(self, major: u32, flavour: &str) -> Self {
+    pub fn and_release(self, major: impl ToString, flavour: &str) -> Self {
         self.with("{major}", major).with("{-flavour}", flavour)
     }
 

@@ -58,9 +58,10 @@ pub struct ArchiveComponents {
     pub full: Vec<String>,
 }
 
+/// A run of a library's releases that share their limits.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CudnnSeries {
+pub struct ReleaseSeries {
     pub versions: Vec<Version>,
     pub cuda: Vec<u32>,
     #[serde(default)]

@@ -12,6 +12,7 @@ pub fn check(catalog: &Catalog) -> Result<(), String> {
     releases_agree(catalog)?;
     pins_are_whole(catalog)?;
     holds_are_used(catalog)?;
+    catalog.components.iter().try_for_each(releases_are_used)?;
     references_exist(catalog)?;
     names_are_plain(catalog)?;
     placeholders_are_known(catalog)
@@ -134,15 +135,34 @@ fn holds_are_used(catalog: &Catalog) -> Result<(), String> {
     let has_idle_hold = |component: &&Component| {
         !component.hold.is_empty()
             && component.role() != Some(Role::Cudnn)
-            && (component.role().is_some() || component.version.is_none())
+            && (component.role().is_some()
+                || (component.version.is_none() && component.releases.is_empty()))
     };
     if let Some(component) = catalog.components.iter().find(has_idle_hold) {
         return Err(format!(
-            "`{}` has a `hold`, but no `version` of its own to be held at",
+            "`{}` has a `hold`, but no `version` or `releases` of its own to be held at",
             component.name
         ));
     }
     Ok(())
+}
+
+fn releases_are_used(component: &Component) -> Result<(), String> {
+    let mut series = component.releases.iter();
+    let fault = if component.releases.is_empty() {
+        return Ok(());
+    } else if component.role().is_some() {
+        "cannot have `releases`: only a library can, and cuDNN's are the `cudnn` entries"
+    } else if component.version.is_some() {
+        "has both `version` and `releases`; keep one of them"
+    } else if component.hold.is_empty() {
+        "has `releases`, so it needs a `hold` that keeps the chosen one"
+    } else if series.any(|series| series.versions.is_empty() || series.download_mb.is_some()) {
+        "needs `versions`, and takes no `download_mb`, in each of its `releases`"
+    } else {
+        return Ok(());
+    };
+    Err(format!("`{}` {fault}", component.name))
 }
 
 fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
@@ -177,7 +197,7 @@ fn names_are_plain(catalog: &Catalog) -> Result<(), String> {
 /// Only the placeholders' names count here, so any values will do.
 fn placeholders_are_known(catalog: &Catalog) -> Result<(), String> {
     let of_toolkit = Placeholders::of_toolkit(Cuda::default(), "");
-    let of_cudnn = Placeholders::of_toolkit(Cuda::default(), "").and_cudnn(0, "");
+    let of_release = Placeholders::of_toolkit(Cuda::default(), "").and_release(0, "");
     let none = Placeholders::default();
     for distribution in &catalog.distributions {
         Placeholders::of_driver(&DriverEdition::default())
@@ -188,8 +208,8 @@ fn placeholders_are_known(catalog: &Catalog) -> Result<(), String> {
         none.require_to_fill(distribution.whole_names())?;
     }
     for component in &catalog.components {
-        if component.role() == Some(Role::Cudnn) {
-            of_cudnn.require_to_fill(component.templates().chain(&component.hold))?;
+        if !catalog.releases_of(component).is_empty() {
+            of_release.require_to_fill(component.templates().chain(&component.hold))?;
         } else {
             of_toolkit.require_to_fill(component.templates())?;
             none.require_to_fill(&component.hold)?;

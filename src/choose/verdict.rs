@@ -3,7 +3,7 @@
 use super::caveat::Caveat;
 use super::judge::{DriverOs, Judge};
 use super::problem::{GpuKind, Problem, StaticLimit};
-use crate::catalog::{Capability, Catalog, CudnnSeries, Generation, Toolkit, Version, gpus};
+use crate::catalog::{Capability, Catalog, Generation, ReleaseSeries, Toolkit, Version, gpus};
 use crate::machine::{Gpu, Pairing, Platform};
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ impl Verdict {
 #[derive(Clone, Copy)]
 struct Cudnn<'a> {
     version: Version,
-    series: &'a CudnnSeries,
+    series: &'a ReleaseSeries,
 }
 
 pub(super) fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {

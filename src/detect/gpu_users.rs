@@ -11,8 +11,7 @@ const CONTROL_NODE: &str = "/dev/nvidiactl";
 
 /// This reads all of /proc, so it is done only for a request that may change a loaded driver.
 pub fn note_gpu_users(host: &Host, request: &Request, machine: &mut Machine) {
-    let may_change_driver =
-        request.wants_new_driver() || request.takes_fixes || request.rollback.is_some();
+    let may_change_driver = request.wants_new_driver() || !request.is_install();
     if may_change_driver && machine.driver.loaded.is_some() && !machine.is_another_machine {
         machine.driver.programs = gpu_users(host);
     }

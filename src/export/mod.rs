@@ -15,7 +15,7 @@ pub use dockerfile::dockerfile;
 pub use script::{cloud_init, script, statements, steps};
 
 use crate::base::text;
-use crate::steps::{Plan, Transaction};
+use crate::steps::Plan;
 
 const UNLIKE_A_RUN: &str = "Unlike a real run, this keeps no journal for `uninstall` and does not undo a step that fails or verify the result.";
 
@@ -33,7 +33,7 @@ impl Document<'_> {
     fn header(&self) -> String {
         let mut paragraphs = vec![comment(&self.title)];
         paragraphs.extend(self.plan.notes.iter().map(|note| comment(note)));
-        if self.plan.transactions().any(Transaction::is_held) {
+        if self.plan.steps.iter().any(|step| step.part_of.is_some()) {
             paragraphs.push(comment(UNLIKE_A_RUN));
         }
         if !self.resolved.is_empty() {

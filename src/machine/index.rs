@@ -64,7 +64,7 @@ impl Index {
     pub fn has_cudnn(&self, cudnn: Version, cuda: Cuda) -> bool {
         let is_it = |version: &str| Version::leading(version) == Some(cudnn);
         self.has_version(
-            &(names::cudnn_library(cudnn) + &names::cudnn_flavour(cuda)),
+            &(names::cudnn_library(cudnn) + &names::flavour(cuda)),
             is_it,
         ) || self.has_version(&names::cudnn_library(cudnn), |version| {
             is_it(version) && version.contains(&format!("cuda{}", cuda.major))

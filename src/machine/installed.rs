@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::request::Profile;
-use super::{FollowUp, PackageChange, Rule, Wishes};
+use super::{FollowUp, PackageChange, Profile, Rule, Wishes};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

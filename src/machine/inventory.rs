@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Holder, InstalledToolkit, Machine, Origin, Product, Setup};
+use super::{Contents, Holder, InstalledToolkit, Machine, Origin, Product, Setup, Wishes};
 use crate::base::text;
 use crate::catalog::{Modules, Version};
 
@@ -75,7 +75,7 @@ pub struct OwnHold {
 }
 
 /// One product before and after. `None` is not installed.
-pub struct Change<'a> {
+pub struct Difference<'a> {
     pub product: &'a Product,
     pub from: Option<&'a Install>,
     pub to: Option<&'a Install>,
@@ -101,10 +101,28 @@ impl Inventory {
         self.active.as_ref().map(|toolkit| toolkit.home.as_str())
     }
 
-    pub fn changes_to<'a>(&'a self, later: &'a Self) -> Vec<Change<'a>> {
+    /// For after a removal: what is gone is no longer wished for. A goal stays until it is forgotten by name.
+    pub fn remaining(&self, mut wishes: Wishes) -> Wishes {
+        let has = |product: Product| self.get(&product).is_some();
+        wishes
+            .components
+            .retain(|name| has(Product::Component(name.clone())));
+        wishes.cuda = wishes.cuda.filter(|cuda| has(Product::Toolkit(*cuda)));
+        wishes.cudnn = wishes
+            .cudnn
+            .filter(|cudnn| has(Product::Cudnn(cudnn.major())));
+        wishes.driver_branch = wishes.driver_branch.filter(|_| has(Product::Driver));
+        wishes.extent = wishes
+            .extent
+            .filter(|extent| has(Product::Toolkit(extent.cuda)));
+        wishes.only_for_goals.retain(|product| has(product.clone()));
+        wishes
+    }
+
+    pub fn differences_to<'a>(&'a self, later: &'a Self) -> Vec<Difference<'a>> {
         let installs = self.installs.iter().chain(&later.installs);
         let products: BTreeSet<&Product> = installs.map(|install| &install.product).collect();
-        let changes = products.into_iter().map(|product| Change {
+        let changes = products.into_iter().map(|product| Difference {
             product,
             from: self.get(product),
             to: later.get(product),
@@ -190,7 +208,7 @@ impl fmt::Display for Install {
     }
 }
 
-impl Change<'_> {
+impl Difference<'_> {
     pub fn moves_files(&self) -> bool {
         let Some((from, to)) = self.from.zip(self.to) else {
             return self.from.or(self.to).is_some();
@@ -213,7 +231,7 @@ impl Change<'_> {
     }
 }
 
-impl fmt::Display for Change<'_> {
+impl fmt::Display for Difference<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.from, self.to) {
             (None, None) => Ok(()),

@@ -1,6 +1,5 @@
 //! A machine as a value: all that choosing and planning may know. `detect --json` writes it.
 
-mod change;
 mod containers;
 mod describe;
 mod desired;
@@ -11,10 +10,13 @@ mod installed;
 mod inventory;
 pub mod names;
 mod package;
+mod package_change;
 mod package_version;
 mod present;
 mod product;
+mod profile;
 pub mod request;
+mod rollback;
 mod rules;
 mod selection;
 mod source;
@@ -25,22 +27,24 @@ mod wishes;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use change::{FollowUp, Move, PackageChange, Progress};
 pub use containers::{Containers, DaemonSettings, Docker, DockerKind, Restart};
 pub use describe::Description;
-pub use desired::Desired;
+pub use desired::{Desired, Earlier, Spec, Want};
 pub use driver::{Ban, Driver, DriverState, Origin};
 pub use index::{Index, Needs};
 pub use installed::{
     Contents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
 };
-pub use inventory::{Change, Form, Hold, Install, Inventory, Keeps, OwnHold};
+pub use inventory::{Difference, Form, Hold, Install, Inventory, Keeps, OwnHold};
 pub use names::{is_kernel, is_signing_key};
 pub use package::{InstalledPackage, Versions, still_needed, versions_of};
+pub use package_change::{FollowUp, Move, PackageChange, Progress};
 pub use package_version::PackageVersion;
 pub use present::Present;
 pub use product::{Product, Products, TOOLKIT_FAMILIES, toolkit_named_by};
-pub use request::{DriverWish, Model, Offline, Profile, Request};
+pub use profile::Profile;
+pub use request::{Aim, DriverWish, ExportSource, Offline, Request};
+pub use rollback::Rollback;
 pub use rules::{Holder, Rule, Selects, Upgrade, rule_against};
 pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
 use serde::{Deserialize, Serialize};
@@ -51,7 +55,9 @@ pub use wishes::{GrantedGoal, ToolkitExtent, Wishes};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Capability, Catalog, Cuda, Distribution, Manager, OtherSystem, Repository};
+use crate::catalog::{
+    Capability, Catalog, Cuda, Distribution, Manager, OtherSystem, Repository, Version,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -134,6 +140,13 @@ impl Machine {
             .iter()
             .filter(|toolkit| toolkit.version == cuda)
             .max_by_key(|toolkit| toolkit.is_active)
+    }
+
+    pub fn cudnn_for(&self, cuda: Cuda, release: Version) -> Option<&InstalledCudnn> {
+        self.cudnn.iter().find(|installed| {
+            installed.version == release
+                && installed.cuda_major.is_none_or(|major| major == cuda.major)
+        })
     }
 
     pub fn has_cudnn_archive(&self) -> bool {

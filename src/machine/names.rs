@@ -70,7 +70,7 @@ pub fn cudnn_library(cudnn: Version) -> String {
     format!("libcudnn{}", cudnn.major())
 }
 
-pub fn cudnn_flavour(cuda: Cuda) -> String {
+pub fn flavour(cuda: Cuda) -> String {
     format!("-cuda-{}", cuda.major)
 }
 
@@ -80,11 +80,6 @@ pub fn is_cudnn_library(name: &str) -> bool {
 
 pub fn is_static_cudnn(name: &str) -> bool {
     is_cudnn_library(name) && name.contains("-static")
-}
-
-/// `name` may go on, as in a version lock.
-pub fn is_cudnn_meta_package(name: &str) -> bool {
-    name == "cudnn" || name.starts_with("cudnn-0:")
 }
 
 /// The CUDA major in a version such as `2.23.4-1+cuda12.6`, or in a name such as `libcudss0-cuda-12`.

@@ -34,6 +34,37 @@ impl Product {
     pub fn of(component: &Component) -> Self {
         Self::Component(component.name.clone())
     }
+
+    pub fn of_release(library: &Component, release: Version) -> Self {
+        match library.role() {
+            Some(Role::Cudnn) => Self::Cudnn(release.major()),
+            _ => Self::of(library),
+        }
+    }
+
+    /// Its name in JSON.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Driver => "driver",
+            Self::Toolkit(_) => "cuda",
+            Self::Cudnn(_) => "cudnn",
+            Self::Component(name) => name,
+        }
+    }
+
+    pub fn role(&self, catalog: &Catalog) -> Option<Role> {
+        self.component(catalog)?.role()
+    }
+
+    /// The catalog's entry for a component.
+    pub fn component<'c>(&self, catalog: &'c Catalog) -> Option<&'c Component> {
+        let Self::Component(name) = self else {
+            return None;
+        };
+        catalog
+            .additions()
+            .find(|component| component.name == *name)
+    }
 }
 
 /// The toolkit that a name such as `libcublas-dev-12-6` or `cuda-toolkit-12-6-config-common` is of.
@@ -70,7 +101,7 @@ impl<'a> Products<'a> {
         develop: &str,
         lookalikes: &'a [String],
     ) -> Self {
-        let any_toolkit = Placeholders::of_any_toolkit(develop);
+        let any_toolkit = Placeholders::of_any_toolkit(develop).and_release("*", "*");
         let patterns_of = |component: &Component| match component.role() {
             Some(Role::FabricManager) => Patterns::new(&FABRIC_MANAGER),
             // The mode is on or off, and its package is the driver's.

@@ -1,17 +1,16 @@
 //! What the user asked for, read from the way people type it.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Desired, Wanted, toolkit_named_by};
+use super::{Install, Profile, Rollback, Wanted};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
-use crate::catalog::{Catalog, Component, Cuda, Modules, Part, Version};
+use crate::catalog::{Catalog, Component, Modules, Part, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
+    pub aim: Aim,
     /// As much of a version as was typed: `12` means any CUDA 12, and `12.6.1` exactly that.
     pub cuda: Option<Version>,
     pub cudnn: Option<Version>,
@@ -35,11 +34,7 @@ pub struct Request {
     pub driver_release: Option<Version>,
     /// The kind that a new driver has to have, as with a bundle, which holds only one.
     pub modules: Option<Modules>,
-    /// Take the newest fixes of what is installed.
-    pub takes_fixes: bool,
-    /// Return to an earlier state, in place of all the above.
-    pub rollback: Option<Box<Desired>>,
-    pub model: Model,
+    pub export_source: ExportSource,
     pub may_restart_docker: bool,
     pub upgrade_system: bool,
     pub accepts_key_enrolment: bool,
@@ -55,23 +50,25 @@ pub struct Request {
     pub needs_packages: bool,
 }
 
-/// For an export: what it reproduces of an existing machine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Model {
-    /// Every package of NVIDIA's products, with its version.
-    pub packages: BTreeMap<String, String>,
-    /// Those of the distribution's own driver.
-    pub driver_packages: Vec<String>,
-    /// The distribution's packages that came with a goal.
-    pub tools: Vec<String>,
+pub enum Aim {
+    /// What the request's other fields name.
+    #[default]
+    Install,
+    /// The newest fixes of what is installed.
+    Upgrade,
+    Rollback(Box<Rollback>),
 }
 
-impl Model {
-    pub fn packages_of(&self, cuda: Cuda) -> impl Iterator<Item = (&String, &String)> {
-        self.packages
-            .iter()
-            .filter(move |(name, _)| toolkit_named_by(name) == Some(cuda))
-    }
+/// What an export reproduces of an existing machine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ExportSource {
+    /// The products whose packages keep their versions.
+    pub installs: Vec<Install>,
+    /// The distribution's own driver, with the packages to ask for.
+    pub distributions_driver: Option<Install>,
+    /// The distribution's packages that came with a goal.
+    pub tools: Vec<String>,
 }
 
 impl Request {
@@ -80,9 +77,19 @@ impl Request {
         self.cuda.is_some() || self.cudnn.is_some() || self.latest || self.names_a_purpose()
     }
 
-    /// As opposed to an upgrade or a rollback, which name no wishes.
     pub fn is_install(&self) -> bool {
-        !self.takes_fixes && self.rollback.is_none()
+        matches!(self.aim, Aim::Install)
+    }
+
+    pub fn is_upgrade(&self) -> bool {
+        matches!(self.aim, Aim::Upgrade)
+    }
+
+    pub fn rollback(&self) -> Option<&Rollback> {
+        match &self.aim {
+            Aim::Rollback(rollback) => Some(rollback),
+            Aim::Install | Aim::Upgrade => None,
+        }
     }
 
     /// Whether any option bears on the toolkit or on cuDNN.
@@ -135,29 +142,6 @@ impl Request {
 
     pub fn server<'a>(&'a self, catalog: &'a Catalog) -> &'a str {
         self.mirror.as_deref().unwrap_or(&catalog.server)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Profile {
-    #[default]
-    Full,
-    Develop,
-    Runtime,
-}
-
-impl Profile {
-    pub fn has_compiler(self) -> bool {
-        self != Self::Runtime
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Full => "full",
-            Self::Develop => "develop",
-            Self::Runtime => "runtime",
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Inventory, Product, Profile, Wanted};
+use super::{Product, Profile, Wanted};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,23 +48,6 @@ impl Wishes {
     pub fn all_components(&self) -> impl Iterator<Item = &String> {
         let of_goals = self.goals.iter().flat_map(|goal| &goal.components);
         self.components.iter().chain(of_goals)
-    }
-
-    /// For after a removal: what is gone is no longer wished for. A goal stays until it is forgotten by name.
-    pub fn within(mut self, inventory: &Inventory) -> Self {
-        let has = |product: Product| inventory.get(&product).is_some();
-        self.components
-            .retain(|name| has(Product::Component(name.clone())));
-        self.cuda = self.cuda.filter(|cuda| has(Product::Toolkit(*cuda)));
-        self.cudnn = self
-            .cudnn
-            .filter(|cudnn| has(Product::Cudnn(cudnn.major())));
-        self.driver_branch = self.driver_branch.filter(|_| has(Product::Driver));
-        self.extent = self
-            .extent
-            .filter(|extent| has(Product::Toolkit(extent.cuda)));
-        self.only_for_goals.retain(|product| has(product.clone()));
-        self
     }
 
     /// Each in a few words.

@@ -94,10 +94,8 @@ fn describe(
             let (version, form) = cudnn(found.find(|cudnn| cudnn.version.major() == *major)?);
             ("cuDNN", version, form)
         }
-        Product::Component(name) => {
-            let component = catalog
-                .additions()
-                .find(|component| component.name == *name)?;
+        Product::Component(_) => {
+            let component = product.component(catalog)?;
             if component.role() == Some(Role::FabricManager) && !machine.has_fabric_manager() {
                 return None;
             }

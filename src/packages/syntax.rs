@@ -122,12 +122,15 @@ pub trait PackageSyntax: Sync {
     fn hold_packages(&self, _target: &Target, _choice: DriverChoice) -> Transaction {
         Transaction::default()
     }
-    /// `new_toolkit` is the toolkit whose compiler `transaction` brings, if it does.
-    fn hold_toolkit(
+    /// What keeps the toolkits whole through upgrades. `new_toolkit` is one whose compiler is about to come.
+    fn hold_toolkits(&self, _target: &Target, _new_toolkit: Option<Cuda>) -> Plan {
+        Plan::default()
+    }
+    /// `transaction` brings the release's packages.
+    fn hold_version(
         &self,
         target: &Target,
-        cudnn: Option<&VersionHold>,
-        new_toolkit: Option<Cuda>,
+        hold: &VersionHold,
         transaction: &mut Transaction,
     ) -> Around;
     /// All that bears on which version of a package it takes, in the order in which that counts.

@@ -3,7 +3,6 @@
 use url::Url;
 
 use super::environment::host_compiler;
-use super::{Inputs, cudnn};
 use crate::base::error::{Error, Result};
 use crate::base::shell::quote;
 use crate::base::{paths, text};
@@ -31,12 +30,10 @@ pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
 }
 
 pub fn into_prefix(
-    Inputs {
-        catalog,
-        machine,
-        request,
-        in_prefix,
-    }: Inputs,
+    catalog: &Catalog,
+    machine: &Machine,
+    request: &Request,
+    in_prefix: Option<&Held>,
     selection: &Selection,
     prefix: &str,
 ) -> Plan {
@@ -272,7 +269,7 @@ pub fn cudnn_from_archive(
     cudnn: Version,
     earlier: &[&Plan],
 ) -> Option<Plan> {
-    let installed = cudnn::installed(target.machine, cuda, cudnn);
+    let installed = target.machine.cudnn_for(cuda, cudnn);
     if installed.is_some_and(|installed| installed.source != paths::CUDNN_ARCHIVE) {
         return None;
     }
@@ -332,7 +329,7 @@ fn unpack_cudnn(target: &Target, cuda: Cuda, cudnn: Version) -> Plan {
     );
     let mut plan = Plan::of_note(&reason);
     if let Some(old) = old {
-        let outcome = if cudnn::installed(machine, cuda, cudnn).is_some() {
+        let outcome = if machine.cudnn_for(cuda, cudnn).is_some() {
             "repaired"
         } else {
             "replaced"

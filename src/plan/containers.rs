@@ -4,7 +4,9 @@ use super::{components, syntax};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::{Component, OwnSource, Role, Version};
-use crate::machine::{Containers, DaemonSettings, Docker, DockerKind, Index, Platform, Restart};
+use crate::machine::{
+    Containers, DaemonSettings, Docker, DockerKind, Index, Platform, Product, Restart,
+};
 use crate::steps::{Action, IfBusy, Package, Plan, Scope, SigningKey, Target, Transaction};
 use crate::words;
 
@@ -25,9 +27,6 @@ enum Arrival {
 
 pub fn install(target: &Target) -> Result<Plan> {
     let component = target.catalog.component(Role::ContainerToolkit);
-    if !target.request.wants(component) {
-        return Ok(Plan::default());
-    }
     if let Some(plan) = where_it_has_no_place(target)? {
         return Ok(plan);
     }
@@ -105,7 +104,7 @@ fn install_packages(target: &Target, component: &Component) -> Result<Plan> {
     }
 
     let mut transaction =
-        Transaction::of(names.iter().map(|name| target.as_in_model(name)).collect());
+        Transaction::of(names.iter().map(|name| target.as_desired(name)).collect());
     let mut plan = Plan::default();
     let is_offered = match target.index {
         Some(index) => {
@@ -125,12 +124,16 @@ fn install_packages(target: &Target, component: &Component) -> Result<Plan> {
         transaction.is_late = true;
     }
     let reason = "Its packages must have the same version. Older versions let an image escape from its container.";
-    plan.append(target.install(
-        Scope::Component,
-        "Install the Container Toolkit",
-        reason,
-        transaction,
-    ));
+    plan.append(
+        target
+            .install(
+                Scope::Component,
+                "Install the Container Toolkit",
+                reason,
+                transaction,
+            )
+            .part_of(&Product::of(component)),
+    );
     Ok(plan)
 }
 
@@ -348,8 +351,12 @@ fn set_up_podman(target: &Target, arrival: &Arrival) -> Plan {
 /// For `upgrade`.
 pub fn newest(target: &Target, index: &Index) -> Plan {
     let component = target.catalog.component(Role::ContainerToolkit);
-    let installed = components::installed_packages(target, component);
-    let names: Vec<&String> = installed.iter().collect();
+    let product = Product::of(component);
+    let names: Vec<&String> = target
+        .inventory
+        .packages_of(&product)
+        .map(|(name, _)| name)
+        .collect();
     let Some(version) = newest_common(component, index, &names) else {
         return Plan::default();
     };
@@ -361,12 +368,14 @@ pub fn newest(target: &Target, index: &Index) -> Plan {
             .map(|name| Package::at(*name, version))
             .collect(),
     );
-    let mut plan = target.install(
-        Scope::Component,
-        "Upgrade the Container Toolkit",
-        "",
-        Transaction::of(packages),
-    );
+    let mut plan = target
+        .install(
+            Scope::Component,
+            "Upgrade the Container Toolkit",
+            "",
+            Transaction::of(packages),
+        )
+        .part_of(&product);
     if plan.has_transactions() {
         plan.append(set_up_podman(target, &Arrival::Upgraded));
         plan.advice.clear();

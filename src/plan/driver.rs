@@ -5,13 +5,13 @@ use crate::base::error::Result;
 use crate::base::{paths, text};
 use crate::catalog::{DriverEdition, Modules, PackageFormat, Placeholders, SignedDriver};
 use crate::machine::{
-    DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, SecureBoot, Selection, names,
+    DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, Product, SecureBoot, names,
 };
 use crate::steps::{
-    Action, DriverHolds, DriverSwitch, HEADER, Moment, Package, Plan, Scope, Target, Transaction,
+    Action, DriverHolds, DriverSwitch, Effect, HEADER, Moment, Package, Plan, Scope, Target,
+    Transaction,
 };
-
-const LOAD_MODULE: [&str; 2] = ["modprobe", "nvidia"];
+use crate::words;
 
 pub const MAY_ADD_KERNEL: &str =
     "This may also install a newer kernel, because Ubuntu's signed modules follow its newest.";
@@ -26,8 +26,7 @@ struct Parts {
     is_prebuilt: bool,
 }
 
-pub fn install(target: &Target, selection: &Selection) -> Result<Plan> {
-    let choice = selection.driver;
+pub fn install(target: &Target, choice: DriverChoice) -> Result<Plan> {
     let (names, reason) = match signed_driver(target, choice) {
         Some(signed) => (
             signed_packages(target, signed, choice),
@@ -90,15 +89,23 @@ fn install_parts(target: &Target, choice: DriverChoice, parts: Parts) -> Result<
         plan.driver_switch = Some(switch_from_any_other(target, holds, &parts));
     }
     if holds.is_switching {
-        plan.append(syntax.hold_driver(target, &holds, Moment::BeforeSwitch));
+        plan.append(
+            syntax
+                .hold_driver(target, &holds, Moment::BeforeSwitch)
+                .holds_of(&Product::Driver),
+        );
     }
     let packages = transaction(target, &holds, &parts, with_driver);
-    plan.append(target.install(
-        Scope::Driver,
-        &format!("Install {choice}"),
-        parts.reason,
-        packages,
-    ));
+    plan.append(
+        target
+            .install(
+                Scope::Driver,
+                &format!("Install {choice}"),
+                parts.reason,
+                packages,
+            )
+            .part_of(&Product::Driver),
+    );
     if holds.is_switching {
         plan.append(syntax.hold_driver(target, &holds, Moment::AfterSwitch));
     }
@@ -266,6 +273,7 @@ fn install_signed_modules(target: &Target, signed: &SignedDriver, choice: Driver
     plan
 }
 
+/// A driver whose module does not build is taken back.
 pub fn confirm_modules(target: &Target, branch: u32) -> Plan {
     let mut plan = kernel::confirm_module(target, Scope::Driver, branch, target.running_kernel());
     if let Some(next) = target.next_kernel() {
@@ -276,7 +284,7 @@ pub fn confirm_modules(target: &Target, branch: u32) -> Plan {
         ));
         plan.append(kernel::confirm_module(target, Scope::Driver, branch, next));
     }
-    plan
+    plan.part_of(&Product::Driver)
 }
 
 fn put_into_use(target: &Target, choice: DriverChoice) -> Plan {
@@ -314,11 +322,9 @@ pub fn note_on_outage(target: &Target) -> String {
 }
 
 /// What an interrupted run, or a guide, left undone around a driver that stays. `earlier` is the plan so far.
-pub fn finish_kept(target: &Target, selection: &Selection, earlier: &Plan) -> Plan {
+pub fn finish_kept(target: &Target, choice: DriverChoice, earlier: &Plan) -> Plan {
     let mut plan = Plan::default();
-    if selection.driver.action != DriverAction::Keep
-        || target.request.driver == Some(DriverWish::None)
-    {
+    if choice.action != DriverAction::Keep || target.request.driver == Some(DriverWish::None) {
         return plan;
     }
     let driver = &target.machine.driver;
@@ -335,7 +341,7 @@ pub fn finish_kept(target: &Target, selection: &Selection, earlier: &Plan) -> Pl
     }
     plan.append(fabric_manager::for_kept_driver(
         target,
-        selection.driver.release,
+        choice.release,
         Scope::Driver,
     ));
     plan
@@ -382,10 +388,10 @@ pub fn load_module(target: &Target, scope: Scope) -> Plan {
         scope,
         "Load the driver",
         reason,
-        Action::try_to_run(LOAD_MODULE.map(String::from).into()),
+        Action::Run {
+            command: words!["modprobe", "nvidia"],
+            may_fail: true,
+            effect: Effect::LoadsDriver,
+        },
     )
-}
-
-pub fn loads_module(action: &Action) -> bool {
-    matches!(action, Action::Run { command, .. } if *command == LOAD_MODULE)
 }

@@ -2,7 +2,7 @@
 
 use super::{driver, holds, syntax};
 use crate::catalog::Version;
-use crate::machine::{DriverAction, DriverChoice, Origin, names};
+use crate::machine::{DriverAction, DriverChoice, Origin, Product, names};
 use crate::steps::{DriverHold, DriverHolds, Moment, Package, Plan, Scope, Target, Transaction};
 
 /// For `--driver RELEASE`.
@@ -32,7 +32,9 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
     };
     let mut plan = Plan::default();
     if holds.wanted != holds.present {
-        plan = syntax(target).hold_driver(target, &holds, Moment::WithinBranch);
+        plan = syntax(target)
+            .hold_driver(target, &holds, Moment::WithinBranch)
+            .holds_of(&Product::Driver);
     }
     if transaction.is_empty() {
         return plan;
@@ -51,12 +53,16 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
         );
     }
     let reason = "Its packages work only together, so they move together.";
-    plan.append(target.install(
-        Scope::Driver,
-        &format!("Move the driver to {release}"),
-        reason,
-        transaction,
-    ));
+    plan.append(
+        target
+            .install(
+                Scope::Driver,
+                &format!("Move the driver to {release}"),
+                reason,
+                transaction,
+            )
+            .part_of(&Product::Driver),
+    );
     if signed_modules.is_empty() {
         plan.append(driver::confirm_modules(target, release.major()));
     }

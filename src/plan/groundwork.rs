@@ -4,26 +4,26 @@ use super::repository::{self, Need};
 use super::{activate, syntax, unfinished};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
-use crate::machine::{Selection, Setup};
+use crate::machine::{DriverChoice, Setup};
 use crate::steps::{Action, Operation, Plan, Scope, Target, Transaction};
 use crate::words;
 
 /// Puts repairs and the repository in front of `work`.
 pub fn with_groundwork(
     target: &Target,
-    selection: &Selection,
+    driver: DriverChoice,
     work: Plan,
     need: Need,
 ) -> Result<Plan> {
     let is_interrupted = target.machine.setup.is_interrupted();
     let wants_upgrade = target.request.upgrade_system;
-    let mut plan = unfinished::unblock(target, selection);
+    let mut plan = unfinished::unblock(target, driver);
 
     if let Some(offline) = &target.request.offline
         && work.has_transactions()
     {
-        plan.append(repository::offline_copy(target, offline, selection)?);
-        plan.append(unfinished::complete(target, selection));
+        plan.append(repository::offline_copy(target, offline, driver)?);
+        plan.append(unfinished::complete(target, driver));
         plan.append(work);
         plan.push(
             Scope::Repair,
@@ -41,11 +41,11 @@ pub fn with_groundwork(
         plan.append(refresh(target));
         plan.append(upgrade_system(target));
     }
-    plan.append(repository::add_or_repair(target, selection, need));
+    plan.append(repository::add_or_repair(target, driver, need));
     if work.has_transactions() || is_interrupted || wants_upgrade {
         plan.append(refresh(target));
     }
-    plan.append(unfinished::complete(target, selection));
+    plan.append(unfinished::complete(target, driver));
     if wants_upgrade && !upgrades_first {
         plan.append(upgrade_system(target));
     }

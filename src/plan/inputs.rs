@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::{archives, install, target};
+use super::{archives, fixes, install, target};
 use crate::base::error::{Error, Exit, Result};
-use crate::catalog::{Catalog, Role};
+use crate::catalog::{Catalog, Repository, Role};
 use crate::choose::{
-    SEE_MATRIX, WayOut, Works, choose_as_wished, expand, own_toolkit_advice, way_out,
+    SEE_MATRIX, WayOut, Works, choose_as_wished, desired, expand, own_toolkit_advice, way_out,
 };
-use crate::machine::{DriverWish, Index, Machine, Request, Selection, Switch, names};
+use crate::machine::{DriverChoice, DriverWish, Index, Machine, Request, Selection, Switch, names};
 use crate::steps::Plan;
 use crate::stored::receipt::Held;
 
@@ -27,7 +27,7 @@ impl Inputs<'_> {
     pub fn plan(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
         self.plan_or_refuse(index)
             .map_err(|error| match error.exit {
-                Exit::Refused if !self.request.takes_fixes => {
+                Exit::Refused if !self.request.is_upgrade() => {
                     let own_toolkit = own_toolkit_advice(self.catalog, self.machine);
                     let mut error = error.with_hints(
                         own_toolkit
@@ -102,8 +102,8 @@ impl Inputs<'_> {
     }
 
     fn plan_or_refuse(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
-        if self.request.takes_fixes {
-            return super::upgrade::plan(&target(self.catalog, self.machine, self.request, index)?);
+        if self.request.is_upgrade() {
+            return self.upgrade(index);
         }
         let selection = choose_as_wished(self.catalog, self.machine, self.request, index)?;
         let request = &expand(self.catalog, self.request)?;
@@ -112,8 +112,19 @@ impl Inputs<'_> {
         }
         let machine = self.with_switch_if_asked(request);
         let steps = match &request.prefix {
-            Some(prefix) => archives::into_prefix(Inputs { request, ..self }, &selection, prefix),
-            None => install::plan(&target(self.catalog, &machine, request, index)?, &selection)?,
+            Some(prefix) => archives::into_prefix(
+                self.catalog,
+                self.machine,
+                request,
+                self.in_prefix,
+                &selection,
+                prefix,
+            ),
+            None => {
+                let mut target = target(self.catalog, &machine, request, index)?;
+                target.desired = desired::for_install(self.catalog, &machine, request, &selection)?;
+                install::plan(&target, &selection)?
+            }
         };
         archives::require_trusted_manifests(&steps)?;
         let plan = Plan {
@@ -122,6 +133,38 @@ impl Inputs<'_> {
         };
         Ok((selection, plan))
     }
+
+    fn upgrade(self, index: Option<&Index>) -> Result<(Selection, Plan)> {
+        let Self {
+            catalog, machine, ..
+        } = self;
+        let mut target = target(catalog, machine, self.request, index)?;
+        target.desired = desired::for_upgrade(catalog, &target.inventory);
+        let selection = Selection {
+            driver: DriverChoice::keeping(&machine.driver),
+            reason: "the newest fixes".into(),
+            ..Selection::default()
+        };
+        let mut plan = install::upgrade(&target, selection.driver)?;
+        let lost_source = fixes::lost_branch(&target)
+            .map(|branch| note_on_lost_source(catalog, machine, target.repository, branch));
+        plan.notes.splice(..0, lost_source);
+        Ok((selection, plan))
+    }
+}
+
+/// A new release of the system starts at a later branch, and NVIDIA withdraws old ones.
+pub fn note_on_lost_source(
+    catalog: &Catalog,
+    machine: &Machine,
+    repository: &Repository,
+    branch: u32,
+) -> String {
+    format!(
+        "NVIDIA's repository for {} does not have driver {branch}, so that gets no more fixes. To leave it, {}.",
+        repository.system(),
+        advice_to_leave_branch(catalog, machine)
+    )
 }
 
 pub fn advice_to_leave_branch(catalog: &Catalog, machine: &Machine) -> String {

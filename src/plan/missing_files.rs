@@ -1,17 +1,7 @@
 //! Putting back files that the package database still lists, as after `rm -r /usr/local/cuda*`.
 
-use crate::machine::{Form, Install, Product, Selection};
+use crate::machine::{Form, Install};
 use crate::steps::{Operation, Package, Plan, Scope, Target, Transaction};
-
-/// For what an install names.
-pub fn of_selection(target: &Target, selection: &Selection) -> Plan {
-    of_installs(target, |install| match &install.product {
-        Product::Driver => false,
-        Product::Toolkit(cuda) => selection.cuda == Some(*cuda),
-        Product::Cudnn(major) => selection.cudnn.is_some_and(|cudnn| cudnn.major() == *major),
-        Product::Component(name) => target.request.components.contains(name),
-    })
-}
 
 /// An install repairs what it unpacked by itself. This is for `doctor --fix`.
 pub fn of_archives(target: &Target) -> Plan {
@@ -54,12 +44,13 @@ pub fn of_installs(target: &Target, is_wanted: impl Fn(&Install) -> bool) -> Pla
             goal: Operation::Reinstall,
             ..Transaction::of(packages.collect())
         };
-        plan.append(target.install(
+        let steps = target.install(
             Scope::Repair,
             &format!("Put back the files of {install}"),
             &format!("Its packages are installed, but files such as {file} are gone."),
             transaction,
-        ));
+        );
+        plan.append(target.change(&install.product, steps));
     }
     plan
 }

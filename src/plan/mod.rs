@@ -1,22 +1,27 @@
-//! From a selection to the steps that are still missing. Pure, so running again is how a run recovers.
-//! Each phase has a file and returns its steps. `install` puts them in order.
+//! From what is desired to the steps that are still missing. Pure, so running again is how a run recovers.
+//! `diff` compares each product with the inventory, and each other file returns the steps of one phase.
 
 mod activate;
 mod archives;
 mod components;
 mod containers;
-mod cudnn;
+mod copy;
+mod diff;
 mod driver;
 mod driver_release;
+mod earlier;
 pub mod environment;
 mod fabric_manager;
+mod fixes;
 mod groundwork;
 mod holds;
 mod inputs;
 mod install;
+mod jetpack;
 mod kernel;
+mod library;
+mod library_release;
 mod missing_files;
-mod model;
 mod owners_holds;
 mod persistence;
 mod repair;
@@ -25,48 +30,24 @@ pub mod rollback;
 pub mod source_check;
 mod source_edits;
 mod stakes;
+mod switch;
+mod target;
 mod toolkit;
 mod tools;
 mod unfinished;
 pub mod uninstall;
 mod update;
-mod upgrade;
 
-pub use activate::{link_to, switch_to};
-pub use driver::loads_module;
-pub use inputs::{Inputs, advice_to_leave_branch, advice_to_run};
+pub use activate::link_to;
+pub use inputs::{Inputs, advice_to_leave_branch, advice_to_run, note_on_lost_source};
 pub use repair::{Remedy, repair};
-pub use stakes::{Stakes, Surprise};
+pub use stakes::{Surprise, surprises};
+pub use switch::switch_to;
+use target::target;
 pub use unfinished::take_back;
-pub use upgrade::note_on_lost_source;
 
-use crate::base::error::Result;
-use crate::catalog::Catalog;
-use crate::machine::{Index, Machine, Request};
 use crate::packages::PackageSyntax;
 use crate::steps::Target;
-
-fn target<'a>(
-    catalog: &'a Catalog,
-    machine: &'a Machine,
-    request: &'a Request,
-    index: Option<&'a Index>,
-) -> Result<Target<'a>> {
-    let repository = machine.repository_to_plan_for(catalog)?;
-    let target = Target {
-        catalog,
-        machine,
-        inventory: crate::packages::inventory(catalog, machine),
-        request,
-        index,
-        repository,
-        options: Vec::new(),
-    };
-    Ok(Target {
-        options: repository::transaction_options(&target),
-        ..target
-    })
-}
 
 fn syntax(target: &Target) -> &'static dyn PackageSyntax {
     crate::packages::syntax(target.repository.manager())

@@ -8,6 +8,9 @@ use crate::steps::{Action, Package, Plan, Target, Transaction};
 
 /// A product moves whole or not at all, so one held package turns all of its `fixes` into a note.
 pub fn unless_held(target: &Target, product: &Product, fixes: Plan) -> Plan {
+    if !fixes.has_transactions() {
+        return fixes;
+    }
     let holds = Holds::read(target.catalog, target.machine);
     let holder = fixes
         .transactions()
@@ -70,15 +73,20 @@ pub fn notes_on_released_locks(target: &Target, plan: &Plan) -> Vec<String> {
         .collect()
 }
 
-/// For a rollback, which names no version: nothing that the owner holds may move, or be among `going`.
-pub fn require_none_against(target: &Target, plan: &Plan, going: &[Product]) -> Result<()> {
-    let held_and_going = held(target)
+/// For a rollback, which names no version: nothing that the owner holds may move.
+pub fn require_none_against(target: &Target, plan: &Plan) -> Result<()> {
+    let obstacle = in_the_way(target, plan).into_iter().next();
+    obstacle.map_or(Ok(()), |(install, place)| {
+        Err(refusal(target, install, &place))
+    })
+}
+
+/// For a product that a rollback would remove.
+pub fn require_none_on(target: &Target, product: &Product) -> Result<()> {
+    let obstacle = held(target)
         .into_iter()
-        .filter(|(install, ..)| going.contains(&install.product));
-    let mut obstacles = in_the_way(target, plan)
-        .into_iter()
-        .chain(held_and_going.map(|(install, _, place)| (install, place)));
-    obstacles.next().map_or(Ok(()), |(install, place)| {
+        .find(|(install, ..)| install.product == *product);
+    obstacle.map_or(Ok(()), |(install, _, place)| {
         Err(refusal(target, install, &place))
     })
 }
@@ -116,6 +124,9 @@ fn held<'t>(target: &'t Target) -> Vec<(&'t Install, Keeps, String)> {
 }
 
 fn in_the_way<'t>(target: &'t Target, plan: &Plan) -> Vec<(&'t Install, String)> {
+    if !plan.has_transactions() {
+        return Vec::new();
+    }
     let is_in_the_way = |(install, keeps, _): &(&Install, Keeps, String)| {
         plan.transactions()
             .any(|transaction| goes_against(target, install, keeps, transaction))

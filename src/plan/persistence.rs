@@ -22,9 +22,6 @@ WantedBy=multi-user.target
 pub fn install(target: &Target, choice: DriverChoice) -> Result<Plan> {
     let machine = target.machine;
     let component = target.catalog.component(Role::Persistence);
-    if !target.request.wants(component) {
-        return Ok(Plan::default());
-    }
     if let Some(supplier) = machine.platform.driver_supplier() {
         return Ok(Plan::of_note(format!(
             "Persistence mode is left out: it belongs to the driver, and {supplier}."

@@ -7,7 +7,7 @@ use super::repository::Need;
 use super::{activate, driver, fabric_manager, groundwork, kernel, missing_files};
 use crate::base::error::Result;
 use crate::catalog::Catalog;
-use crate::machine::{DriverChoice, Index, Machine, Origin, Request, Selection, Switch};
+use crate::machine::{DriverChoice, Index, Machine, Origin, Request, Switch};
 use crate::steps::{Plan, Scope, Target, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,11 +79,7 @@ pub fn repair(
     if !work.has_transactions() && !remedies.contains(&Remedy::Groundwork) {
         return groundwork::finish(target, work);
     }
-    let selection = Selection {
-        driver: DriverChoice::keeping(&machine.driver),
-        ..Selection::default()
-    };
-    groundwork::with_groundwork(target, &selection, work, need)
+    groundwork::with_groundwork(target, DriverChoice::keeping(&machine.driver), work, need)
 }
 
 fn build_missing_modules(target: &Target) -> Result<Plan> {

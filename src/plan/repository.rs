@@ -6,7 +6,7 @@ use super::source_check::{SourceCheck, check_sources, takes_our_key};
 use super::source_edits::{FileChange, edit_steps, repairs};
 use super::{holds, syntax};
 use crate::base::error::{Error, Result};
-use crate::machine::{Offline, Selection, names};
+use crate::machine::{DriverChoice, Offline, Product, names};
 use crate::steps::{Action, DriverHolds, Edit, Endpoint, Moment, Plan, Scope, SigningKey, Target};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +14,16 @@ pub enum Need {
     Packages,
     /// Nothing is to be installed from it, so it is not added.
     RepairsOnly,
+}
+
+impl Need {
+    pub fn of(work: &Plan) -> Self {
+        if work.has_transactions() {
+            Self::Packages
+        } else {
+            Self::RepairsOnly
+        }
+    }
 }
 
 pub fn transaction_options(target: &Target) -> Vec<String> {
@@ -46,7 +56,7 @@ pub fn is_added_afresh(target: &Target, need: Need) -> bool {
         && repairs(target, &check, &own_id(target)).is_empty()
 }
 
-pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan {
+pub fn add_or_repair(target: &Target, driver: DriverChoice, need: Need) -> Plan {
     let check = check(target);
     if is_left_alone(target, &check, need) {
         return Plan::default();
@@ -56,12 +66,12 @@ pub fn add_or_repair(target: &Target, selection: &Selection, need: Need) -> Plan
     if need == Need::RepairsOnly && has_only_dead_entries {
         return edit_steps(repairs(target, &check, ""));
     }
-    add_with_repairs(target, selection, &check, need)
+    add_with_repairs(target, driver, &check, need)
 }
 
 fn add_with_repairs(
     target: &Target,
-    selection: &Selection,
+    driver: DriverChoice,
     check: &SourceCheck,
     need: Need,
 ) -> Plan {
@@ -69,7 +79,7 @@ fn add_with_repairs(
     let endpoint = endpoint(target, check, need);
     let mut changes = repairs(target, check, &endpoint.id);
     let scopes = Scopes::of(target, check, &endpoint, &changes);
-    let holds = holds::for_driver(target, selection.driver, scopes.hold);
+    let holds = holds::for_driver(target, driver, scopes.hold);
 
     let own_path = own_path(target);
     let entry = syntax.source_entry(target, &endpoint, &holds);
@@ -97,7 +107,14 @@ fn add_with_repairs(
     }
 
     let mut plan = key_and_first_hold(target, &endpoint, &holds, &scopes);
-    plan.append(edit_steps(changes));
+    let mut edits = edit_steps(changes);
+    // An entry that has stopped hiding NVIDIA's driver hides it again if that driver fails.
+    for step in &mut edits.steps {
+        if step.scope == Scope::Hold && holds.is_for_new_driver() {
+            step.part_of = Some(Product::Driver);
+        }
+    }
+    plan.append(edits);
     if check.kept.is_none() && own_file.is_none() {
         let reason = "It goes where NVIDIA's own instructions put it, so following those later does no harm.";
         plan.push(
@@ -110,7 +127,8 @@ fn add_with_repairs(
             },
         );
     }
-    plan.append(syntax.hold_driver(target, &holds, Moment::AfterSource));
+    let hold = syntax.hold_driver(target, &holds, Moment::AfterSource);
+    plan.append(of_new_driver(hold, &endpoint, &holds));
     Plan {
         endpoint: Some(endpoint),
         ..plan
@@ -129,7 +147,11 @@ fn key_and_first_hold(
     } else {
         Moment::BeforeKeptSource
     };
-    let hold = syntax(target).hold_driver(target, holds, moment);
+    let mut hold = syntax(target).hold_driver(target, holds, moment);
+    // Before a switch, this one protects the old driver.
+    if holds.is_for_new_driver() && !holds.is_switching {
+        hold = of_new_driver(hold, endpoint, holds);
+    }
     let key = install_key(target, endpoint, scopes.source);
 
     // The key may be all that an entry lacks.
@@ -139,8 +161,16 @@ fn key_and_first_hold(
     plan
 }
 
+/// A new driver's hold goes back if that driver fails, unless it is the only guard of a source that this run adds.
+fn of_new_driver(hold: Plan, endpoint: &Endpoint, holds: &DriverHolds) -> Plan {
+    if endpoint.is_configured || holds.is_switching {
+        return hold.holds_of(&Product::Driver);
+    }
+    hold
+}
+
 /// For `--from`: root's checked copy of the files stands in for the repository, and no source is added.
-pub fn offline_copy(target: &Target, offline: &Offline, selection: &Selection) -> Result<Plan> {
+pub fn offline_copy(target: &Target, offline: &Offline, driver: DriverChoice) -> Result<Plan> {
     let machine = target.machine;
     let directory = machine.repository_path();
     if offline.directory != directory || machine.platform.is_jetson() {
@@ -172,10 +202,12 @@ pub fn offline_copy(target: &Target, offline: &Offline, selection: &Selection) -
             key,
         },
     );
-    let holds = holds::for_driver(target, selection.driver, Scope::Hold);
+    let holds = holds::for_driver(target, driver, Scope::Hold);
     if holds.is_for_new_driver() {
-        plan.append(syntax(target).hold_driver(target, &holds, Moment::BeforeKeptSource));
-        plan.append(syntax(target).hold_driver(target, &holds, Moment::AfterSource));
+        for moment in [Moment::BeforeKeptSource, Moment::AfterSource] {
+            let hold = syntax(target).hold_driver(target, &holds, moment);
+            plan.append(hold.holds_of(&Product::Driver));
+        }
     }
     Ok(plan)
 }

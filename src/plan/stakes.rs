@@ -4,14 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::base::text;
-use crate::machine::{DriverChoice, Selection};
-use crate::steps::{Action, Operation, Plan};
-
-#[derive(Clone, Copy)]
-pub struct Stakes<'a> {
-    pub selection: &'a Selection,
-    pub plan: &'a Plan,
-}
+use crate::steps::{Action, Operation, Plan, Step};
 
 #[derive(Debug, PartialEq)]
 pub enum Surprise {
@@ -22,62 +15,49 @@ pub enum Surprise {
     KeyEnrolment,
 }
 
-impl Stakes<'_> {
-    pub fn surprises_since(self, approved: Self) -> Vec<Surprise> {
-        let mut surprises: Vec<Surprise> =
-            other_driver(self.selection.driver, approved.selection.driver)
-                .into_iter()
-                .collect();
-        let removals: Vec<String> = removals(self.plan)
-            .difference(&removals(approved.plan))
-            .cloned()
-            .collect();
-        if !removals.is_empty() {
-            surprises.push(Surprise::Removals(removals));
-        }
-        if may_add_kernel(self.plan) && !may_add_kernel(approved.plan) {
-            surprises.push(Surprise::NewKernel);
-        }
-        if self.plan.needs_console && !approved.plan.needs_console {
-            surprises.push(Surprise::KeyEnrolment);
-        }
-        surprises
+pub fn surprises(plan: &Plan, approved: &Plan) -> Vec<Surprise> {
+    let mut surprises = Vec::from_iter(other_driver(plan, approved));
+    let removals = Vec::from_iter(
+        removals(plan)
+            .difference(&removals(approved))
+            .map(ToString::to_string),
+    );
+    if !removals.is_empty() {
+        surprises.push(Surprise::Removals(removals));
+    }
+    if may_add_kernel(plan) && !may_add_kernel(approved) {
+        surprises.push(Surprise::NewKernel);
+    }
+    if plan.needs_console && !approved.needs_console {
+        surprises.push(Surprise::KeyEnrolment);
+    }
+    surprises
+}
+
+fn other_driver(plan: &Plan, approved: &Plan) -> Option<Surprise> {
+    let driver = plan.new_driver()?;
+    match approved
+        .new_driver()
+        .filter(|shown| shown.branch == driver.branch)
+    {
+        None => driver.branch.map(Surprise::OtherBranch),
+        Some(shown) => (shown.from_ubuntu != driver.from_ubuntu).then_some(Surprise::OtherOrigin {
+            from_ubuntu: driver.from_ubuntu,
+        }),
     }
 }
 
-fn other_driver(now: DriverChoice, approved: DriverChoice) -> Option<Surprise> {
-    let branch = now.new_branch()?;
-    if approved.new_branch() != Some(branch) {
-        return Some(Surprise::OtherBranch(branch));
-    }
-    (now.from_ubuntu != approved.from_ubuntu).then_some(Surprise::OtherOrigin {
-        from_ubuntu: now.from_ubuntu,
-    })
+fn removals(plan: &Plan) -> BTreeSet<&String> {
+    let paths = plan.steps.iter().filter_map(removed_path);
+    paths.chain(plan.removed_packages()).collect()
 }
 
-fn removals(plan: &Plan) -> BTreeSet<String> {
-    let of_action = |action: &Action| match action {
-        Action::RemoveFile { path } | Action::RestoreFile { path, .. } => vec![path.clone()],
-        Action::RemoveUnpacked { folder } => vec![folder.clone()],
-        Action::Run { command, .. }
-            if command
-                .iter()
-                .any(|word| ["--remove", "--purge", "--erase"].contains(&word.as_str())) =>
-        {
-            command
-                .iter()
-                .skip(1)
-                .filter(|word| !word.starts_with('-'))
-                .cloned()
-                .collect()
-        }
-        _ => Vec::new(),
-    };
-    plan.steps
-        .iter()
-        .flat_map(|step| of_action(&step.action))
-        .chain(plan.removed_packages().cloned())
-        .collect()
+fn removed_path(step: &Step) -> Option<&String> {
+    match &step.action {
+        Action::RemoveFile { path } | Action::RestoreFile { path, .. } => Some(path),
+        Action::RemoveUnpacked { folder } => Some(folder),
+        _ => None,
+    }
 }
 
 fn may_add_kernel(plan: &Plan) -> bool {

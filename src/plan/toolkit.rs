@@ -2,21 +2,23 @@
 
 use super::activate::{self, Arrival, CudnnPlace};
 use super::environment::older_compiler_package;
-use super::{archives, components, cudnn, owners_holds, syntax, update};
+use super::{archives, components, library_release, missing_files, owners_holds, syntax, update};
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Role, Version};
 use crate::choose::Judge;
-use crate::machine::{InstalledToolkit, Pairing, Platform, Product, Selection, names};
-use crate::steps::{Package, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
-use crate::words;
+use crate::machine::{InstalledToolkit, Pairing, Product, names, toolkit_named_by};
+use crate::steps::{Around, Package, Plan, Scope, Target, Transaction, UpdateHold};
 
 /// `earlier` is the plan so far.
-pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result<Plan> {
-    let Some(Pairing { cuda, cudnn }) = selection.pairing() else {
-        return Ok(Plan::default());
-    };
+pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
+    let product = Product::Toolkit(cuda);
+    let cudnn = target.desired.cudnn();
+    let cudnn_product = cudnn.map(|cudnn| Product::Cudnn(cudnn.major()));
+    let mut plan = missing_files::of_installs(target, |install| {
+        install.product == product || Some(&install.product) == cudnn_product.as_ref()
+    });
     let is_unpacked = Judge::new(target.catalog, target.machine, target.request).unpacks(cuda);
     let toolkit = if is_unpacked {
         Packages::default()
@@ -28,17 +30,17 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result
     } else {
         Arrival::New
     };
-    let packaged_cudnn = cudnn.and_then(|cudnn| cudnn::packaged(target, cuda, cudnn));
-    let mut plan = match target.machine.other_system(target.catalog) {
+    let packaged_cudnn = cudnn.filter(|cudnn| is_packaged(target, cuda, *cudnn));
+    plan.append(match target.machine.other_system(target.catalog) {
         Some(system) => note_on_compiler(target, system),
-        None => install_packages(target, cuda, toolkit, packaged_cudnn.as_ref()),
-    };
+        None => install_packages(target, cuda, toolkit, packaged_cudnn),
+    });
     if is_unpacked {
         let steps = archives::toolkit_from_archives(target, cuda);
         if !steps.steps.is_empty() {
             arrival = Arrival::Unpacked;
         }
-        plan.append(steps);
+        plan.append(target.change(&product, steps));
     }
 
     let mut place = CudnnPlace::on(target.machine);
@@ -46,12 +48,12 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result
         && packaged_cudnn.is_none()
         && let Some(steps) = archives::cudnn_from_archive(target, cuda, cudnn, &[earlier, &plan])
     {
-        plan.append(steps);
+        plan.append(target.change(&Product::Cudnn(cudnn.major()), steps));
         place = CudnnPlace::Archive;
     }
 
     if target.request.with_samples {
-        plan.append(prepare_samples(target, selection, cuda));
+        plan.append(prepare_samples(target, cuda, earlier));
     }
     // Its folder is gone, and the step before has put it back.
     if arrival == Arrival::WasThere
@@ -73,8 +75,19 @@ pub fn install(target: &Target, selection: &Selection, earlier: &Plan) -> Result
     let activation = activate::with_profile(target, cuda, arrival, profile);
     // How to get nvcc on PATH is the first thing to know afterwards.
     let advice = [activation.advice.clone(), plan.advice.clone()].concat();
-    plan.append(activation);
+    plan.append(target.change(&product, activation));
     Ok(Plan { advice, ..plan })
+}
+
+/// Otherwise cuDNN comes from an archive, or is there already from somewhere else.
+fn is_packaged(target: &Target, cuda: Cuda, cudnn: Version) -> bool {
+    let is_offered = target.repository.cudnn.is_some()
+        || target
+            .index
+            .is_some_and(|index| index.has_cudnn(cudnn, cuda));
+    let installed = target.machine.cudnn_for(cuda, cudnn);
+    installed.map_or(is_offered, |installed| installed.is_packaged)
+        && target.catalog.cudnn_series(cudnn).is_some()
 }
 
 fn note_on_compiler(target: &Target, system: &OtherSystem) -> Plan {
@@ -95,11 +108,12 @@ struct Packages {
     inexact_update: Option<Version>,
 }
 
+/// The toolkit and cuDNN arrive in one transaction, so they stand or fall together.
 fn install_packages(
     target: &Target,
     cuda: Cuda,
     toolkit: Packages,
-    cudnn: Option<&VersionHold>,
+    cudnn: Option<Version>,
 ) -> Plan {
     let is_new = !toolkit.to_install.is_empty();
     let new_toolkit = (is_new && target.request.profile.has_compiler()).then_some(cuda);
@@ -114,33 +128,49 @@ fn install_packages(
     if !held.is_empty() && !is_exact && !transaction.is_empty() {
         syntax(target).match_held_packages(target, cuda, &held, &mut transaction);
     }
+    let mut changed = Vec::from_iter(is_new.then_some(Product::Toolkit(cuda)));
+    let mut holds = Around {
+        before: syntax(target).hold_toolkits(target, new_toolkit),
+        ..Around::default()
+    };
     if let Some(cudnn) = cudnn {
-        cudnn::add_to(&mut transaction, target.machine, cudnn);
+        let library = target.catalog.component(Role::Cudnn);
+        let without_cudnn = transaction.clone();
+        let of_cudnn = library_release::add(target, library, cuda, cudnn, &mut transaction);
+        if transaction != without_cudnn || !of_cudnn.is_empty() {
+            changed.push(Product::Cudnn(cudnn.major()));
+        }
+        holds.enclose(of_cudnn);
+    }
+    if let Some(hold) = &toolkit.hold {
+        let of_update = syntax(target).hold_update(target, hold);
+        changed.extend((!of_update.is_empty()).then_some(Product::Toolkit(cuda)));
+        holds.enclose(of_update);
     }
     transaction
         .install
         .extend(target.missing(compiler(target, cuda)));
 
-    let holds = syntax(target).hold_toolkit(target, cudnn, new_toolkit, &mut transaction);
-    let pairing = Pairing {
-        cuda,
-        cudnn: cudnn.map(|cudnn| cudnn.version),
-    };
+    let title = title(target, Pairing { cuda, cudnn }, is_new);
+    let reason = "These names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
+    let packages = target.install(Scope::Toolkit, &title, reason, transaction);
+    let mut plan = holds.around(&Product::Toolkit(cuda), packages);
+    plan.inexact_update = toolkit.inexact_update;
+    for product in &changed {
+        target.record_change(product, &mut plan);
+    }
+    plan
+}
+
+fn title(target: &Target, pairing: Pairing, is_new: bool) -> String {
     let parts = text::list(&target.request.parts, "and");
-    let title = if is_new && !parts.is_empty() {
+    if is_new && !parts.is_empty() {
         format!("Install {parts} of {pairing}")
-    } else if is_new || target.machine.toolkit(cuda).is_some() {
+    } else if is_new || target.machine.toolkit(pairing.cuda).is_some() {
         format!("Install {pairing}")
     } else {
         format!("Install the packages for {pairing}")
-    };
-    let reason = "These names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
-    let mut steps = target.install(Scope::Toolkit, &title, reason, transaction);
-    steps.inexact_update = toolkit.inexact_update;
-    if let Some(hold) = &toolkit.hold {
-        steps = syntax(target).hold_update(target, hold).around(steps);
     }
-    holds.around(steps)
 }
 
 fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
@@ -171,7 +201,7 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
         wanted_names(target, cuda)
     };
     let update = target.held_update(cuda);
-    if let Some(packages) = as_in_model(target, cuda, &wanted) {
+    if let Some(packages) = as_exported(target, cuda, &wanted) {
         return Ok(Packages {
             hold: update.map(|update| UpdateHold {
                 update,
@@ -228,12 +258,11 @@ fn wanted_names(target: &Target, cuda: Cuda) -> Vec<String> {
 }
 
 /// `None` unless an export reproduces this very toolkit. Of `wanted`, it adds only what the options ask for.
-fn as_in_model(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Package>> {
+fn as_exported(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Package>> {
     let request = target.request;
-    let mut names: Vec<&String> = request
-        .model
-        .packages_of(cuda)
-        .map(|(name, _)| name)
+    let named = target.desired.versions.keys();
+    let mut names: Vec<&String> = named
+        .filter(|name| toolkit_named_by(name) == Some(cuda))
         .collect();
     if names.is_empty() {
         return None;
@@ -244,7 +273,7 @@ fn as_in_model(target: &Target, cuda: Cuda, wanted: &[String]) -> Option<Vec<Pac
     Some(
         without_repeats(names)
             .into_iter()
-            .map(|name| target.as_in_model(name))
+            .map(|name| target.as_desired(name))
             .collect(),
     )
 }
@@ -259,9 +288,9 @@ pub fn compiler(target: &Target, cuda: Cuda) -> Option<String> {
     }
 }
 
-fn prepare_samples(target: &Target, selection: &Selection, cuda: Cuda) -> Plan {
+fn prepare_samples(target: &Target, cuda: Cuda, earlier: &Plan) -> Plan {
     // A new driver has brought the same repositories already.
-    let mut plan = match selection.driver.new_branch() {
+    let mut plan = match earlier.new_driver() {
         Some(_) => Plan::default(),
         None => syntax(target).extra_repositories(target, Scope::Toolkit, "FreeImage"),
     };
@@ -277,43 +306,4 @@ fn prepare_samples(target: &Target, selection: &Selection, cuda: Cuda) -> Plan {
         Transaction::of(packages),
     ));
     plan
-}
-
-pub fn from_jetpack(target: &Target, selection: &Selection) -> Result<Plan> {
-    let machine = target.machine;
-    let Platform::Jetson { l4t } = machine.platform else {
-        return Ok(Plan::default());
-    };
-    if !machine.setup.has_jetpack_source {
-        return Err(Error::refused("this Jetson has no JetPack repository, and the one for Arm servers would ruin its system image")
-            .hint("restore /etc/apt/sources.list.d/nvidia-l4t-apt-source.list for this board's L4T release"));
-    }
-    let mut names = words![names::JETPACK_CUDA];
-    if !target.request.without_cudnn {
-        let listed = l4t.and_then(|l4t| target.catalog.jetson.jetpack(l4t)?.cudnn_package.clone());
-        names.push(listed.unwrap_or(names::JETPACK_CUDNN.into()));
-    }
-    let transaction = Transaction {
-        is_main: true,
-        ..Transaction::of(target.missing(names))
-    };
-    let mut plan = target.install(
-        Scope::Toolkit,
-        "Install CUDA and cuDNN from JetPack",
-        "They are built for this board's driver.",
-        transaction,
-    );
-    if let Some(cuda) = selection
-        .cuda
-        .or(machine.active_toolkit().map(|toolkit| toolkit.version))
-    {
-        let arrival = if machine.toolkit(cuda).is_some() {
-            Arrival::WasThere
-        } else {
-            Arrival::New
-        };
-        let profile = activate::write_profile(target, cuda, CudnnPlace::System);
-        plan.append(activate::with_profile(target, cuda, arrival, profile));
-    }
-    Ok(plan)
 }

@@ -2,14 +2,14 @@
 
 use super::syntax;
 use crate::catalog::Version;
-use crate::machine::{PackageChange, Selection, is_kernel};
+use crate::machine::{DriverChoice, PackageChange, is_kernel};
 use crate::packages::{PackageSyntax, TakeBack};
 use crate::steps::{Around, Operation, Package, Plan, Scope, Target, Transaction};
 
-pub fn unblock(target: &Target, selection: &Selection) -> Plan {
+pub fn unblock(target: &Target, driver: DriverChoice) -> Plan {
     let mut discarded = Vec::new();
     // A half-installed driver's module may be the very thing that does not build.
-    if selection.driver.new_branch().is_some() && change_to_complete(target, selection).is_none() {
+    if driver.new_branch().is_some() && change_to_complete(target, driver).is_none() {
         let parts = target
             .machine
             .driver_packages(target.catalog)
@@ -20,14 +20,14 @@ pub fn unblock(target: &Target, selection: &Selection) -> Plan {
     syntax(target).unblock(target.machine, discarded)
 }
 
-pub fn complete(target: &Target, selection: &Selection) -> Plan {
+pub fn complete(target: &Target, driver: DriverChoice) -> Plan {
     let machine = target.machine;
     let mut transaction = Transaction {
         goal: Operation::FixBroken,
         may_add_kernel: true,
         ..Transaction::default()
     };
-    let around = match change_to_complete(target, selection) {
+    let around = match change_to_complete(target, driver) {
         Some(change) => {
             transaction.install = change
                 .later_versions()
@@ -57,9 +57,9 @@ pub fn complete(target: &Target, selection: &Selection) -> Plan {
 }
 
 /// Not one that installs another driver than the one now asked for.
-fn change_to_complete<'a>(target: &Target<'a>, selection: &Selection) -> Option<&'a PackageChange> {
+fn change_to_complete<'a>(target: &Target<'a>, driver: DriverChoice) -> Option<&'a PackageChange> {
     let change = target.machine.setup.unfinished_change.as_ref()?;
-    let branches = change.driver_branch.zip(selection.driver.new_branch());
+    let branches = change.driver_branch.zip(driver.new_branch());
     branches
         .is_none_or(|(begun, wanted)| begun == wanted)
         .then_some(change)

@@ -1,10 +1,10 @@
 //! What keeps upgrades from moving a package. Each package manager has its own way to bring that about.
 
-use super::step::{Plan, Scope};
 use super::transaction::Package;
+use super::{Plan, Scope};
 use crate::base::patterns::Patterns;
 use crate::catalog::{Component, Cuda, Version};
-use crate::machine::{DriverChoice, Install, OwnHold, names};
+use crate::machine::{DriverChoice, Install, OwnHold, Product};
 
 pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
 pub const HIDE_REASON: &str =
@@ -80,28 +80,35 @@ pub enum Moment {
     AfterUninstall,
 }
 
-/// Keeps cuDNN at one version.
-pub struct VersionHold {
+/// Keeps a library at one release.
+pub struct VersionHold<'a> {
+    pub library: &'a Component,
     pub version: Version,
     /// The names of the packages that belong to it.
     pub patterns: Vec<String>,
-    /// Those that are to end up installed.
+    /// The packages that are to end up installed, the library itself first.
     pub packages: Vec<Package>,
 }
 
-impl VersionHold {
-    pub fn title(&self) -> String {
-        format!("Pin cuDNN {}", self.version.truncated(3))
+impl VersionHold<'_> {
+    pub fn product(&self) -> Product {
+        Product::of_release(self.library, self.version)
     }
 
-    /// NVIDIA's meta package counts too. `name` may go on, as in a version lock.
+    pub fn title(&self) -> String {
+        format!("Pin {} {}", self.library.title(), self.version.truncated(3))
+    }
+
+    /// NVIDIA's meta package, which has the library's name, counts too. `name` may go on, as in a version lock.
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
         let patterns = Patterns::new(&self.patterns);
-        move |name| names::is_cudnn_meta_package(name) || patterns.matches(name)
+        let meta = self.library.name.clone();
+        move |name| name.split("-0:").next() == Some(&meta) || patterns.matches(name)
     }
 
     pub fn advice(&self, undo: &str) -> String {
-        format!("cuDNN is pinned, so upgrades keep it. To unpin it: `{undo}`")
+        let title = self.library.title();
+        format!("{title} is pinned, so upgrades keep it. To unpin it: `{undo}`")
     }
 }
 
@@ -148,10 +155,22 @@ pub struct Around {
 }
 
 impl Around {
-    pub fn around(self, steps: Plan) -> Plan {
-        let mut plan = self.before;
-        plan.append(steps);
+    /// If `transaction` fails, the holds that were moved ahead of it go back with its packages.
+    pub fn around(self, product: &Product, transaction: Plan) -> Plan {
+        let mut plan = self.before.holds_of(product);
+        plan.append(transaction.part_of(product));
         plan.append(self.after);
         plan
+    }
+
+    /// Adds holds that are nearer to the transaction.
+    pub fn enclose(&mut self, mut inner: Self) {
+        self.before.append(inner.before);
+        inner.after.append(std::mem::take(&mut self.after));
+        self.after = inner.after;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.before.steps.is_empty() && self.after.steps.is_empty()
     }
 }

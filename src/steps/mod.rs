@@ -1,15 +1,21 @@
 //! A plan as a value. The script, the exports and the executor all read these same steps.
 
+mod action;
 mod archives;
+mod change;
 mod edit;
 pub mod hold;
-mod step;
+mod key;
+mod plan;
 mod target;
 mod transaction;
 
+pub use action::{Action, Effect, IfBusy};
 pub use archives::{Archives, Manifest, is_protected};
+pub use change::Change;
 pub use edit::{Edit, apply_edits, disabling};
 pub use hold::{Around, BuildHold, DriverHold, DriverHolds, Moment, UpdateHold, VersionHold};
-pub use step::{Action, Endpoint, IfBusy, Plan, Scope, SigningKey, Step};
+pub use key::SigningKey;
+pub use plan::{Endpoint, Plan, Scope, Step};
 pub use target::{HEADER, Target};
 pub use transaction::{DriverSwitch, Operation, Package, SignedPackage, Transaction};

@@ -1,11 +1,11 @@
 //! The facts that every phase of planning reads, and the steps that several phases make.
 
-use super::step::{Action, Plan, Scope};
 use super::transaction::{Package, Transaction};
+use super::{Action, Change, Plan, Scope};
 use crate::base::host::sha256;
 use crate::base::shell::KERNEL;
 use crate::catalog::{Catalog, Cuda, Repository, Version};
-use crate::machine::{Index, Inventory, Machine, Product, Request, names};
+use crate::machine::{Desired, Index, Inventory, Machine, Product, Request, names};
 
 /// The first line of every file that the wizard writes whole.
 pub const HEADER: &str = "# Written by cuda-wizard; `cuda-wizard uninstall` removes it.";
@@ -14,6 +14,7 @@ pub struct Target<'a> {
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
     pub inventory: Inventory,
+    pub desired: Desired,
     pub request: &'a Request,
     /// `None` until the repositories have been asked.
     pub index: Option<&'a Index>,
@@ -35,6 +36,20 @@ impl<'a> Target<'a> {
             return Plan::default();
         }
         Plan::of_step(scope, title, reason, self.transact(transaction))
+    }
+
+    /// Records that `steps` change `product`, if there are any.
+    pub fn change(&self, product: &Product, mut steps: Plan) -> Plan {
+        if !steps.steps.is_empty() {
+            self.record_change(product, &mut steps);
+        }
+        steps
+    }
+
+    pub fn record_change(&self, product: &Product, plan: &mut Plan) {
+        if let Some(want) = self.desired.wants.get(product) {
+            plan.add_change(Change::of(&self.inventory, product, want.clone()));
+        }
     }
 
     pub fn transact(&self, mut transaction: Transaction) -> Action {
@@ -103,11 +118,11 @@ impl<'a> Target<'a> {
         named.or(self.machine.setup.held_update(cuda))
     }
 
-    /// At the version that the model of an export has, or else at any.
-    pub fn as_in_model(&self, name: &str) -> Package {
+    /// At the version that is desired, or else at any.
+    pub fn as_desired(&self, name: &str) -> Package {
         Package {
             name: name.into(),
-            version: self.request.model.packages.get(name).cloned(),
+            version: self.desired.versions.get(name).cloned(),
         }
     }
 

@@ -24,9 +24,6 @@ pub struct Transaction {
     /// The branch that every incoming driver package must be of, whatever its name says.
     pub driver_branch: Option<u32>,
     pub is_main: bool,
-    /// A hold has moved for its sake.
-    #[serde(default)]
-    pub has_hold: bool,
     /// Its repository is added by an earlier step, so it cannot be resolved ahead.
     #[serde(default)]
     pub is_late: bool,
@@ -133,11 +130,6 @@ impl Transaction {
         // A package's 32-bit twin goes with it.
         self.announced_removals()
             .any(|announced| announced == name || name.split(':').next() == Some(announced))
-    }
-
-    /// The driver, or the toolkit with cuDNN: what pins, streams and locks are there to guard.
-    pub fn is_held(&self) -> bool {
-        self.is_main || self.has_hold || (self.driver_branch.is_some() && !self.is_optional)
     }
 
     pub fn removes_nothing(&self) -> bool {

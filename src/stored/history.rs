@@ -9,7 +9,7 @@ use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::machine::{Desired, Install, Inventory, Product, Wishes};
+use crate::machine::{Install, Inventory, Product, Rollback, Wishes};
 
 const FORMAT: Format = Format {
     key: "format",
@@ -94,7 +94,12 @@ impl History {
     }
 
     /// The state before run `number`, for each product as the first run that changed it found it.
-    pub fn state_before(&self, number: u32, now: &Inventory, journal: &Journal) -> Option<Desired> {
+    pub fn state_before(
+        &self,
+        number: u32,
+        now: &Inventory,
+        journal: &Journal,
+    ) -> Option<Rollback> {
         let start = self.runs.iter().position(|run| run.number == number)?;
         let before = &self.runs[start].before;
         let mut earlier: BTreeMap<&Product, Option<&Install>> = BTreeMap::new();
@@ -102,7 +107,7 @@ impl History {
         let mut released_marks = Vec::new();
         for run in &self.runs[start..] {
             let (old, new) = (&run.before.inventory, run.inventory_after(now));
-            for change in old.changes_to(new) {
+            for change in old.differences_to(new) {
                 earlier.entry(change.product).or_insert(change.from);
                 released_marks.extend(change.released_marks().cloned());
             }
@@ -118,7 +123,7 @@ impl History {
                 .any(|install| install.marks_of_owner.contains(mark))
         });
         let absent = earlier.iter().filter(|(_, install)| install.is_none());
-        Some(Desired {
+        Some(Rollback {
             run: number,
             present: earlier.values().flatten().copied().cloned().collect(),
             absent: absent.map(|(product, _)| Product::clone(product)).collect(),
@@ -153,7 +158,7 @@ impl Run {
     pub fn changes(&self, now: &Inventory) -> Vec<String> {
         let (before, after) = (&self.before.inventory, self.inventory_after(now));
         let mut changes: Vec<String> = before
-            .changes_to(after)
+            .differences_to(after)
             .iter()
             .map(ToString::to_string)
             .collect();

@@ -8,7 +8,10 @@ use crate::base::error::{Exit, Result};
 use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::machine::{FollowUp, PackageChange, Progress, Versions, is_signing_key};
+use crate::catalog::Catalog;
+use crate::machine::{
+    FollowUp, Form, Install, PackageChange, Product, Progress, Versions, is_signing_key,
+};
 use crate::steps::Scope;
 
 const FORMAT: u32 = 1;
@@ -224,6 +227,30 @@ impl Journal {
             .and_then(&sha256)
             .is_some_and(|before| before == now);
         !entry.written.is_empty() && !entry.written.contains(&now) && !is_as_before
+    }
+
+    /// Whether the wizard installed this product, or a part of it.
+    pub fn has_added(&self, catalog: &Catalog, install: &Install) -> bool {
+        let has_our_package = install
+            .packages
+            .keys()
+            .any(|name| self.packages.contains_key(name));
+        match &install.product {
+            Product::Driver => {
+                let is_our_part = |(name, version): (&String, &String)| {
+                    self.packages.get(name) == Some(&Scope::Driver)
+                        && version.contains(&install.version)
+                };
+                install.packages.iter().any(is_our_part) && !self.upgraded_driver
+            }
+            Product::Toolkit(cuda) => has_our_package || self.folders.contains(&cuda.home()),
+            Product::Cudnn(_) => has_our_package || matches!(install.form, Form::Archives(_)),
+            Product::Component(_) => {
+                let component = install.product.component(catalog);
+                let mut services = component.iter().flat_map(|component| &component.services);
+                has_our_package || services.any(|service| self.services.contains_key(service))
+            }
+        }
     }
 
     pub fn has_scope(&self, scope: Scope) -> bool {

@@ -1,6 +1,6 @@
 //! `--with`: the plans for each kind of machine. `tests/lab/test_components.py` runs them.
 
-use cuda_wizard::for_tests::{Catalog, Index, Inputs, Package, Request};
+use cuda_wizard::for_tests::{Aim, Catalog, Index, Inputs, Package, Request};
 
 use crate::support::{System, catalog_text, run};
 
@@ -251,7 +251,7 @@ fn an_upgrade_keeps_each_library_within_its_version() {
             catalog: &Catalog::load(Some(format!("{}{library}", catalog_text()))).unwrap(),
             machine: &machine,
             request: &Request {
-                takes_fixes: true,
+                aim: Aim::Upgrade,
                 ..Request::default()
             },
             in_prefix: None,

@@ -115,9 +115,9 @@ impl<'a> Executor<'a> {
             title: step.title.clone(),
         });
         self.provisional
-            .remember_hold(&self.journal, &self.site, plan, index);
+            .remember_hold(&self.journal, self.site.host(), step);
         self.step(plan, step)?;
-        if self.provisional.settle(plan, index) {
+        if self.provisional.settle(step, &plan.steps[index + 1..]) {
             self.journal.settle();
             self.journal.save(self.site.host())?;
         }
@@ -225,7 +225,7 @@ impl<'a> Executor<'a> {
     }
 
     fn transact_or_skip(&mut self, step: &Step, transaction: &Transaction) -> Result<()> {
-        match transact::run(self, step.scope, transaction) {
+        match transact::run(self, step, transaction) {
             Err(refusal) if transaction.is_optional && refusal.exit == Exit::Refused => {
                 let session = &self.site.session;
                 refusal

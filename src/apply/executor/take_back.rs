@@ -8,12 +8,12 @@ use crate::base::host::Host;
 use crate::base::paths;
 use crate::detect::detect;
 use crate::detect::installs::toolkit_version;
-use crate::machine::{Index, PackageChange, Progress};
+use crate::machine::{Index, PackageChange, Product, Progress};
 use crate::packages::{Site, TakeBack};
-use crate::steps::{Action, Plan, Scope, Step};
+use crate::steps::{Action, Plan, Step};
 use crate::stored::journal::{FileEntry, Journal, LineEntry};
 
-/// What this run has changed that stands only if its packages turn out to work.
+/// What this run has done of changes that do not stand yet.
 #[derive(Default)]
 pub struct Provisional {
     holds: Vec<EarlierHold>,
@@ -23,8 +23,9 @@ pub struct Provisional {
     pub options: Vec<String>,
 }
 
-/// A pin, stream or lock list as it was.
+/// A pin, stream or lock list as it was before a change to `product`.
 struct EarlierHold {
+    product: Product,
     path: String,
     contents: Option<Vec<u8>>,
     entry: Option<FileEntry>,
@@ -32,32 +33,13 @@ struct EarlierHold {
 }
 
 impl Provisional {
-    /// Before a step that moves a hold for the sake of a transaction that is still to come.
-    pub fn remember_hold(&mut self, journal: &Journal, site: &Site, plan: &Plan, index: usize) {
-        let step = &plan.steps[index];
-        let Some((path, scope)) = moved_hold(site, step) else {
-            return;
-        };
-        let is_held = |step: &Step| matches!(&step.action, Action::Transact(transaction) if transaction.is_held());
-        let is_awaited = plan.steps[index..]
-            .iter()
-            .any(|step| step.scope == scope && is_held(step));
-        let contents = site.host().bytes(path).ok();
-        // A repository that this run has added is never left without its guard.
-        let adds_source = plan
-            .endpoint
-            .as_ref()
-            .is_some_and(|endpoint| !endpoint.is_configured);
-        let replaces_a_hold = match &step.action {
-            Action::WriteFile { .. } | Action::WriteStream { .. } => contents.is_some(),
-            Action::SetLines { remove, .. } => !remove.is_empty(),
-            _ => false,
-        };
-        let is_first_guard = adds_source && scope == Scope::Driver && !replaces_a_hold;
-        if is_awaited && !is_first_guard {
+    /// Before a step.
+    pub fn remember_hold(&mut self, journal: &Journal, host: &Host, step: &Step) {
+        if let Some((product, path)) = step.part_of.clone().zip(step.action.written_file()) {
             self.holds.push(EarlierHold {
+                product,
                 path: path.into(),
-                contents,
+                contents: host.bytes(path).ok(),
                 entry: journal.files.get(path).cloned(),
                 lines: journal.lines.clone(),
             });
@@ -65,19 +47,12 @@ impl Provisional {
     }
 
     /// After a step that has succeeded. Returns whether the journal's unfinished transaction now stands.
-    pub fn settle(&mut self, plan: &Plan, index: usize) -> bool {
-        let is_confirmation = |step: &Step| matches!(step.action, Action::ConfirmModule { .. });
-        let awaits_module = plan.steps[index + 1..].iter().any(is_confirmation);
-        let ends_guarded_change = match &plan.steps[index].action {
-            Action::Transact(transaction) if transaction.is_held() && awaits_module => {
-                return false;
-            }
-            Action::Transact(transaction) => transaction.is_held(),
-            Action::ConfirmModule { .. } if !awaits_module => true,
-            _ => return false,
-        };
-        if ends_guarded_change {
-            self.holds.clear();
+    pub fn settle(&mut self, step: &Step, later: &[Step]) -> bool {
+        match &step.part_of {
+            Some(_) if later.iter().any(|other| other.part_of == step.part_of) => return false,
+            Some(product) => self.holds.retain(|hold| hold.product != *product),
+            None if matches!(step.action, Action::Transact(_)) => {}
+            None => return false,
         }
         std::mem::take(&mut self.has_packages)
     }
@@ -228,19 +203,4 @@ pub fn reserve_room(host: &Host) {
 
 pub fn release_room(host: &Host) {
     let _ = host.remove_file(paths::RESERVE);
-}
-
-/// The file that the step changes, if that is a hold, and the scope of the packages that it guards.
-fn moved_hold<'s>(site: &Site, step: &'s Step) -> Option<(&'s str, Scope)> {
-    let hold_folder = site.syntax().conventions().hold_folder;
-    match &step.action {
-        Action::WriteFile { path, .. } => {
-            path.starts_with(hold_folder?).then_some((path, step.scope))
-        }
-        Action::SetLines { path, .. }
-        | Action::SelectStream { path, .. }
-        | Action::WriteStream { path, .. } => Some((path, step.scope)),
-        Action::EditSource { path, .. } if step.scope == Scope::Hold => Some((path, Scope::Driver)),
-        _ => None,
-    }
 }

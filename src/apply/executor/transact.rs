@@ -15,9 +15,10 @@ use crate::machine::{Versions, is_signing_key, names};
 use crate::packages::{Incoming, Prepared, Site, require_space};
 use crate::session::process::Ran;
 use crate::session::stall;
-use crate::steps::{Operation, Scope, Transaction};
+use crate::steps::{Operation, Scope, Step, Transaction};
 
-pub fn run(executor: &mut Executor, scope: Scope, transaction: &Transaction) -> Result<()> {
+pub fn run(executor: &mut Executor, step: &Step, transaction: &Transaction) -> Result<()> {
+    let scope = step.scope;
     executor.site.wait_for_locks()?;
     let prepared = prepare(executor, transaction)?;
     fetch(&executor.site, &prepared)?;
@@ -28,7 +29,7 @@ pub fn run(executor: &mut Executor, scope: Scope, transaction: &Transaction) -> 
         .site
         .manager()
         .installed_versions(executor.site.host())?;
-    record_ahead(executor, scope, &prepared, &before)?;
+    record_ahead(executor, step, &prepared, &before)?;
     executor.has_installed = true;
     let Executor { site, journal, .. } = executor;
     if scope != Scope::Undo {
@@ -48,10 +49,11 @@ pub fn run(executor: &mut Executor, scope: Scope, transaction: &Transaction) -> 
 
 fn record_ahead(
     executor: &mut Executor,
-    scope: Scope,
+    step: &Step,
     prepared: &Prepared,
     installed: &Versions,
 ) -> Result<()> {
+    let scope = step.scope;
     let Executor {
         site,
         journal,
@@ -62,7 +64,7 @@ fn record_ahead(
     if scope == Scope::Undo {
         record::packages::removal(journal, site, &prepared.resolution);
     } else if transaction.goal != Operation::UpgradeSystem {
-        record::packages::transaction(journal, site, scope, prepared, installed);
+        record::packages::transaction(journal, site, step, prepared, installed);
         provisional.has_packages = journal.unfinished.is_some();
         provisional.options.clone_from(&transaction.options);
         journal.save(site.host())?;

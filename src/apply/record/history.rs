@@ -73,7 +73,7 @@ impl Recording {
             .run
             .before
             .inventory
-            .changes_to(&now.inventory)
+            .differences_to(&now.inventory)
             .into_iter();
         changes
             .filter(|change| change.from.is_none())

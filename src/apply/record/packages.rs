@@ -6,7 +6,7 @@ use super::is_journalled;
 use crate::base::error::Result;
 use crate::machine::{Move, PackageChange, Versions, names};
 use crate::packages::{Incoming, Prepared, Resolution, Site};
-use crate::steps::{Operation, Scope, Transaction};
+use crate::steps::{Operation, Scope, Step, Transaction};
 use crate::stored::journal::Journal;
 
 pub fn removal(journal: &mut Journal, site: &Site, resolution: &Resolution) {
@@ -22,17 +22,18 @@ pub fn removal(journal: &mut Journal, site: &Site, resolution: &Resolution) {
 pub fn transaction(
     journal: &mut Journal,
     site: &Site,
-    scope: Scope,
+    step: &Step,
     prepared: &Prepared,
     installed: &Versions,
 ) {
+    let scope = step.scope;
     let Prepared {
         transaction,
         resolution,
         ..
     } = prepared;
     if transaction.goal == Operation::Packages {
-        let mut change = change_of(journal, site, transaction, resolution, installed);
+        let mut change = change_of(journal, site, step, prepared, installed);
         // What an earlier run left half-way is still to be undone as far as where that began.
         for (name, earlier) in journal.unfinished.iter().flat_map(|earlier| &earlier.moves) {
             change
@@ -74,17 +75,22 @@ pub fn transaction(
 fn change_of(
     journal: &Journal,
     site: &Site,
-    transaction: &Transaction,
-    resolution: &Resolution,
+    step: &Step,
+    prepared: &Prepared,
     installed: &Versions,
 ) -> PackageChange {
+    let Prepared {
+        transaction,
+        resolution,
+        ..
+    } = prepared;
     let drivers = &site.catalog.driver_packages;
     let format = site.catalog.format_of(site.machine.manager(site.catalog));
     let is_of_driver = drivers.matcher(format);
     let incoming = resolution
         .incoming
         .iter()
-        .filter(|package| is_of_driver(&package.name) || is_part_of(transaction, package))
+        .filter(|package| is_of_driver(&package.name) || is_taken_back(step, transaction, package))
         .map(|package| (&package.name, Some(package.version.clone())));
     let leaving = resolution.removals.iter().map(|name| (name, None));
     let mut moves = BTreeMap::new();
@@ -110,14 +116,14 @@ fn change_of(
 }
 
 /// An update of something else, such as the C library, is never taken back.
-fn is_part_of(transaction: &Transaction, package: &Incoming) -> bool {
+fn is_taken_back(step: &Step, transaction: &Transaction, package: &Incoming) -> bool {
     let has_named_version = transaction
         .install
         .iter()
         .any(|named| named.name == package.name && named.version.is_some());
     package.is_new
         || names::is_of_cuda_or_cudnn(&package.name)
-        || (transaction.is_held() && has_named_version)
+        || (step.part_of.is_some() && has_named_version)
 }
 
 /// So that `uninstall` can tell if the user later asks for one of them by name.

@@ -3,11 +3,10 @@
 use super::pins::Pins;
 use super::{files, pins};
 use crate::catalog::Cuda;
-use crate::machine::{DriverChoice, Gpu, Origin, Product, SecureBoot};
-use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE, VERSION_REASON};
+use crate::machine::{DriverChoice, Gpu, Origin, SecureBoot};
+use crate::steps::hold::{BRANCH_REASON, EXACT_REASON, HIDE_REASON, HIDE_TITLE};
 use crate::steps::{
-    Action, Around, DriverHold, DriverHolds, HEADER, Moment, Plan, Scope, Target, Transaction,
-    VersionHold,
+    Action, DriverHold, DriverHolds, HEADER, Moment, Plan, Scope, Target, Transaction,
 };
 use crate::words;
 
@@ -185,7 +184,7 @@ fn purge_old_pinning_packages(target: &Target, choice: DriverChoice) -> Plan {
     if removed.is_empty() {
         return Plan::default();
     }
-    let action = Action::run([words!["dpkg", "--purge"], removed].concat());
+    let action = Action::remove_with(words!["dpkg", "--purge"], removed);
     Plan::of_step(
         Scope::Driver,
         "Remove the old branch's pin",
@@ -198,48 +197,6 @@ fn pinning_package(target: &Target, choice: DriverChoice) -> Option<String> {
     let branch = target.catalog.branch(choice.new_branch()?)?;
     let name = format!("{PINNING_PACKAGES}-{}", branch.number);
     (branch.pinning && !choice.from_ubuntu && target.is_offered(&name)).then_some(name)
-}
-
-/// The pin prefers whichever version is installed, so it can come first without endangering the old one.
-pub fn of_cudnn(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
-    let path = files::pin_of(&Product::Cudnn(hold.version.major()));
-    let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
-    let mut before = target.write_file(
-        Scope::Toolkit,
-        &hold.title(),
-        VERSION_REASON,
-        &path,
-        contents,
-    );
-    before.advice.push(hold.advice(&format!("sudo rm {path}")));
-
-    let mut after = Plan::default();
-    let is_covered = hold.matcher();
-    let held: Vec<String> = target
-        .machine
-        .setup
-        .held_packages
-        .iter()
-        .filter(|name| is_covered(name))
-        .cloned()
-        .collect();
-    let changes_version = hold
-        .packages
-        .first()
-        .is_some_and(|library| transaction.install.contains(library));
-    if changes_version && !held.is_empty() && target.request.names_versions() {
-        transaction
-            .options
-            .push("--allow-change-held-packages".into());
-        let action = Action::run([words!["apt-mark", "unhold"], held].concat());
-        after.push(
-            Scope::Repair,
-            "Release the hold on the old cuDNN",
-            "You asked for another cuDNN.",
-            action,
-        );
-    }
-    Around { before, after }
 }
 
 pub fn matching_held_packages(target: &Target, cuda: Cuda, held: &[(&String, &String)]) -> String {

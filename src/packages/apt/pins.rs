@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::catalog::{DriverPackages, Repository, Version};
-use crate::machine::{DriverChoice, Machine, Origin, TOOLKIT_FAMILIES};
+use crate::machine::{DriverChoice, Machine, Origin, Rule, TOOLKIT_FAMILIES};
 use crate::steps::{Target, UpdateHold, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
@@ -12,10 +12,10 @@ const NVIDIA: &str = "release l=NVIDIA CUDA";
 const INSTALLED: &str = "release a=now";
 const LAUNCHPAD_PPAS: &str = "release o=LP-PPA-*";
 /// Never installed.
-const HIDDEN: i32 = -1;
+const HIDDEN: i32 = Rule::NEVER;
 /// Installed and upgraded only where no other source has a package of that name.
 const LAST_RESORT: i32 = 100;
-const ORDINARY: i32 = 500;
+const ORDINARY: i32 = Rule::ORDINARY;
 /// Below 1000, apt never undoes something that was installed on purpose.
 const PREFERRED: i32 = 990;
 const ABOVE_PREFERRED: i32 = 995;

@@ -113,7 +113,7 @@ pub fn remove(machine: &Machine, names: Vec<String>, edited: &BTreeMap<String, S
         Action::Transact(transaction),
     );
     if !with_edits.is_empty() && !without_edits.is_empty() {
-        let action = Action::run([words!["dpkg", "--purge"], without_edits].concat());
+        let action = Action::remove_with(words!["dpkg", "--purge"], without_edits);
         plan.push(
             Scope::Undo,
             "Remove their configuration, where it was not edited",
@@ -156,7 +156,7 @@ fn force(verb: &str, names: Vec<String>) -> Action {
         "--force-depends",
         "--force-hold"
     ];
-    Action::run([options, names].concat())
+    Action::remove_with(options, names)
 }
 
 fn configure_all() -> Action {

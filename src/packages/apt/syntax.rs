@@ -81,16 +81,13 @@ impl PackageSyntax for Apt {
         holds::pinning_packages(target, choice)
     }
 
-    fn hold_toolkit(
+    fn hold_version(
         &self,
         target: &Target,
-        cudnn: Option<&VersionHold>,
-        _: Option<Cuda>,
+        hold: &VersionHold,
         transaction: &mut Transaction,
     ) -> Around {
-        cudnn
-            .map(|cudnn| holds::of_cudnn(target, cudnn, transaction))
-            .unwrap_or_default()
+        versions::hold_version(target, hold, transaction)
     }
 
     fn rules(&self, _: &Catalog, machine: &Machine) -> Vec<Rule> {

@@ -1,9 +1,55 @@
-//! Pins that keep a library to one build, or a toolkit at one update.
+//! Pins that keep a library to one release or build, or a toolkit at one update.
 
 use super::{files, pins};
 use crate::machine::{Install, OwnHold, Product};
-use crate::steps::hold::{BUILD_REASON, EXACT_REASON, restoring_title};
-use crate::steps::{Action, Around, BuildHold, HEADER, Plan, Scope, Target, UpdateHold};
+use crate::steps::hold::{BUILD_REASON, EXACT_REASON, VERSION_REASON, restoring_title};
+use crate::steps::{
+    Action, Around, BuildHold, HEADER, Plan, Scope, Target, Transaction, UpdateHold, VersionHold,
+};
+use crate::words;
+
+/// The pin prefers whichever version is installed, so it can come first without endangering the old one.
+pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
+    let path = files::pin_of(&hold.product());
+    let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
+    let mut before = target.write_file(
+        Scope::Toolkit,
+        &hold.title(),
+        VERSION_REASON,
+        &path,
+        contents,
+    );
+    before.advice.push(hold.advice(&format!("sudo rm {path}")));
+
+    let mut after = Plan::default();
+    let is_covered = hold.matcher();
+    let held: Vec<String> = target
+        .machine
+        .setup
+        .held_packages
+        .iter()
+        .filter(|name| is_covered(name))
+        .cloned()
+        .collect();
+    let changes_version = hold
+        .packages
+        .first()
+        .is_some_and(|library| transaction.install.contains(library));
+    if changes_version && !held.is_empty() && target.request.names_versions() {
+        transaction
+            .options
+            .push("--allow-change-held-packages".into());
+        let action = Action::run([words!["apt-mark", "unhold"], held].concat());
+        let title = hold.library.title();
+        after.push(
+            Scope::Repair,
+            format!("Release the hold on the old {title}"),
+            format!("You asked for another {title}."),
+            action,
+        );
+    }
+    Around { before, after }
+}
 
 pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
     let patterns = hold

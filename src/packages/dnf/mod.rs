@@ -1,6 +1,7 @@
 //! dnf 4 and rpm.
 
 mod bundle;
+mod cccl;
 mod database;
 mod driver;
 mod driver_locks;
@@ -23,7 +24,6 @@ mod sources;
 mod streams;
 mod switch;
 mod syntax;
-mod toolkit_holds;
 mod versions;
 
 pub struct Dnf;

@@ -3,7 +3,7 @@
 use super::query::{IGNORE_LOCKS, IGNORE_STREAMS};
 use crate::machine::{Machine, PackageChange, is_signing_key};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
-use crate::steps::{Action, Around, Plan, Scope, Transaction};
+use crate::steps::{Action, Around, Effect, Plan, Scope, Transaction};
 use crate::words;
 
 pub const CONFIG_PLUGIN: &str = "dnf-plugins-core";
@@ -20,7 +20,11 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
     let names: Vec<String> = arrived.map(|(name, _)| name.clone()).collect();
     let mut after = Plan::default();
     if !names.is_empty() {
-        let action = Action::try_to_run([words!["dnf", "reinstall", "-y"], names].concat());
+        let action = Action::Run {
+            command: [words!["dnf", "reinstall", "-y"], names.clone()].concat(),
+            may_fail: true,
+            effect: Effect::Reinstalls(names),
+        };
         after.push(
             Scope::Repair,
             "Reinstall the packages that had arrived",
@@ -94,7 +98,7 @@ pub fn remove_last(names: &mut Vec<String>) -> Plan {
             Scope::Undo,
             "Remove the imported signing keys",
             "",
-            Action::run([words!["rpm", "--erase"], keys].concat()),
+            Action::remove_with(words!["rpm", "--erase"], keys),
         );
     }
     plan

@@ -111,14 +111,17 @@ impl PackageSyntax for Dnf {
         holds::in_source(target, holds, source)
     }
 
-    fn hold_toolkit(
+    fn hold_toolkits(&self, target: &Target, new_toolkit: Option<Cuda>) -> Plan {
+        super::cccl::hold(target, new_toolkit)
+    }
+
+    fn hold_version(
         &self,
         target: &Target,
-        cudnn: Option<&VersionHold>,
-        new_toolkit: Option<Cuda>,
+        hold: &VersionHold,
         transaction: &mut Transaction,
     ) -> Around {
-        super::toolkit_holds::of_toolkit(target, cudnn, new_toolkit, transaction)
+        versions::hold_version(target, hold, transaction)
     }
 
     fn rules(&self, catalog: &Catalog, machine: &Machine) -> Vec<Rule> {

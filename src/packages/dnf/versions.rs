@@ -1,10 +1,75 @@
-//! Locks that keep a library to one build, or a toolkit at one update.
+//! Locks that keep a library to one release or build, or a toolkit at one update.
 
 use super::lock_list::{install_lock_plugin, locks_where, set_locks};
 use super::rules::locked_name;
 use crate::machine::{Install, OwnHold, toolkit_named_by};
-use crate::steps::hold::{BUILD_REASON, EXACT_REASON, restoring_title};
-use crate::steps::{Around, BuildHold, Plan, Scope, Target, UpdateHold};
+use crate::steps::hold::{BUILD_REASON, EXACT_REASON, VERSION_REASON, restoring_title};
+use crate::steps::{Around, BuildHold, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
+
+/// Until the transaction has run, both the old release and the new one are allowed, and no other.
+pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &Transaction) -> Around {
+    let locks = version_locks(target, hold, transaction);
+    let stale = stale_version_locks(target, hold, transaction, &locks);
+    let mut before = install_lock_plugin(target, Scope::Toolkit);
+    before.append(set_locks(
+        target,
+        Scope::Toolkit,
+        &hold.title(),
+        VERSION_REASON,
+        locks,
+        Vec::new(),
+    ));
+    let unlock = format!("sudo dnf versionlock delete '*{}*'", hold.library.name);
+    before.advice.push(hold.advice(&unlock));
+    let title = format!("Release the lock on the old {}", hold.library.title());
+    Around {
+        before,
+        after: set_locks(target, Scope::Toolkit, &title, "", Vec::new(), stale),
+    }
+}
+
+fn version_locks(target: &Target, hold: &VersionHold, transaction: &Transaction) -> Vec<String> {
+    let wanted = hold
+        .packages
+        .iter()
+        .filter_map(|package| Some((&package.name, package.version.as_ref()?)));
+    // A meta package that was left free would want to move, and fail every upgrade.
+    let stays = |name: &str| {
+        hold.packages.iter().all(|package| package.name != name)
+            && !transaction.announces_removal_of(name)
+    };
+    let is_covered = hold.matcher();
+    let others = target
+        .machine
+        .packages
+        .iter()
+        .filter(|(name, _)| is_covered(name) && stays(name));
+    wanted
+        .chain(others)
+        .map(|(name, version)| format!("{name}-0:{version}.*"))
+        .collect()
+}
+
+fn stale_version_locks(
+    target: &Target,
+    hold: &VersionHold,
+    transaction: &Transaction,
+    wanted: &[String],
+) -> Vec<String> {
+    let is_of_removed = |line: &str| {
+        transaction
+            .remove
+            .iter()
+            .any(|name| line.starts_with(&format!("{name}-0:")))
+    };
+    let is_covered = hold.matcher();
+    let is_stale = |line: &&String| {
+        is_covered(line)
+            && !wanted.contains(line)
+            && (is_of_removed(line) || !line.contains(&hold.version.to_string()))
+    };
+    locks_where(target, is_stale)
+}
 
 /// Until the transaction has run, the old build is allowed too.
 pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::removal::{Parts, Uninstall};
+use super::removal::Uninstall;
 use super::staying;
 use crate::base::paths;
 use crate::catalog::{Component, Role};
-use crate::machine::{InstalledToolkit, Product, names, still_needed};
+use crate::machine::{Desired, InstalledToolkit, Product, names, still_needed};
 use crate::steps::Scope;
 use crate::stored::journal::LineEntry;
 
@@ -41,10 +41,10 @@ impl Going {
         }
     }
 
-    pub fn of(uninstall: Uninstall, parts: &Parts) -> Self {
-        let mut named = Entries::of(uninstall, &parts.products);
-        let tools = parts
-            .tools
+    pub fn of(uninstall: Uninstall, desired: &Desired) -> Self {
+        let mut named = Entries::of(uninstall, desired.absent());
+        let tools = desired
+            .spare_tools
             .iter()
             .filter(|tool| uninstall.journal.packages.contains_key(*tool));
         named.packages.extend(tools.cloned());
@@ -52,32 +52,26 @@ impl Going {
             .packages
             .extend(brought_along(uninstall, &named.packages));
         let mut going = Self {
-            products: parts.products.clone(),
+            products: desired.absent().cloned().collect(),
             named,
-            spared: Entries::of(uninstall, &parts.spared),
-            successor: successor(uninstall, parts),
+            spared: Entries::of(uninstall, desired.present()),
+            successor: successor(uninstall, desired),
             ..Self::default()
         };
-        going.scopes = going.emptied_scopes(uninstall, parts);
+        going.scopes = going.emptied_scopes(uninstall, desired);
         going
     }
 
     /// A scope goes whole once nothing is left that its other entries are there for.
-    fn emptied_scopes(&self, uninstall: Uninstall, parts: &Parts) -> Vec<Scope> {
+    fn emptied_scopes(&self, uninstall: Uninstall, desired: &Desired) -> Vec<Scope> {
         let Uninstall {
             machine, journal, ..
         } = uninstall;
-        let goes = |toolkit: &InstalledToolkit| {
-            parts.products.contains(&Product::Toolkit(toolkit.version))
-        };
-        let names_toolkit = parts
-            .products
-            .iter()
+        let goes = |toolkit: &InstalledToolkit| desired.removes(&Product::Toolkit(toolkit.version));
+        let names_toolkit = desired
+            .absent()
             .any(|product| matches!(product, Product::Toolkit(_)));
-        let comes_back = parts
-            .spared
-            .iter()
-            .any(|product| *product != Product::Driver);
+        let comes_back = desired.present().any(|product| *product != Product::Driver);
         let is_last_toolkit = names_toolkit && machine.toolkits.iter().all(goes) && !comes_back;
         let has_toolkit_left =
             !is_last_toolkit && (journal.has_scope(Scope::Toolkit) || comes_back);
@@ -91,13 +85,16 @@ impl Going {
                 *scope == Scope::Component && !self.named.services.contains(name)
             });
 
-        let with_driver = parts.products.contains(&Product::Driver);
-        let removes_something = !parts.products.is_empty() || !parts.tools.is_empty();
-        if parts.is_everything || (removes_something && !has_toolkit_left && !has_component_left) {
-            return if parts.spared.contains(&Product::Driver) {
+        let with_driver = desired.removes(&Product::Driver);
+        let removes_something =
+            desired.absent().next().is_some() || !desired.spare_tools.is_empty();
+        if desired.leaves_no_trace
+            || (removes_something && !has_toolkit_left && !has_component_left)
+        {
+            return if desired.present().any(|product| *product == Product::Driver) {
                 vec![Scope::Toolkit, Scope::Component]
             } else {
-                staying::scopes_that_go(uninstall, with_driver || parts.is_everything)
+                staying::scopes_that_go(uninstall, with_driver || desired.leaves_no_trace)
             };
         }
         let scopes = [
@@ -113,6 +110,12 @@ impl Going {
 
     pub fn has(&self, scope: Scope) -> bool {
         self.scopes.contains(&scope)
+    }
+
+    /// Whether what the wizard added of `product` goes.
+    pub fn has_product(&self, product: &Product) -> bool {
+        let goes_unnamed = *product != Product::Driver || self.has(Scope::Driver);
+        self.products.contains(product) || (self.is_everything && goes_unnamed)
     }
 
     pub fn has_package(&self, name: &str, scope: Scope) -> bool {
@@ -137,13 +140,10 @@ impl Going {
 
 impl Entries {
     /// The driver has a scope of its own, which is all that it goes by.
-    fn of(uninstall: Uninstall, products: &BTreeSet<Product>) -> Self {
+    fn of<'a>(uninstall: Uninstall, products: impl Iterator<Item = &'a Product>) -> Self {
         let (syntax, sorter) = (uninstall.syntax(), uninstall.products());
         let mut entries = Self::default();
-        for product in products
-            .iter()
-            .filter(|product| **product != Product::Driver)
-        {
+        for product in products.filter(|product| **product != Product::Driver) {
             entries.packages.extend(uninstall.own_packages_of(product));
             entries.paths.extend(syntax.hold_file(product));
             entries
@@ -163,14 +163,10 @@ impl Entries {
                             .extend([paths::CUDNN_ARCHIVE, paths::LOADER_CONFIG].map(String::from));
                     }
                 }
-                Product::Component(name) => {
-                    let component = uninstall
-                        .catalog
-                        .additions()
-                        .find(|component| component.name == *name);
-                    component
-                        .into_iter()
-                        .for_each(|component| entries.add_set_up_of(uninstall, component));
+                Product::Component(_) => {
+                    if let Some(component) = product.component(uninstall.catalog) {
+                        entries.add_set_up_of(uninstall, component);
+                    }
                 }
                 Product::Driver => {}
             }
@@ -241,17 +237,16 @@ fn brought_along(uninstall: Uninstall, going: &BTreeSet<String>) -> BTreeSet<Str
 }
 
 /// `None` unless the active toolkit goes, and another is there to follow it.
-fn successor(uninstall: Uninstall, parts: &Parts) -> Option<InstalledToolkit> {
+fn successor(uninstall: Uninstall, desired: &Desired) -> Option<InstalledToolkit> {
     let goes = |toolkit: &InstalledToolkit| {
-        parts.products.contains(&Product::Toolkit(toolkit.version))
+        desired.removes(&Product::Toolkit(toolkit.version))
             && toolkit.home == toolkit.version.home()
     };
-    let names_toolkit = parts
-        .products
-        .iter()
+    let names_toolkit = desired
+        .absent()
         .any(|product| matches!(product, Product::Toolkit(_)));
     if !names_toolkit
-        || parts.is_everything
+        || desired.leaves_no_trace
         || uninstall
             .machine
             .active_toolkit()
@@ -270,5 +265,5 @@ fn successor(uninstall: Uninstall, parts: &Parts) -> Option<InstalledToolkit> {
         .iter()
         .filter(|toolkit| !goes(toolkit));
     let best = others.max_by_key(|toolkit| (Some(&toolkit.home) == earlier, toolkit.version));
-    parts.successor.as_ref().or(best).cloned()
+    desired.active.as_ref().or(best).cloned()
 }

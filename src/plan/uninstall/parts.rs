@@ -2,33 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::super::tools;
-use super::removal::{Parts, Uninstall};
+use super::removal::Uninstall;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Cuda, Version};
-use crate::machine::{Form, GrantedGoal, Machine, Product, Wishes, names};
+use crate::choose::desired::tools_only_of;
+use crate::machine::{Desired, Form, GrantedGoal, Inventory, Machine, Product, Wishes, names};
 use crate::steps::{Action, Plan, Scope};
 
 /// The toolkit, with what was built for its major unless another toolkit of that major stays.
-pub fn of_toolkit(uninstall: Uninstall, typed: Version) -> Result<Option<Parts>> {
+pub fn of_toolkit(
+    uninstall: Uninstall,
+    inventory: &Inventory,
+    typed: Version,
+) -> Result<Option<Desired>> {
     let Some(cuda) = named_toolkit(uninstall, typed)? else {
         return Ok(None);
     };
-    let mut parts = Parts::default();
-    parts.products.insert(Product::Toolkit(cuda));
+    let mut products = vec![Product::Toolkit(cuda)];
     let mut others = uninstall
         .machine
         .toolkits
         .iter()
         .filter(|toolkit| toolkit.home != cuda.home());
     if others.all(|other| other.version.major != cuda.major) {
-        parts.products.extend(built_for(uninstall, cuda.major));
+        products.extend(built_for(uninstall, inventory, cuda.major));
     }
-    Ok(Some(parts))
+    Ok(Some(Desired::without(products)))
 }
 
-fn built_for(uninstall: Uninstall, major: u32) -> Vec<Product> {
+fn built_for(uninstall: Uninstall, inventory: &Inventory, major: u32) -> Vec<Product> {
     let Uninstall {
         catalog, machine, ..
     } = uninstall;
@@ -36,7 +39,6 @@ fn built_for(uninstall: Uninstall, major: u32) -> Vec<Product> {
         .cudnn
         .iter()
         .filter(|cudnn| cudnn.cuda_major == Some(major));
-    let inventory = crate::packages::inventory(catalog, machine);
     let is_built_for_it = |library: &Product| {
         let mut packages = inventory.packages_of(library);
         packages.any(|(name, version)| names::built_for_major(name, version) == Some(major))
@@ -108,7 +110,7 @@ pub fn of_wishes(
     uninstall: Uninstall,
     goals: &[String],
     components: &[String],
-) -> Result<(Parts, Option<Wishes>)> {
+) -> Result<(Desired, Option<Wishes>)> {
     let Uninstall {
         catalog, machine, ..
     } = uninstall;
@@ -154,23 +156,23 @@ pub fn of_wishes(
         products.retain(|product| !matches!(product, Product::Toolkit(_)));
     }
     products.extend(components.iter().cloned().map(Product::Component));
-    let kept_tools = tools::of_wishes(catalog, machine, Some(&left));
-    let mut tools = tools::of_wishes(catalog, machine, Some(&before));
-    tools.retain(|tool| !kept_tools.contains(tool));
-    let parts = Parts {
-        products,
-        tools,
-        ..Parts::default()
+    let desired = Desired {
+        spare_tools: tools_only_of(catalog, machine, Some(&before), Some(&left)),
+        ..Desired::without(products)
     };
-    Ok((parts, machine.setup.wishes.is_some().then_some(left)))
+    Ok((desired, machine.setup.wishes.is_some().then_some(left)))
 }
 
 /// For the toolkit of a goal that is forgotten, if it does not go with it.
-pub fn note_on_toolkit(uninstall: Uninstall, goals: &[String], parts: &Parts) -> Option<String> {
+pub fn note_on_toolkit(
+    uninstall: Uninstall,
+    goals: &[String],
+    desired: &Desired,
+) -> Option<String> {
     let mut granted = uninstall.machine.setup.wishes.as_ref()?.goals.iter();
     let cuda = granted.find_map(|goal| goal.cuda.filter(|_| goals.contains(&goal.wanted.name)))?;
-    let stays = uninstall.machine.toolkit(cuda).is_some()
-        && !parts.products.contains(&Product::Toolkit(cuda));
+    let stays =
+        uninstall.machine.toolkit(cuda).is_some() && !desired.removes(&Product::Toolkit(cuda));
     stays.then(|| format!("Kept all of CUDA {cuda}: it is not there for that goal alone."))
 }
 

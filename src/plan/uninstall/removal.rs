@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Version};
-use crate::machine::{InstalledToolkit, Machine, Present, Product, Products};
+use crate::machine::{Machine, Present, Product, Products, Rollback};
 use crate::packages::PackageSyntax;
 use crate::steps::{Plan, Scope};
 use crate::stored::journal::Journal;
@@ -18,24 +18,12 @@ pub enum Removal {
         goals: Vec<String>,
         components: Vec<String>,
     },
-    Parts(Box<Parts>),
+    /// What the runs that a rollback undoes have added.
+    Rollback(Box<Rollback>),
     /// Only the transaction that a run left half-way.
     Unfinished,
     AllButTheDriver,
     Everything,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Parts {
-    pub products: BTreeSet<Product>,
-    /// The distribution's packages that came with a goal.
-    pub tools: Vec<String>,
-    /// Earlier steps of the same run see to these.
-    pub spared: BTreeSet<Product>,
-    /// The toolkit that is to be active afterwards, if that is already decided.
-    pub successor: Option<InstalledToolkit>,
-    /// Whatever else the journal has goes too.
-    pub is_everything: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use crate::app::{consent, propose};
 use crate::base::error::{Exit, Result};
 use crate::base::text;
 use crate::detect::Depth;
-use crate::machine::Desired;
+use crate::machine::Rollback;
 use crate::plan::uninstall::Removal;
 use crate::ui::json;
 use crate::ui::output::{print_prose, say};
@@ -77,11 +77,11 @@ pub fn roll_back(invocation: &Invocation, named: Option<u32>, takes_nearest: boo
         machine = context.machine()?;
     }
 
-    let desired = Desired {
+    let rollback = Rollback {
         takes_nearest,
         ..history::state_before(context, &machine, number)?
     };
-    let mut proposal = propose::rollback(context, &machine, request, desired)?;
+    let mut proposal = propose::rollback(context, &machine, request, rollback)?;
     if args.dry_run {
         if args.resolve {
             install::resolve(invocation, &mut proposal)?;

@@ -158,7 +158,9 @@ impl<'a> From<&'a steps::Action> for Action<'a> {
                 kernel,
             },
             Source::StartService { name } => Self::StartService { name },
-            Source::Run { command, may_fail } => Self::Run {
+            Source::Run {
+                command, may_fail, ..
+            } => Self::Run {
                 command,
                 may_fail: *may_fail,
             },

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::app::history::Entry;
-use crate::machine::{Change, Product};
+use crate::machine::Difference;
 
 #[derive(Serialize)]
 pub struct History<'a> {
@@ -38,7 +38,7 @@ impl<'a> From<&'a [Entry]> for History<'a> {
                 .run
                 .before
                 .inventory
-                .changes_to(&entry.after)
+                .differences_to(&entry.after)
                 .into_iter()
                 .map(Move::from)
                 .collect(),
@@ -50,15 +50,10 @@ impl<'a> From<&'a [Entry]> for History<'a> {
     }
 }
 
-impl<'a> From<Change<'a>> for Move<'a> {
-    fn from(Change { product, from, to }: Change<'a>) -> Self {
+impl<'a> From<Difference<'a>> for Move<'a> {
+    fn from(Difference { product, from, to }: Difference<'a>) -> Self {
         Self {
-            product: match product {
-                Product::Driver => "driver",
-                Product::Toolkit(_) => "cuda",
-                Product::Cudnn(_) => "cudnn",
-                Product::Component(name) => name,
-            },
+            product: product.id(),
             from: from.map(|install| install.version.as_str()),
             to: to.map(|install| install.version.as_str()),
         }

@@ -6,8 +6,8 @@ use super::actions::Action;
 use super::string;
 use crate::app::Proposal;
 use crate::catalog::Modules;
-use crate::machine::{DriverAction, DriverChoice, Machine};
-use crate::{export, machine, session};
+use crate::machine::{DriverAction, DriverChoice, Machine, Want};
+use crate::{export, machine, session, steps};
 
 /// It is also the file that `--machine` reads.
 #[derive(Serialize)]
@@ -19,10 +19,33 @@ pub struct Detect<'a> {
 pub struct DryRun<'a> {
     machine: &'a Machine,
     selection: Option<Selection<'a>>,
+    changes: Vec<Change<'a>>,
     steps: Vec<ShownStep<'a>>,
     notes: &'a [String],
     advice: &'a [String],
     resolved: Option<Resolved<'a>>,
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    product: &'a str,
+    from: Option<&'a str>,
+    action: &'static str,
+}
+
+impl<'a> From<&'a steps::Change> for Change<'a> {
+    fn from(change: &'a steps::Change) -> Self {
+        Self {
+            product: change.product.id(),
+            from: change.from.as_deref(),
+            action: match change.to {
+                Want::Present(_) | Want::CopyOf(_) => "install",
+                Want::AsBefore(_) => "restore",
+                Want::NewestFix => "upgrade",
+                Want::Absent => "remove",
+            },
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -45,6 +68,7 @@ impl<'a> From<&'a Proposal> for DryRun<'a> {
         Self {
             machine: &proposal.job.machine,
             selection: proposal.selection.as_ref().map(Into::into),
+            changes: plan.changes.iter().map(Into::into).collect(),
             steps: steps.collect(),
             notes: &plan.notes,
             advice: &plan.advice,

@@ -10,7 +10,7 @@ use crate::app::run::Extent;
 use crate::app::{Proposal, propose};
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
-use crate::machine::{Description, Machine, Request};
+use crate::machine::{Aim, Description, Machine, Request};
 use crate::plan::uninstall::Removal;
 
 pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
@@ -93,7 +93,7 @@ fn take_purpose(wizard: &mut Wizard, index: usize) {
 
 fn upgrade(wizard: &mut Wizard) -> Option<Effect> {
     wizard.request = Request {
-        takes_fixes: true,
+        aim: Aim::Upgrade,
         ..wizard.base.clone()
     };
     review_install(wizard);

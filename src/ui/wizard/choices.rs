@@ -256,7 +256,7 @@ fn review_buttons(wizard: &Wizard) -> Vec<Item> {
             "Commands"
         },
     ));
-    if is_install && !wizard.request.takes_fixes {
+    if is_install && !wizard.request.is_upgrade() {
         items.push(Item::plain(Choice::Options, "Options"));
     }
     if is_install && !is_resolved && wizard.request.offline.is_none() {

@@ -55,7 +55,7 @@ fn end(wizard: &mut Wizard, ending: Ending) -> Option<Effect> {
             let has_changed_nothing = wizard.progress.current.is_none();
             // An upgrade has no plan to go back to until it is resolved.
             if has_changed_nothing
-                && !wizard.request.takes_fixes
+                && !wizard.request.is_upgrade()
                 && (only_resolved || error.exit == Exit::Refused)
             {
                 return offer_another_choice(wizard, error);

@@ -19,7 +19,7 @@ pub fn draw(page: &mut Page) {
         return;
     };
     let title = match (&proposal.selection, proposal.has_steps()) {
-        (Some(_), false) if wizard.request.takes_fixes => {
+        (Some(_), false) if wizard.request.is_upgrade() => {
             "The repositories have no newer fixes for what is installed".into()
         }
         (Some(_), false) => "This machine has all of it already".into(),

@@ -1,17 +1,15 @@
-//! A plan as a value. The script, the exports and the executor all read these same steps.
+//! A plan: its changes, and the steps that bring them about.
 
 use serde::{Deserialize, Serialize};
 
-use super::edit::Edit;
-use super::{Archives, DriverSwitch, SignedPackage, Transaction};
-use crate::base::openpgp::Pin;
-use crate::base::paths;
+use super::{Action, Archives, Change, DriverSwitch, SignedPackage, SigningKey, Transaction};
 use crate::catalog::{Manager, Version};
-use crate::machine::{FollowUp, Offline, Wishes};
+use crate::machine::{DriverChoice, FollowUp, Offline, Product, Spec, Want};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub manager: Manager,
+    pub changes: Vec<Change>,
     pub steps: Vec<Step>,
     /// To know before.
     pub notes: Vec<String>,
@@ -39,8 +37,44 @@ impl Plan {
             title: title.into(),
             reason: reason.into(),
             scope,
+            part_of: None,
             action,
         });
+    }
+
+    /// Makes every step stand or fall with the change to `product`.
+    pub fn part_of(mut self, product: &Product) -> Self {
+        for step in &mut self.steps {
+            step.part_of = Some(product.clone());
+        }
+        self
+    }
+
+    /// The same for the steps that move a hold. What they first have to install stays.
+    pub fn holds_of(mut self, product: &Product) -> Self {
+        let steps = self.steps.iter_mut();
+        for step in steps.filter(|step| step.action.written_file().is_some()) {
+            step.part_of = Some(product.clone());
+        }
+        self
+    }
+
+    pub fn add_change(&mut self, change: Change) {
+        if self
+            .changes
+            .iter()
+            .all(|known| known.product != change.product)
+        {
+            self.changes.push(change);
+        }
+    }
+
+    /// The driver that it installs, as the first or in place of another.
+    pub fn new_driver(&self) -> Option<DriverChoice> {
+        self.changes.iter().find_map(|change| match change.to {
+            Want::Present(Spec::Driver(choice)) => choice.new_branch().and(Some(choice)),
+            _ => None,
+        })
     }
 
     pub fn transactions(&self) -> impl Iterator<Item = &Transaction> {
@@ -115,12 +149,15 @@ impl Plan {
         )
     }
 
-    /// Adds the steps, notes and advice of a later phase. What two phases both install, the earlier one does.
+    /// Adds a later phase. What two phases both install, the earlier one does.
     pub fn append(&mut self, later: Self) {
         for step in later.steps {
             if !self.installs_already(&step.action) {
                 self.steps.push(step);
             }
+        }
+        for change in later.changes {
+            self.add_change(change);
         }
         self.notes.extend(later.notes);
         self.advice.extend(later.advice);
@@ -166,10 +203,11 @@ impl Plan {
         self.transactions().next().is_some()
     }
 
-    /// The packages that its transactions may remove.
+    /// The packages that it may remove.
     pub fn removed_packages(&self) -> impl Iterator<Item = &String> {
-        self.transactions()
-            .flat_map(Transaction::announced_removals)
+        self.steps
+            .iter()
+            .flat_map(|step| step.action.removed_packages())
     }
 
     /// Whether it changes the driver that the next boot finds.
@@ -191,6 +229,8 @@ pub struct Step {
     pub title: String,
     pub reason: String,
     pub scope: Scope,
+    /// The change that this step is taken back with. A change stands once its last such step has succeeded.
+    pub part_of: Option<Product>,
     pub action: Action,
 }
 
@@ -216,152 +256,6 @@ pub enum Scope {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Action {
-    InstallKey {
-        key: SigningKey,
-        path: String,
-    },
-    WriteFile {
-        path: String,
-        contents: String,
-    },
-    /// `sha256` is of the file that the line numbers refer to.
-    EditSource {
-        path: String,
-        sha256: String,
-        edits: Vec<Edit>,
-    },
-    SetLines {
-        path: String,
-        add: Vec<String>,
-        remove: Vec<String>,
-    },
-    /// Adds a line to a package's configuration file.
-    AddSetting {
-        path: String,
-        line: String,
-    },
-    /// Names NVIDIA's runtime in Docker's settings.
-    AddDockerRuntime,
-    RestartDocker {
-        if_busy: IfBusy,
-    },
-    RemoveFile {
-        path: String,
-    },
-    RestoreFile {
-        path: String,
-        backup: String,
-    },
-    Refresh,
-    Transact(Transaction),
-    /// Has the package manager select a stream of `nvidia-driver`, which it must be able to see.
-    SelectStream {
-        /// The file in which the package manager keeps the choice.
-        path: String,
-        stream: String,
-        resets: bool,
-        options: Vec<String>,
-    },
-    /// Writes that file itself, which needs no repository and cannot stop half-way.
-    WriteStream {
-        path: String,
-        /// `None` hides the whole module.
-        stream: Option<String>,
-        contents: String,
-    },
-    SwitchRepository {
-        id: String,
-        enable: bool,
-        by_subscription: bool,
-    },
-    Activate {
-        home: String,
-        is_registered: bool,
-    },
-    ConfirmModule {
-        branch: u32,
-        kernel: String,
-    },
-    StartService {
-        name: String,
-    },
-    Run {
-        command: Vec<String>,
-        may_fail: bool,
-    },
-    /// Makes repositories of what `--from` names.
-    #[serde(rename = "stage")]
-    CopyOffline {
-        offline: Offline,
-        key: SigningKey,
-    },
-    Unpack(Archives),
-    RemoveUnpacked {
-        folder: String,
-    },
-    /// Records what the machine is for.
-    SetWishes {
-        wishes: Option<Wishes>,
-    },
-}
-
-/// What is done to a Docker that has containers running.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum IfBusy {
-    Reload,
-    Restart,
-}
-
-impl Action {
-    pub fn run(command: Vec<String>) -> Self {
-        Self::Run {
-            command,
-            may_fail: false,
-        }
-    }
-
-    /// A command whose failure is not the end of the run.
-    pub fn try_to_run(command: Vec<String>) -> Self {
-        Self::Run {
-            command,
-            may_fail: true,
-        }
-    }
-
-    /// What has to be run once this has been done.
-    pub fn incurs(&self) -> Option<FollowUp> {
-        match self {
-            Self::WriteFile { path, .. }
-            | Self::RemoveFile { path }
-            | Self::RestoreFile { path, .. } => match path.as_str() {
-                paths::BLACKLIST => Some(FollowUp::RebuildInitramfs),
-                path if path.starts_with("/etc/ld.so.conf.d/") => {
-                    Some(FollowUp::RefreshLoaderCache)
-                }
-                _ => None,
-            },
-            Self::Activate { .. } => Some(FollowUp::RefreshLoaderCache),
-            _ => None,
-        }
-    }
-
-    /// Whether the last command's failure only means that a reboot has to do its work.
-    pub fn may_fail(&self) -> bool {
-        matches!(
-            self,
-            Self::Transact(Transaction {
-                is_optional: true,
-                ..
-            }) | Self::Run { may_fail: true, .. }
-                | Self::StartService { .. }
-        )
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Endpoint {
     pub url: String,
     /// dnf's name for it.
@@ -370,12 +264,4 @@ pub struct Endpoint {
     pub key: Option<SigningKey>,
     /// The machine's own entry for it stays in use.
     pub is_configured: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SigningKey {
-    pub url: String,
-    /// Set by `--key`, in place of the download.
-    pub armoured: Option<String>,
-    pub pin: Pin,
 }

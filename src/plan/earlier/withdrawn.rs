@@ -1,25 +1,25 @@
 //! A version that a rollback needs, and that the repositories no longer have.
 
 use crate::base::error::{Error, Result};
-use crate::machine::Desired;
+use crate::machine::Earlier;
 
-/// The version to take: `earlier` itself if it is on offer, or else `nearest` if the user has agreed to that.
+/// The version to take: `version` itself if it is on offer, or else `nearest` if the user has agreed to that.
 pub fn earlier_or_nearest<T: ToString + PartialEq>(
-    desired: &Desired,
+    earlier: &Earlier,
     what: &str,
-    earlier: T,
+    version: T,
     nearest: Option<T>,
 ) -> Result<T> {
     let withdrawn = format!(
         "no repository has {what} {} any more. Nothing was changed",
-        earlier.to_string()
+        version.to_string()
     );
     match nearest {
-        Some(nearest) if nearest == earlier || desired.takes_nearest => Ok(nearest),
+        Some(nearest) if nearest == version || earlier.takes_nearest => Ok(nearest),
         Some(nearest) => Err(Error::refused(withdrawn).hint(format!(
             "the nearest is {}; to take that, run `cuda-wizard rollback {} --nearest`",
             nearest.to_string(),
-            desired.run
+            earlier.run
         ))),
         None => Err(Error::refused(withdrawn).hint(
             "nothing near it is left either; `cuda-wizard matrix` shows what can be installed",

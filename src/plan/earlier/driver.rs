@@ -5,70 +5,101 @@ use super::withdrawn::{earlier_or_nearest, nearest_to};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::Version;
-use crate::machine::{Desired, DriverAction, DriverChoice, Form, Install, Origin, names};
-use crate::steps::{DriverHold, DriverHolds, Moment, Package, Plan, Scope, Target};
+use crate::machine::{
+    DriverAction, DriverChoice, Earlier, Form, Install, Origin, Product, Spec, Want, names,
+};
+use crate::steps::{Change, DriverHold, DriverHolds, Moment, Package, Plan, Scope, Target};
 
-pub fn restore(
-    target: &Target,
-    desired: &Desired,
-    earlier: &Install,
-) -> Result<(DriverChoice, Plan)> {
+/// An earlier driver, beside the one that is installed.
+struct Return {
+    recorded: Version,
+    /// The recorded release, or the nearest to it.
+    release: Version,
+    is_nvidias: bool,
+    is_exact: bool,
+    /// It has the installed driver's origin, branch and packages, so no switch is needed.
+    is_same_kind: bool,
+}
+
+impl Return {
+    fn to(target: &Target, earlier: &Earlier) -> Result<Option<Self>> {
+        let (install, present) = (&earlier.install, &target.machine.driver);
+        let (Form::Driver { origin, .. }, Some(recorded)) =
+            (&install.form, Version::leading(&install.version))
+        else {
+            return Ok(None);
+        };
+        let has_its_packages = install
+            .packages
+            .iter()
+            .any(|(name, version)| is_core(target, name, version) && target.machine.has(name));
+        let is_same_branch = present.version.map(Version::major) == Some(recorded.major());
+        let is_same_kind = present.origin == *origin && is_same_branch && has_its_packages;
+        let release = if is_same_kind && present.version == Some(recorded) {
+            recorded
+        } else {
+            require_reachable(target, install, *origin)?;
+            on_offer(target, earlier, *origin, recorded)?
+        };
+        Ok(Some(Self {
+            recorded,
+            release,
+            is_nvidias: *origin == Origin::Nvidia,
+            is_exact: install.own_hold.exact.is_some(),
+            is_same_kind,
+        }))
+    }
+
+    fn hold(&self) -> DriverHold {
+        match (self.is_nvidias, self.is_exact) {
+            (false, _) => DriverHold::Hide,
+            (true, false) => DriverHold::Branch(self.release.major()),
+            (true, true) => DriverHold::Release(self.release),
+        }
+    }
+}
+
+pub fn choice(target: &Target, earlier: &Earlier) -> Result<DriverChoice> {
     let present = &target.machine.driver;
     let kept = DriverChoice::keeping(present);
-    let (Form::Driver { origin, modules }, Some(recorded)) =
-        (&earlier.form, Version::leading(&earlier.version))
+    let (Some(way), Form::Driver { modules, .. }) =
+        (Return::to(target, earlier)?, &earlier.install.form)
     else {
-        return Ok((kept, Plan::default()));
+        return Ok(kept);
     };
-    let has_its_packages = earlier
-        .packages
-        .iter()
-        .any(|(name, version)| is_core(target, name, version) && target.machine.has(name));
-    let is_same_kind =
-        present.origin == *origin && kept.branch == Some(recorded.major()) && has_its_packages;
-    let release = if is_same_kind && present.version == Some(recorded) {
-        recorded
-    } else {
-        require_reachable(target, earlier, *origin)?;
-        on_offer(target, desired, earlier, *origin, recorded)?
-    };
-    let is_nvidias = *origin == Origin::Nvidia;
-    let is_exact = earlier.own_hold.exact.is_some();
-    let (choice, mut plan) = if is_same_kind {
-        let hold = match (is_nvidias, is_exact) {
-            (false, _) => DriverHold::Hide,
-            (true, false) => DriverHold::Branch(release.major()),
-            (true, true) => DriverHold::Release(release),
-        };
-        let choice = DriverChoice {
-            release: (is_nvidias && is_exact).then_some(release),
+    if way.is_same_kind {
+        return Ok(DriverChoice {
+            release: (way.is_nvidias && way.is_exact).then_some(way.release),
             ..kept
-        };
-        (choice, within_branch(target, choice, release, hold))
-    } else {
-        let choice = DriverChoice {
-            action: if present.is_installed() {
-                DriverAction::Replace
-            } else {
-                DriverAction::Install
-            },
-            branch: Some(release.major()),
-            release: is_nvidias.then_some(release),
-            follows_branch: !is_exact,
-            modules: *modules,
-            from_ubuntu: !is_nvidias,
-        };
-        (
-            choice,
-            driver::install_again(
-                target,
-                choice,
-                parts(target, earlier, recorded),
-                helpers(target, earlier, recorded),
-            )?,
-        )
+        });
+    }
+    Ok(DriverChoice {
+        action: if present.is_installed() {
+            DriverAction::Replace
+        } else {
+            DriverAction::Install
+        },
+        branch: Some(way.release.major()),
+        release: way.is_nvidias.then_some(way.release),
+        follows_branch: !way.is_exact,
+        modules: *modules,
+        from_ubuntu: !way.is_nvidias,
+    })
+}
+
+pub fn restore(target: &Target, earlier: &Earlier, choice: DriverChoice) -> Result<Plan> {
+    let Some(way) = Return::to(target, earlier)? else {
+        return Ok(Plan::default());
     };
-    if desired.was_untouched {
+    let Return {
+        recorded, release, ..
+    } = way;
+    let mut plan = if way.is_same_kind {
+        within_branch(target, choice, release, way.hold())
+    } else {
+        switch_back(target, &earlier.install, choice, recorded)?
+    };
+    if target.desired.leaves_no_trace {
         plan.notes.push(
             "NVIDIA's repository stays, with the hold that protects the driver from it.".into(),
         );
@@ -78,12 +109,33 @@ pub fn restore(
             "Driver {recorded} has been withdrawn, so {release} takes its place."
         ));
     }
-    if is_same_kind && is_nvidias && !is_exact && present.version > Some(release) {
+    let gets_fixes = way.hold() == DriverHold::Branch(release.major());
+    if way.is_same_kind && gets_fixes && target.machine.driver.version > Some(release) {
         plan.advice.push(format!(
             "The next upgrade brings the later driver again. To stay on this one, run `cuda-wizard --driver {release}`."
         ));
     }
-    Ok((choice, plan))
+    Ok(plan)
+}
+
+/// The change names the branch and the origin, since consent is given to those.
+fn switch_back(
+    target: &Target,
+    earlier: &Install,
+    choice: DriverChoice,
+    release: Version,
+) -> Result<Plan> {
+    let (names, helpers) = (
+        parts(target, earlier, release),
+        helpers(target, earlier, release),
+    );
+    let mut plan = driver::install_again(target, choice, names, helpers)?;
+    plan.add_change(Change::of(
+        &target.inventory,
+        &Product::Driver,
+        Want::Present(Spec::Driver(choice)),
+    ));
+    Ok(plan)
 }
 
 fn within_branch(
@@ -120,12 +172,12 @@ fn require_reachable(target: &Target, earlier: &Install, origin: Origin) -> Resu
 
 fn on_offer(
     target: &Target,
-    desired: &Desired,
-    earlier: &Install,
+    earlier: &Earlier,
     origin: Origin,
     recorded: Version,
 ) -> Result<Version> {
     let core = earlier
+        .install
         .packages
         .iter()
         .find(|(name, version)| is_core(target, name, version) && !name.contains('.'));
@@ -138,7 +190,7 @@ fn on_offer(
         .filter_map(|version| Version::leading(version))
         .filter(|release| release.major() == recorded.major());
     let nearest = nearest_to(&recorded, releases, |release| *release);
-    earlier_or_nearest(desired, "driver", recorded, nearest)
+    earlier_or_nearest(earlier, "driver", recorded, nearest)
 }
 
 /// Those that carried its version, and what follows a kernel's. Those named after one release or kernel come with them.

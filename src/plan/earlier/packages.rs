@@ -3,63 +3,44 @@
 use super::super::syntax;
 use super::withdrawn::{earlier_or_nearest, nearest_to};
 use crate::base::error::Result;
-use crate::machine::{Desired, Install, Product};
+use crate::machine::{Earlier, Install};
 use crate::steps::{Package, Plan, Scope, Target, Transaction};
 
-pub fn restore(target: &Target, desired: &Desired, recorded: &Install) -> Result<Plan> {
-    let (earlier, notes) = as_on_offer(target, desired, recorded)?;
-    let earlier = &earlier;
-    let present = target.inventory.get(&earlier.product);
-    let differing = earlier
+pub fn restore(target: &Target, earlier: &Earlier) -> Result<Plan> {
+    let (install, notes) = as_on_offer(target, earlier)?;
+    let product = &install.product;
+    let differing = install
         .packages
         .iter()
         .filter(|(name, version)| target.machine.packages.get(*name) != Some(version));
-    let mut transaction = Transaction {
+    let transaction = Transaction {
+        remove: earlier.added_since.clone(),
         may_downgrade: true,
-        has_hold: true,
         ..Transaction::of(
             differing
                 .map(|(name, version)| Package::at(name, version))
                 .collect(),
         )
     };
-    let added = target
-        .inventory
-        .packages_of(&earlier.product)
-        .map(|(name, _)| name);
-    transaction.remove = added
-        .filter(|name| {
-            !earlier.packages.contains_key(*name) && desired.own_packages.contains(*name)
-        })
-        .cloned()
-        .collect();
 
-    let is_library = |name: &String| {
-        target
-            .catalog
-            .libraries()
-            .any(|library| library.name == *name)
+    let scope = match product.role(target.catalog) {
+        Some(_) => Scope::Component,
+        None => Scope::Toolkit,
     };
-    let scope = match &earlier.product {
-        Product::Component(name) if !is_library(name) => Scope::Component,
-        _ => Scope::Toolkit,
-    };
+    let present = target.inventory.get(product);
     let present_hold = present
         .map(|present| present.own_hold.clone())
         .unwrap_or_default();
-    let holds = syntax(target).restore_hold(target, &present_hold, earlier);
-    let mut plan =
-        holds.around(target.install(scope, &format!("Bring back {recorded}"), "", transaction));
+    let holds = syntax(target).restore_hold(target, &present_hold, &install);
+    let title = format!("Bring back {}", earlier.install);
+    let mut plan = holds.around(product, target.install(scope, &title, "", transaction));
     plan.notes.extend(notes);
     Ok(plan)
 }
 
 /// With the nearest version in place of each that has been withdrawn, in its hold too, and a note on each.
-fn as_on_offer(
-    target: &Target,
-    desired: &Desired,
-    recorded: &Install,
-) -> Result<(Install, Vec<String>)> {
+fn as_on_offer(target: &Target, earlier: &Earlier) -> Result<(Install, Vec<String>)> {
+    let recorded = &earlier.install;
     let mut install = recorded.clone();
     let mut notes = Vec::new();
     let installed = &target.machine.packages;
@@ -68,7 +49,7 @@ fn as_on_offer(
         .iter()
         .filter(|(name, version)| installed.get(*name) != Some(version))
     {
-        let taken = on_offer(target, desired, name, version)?;
+        let taken = on_offer(target, earlier, name, version)?;
         if taken == version {
             continue;
         }
@@ -86,7 +67,7 @@ fn as_on_offer(
 
 fn on_offer<'a>(
     target: &Target<'a>,
-    desired: &Desired,
+    earlier: &Earlier,
     name: &str,
     version: &'a String,
 ) -> Result<&'a String> {
@@ -98,5 +79,5 @@ fn on_offer<'a>(
         .versions_of(name)
         .filter(|offered| built_for(offered) == built_for(version));
     let nearest = nearest_to(&index.order(version), alike, |offered| index.order(offered));
-    earlier_or_nearest(desired, name, version, nearest)
+    earlier_or_nearest(earlier, name, version, nearest)
 }

@@ -1,0 +1,26 @@
+//! How much of a toolkit is installed.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    #[default]
+    Full,
+    Develop,
+    Runtime,
+}
+
+impl Profile {
+    pub fn has_compiler(self) -> bool {
+        self != Self::Runtime
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Full => "full",
+            Self::Develop => "develop",
+            Self::Runtime => "runtime",
+        }
+    }
+}
