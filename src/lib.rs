@@ -39,7 +39,7 @@ pub use ui::main;
 /// What the tests in `tests/cli` reach directly. All else is private, so that the compiler reports dead code.
 #[doc(hidden)]
 pub mod for_tests {
-    pub use crate::app::purposes::add_typed;
+    pub use crate::app::goals::add_typed;
     pub use crate::app::{Context, Outcome, Verification};
     pub use crate::base::error::Error;
     pub use crate::base::host::{Host, sha256};

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::detect::{Depth, detect_at};
-use crate::machine::{Contents, Description, Machine};
+use crate::machine::{ArchiveContents, Description, Machine};
 use crate::python::Environment;
 use crate::session::await_earlier_run;
 use crate::stored::history::History;
@@ -89,7 +89,7 @@ impl Context {
     }
 
     /// What `prefix` was installed with, which the options default to. A fault in its record is reported when it is used.
-    pub fn earlier_choices(&self, prefix: &str) -> Option<Contents> {
+    pub fn earlier_choices(&self, prefix: &str) -> Option<ArchiveContents> {
         if self.is_for_another_system() {
             return None;
         }

@@ -111,7 +111,7 @@ fn reproduce_toolkit(machine: &Machine, toolkit: &InstalledToolkit, request: &mu
                 (request.profile, request.parts) =
                     (unpacked.contents.profile, unpacked.contents.parts.clone())
             }
-            None if !toolkit.has_nvcc && !request.names_a_purpose() => {
+            None if !toolkit.has_nvcc && !request.names_a_goal() => {
                 request.profile = Profile::Runtime
             }
             None => {}

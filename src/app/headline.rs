@@ -4,7 +4,7 @@ use crate::base::text;
 use crate::machine::{DriverAction, Inventory, Product, Request, Selection};
 use crate::steps::Plan;
 
-pub struct Run<'a> {
+pub struct FinishedRun<'a> {
     pub request: &'a Request,
     pub selection: &'a Selection,
     pub plan: &'a Plan,
@@ -12,7 +12,7 @@ pub struct Run<'a> {
     pub after: &'a Inventory,
 }
 
-impl Run<'_> {
+impl FinishedRun<'_> {
     pub fn headline(&self) -> String {
         let Self {
             request,
@@ -67,7 +67,7 @@ impl Run<'_> {
             None => self.installed(),
         };
         match installed {
-            Some(installed) if self.request.names_a_purpose() => {
+            Some(installed) if self.request.names_a_goal() => {
                 format!("Installed {installed}, {}.", selection.reason)
             }
             Some(installed) => format!("Installed {installed}."),

@@ -8,13 +8,13 @@ use crate::packages::inventory;
 use crate::stored::history::{Ending, History, Run};
 
 /// One run, as it is shown.
-pub struct Entry {
+pub struct ShownRun {
     pub run: Run,
     pub after: Inventory,
     pub changes: Vec<String>,
 }
 
-impl Entry {
+impl ShownRun {
     pub fn result(&self) -> &'static str {
         match self.run.ending {
             Ending::Finished => "finished",
@@ -26,11 +26,11 @@ impl Entry {
 }
 
 /// Oldest first.
-pub fn entries(context: &Context, machine: &Machine) -> Result<Vec<Entry>> {
+pub fn entries(context: &Context, machine: &Machine) -> Result<Vec<ShownRun>> {
     let now = inventory(&context.catalog, machine);
     let runs = context.history()?.runs.into_iter();
     Ok(runs
-        .map(|run| Entry {
+        .map(|run| ShownRun {
             after: run.inventory_after(&now).clone(),
             changes: run.changes(&now),
             run,

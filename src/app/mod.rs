@@ -3,18 +3,19 @@
 //! The other files hold what single commands decide.
 
 pub mod bundle;
+mod checks;
 pub mod consent;
 mod context;
 pub mod diagnose;
 pub mod dockerfile;
 pub mod end_state;
+pub mod goals;
 mod headline;
 pub mod history;
 mod outcome;
 pub mod overview;
 mod prefix;
 pub mod propose;
-pub mod purposes;
 pub mod reboot;
 pub mod remember;
 pub mod run;

@@ -1,6 +1,7 @@
 //! How a run ended. An install is judged by the machine, and not by the steps' word.
 
-use super::{Context, Proposal, diagnose, headline, reboot, status_notes, verification};
+use super::checks::checks;
+use super::{Context, Proposal, diagnose, headline, reboot, status_notes};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::text;
 use crate::catalog::Version;
@@ -61,7 +62,7 @@ impl Installed {
     }
 
     fn headline(&self, context: &Context, machine: &Machine) -> String {
-        let run = headline::Run {
+        let run = headline::FinishedRun {
             request: &self.request,
             selection: &self.selection,
             plan: &self.plan,
@@ -130,8 +131,7 @@ impl Outcome {
             match verification {
                 _ if request.rollback().is_some() && !machine.driver.is_installed() => {}
                 Verification::Run => {
-                    let checks =
-                        verification::checks(context, &machine, expected.as_ref(), request);
+                    let checks = checks(context, &machine, expected.as_ref(), request);
                     outcome.add_checks(checks);
                 }
                 Verification::Skip => outcome.next_steps.push(NOT_VERIFIED.into()),

@@ -1,7 +1,5 @@
 //! A proposal in a few lines, for someone who has to decide on it.
 
-use std::fmt;
-
 use super::Proposal;
 use crate::base::lists::without_repeats;
 use crate::base::text;
@@ -15,23 +13,20 @@ const DRIVER_MEGABYTES: u64 = 375;
 const DISK_PER_DOWNLOAD: f64 = 3.25;
 
 /// What a key press alone must not start.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Risk {
+    #[strum(
+        to_string = "This replaces the graphics driver. If the new one fails, the screen may stay dark after the reboot."
+    )]
     ReplacesDriver,
+    #[strum(to_string = "This may install a newer kernel, which the machine then boots.")]
     AddsKernel,
+    #[strum(
+        to_string = "Secure Boot is on, so you must enrol a key with this machine's own screen and keyboard while it boots. Until then the driver does not load."
+    )]
     EnrolsKey,
+    #[strum(to_string = "Programs that need what is removed will stop working.")]
     Uninstalls,
-}
-
-impl fmt::Display for Risk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::ReplacesDriver => "This replaces the graphics driver. If the new one fails, the screen may stay dark after the reboot.",
-            Self::AddsKernel => "This may install a newer kernel, which the machine then boots.",
-            Self::EnrolsKey => "Secure Boot is on, so you must enrol a key with this machine's own screen and keyboard while it boots. Until then the driver does not load.",
-            Self::Uninstalls => "Programs that need what is removed will stop working.",
-        })
-    }
 }
 
 pub fn risks(proposal: &Proposal) -> Vec<Risk> {

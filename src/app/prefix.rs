@@ -2,17 +2,17 @@
 
 use super::Context;
 use crate::base::error::{Error, Result};
-use crate::machine::{Contents, Machine, Request};
+use crate::machine::{ArchiveContents, Machine, Request};
 use crate::steps::{Action, Plan, Scope};
 use crate::stored::claims::Scrutiny;
-use crate::stored::receipt::{self, Held, Receipt};
+use crate::stored::receipt::{self, PrefixState, Receipt};
 
 /// What the request's prefix already holds, if it is on this machine.
 pub(super) fn held(
     context: &Context,
     machine: &Machine,
     request: &Request,
-) -> Result<Option<Held>> {
+) -> Result<Option<PrefixState>> {
     let Some(prefix) = &request.prefix else {
         return Ok(None);
     };
@@ -25,7 +25,7 @@ pub(super) fn held(
 }
 
 /// What a prefix was installed with. Any other folder is refused.
-pub(super) fn contents(context: &Context, prefix: &str) -> Result<Contents> {
+pub(super) fn contents(context: &Context, prefix: &str) -> Result<ArchiveContents> {
     let receipt = Receipt::read(&context.host, prefix)?.ok_or_else(|| not_a_prefix(prefix))?;
     Ok(receipt.contents)
 }
@@ -44,9 +44,9 @@ pub(super) fn removal(context: &Context, prefix: &str) -> Result<Plan> {
 }
 
 /// What the prefix holds stays, like any working install. Naming a cuDNN alone keeps the toolkit.
-pub(super) fn keeping_versions(request: &Request, held: Option<&Held>) -> Request {
+pub(super) fn keeping_versions(request: &Request, held: Option<&PrefixState>) -> Request {
     let mut request = request.clone();
-    let Some(Held { contents, .. }) = held else {
+    let Some(PrefixState { contents, .. }) = held else {
         return request;
     };
     if request.cuda.is_some() || request.latest || !request.frameworks.is_empty() {

@@ -7,7 +7,7 @@ use crate::base::host::Host;
 use crate::base::{shell, text};
 use crate::catalog::Version;
 use crate::choose::{as_remembered, warning_of_real_cards};
-use crate::detect::{journal_and_present, note_gpu_users};
+use crate::detect::{journal_with_status, note_gpu_users};
 use crate::export::Document;
 use crate::machine::{Aim, Machine, Request, Rollback, Selection};
 use crate::plan::uninstall::{Removal, Uninstall};
@@ -212,7 +212,7 @@ pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Resu
 
 fn removal_plan(context: &Context, machine: &Machine, removal: &Removal) -> Result<Plan> {
     let catalog = &context.catalog;
-    let (journal, present) = journal_and_present(&context.host, catalog, machine)?;
+    let (journal, present) = journal_with_status(&context.host, catalog, machine)?;
     let uninstall = Uninstall {
         catalog,
         machine,

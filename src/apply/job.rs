@@ -23,7 +23,7 @@ use crate::plan::uninstall::Removal;
 use crate::session::Event;
 use crate::steps::Plan;
 use crate::stored::history::Run;
-use crate::stored::receipt::Held;
+use crate::stored::receipt::PrefixState;
 
 pub const WORKER_COMMAND: &str = "internal-apply";
 
@@ -43,7 +43,7 @@ pub struct Job {
     pub machine: Machine,
     pub is_another_machine: bool,
     pub request: Request,
-    pub in_prefix: Option<Held>,
+    pub in_prefix: Option<PrefixState>,
     pub catalog: Option<String>,
     /// They may hold passwords, so they have a `Delivery` of their own.
     #[serde(skip)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::error::{Error, Result};
 use crate::base::openpgp;
 use crate::download::http::unreachable;
-use crate::packages::Site;
+use crate::packages::PackageSession;
 use crate::steps::{Plan, SigningKey};
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub struct Keys {
 
 impl Keys {
     /// That of NVIDIA's repository, if the plan installs it.
-    pub fn of_endpoint(&mut self, site: &Site, plan: &Plan) -> Result<Option<String>> {
+    pub fn of_endpoint(&mut self, site: &PackageSession, plan: &Plan) -> Result<Option<String>> {
         let wanted = plan
             .endpoint
             .as_ref()
@@ -23,7 +23,7 @@ impl Keys {
         wanted.map(|key| self.armoured(site, key)).transpose()
     }
 
-    pub fn armoured(&mut self, site: &Site, key: &SigningKey) -> Result<String> {
+    pub fn armoured(&mut self, site: &PackageSession, key: &SigningKey) -> Result<String> {
         if let Some(armoured) = key.armoured.as_ref().or(self.by_address.get(&key.url)) {
             return Ok(armoured.clone());
         }

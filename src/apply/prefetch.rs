@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::download::Remote;
-use crate::packages::{PackageManager, Site};
+use crate::packages::{PackageManager, PackageSession};
 use crate::session::Session;
 
 /// In bytes. Each check starts several processes, which costs more than hashing a small file.
@@ -43,7 +43,7 @@ impl Prefetch {
     }
 
     /// Whatever fails here is tried again in its own step.
-    pub fn start(&mut self, site: &Site) {
+    pub fn start(&mut self, site: &PackageSession) {
         let batches = std::mem::take(&mut self.queued);
         let session = site.session.clone();
         let client = site.client.clone();

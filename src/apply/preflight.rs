@@ -10,7 +10,8 @@ use crate::catalog::Cuda;
 use crate::download::Remote;
 use crate::machine::{Index, Request, Selection, names};
 use crate::packages::{
-    Lists, OwnSources, Purpose, Resolution, Site, Workspace, require_space, titled_transactions,
+    Lists, ListsFor, OwnSources, PackageSession, Resolution, Workspace, require_space,
+    titled_transactions,
 };
 use crate::session::{Event, Resolved};
 use crate::steps::{Action, Operation, Plan, Scope, Transaction};
@@ -20,14 +21,14 @@ pub type Replan<'a> = &'a dyn Fn(Option<&Index>) -> Result<(Selection, Plan)>;
 
 /// Reports, and changes nothing.
 pub fn resolve(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<()> {
-    Preflight::new(executor, replan, draft, Purpose::Ask)?.resolve(executor)?;
+    Preflight::new(executor, replan, draft, ListsFor::Ask)?.resolve(executor)?;
     Ok(())
 }
 
 /// Returns the plan to run, with its downloads under way.
 pub fn prepare_install(executor: &mut Executor, replan: Replan) -> Result<(Selection, Plan)> {
     let (_, draft) = replan(None)?;
-    let preflight = Preflight::new(executor, replan, &draft, Purpose::Install)?;
+    let preflight = Preflight::new(executor, replan, &draft, ListsFor::Install)?;
     let (resolved, batches) = preflight.resolve(executor)?;
     require_space(&resolved.disk)?;
     let site = &executor.site;
@@ -54,15 +55,15 @@ pub fn workspace(
     own_sources: OwnSources,
 ) -> Result<Workspace> {
     let key = executor.keys.of_endpoint(&executor.site, plan)?;
-    Workspace::new(executor.site.host(), plan, key.as_deref(), own_sources)
+    Workspace::new(&executor.site, plan, key.as_deref(), own_sources)
 }
 
 pub fn load_lists(
-    site: &mut Site,
+    site: &mut PackageSession,
     request: &Request,
     plan: &Plan,
     workspace: &Workspace,
-    purpose: Purpose,
+    purpose: ListsFor,
 ) -> Result<Loaded> {
     require_temporary_folder(site.host())?;
     site.session
@@ -92,7 +93,7 @@ type Loaded = (Index, Box<dyn Lists>);
 fn load_for(
     executor: &mut Executor,
     draft: &Plan,
-    purpose: Purpose,
+    purpose: ListsFor,
 ) -> Result<(Option<Loaded>, Option<Workspace>)> {
     let request = &executor.job.request;
     let site = &executor.site;
@@ -123,7 +124,7 @@ fn load_for(
 }
 
 /// The packages whose versions the second plan may ask about.
-fn names_to_index(site: &Site, request: &Request, plan: &Plan) -> Vec<String> {
+fn names_to_index(site: &PackageSession, request: &Request, plan: &Plan) -> Vec<String> {
     let planned = plan
         .transactions()
         .flat_map(|transaction| &transaction.install)
@@ -172,7 +173,7 @@ impl Preflight {
         executor: &mut Executor,
         replan: Replan,
         draft: &Plan,
-        purpose: Purpose,
+        purpose: ListsFor,
     ) -> Result<Self> {
         let machine = executor.site.machine;
         let (loaded, workspace) = load_for(executor, draft, purpose)?;

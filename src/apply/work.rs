@@ -7,9 +7,9 @@ use super::record::history::{Recording, state_of};
 use super::{approval, preflight, record};
 use crate::base::error::{Error, Result};
 use crate::choose::{check_serves_real_cards, wishes_after};
-use crate::detect::{Depth, detect_at, journal_and_present};
+use crate::detect::{Depth, detect_at, journal_with_status};
 use crate::machine::{Index, Inventory, Product, Rollback, Selection, Wishes};
-use crate::packages::Site;
+use crate::packages::PackageSession;
 use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{Inputs, repair, rollback, switch_to};
 use crate::steps::Plan;
@@ -32,7 +32,7 @@ struct After<'a> {
 
 pub fn carry_out(executor: &mut Executor) -> Result<()> {
     let job = executor.job;
-    let Site {
+    let PackageSession {
         catalog, machine, ..
     } = executor.site;
     let inputs = Inputs {
@@ -165,7 +165,7 @@ fn uninstall(executor: &mut Executor, removal: &Removal) -> Result<()> {
 
 fn roll_back(executor: &mut Executor, rollback: &Rollback) -> Result<()> {
     let job = executor.job;
-    let Site {
+    let PackageSession {
         catalog, machine, ..
     } = executor.site;
     let undoing = undoing(&executor.site, &Removal::Rollback(rollback.clone().into()))?;
@@ -186,8 +186,8 @@ fn roll_back(executor: &mut Executor, rollback: &Rollback) -> Result<()> {
     recorded(executor, &plan, Some(&undoing), |wishes, _| wishes)
 }
 
-fn undoing(site: &Site, removal: &Removal) -> Result<Undoing> {
-    let (before, present) = journal_and_present(site.host(), site.catalog, site.machine)?;
+fn undoing(site: &PackageSession, removal: &Removal) -> Result<Undoing> {
+    let (before, present) = journal_with_status(site.host(), site.catalog, site.machine)?;
     let uninstall = Uninstall {
         catalog: site.catalog,
         machine: site.machine,
@@ -225,7 +225,7 @@ fn recorded(
     if !job.needs_root() || plan.steps.is_empty() {
         return run_and_forget(executor, plan, undoing);
     }
-    let Site {
+    let PackageSession {
         catalog, machine, ..
     } = executor.site;
     let session = executor.site.session.clone();

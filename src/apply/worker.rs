@@ -14,7 +14,7 @@ use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::detect::{detect, note_gpu_users};
 use crate::machine::Machine;
-use crate::packages::{self, Site, locks};
+use crate::packages::{self, PackageSession, locks};
 use crate::session::{Event, RunLock, Session};
 
 pub use super::job::WORKER_COMMAND;
@@ -28,7 +28,7 @@ pub fn main() -> Result<Exit> {
     let catalog = Catalog::load(job.catalog.clone())?;
     let session = Arc::new(Session {
         host: Host::default().with_variables(job.variables.clone()),
-        habits: packages::manager(job.machine.manager(&catalog)).habits(),
+        behaviour: packages::manager(job.machine.manager(&catalog)).behaviour(),
         cancelled,
         lock_timeout: Duration::from_secs(job.lock_timeout_seconds),
         run_lock: OnceLock::new(),
@@ -92,7 +92,7 @@ fn open_log(session: &Session) -> Option<String> {
 
 fn work(session: &Arc<Session>, catalog: &Catalog, job: &Job) -> Result<()> {
     let machine = &read_again(session, catalog, job)?;
-    let mut executor = Executor::new(Site::new(session, catalog, machine), job)?;
+    let mut executor = Executor::new(PackageSession::new(session, catalog, machine), job)?;
     work::carry_out(&mut executor)
 }
 

@@ -10,18 +10,18 @@ const FIRST_DRIVERS: &str = include_str!("../../assets/first_drivers.tsv");
 const BRANDS: [&str; 6] = ["nvidia", "geforce", "tesla", "quadro", "gtx", "rtx"];
 
 #[derive(Clone, Copy, Debug)]
-pub struct Model {
+pub struct GpuModel {
     pub id: &'static str,
     pub capability: Option<Capability>,
     pub name: &'static str,
 }
 
-pub fn models() -> impl Iterator<Item = Model> {
+pub fn models() -> impl Iterator<Item = GpuModel> {
     GPUS.lines().filter_map(parse_row)
 }
 
 /// `id` is four lower-case hex digits.
-pub fn by_id(id: &str) -> Option<Model> {
+pub fn by_id(id: &str) -> Option<GpuModel> {
     GPUS.lines()
         .filter(|row| row.starts_with(id))
         .filter_map(parse_row)
@@ -48,10 +48,10 @@ pub fn first_listed_after(id: &str, driver: Version) -> Option<Version> {
         .filter(|first| driver < *first && !driver.agrees_with(*first))
 }
 
-fn parse_row(row: &'static str) -> Option<Model> {
+fn parse_row(row: &'static str) -> Option<GpuModel> {
     let (id, rest) = row.split_once('\t')?;
     let (capability, name) = rest.split_once('\t')?;
-    Some(Model {
+    Some(GpuModel {
         id,
         capability: capability.parse::<Version>().ok().map(Capability::from),
         name,
@@ -80,7 +80,7 @@ pub fn typed_capability(typed: &str) -> Option<Capability> {
 }
 
 /// Finds the model that a typed name means, or says which ones it could mean.
-pub fn by_name(catalog: &Catalog, typed: &str) -> Result<Model> {
+pub fn by_name(catalog: &Catalog, typed: &str) -> Result<GpuModel> {
     let matches = closest_matches(typed);
     let Some(first) = matches.first() else {
         return Err(unknown_name(typed));
@@ -91,7 +91,7 @@ pub fn by_name(catalog: &Catalog, typed: &str) -> Result<Model> {
     if kinds.len() == 1 {
         return Ok(*first);
     }
-    let describe = |model: &Model| {
+    let describe = |model: &GpuModel| {
         let generation = model.capability.and_then(|capability| {
             Some(format!(
                 "{} {capability}",
@@ -117,7 +117,7 @@ pub fn by_name(catalog: &Catalog, typed: &str) -> Result<Model> {
 }
 
 /// Models with exactly that name, else those whose name has it as a run of whole words; shortest first.
-fn closest_matches(typed: &str) -> Vec<Model> {
+fn closest_matches(typed: &str) -> Vec<GpuModel> {
     let squashed = squash(typed);
     let wanted = squashed.strip_prefix("nvidia").unwrap_or(&squashed);
     let unbranded = BRANDS.iter().fold(wanted, |name, brand| {
@@ -139,8 +139,8 @@ fn closest_matches(typed: &str) -> Vec<Model> {
 /// Takes the squashed words of a model's name, and the squashed text that is wanted.
 type NameTest = fn(&[String], &str) -> bool;
 
-fn models_with(wanted: &str, test: NameTest) -> Vec<Model> {
-    let mut found: Vec<Model> = models()
+fn models_with(wanted: &str, test: NameTest) -> Vec<GpuModel> {
+    let mut found: Vec<GpuModel> = models()
         .filter(|model| !wanted.is_empty() && test(&words_of(model.name), wanted))
         .collect();
     found.sort_by_key(|model| model.name.len());
@@ -148,7 +148,7 @@ fn models_with(wanted: &str, test: NameTest) -> Vec<Model> {
 }
 
 /// Drivers and shops add words that the table lacks, as in `A100 PCIe 40GB` or `RTX 4090 24GB`.
-fn without_last_word(typed: &str) -> Option<Vec<Model>> {
+fn without_last_word(typed: &str) -> Option<Vec<GpuModel>> {
     let (rest, last) = typed.trim().rsplit_once([' ', '-'])?;
     let last = last.to_ascii_lowercase();
     let is_detail = last.ends_with("gb")
@@ -177,7 +177,7 @@ fn has_words(words: &[String], wanted: &str) -> bool {
 
 fn unknown_name(typed: &str) -> Error {
     let wanted: String = squash(typed).chars().take(64).collect();
-    let likeness = |model: &Model| {
+    let likeness = |model: &GpuModel| {
         let name = squash(model.name);
         let short = ["geforce", "tesla", "quadro"]
             .iter()

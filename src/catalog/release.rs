@@ -1,8 +1,8 @@
 //! Toolkits, cuDNN, GPU generations and driver branches, with their limits.
 
-use std::fmt;
+use super::modules::Modules;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::distribution::PackageFormat;
 use super::{Capability, Cuda, Span, Version};
@@ -94,22 +94,6 @@ impl Generation {
     pub fn runs_on_branch(&self, branch: u32) -> bool {
         self.min_driver.is_none_or(|first| first.major() <= branch)
             && self.last_branch.is_none_or(|last| branch <= last)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Modules {
-    Open,
-    Proprietary,
-}
-
-impl fmt::Display for Modules {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Open => "open",
-            Self::Proprietary => "proprietary",
-        })
     }
 }
 

@@ -87,7 +87,7 @@ fn judged(judge: &Judge) -> Result<Answer> {
         ..*judge
     };
     let mut answer = Answer::default();
-    let (pairing, newest_cuda) = if !judge.request.names_a_purpose() && !judge.request.only_driver {
+    let (pairing, newest_cuda) = if !judge.request.names_a_goal() && !judge.request.only_driver {
         let pairing = closest(judge);
         (pairing, pairing.map(|pairing| pairing.cuda))
     } else {

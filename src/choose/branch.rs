@@ -51,7 +51,7 @@ pub(super) fn new_driver(
 fn usable_branches<'a>(judge: &Judge<'a>, modules: Modules, cuda: Option<Cuda>) -> Vec<&'a Branch> {
     let need = cuda.and_then(|cuda| judge.minimum_driver(cuda, DriverOs::Linux));
     let floor = need
-        .or(super::goals::minimum_driver(judge))
+        .or(judge.minimum_driver_of_goals())
         .map_or(0, |need| need.minimum.major());
     judge
         .catalog

@@ -1,6 +1,6 @@
 //! Whether the driver is kept, installed or replaced.
 
-use std::fmt;
+use super::judge::installed_version;
 
 use super::branch::new_driver;
 use super::judge::{DriverOs, Judge};
@@ -9,56 +9,32 @@ use super::problem::{DriverNeed, Problem};
 use super::verdict::Verdict;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Cuda, Modules, Version};
-use crate::machine::{DriverAction, DriverChoice, DriverWish, Index, Machine, Origin, Request};
+use crate::machine::{DriverAction, DriverChoice, DriverWish, Index, Origin};
 
 const OTHER_MODULES: &str =
     "make a bundle for this machine: describe it to `bundle` with `--machine FILE`";
 
 /// Why a plan installs no driver.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
 pub(super) enum NoDriver {
     /// The platform provides it, as this says.
+    #[strum(to_string = "{0}")]
     Supplied(&'static str),
+    #[strum(to_string = "`--driver none` was given")]
     Declined,
+    #[strum(to_string = "`--prefix` works without root, and a driver needs it")]
     Prefix,
+    #[strum(to_string = "Pop!_OS has its own driver packages, which conflict with NVIDIA's")]
     PopOs,
+    #[strum(to_string = "on this system the driver comes from its own packages")]
     OtherSystem,
+    #[strum(to_string = "this machine has no NVIDIA GPU (`--driver auto` adds one anyway)")]
     NoGpu,
 }
 
 impl NoDriver {
     pub(super) fn note(self) -> String {
         format!("This plan installs no driver: {self}.")
-    }
-}
-
-impl fmt::Display for NoDriver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Supplied(supplier) => supplier,
-            Self::Declined => "`--driver none` was given",
-            Self::Prefix => "`--prefix` works without root, and a driver needs it",
-            Self::PopOs => "Pop!_OS has its own driver packages, which conflict with NVIDIA's",
-            Self::OtherSystem => "on this system the driver comes from its own packages",
-            Self::NoGpu => "this machine has no NVIDIA GPU (`--driver auto` adds one anyway)",
-        })
-    }
-}
-
-/// The driver that the pairing has to fit: the one that stays, or the branch that was asked for.
-pub fn fixed_driver(machine: &Machine, request: &Request) -> Option<Version> {
-    match request.driver {
-        Some(DriverWish::Upgrade) => None,
-        Some(DriverWish::Branch(branch)) => branch.to_string().parse().ok(),
-        _ => installed_version(machine),
-    }
-}
-
-fn installed_version(machine: &Machine) -> Option<Version> {
-    if machine.driver.is_installed() {
-        machine.driver.version
-    } else {
-        None
     }
 }
 

@@ -1,11 +1,11 @@
 //! What a request's goals imply: frameworks, components, and how much of the toolkit.
 
-use super::goals::wanted_goals;
-use super::wheels::PYTORCH;
+use super::goal_needs::wanted_goals;
+use super::pick::PYTORCH;
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::catalog::{Catalog, Framework, Goal};
-use crate::machine::{Request, Wanted};
+use crate::machine::{Request, WantedGoal};
 
 /// What one goal or framework needs of the system's toolkit.
 struct ToolkitNeed<'a> {
@@ -49,7 +49,7 @@ pub fn expand(catalog: &Catalog, request: &Request) -> Result<Request> {
     expanded.parts = without_repeats(expanded.parts);
     expanded.components = without_repeats(expanded.components);
 
-    let is_lean = request.names_a_purpose() || !request.parts.is_empty();
+    let is_lean = request.names_a_goal() || !request.parts.is_empty();
     let names_cudnn = request.cudnn.is_some() || request.with_static || request.with_samples;
     let names_toolkit =
         request.cuda.is_some() || names_cudnn || !request.parts.is_empty() || request.names_profile;
@@ -69,7 +69,7 @@ pub fn expand(catalog: &Catalog, request: &Request) -> Result<Request> {
     Ok(expanded)
 }
 
-pub(super) fn uses_system_cuda(framework: &Framework, wanted: &Wanted) -> bool {
+pub(super) fn uses_system_cuda(framework: &Framework, wanted: &WantedGoal) -> bool {
     let first = framework
         .builds
         .iter()
@@ -77,17 +77,17 @@ pub(super) fn uses_system_cuda(framework: &Framework, wanted: &Wanted) -> bool {
     !wanted.has_own_cuda(framework) && first.is_some_and(|build| !build.brings_cuda())
 }
 
-fn add_pytorch(goal: &Goal, wanted: &Wanted, frameworks: &mut Vec<Wanted>) -> Result<()> {
+fn add_pytorch(goal: &Goal, wanted: &WantedGoal, frameworks: &mut Vec<WantedGoal>) -> Result<()> {
     let Some(need) = &goal.pytorch else {
         return Ok(());
     };
-    if !super::goals::is_known_release(goal, wanted) {
+    if !super::goal_needs::is_known_release(goal, wanted) {
         return Ok(());
     }
-    let needed = Wanted {
+    let needed = WantedGoal {
         specifiers: need.specifier.clone(),
         index: need.index.clone(),
-        ..Wanted::any(PYTORCH)
+        ..WantedGoal::any(PYTORCH)
     };
     let Some(named) = frameworks.iter_mut().find(|named| named.name == PYTORCH) else {
         frameworks.push(needed);

@@ -2,9 +2,9 @@
 
 use super::Judge;
 use super::candidates::fitting;
-use super::frameworks::Pick;
+use super::pick::PYTORCH_INDEXES;
+use super::pick::Pick;
 use super::verdict::last_cudnn_for;
-use super::wheels::PYTORCH_INDEXES;
 use crate::base::shell;
 use crate::catalog::{Build, Cuda, Version};
 use crate::machine::Arch;

@@ -1,87 +1,19 @@
 //! `--for`: the newest release of each framework that can share one CUDA and cuDNN.
 
-use std::fmt;
+use super::pick::Pick;
+use super::pick::obstacle;
 
 use super::candidates::fitting;
-use super::driver::reason_for_no_driver;
 use super::framework_advice::{gpu_notes, pip_line, toolkit_note};
-use super::goals::{next_commands, wanted_goals};
+use super::goal_needs::wanted_goals;
+use super::goals::next_commands;
+use super::pick::PYTORCH;
 use super::recommendation::{Reason, goal_titles};
-use super::wheels::PYTORCH;
 use super::{Judge, refusal};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Build, Capability, Catalog, Cuda, Framework, Span, Version};
-use crate::machine::{Pairing, Request, Selection, Wanted};
-
-/// One framework at one release.
-#[derive(Clone, Copy)]
-pub struct Pick<'a> {
-    pub framework: &'a Framework,
-    pub build: &'a Build,
-    pub wanted: &'a Wanted,
-    pub version: Version,
-}
-
-impl Pick<'_> {
-    pub fn title(&self) -> String {
-        format!("{} {}", self.framework.title, self.version)
-    }
-
-    pub fn brings_cuda(&self) -> bool {
-        self.build.brings_cuda() || self.wanted.has_own_cuda(self.framework)
-    }
-
-    fn accepts(&self, pairing: &Pairing) -> bool {
-        let has_cudnn = self
-            .build
-            .cudnn
-            .zip(pairing.cudnn)
-            .is_none_or(|(span, cudnn)| span.covers(cudnn));
-        self.brings_cuda() || (self.build.cuda.contains(pairing.cuda) && has_cudnn)
-    }
-
-    pub fn needs(&self) -> String {
-        let Span(first, last) = self.build.cuda;
-        let cuda = if first == last {
-            first.to_string()
-        } else if first.minor == 0 {
-            format!("{}.x", first.major)
-        } else {
-            format!("{first} or a later {}.x", first.major)
-        };
-        let cudnn = match self.build.cudnn {
-            Some(Span(first, _)) if first.parts() > 1 => {
-                format!(" with cuDNN {first} or a later {}.x", first.major())
-            }
-            Some(Span(first, _)) => format!(" with cuDNN {first}"),
-            None => String::new(),
-        };
-        format!("{} needs CUDA {cuda}{cudnn}", self.title())
-    }
-}
-
-/// Why a release cannot run on a machine.
-pub(super) enum Obstacle {
-    NoCode(Capability),
-    NoDriverInRepository { minimum: Version, newest: u32 },
-    DriverTooOld { minimum: Version, driver: Version },
-}
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoCode(gpu) => write!(f, "has no code for compute capability {gpu}"),
-            Self::NoDriverInRepository { minimum, newest } => write!(
-                f,
-                "needs driver {minimum} or later, and the repository ends at {newest}"
-            ),
-            Self::DriverTooOld { minimum, driver } => {
-                write!(f, "needs driver {minimum} or later, not {driver}")
-            }
-        }
-    }
-}
+use crate::catalog::{Cuda, Framework};
+use crate::machine::{Pairing, Request, Selection, WantedGoal};
 
 /// The selection without its driver, and the newest CUDA that the driver will have to run.
 pub(super) fn select(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
@@ -218,7 +150,7 @@ fn of_same_major(
 }
 
 /// The releases that run on these GPUs and this driver, newest first. Never empty.
-fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a Wanted) -> Result<Vec<Pick<'a>>> {
+fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a WantedGoal) -> Result<Vec<Pick<'a>>> {
     let framework = judge
         .catalog
         .framework(&wanted.name)
@@ -267,7 +199,7 @@ fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a Wanted) -> Result<Vec<Pi
     })
 }
 
-fn unknown_release(framework: &Framework, wanted: &Wanted) -> Error {
+fn unknown_release(framework: &Framework, wanted: &WantedGoal) -> Error {
     let spans = framework.builds.iter().map(|build| build.versions);
     let first = text::list(spans.clone().map(|span| span.0).min(), "");
     let last = text::list(spans.map(|span| span.1).max(), "");
@@ -277,33 +209,6 @@ fn unknown_release(framework: &Framework, wanted: &Wanted) -> Error {
         framework.title
     ))
     .hint(format!("the catalog covers {first} to {last}"))
-}
-
-pub(super) fn obstacle(judge: &Judge, build: &Build) -> Option<Obstacle> {
-    for gpu in judge.machine.capabilities() {
-        if !targets(judge.catalog, build, gpu) {
-            return Some(Obstacle::NoCode(gpu));
-        }
-    }
-    let need = judge.minimum_driver(build.cuda.0, judge.driver_os())?;
-    let minimum = need.minimum;
-    if let Some(driver) = judge.driver {
-        return (!need.is_met_by(driver)).then_some(Obstacle::DriverTooOld { minimum, driver });
-    }
-    if reason_for_no_driver(judge).is_some() {
-        return None;
-    }
-    let newest = judge.machine.known_repository(judge.catalog)?.branches.1;
-    (newest < minimum.major()).then_some(Obstacle::NoDriverInRepository { minimum, newest })
-}
-
-/// Where the catalog does not say, a build that brings its own CUDA is taken to target what that CUDA does.
-fn targets(catalog: &Catalog, build: &Build, gpu: Capability) -> bool {
-    let toolkit = catalog.toolkit(build.cuda.0);
-    let in_toolkit = toolkit.is_some_and(|toolkit| toolkit.capabilities.contains(gpu));
-    build
-        .runs_on(gpu)
-        .unwrap_or(in_toolkit || !build.brings_cuda())
 }
 
 /// One release from each list, preferring newer ones, with a pairing that they all accept.

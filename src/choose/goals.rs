@@ -1,47 +1,15 @@
 //! The limits that goals set on the GPU, the driver and the toolkit, and what to run for them afterwards.
 
 use super::Judge;
-use super::problem::{DriverNeed, Problem};
+use super::goal_needs::is_known_release;
+use super::goal_needs::wanted_goals;
+use super::problem::Problem;
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::paths;
 use crate::base::shell::quote;
-use crate::catalog::{Capability, Catalog, Cuda, Goal, Placeholders, Version};
-use crate::machine::{Request, Wanted, names};
-
-pub fn wanted_goals<'a>(
-    catalog: &'a Catalog,
-    request: &'a Request,
-) -> impl Iterator<Item = (&'a Goal, &'a Wanted)> {
-    request
-        .goals
-        .iter()
-        .filter_map(|wanted| Some((catalog.goal(&wanted.name)?, wanted)))
-}
-
-pub(super) fn is_known_release(goal: &Goal, wanted: &Wanted) -> bool {
-    goal.release.is_none_or(|release| wanted.allows(release))
-}
-
-/// The highest of the goals' own minimums.
-pub(super) fn minimum_driver(judge: &Judge) -> Option<DriverNeed> {
-    let gpus = judge.machine.capabilities();
-    let mut needs = Vec::new();
-    for (goal, wanted) in wanted_goals(judge.catalog, judge.request) {
-        for floor in &goal.drivers {
-            let applies = floor
-                .only_for
-                .is_none_or(|span| gpus.iter().any(|gpu| span.contains(*gpu)));
-            if applies && is_known_release(goal, wanted) {
-                needs.push(DriverNeed {
-                    minimum: floor.minimum,
-                    needed_by: goal.title.clone(),
-                });
-            }
-        }
-    }
-    needs.into_iter().max_by_key(|need| need.minimum)
-}
+use crate::catalog::{Capability, Cuda, Placeholders, Version};
+use crate::machine::names;
 
 /// What no choice of toolkit can change.
 pub(super) fn check_machine(judge: &Judge) -> Result<()> {
@@ -56,7 +24,7 @@ pub(super) fn check_machine(judge: &Judge) -> Result<()> {
             )));
         }
     }
-    if let Some((driver, need)) = judge.driver.zip(minimum_driver(judge))
+    if let Some((driver, need)) = judge.driver.zip(judge.minimum_driver_of_goals())
         && !need.is_met_by(driver)
     {
         let supplier = judge.machine.platform.driver_supplier();

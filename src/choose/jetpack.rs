@@ -49,7 +49,7 @@ fn asks_for_more(request: &Request, cuda: Option<Cuda>, cudnn: Option<Version>) 
     names_other_cuda
         || names_other_cudnn
         || request.prefix.is_some()
-        || request.names_a_purpose()
+        || request.names_a_goal()
         || !request.components.is_empty()
         || !request.parts.is_empty()
         || request.only_driver

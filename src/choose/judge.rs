@@ -1,10 +1,8 @@
 //! The facts that pairings are judged against.
 
 use super::problem::DriverNeed;
-use super::verdict::Verdict;
-use super::{driver, verdict};
 use crate::catalog::{Catalog, Cuda, Generation, Recommendation, Version};
-use crate::machine::{Machine, Pairing, Platform, Request};
+use crate::machine::{DriverWish, Machine, Pairing, Platform, Request};
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -21,16 +19,8 @@ impl<'a> Judge<'a> {
             catalog,
             machine,
             request,
-            driver: driver::fixed_driver(machine, request),
+            driver: fixed_driver(machine, request),
         }
-    }
-
-    pub fn verdict(&self, pairing: Pairing) -> Verdict {
-        verdict::on_pairing(self, pairing)
-    }
-
-    pub fn fits(&self, pairing: Pairing) -> bool {
-        self.verdict(pairing).fits()
     }
 
     pub fn generations(&self) -> impl Iterator<Item = &Generation> {
@@ -108,7 +98,7 @@ impl<'a> Judge<'a> {
                 });
             }
         }
-        needs.extend(super::goals::minimum_driver(self));
+        needs.extend(self.minimum_driver_of_goals());
         if os == DriverOs::Linux {
             needs.extend(self.minimum_driver_of_system());
         }
@@ -120,6 +110,10 @@ impl<'a> Judge<'a> {
             needed_by: format!("CUDA {}", cuda.major),
         });
         needs.into_iter().max_by_key(|need| need.minimum)
+    }
+
+    pub fn minimum_driver_of_goals(&self) -> Option<DriverNeed> {
+        super::goal_needs::minimum_driver(self.catalog, self.machine, self.request)
     }
 
     fn minimum_driver_of_system(&self) -> Option<DriverNeed> {
@@ -166,4 +160,21 @@ impl<'a> Judge<'a> {
 pub enum DriverOs {
     Linux,
     Windows,
+}
+
+/// The driver that the pairing has to fit: the one that stays, or the branch that was asked for.
+fn fixed_driver(machine: &Machine, request: &Request) -> Option<Version> {
+    match request.driver {
+        Some(DriverWish::Upgrade) => None,
+        Some(DriverWish::Branch(branch)) => branch.to_string().parse().ok(),
+        _ => installed_version(machine),
+    }
+}
+
+pub fn installed_version(machine: &Machine) -> Option<Version> {
+    if machine.driver.is_installed() {
+        machine.driver.version
+    } else {
+        None
+    }
 }

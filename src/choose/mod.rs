@@ -9,13 +9,16 @@ mod driver;
 mod expand;
 mod framework_advice;
 mod frameworks;
+mod goal_needs;
 mod goals;
+mod granted;
 mod index;
 mod jetpack;
 mod judge;
 mod libraries;
 mod matrix;
 mod own_driver;
+mod pick;
 mod problem;
 mod real_cards;
 mod recommendation;
@@ -32,16 +35,18 @@ pub use caveat::Caveat;
 pub use driver::installed_driver_verdict;
 pub use expand::expand;
 pub use framework_advice::cudnn_ceiling;
-pub use goals::wanted_goals;
+pub use goal_needs::wanted_goals;
 pub use judge::Judge;
 pub use matrix::{MatrixRow, matrix};
 pub use own_driver::own_driver_steps;
+pub use pick::PYTORCH;
+pub use pick::PYTORCH_INDEXES;
 pub use problem::Problem;
 pub use real_cards::{check_serves_real_cards, warning_of_real_cards};
 pub use refusal::{SEE_MATRIX, check_versions_exist};
 pub use tools::tools_for;
 pub use way_out::{WayOut, Works, fitting_pairing, own_toolkit_advice, way_out};
-pub use wheels::{PYTORCH, PYTORCH_INDEXES, wheels_for};
+pub use wheels::wheels_for;
 pub use wishes::{as_remembered, choose_as_wished, lack_of, wishes_after};
 
 use crate::base::error::Result;
@@ -87,7 +92,7 @@ fn select(judge: &Judge, named: &Request, index: Option<&Index>) -> Result<Selec
     if let Some(index) = index {
         index::settle(judge, index, &mut selection)?;
     }
-    selection.goals = wishes::granted(judge, named, &selection, newest_cuda);
+    selection.goals = granted::granted(judge, named, &selection, newest_cuda);
     let mut driver_notes = Vec::new();
     selection.driver = driver::choose_driver(judge, newest_cuda, index, &mut driver_notes)?;
     let caveats = caveats(judge, &selection);

@@ -2,12 +2,12 @@
 
 use crate::base::lists::without_repeats;
 use crate::catalog::{Catalog, Cuda, Manager, Placeholders};
-use crate::machine::Wanted;
+use crate::machine::WantedGoal;
 
 pub fn tools_for<'a>(
     catalog: &Catalog,
     manager: Manager,
-    goals: impl IntoIterator<Item = &'a Wanted>,
+    goals: impl IntoIterator<Item = &'a WantedGoal>,
 ) -> Vec<String> {
     let develop = crate::packages::syntax(manager).conventions().develop;
     let placeholders = Placeholders::of_toolkit(Cuda::default(), develop);

@@ -26,12 +26,22 @@ impl Verdict {
 
 /// A cuDNN release that the catalog knows.
 #[derive(Clone, Copy)]
-struct Cudnn<'a> {
+struct KnownCudnn<'a> {
     version: Version,
     series: &'a ReleaseSeries,
 }
 
-pub(super) fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {
+impl Judge<'_> {
+    pub fn verdict(&self, pairing: Pairing) -> Verdict {
+        on_pairing(self, pairing)
+    }
+
+    pub fn fits(&self, pairing: Pairing) -> bool {
+        self.verdict(pairing).fits()
+    }
+}
+
+fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {
     let mut verdict = Verdict::default();
     let Some(toolkit) = judge.catalog.toolkit(pairing.cuda) else {
         verdict.reject(Problem::UnknownToolkit(pairing.cuda));
@@ -39,7 +49,7 @@ pub(super) fn on_pairing(judge: &Judge, pairing: Pairing) -> Verdict {
     };
     let cudnn = pairing.cudnn.and_then(|version| {
         let series = judge.catalog.cudnn_series(version)?;
-        Some(Cudnn { version, series })
+        Some(KnownCudnn { version, series })
     });
     for gpu in &judge.machine.gpus {
         judge_gpu(judge, gpu, toolkit, cudnn, &mut verdict);
@@ -63,7 +73,7 @@ fn judge_gpu(
     judge: &Judge,
     gpu: &Gpu,
     toolkit: &Toolkit,
-    cudnn: Option<Cudnn>,
+    cudnn: Option<KnownCudnn>,
     verdict: &mut Verdict,
 ) {
     let catalog = judge.catalog;
@@ -120,7 +130,7 @@ fn cudnn_problem(
     catalog: &Catalog,
     generation: &Generation,
     gpu: GpuKind,
-    cudnn: Cudnn,
+    cudnn: KnownCudnn,
 ) -> Option<Problem> {
     if gpu.capability < cudnn.series.min_capability {
         return Some(Problem::CudnnDroppedGpu {
@@ -145,7 +155,7 @@ pub(super) fn last_cudnn_for(catalog: &Catalog, capability: Capability) -> Optio
 fn judge_build(
     judge: &Judge,
     toolkit: &Toolkit,
-    Cudnn { version, series }: Cudnn,
+    KnownCudnn { version, series }: KnownCudnn,
     verdict: &mut Verdict,
 ) {
     let cuda = toolkit.version;
@@ -211,7 +221,7 @@ fn static_limit(catalog: &Catalog, toolkit: &Toolkit) -> Option<StaticLimit> {
 fn judge_availability(
     judge: &Judge,
     toolkit: &Toolkit,
-    cudnn: Option<Cudnn>,
+    cudnn: Option<KnownCudnn>,
     verdict: &mut Verdict,
 ) {
     let machine = judge.machine;
@@ -241,7 +251,7 @@ fn judge_availability(
         });
     }
     // A repository with no cuDNN at all takes any release from the archives.
-    let Some((Cudnn { version, series }, offered)) = cudnn.zip(repository.cudnn) else {
+    let Some((KnownCudnn { version, series }, offered)) = cudnn.zip(repository.cudnn) else {
         return;
     };
     let is_installed = machine.cudnn.iter().any(|found| found.version == version);

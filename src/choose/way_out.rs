@@ -5,7 +5,7 @@ use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Catalog, Modules, Version};
 use crate::machine::{
-    Driver, DriverState, DriverWish, Gpu, Machine, Origin, Pairing, Profile, Request, Wanted,
+    Driver, DriverState, DriverWish, Gpu, Machine, Origin, Pairing, Profile, Request, WantedGoal,
 };
 
 pub struct WayOut {
@@ -197,7 +197,7 @@ impl Way {
             Self::NewestRelease(_) => request
                 .frameworks
                 .iter_mut()
-                .for_each(|wanted| *wanted = Wanted::any(&wanted.name)),
+                .for_each(|wanted| *wanted = WantedGoal::any(&wanted.name)),
             Self::Pairing(pairing) => {
                 request.cuda = Some(pairing.cuda.into());
                 request.cudnn = pairing.cudnn;

@@ -2,12 +2,8 @@
 
 use super::Judge;
 use super::framework_advice::cudnn_pin;
-use super::frameworks::obstacle;
+use super::pick::obstacle;
 use crate::catalog::{Build, Version};
-
-/// Its name in the catalog.
-pub const PYTORCH: &str = "pytorch";
-pub const PYTORCH_INDEXES: &str = "https://download.pytorch.org/whl";
 
 pub struct Wheels<'a> {
     pub build: &'a Build,

@@ -1,14 +1,11 @@
 //! Choosing for a machine that was set up before: a request changes what it names, and the rest keeps working.
 
-use super::expand::uses_system_cuda;
-use super::judge::Judge;
-use super::{choose, wanted_goals};
+use super::choose;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{Catalog, Cuda, Role, Version};
+use crate::catalog::{Catalog, Role, Version};
 use crate::machine::{
-    DriverWish, GrantedGoal, Index, Machine, Product, Request, Selection, ToolkitExtent, Wanted,
-    Wishes,
+    DriverWish, GrantedGoal, Index, Machine, Product, Request, Selection, ToolkitExtent, Wishes,
 };
 
 /// Fills in what `request` leaves open. A bare install is still the whole recommended one.
@@ -144,7 +141,7 @@ fn losses<'w>(
 ) -> Vec<(&'w GrantedGoal, String)> {
     let is_named_again = |goal: &GrantedGoal| {
         request
-            .purposes()
+            .goals_and_frameworks()
             .any(|wanted| wanted.name == goal.wanted.name)
     };
     let earlier = wishes
@@ -204,49 +201,6 @@ fn cudnn_of(goal: &GrantedGoal) -> Option<String> {
 
 fn driver_of_at_least(minimum: Version) -> String {
     format!("a driver of {} or later", minimum.major())
-}
-
-/// What `selection` gives each goal and framework of `named`. `newest_cuda` is the newest that any of them runs on.
-pub(super) fn granted(
-    judge: &Judge,
-    named: &Request,
-    selection: &Selection,
-    newest_cuda: Option<Cuda>,
-) -> Vec<GrantedGoal> {
-    let for_cuda = newest_cuda.and_then(|cuda| judge.minimum_driver(cuda, judge.driver_os()));
-    let minimum_driver = for_cuda
-        .or(super::goals::minimum_driver(judge))
-        .map(|need| need.minimum);
-    let grant = |wanted: &Wanted, title: &String| GrantedGoal {
-        wanted: wanted.clone(),
-        title: title.clone(),
-        cuda: None,
-        cudnn: None,
-        minimum_driver,
-        components: Vec::new(),
-    };
-    let frameworks = named.frameworks.iter().filter_map(|wanted| {
-        let framework = judge.catalog.framework(&wanted.name)?;
-        let uses_toolkit = uses_system_cuda(framework, wanted);
-        Some(GrantedGoal {
-            cuda: selection.cuda.filter(|_| uses_toolkit),
-            cudnn: selection
-                .cudnn
-                .filter(|_| uses_toolkit && framework.parts.is_empty()),
-            ..grant(wanted, &framework.title)
-        })
-    });
-    let goals = wanted_goals(judge.catalog, named).map(|(goal, wanted)| {
-        let needs_cuda =
-            !goal.parts.is_empty() || goal.pytorch.is_some() || !goal.drivers.is_empty();
-        GrantedGoal {
-            cuda: selection.cuda.filter(|_| !goal.parts.is_empty()),
-            minimum_driver: minimum_driver.filter(|_| needs_cuda),
-            components: goal.components.clone(),
-            ..grant(wanted, &goal.title)
-        }
-    });
-    frameworks.chain(goals).collect()
 }
 
 /// The wishes once an install has finished. `arrivals` are the products that it brought.

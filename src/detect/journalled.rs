@@ -9,8 +9,8 @@ use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Catalog;
 use crate::machine::{
-    DriverState, InstalledPackage, Machine, Present, Progress, Reboot, Versions, is_signing_key,
-    versions_of,
+    DriverState, InstalledPackage, JournalStatus, Machine, Progress, Reboot, Versions,
+    is_signing_key, versions_of,
 };
 use crate::packages::{PackageManager, Relations};
 use crate::stored::journal::Journal;
@@ -81,14 +81,14 @@ pub fn boot_id(host: &Host) -> String {
 }
 
 /// The journal, brought up to date with the package database, and how its entries stand.
-pub fn journal_and_present(
+pub fn journal_with_status(
     host: &Host,
     catalog: &Catalog,
     machine: &Machine,
-) -> Result<(Journal, Present)> {
+) -> Result<(Journal, JournalStatus)> {
     let mut journal = Journal::load(host)?;
     if journal == Journal::default() {
-        return Ok((journal, Present::default()));
+        return Ok((journal, JournalStatus::default()));
     }
     let manager = crate::packages::manager(machine.manager(catalog));
     let has_no_database = machine.repository.is_none() && machine.system.package_manager.is_none();
@@ -114,7 +114,7 @@ fn present(
     journal: &Journal,
     packages: Vec<InstalledPackage>,
     versions: &Versions,
-) -> Result<Present> {
+) -> Result<JournalStatus> {
     let dependencies: BTreeSet<String> = journal
         .dependencies
         .iter()
@@ -141,7 +141,7 @@ fn present(
     edited_configuration.retain(|path, _| {
         !journal.files.contains_key(path) || journal.is_edited(path, |path| host.sha256(path))
     });
-    Ok(Present {
+    Ok(JournalStatus {
         files: files
             .filter_map(|path| Some((path.clone(), hash_of(path)?)))
             .collect(),

@@ -1,6 +1,7 @@
 //! Reading a machine, without root. A source that cannot be read is noted and passed over.
 
 mod container;
+mod depth;
 mod desktop;
 mod distro;
 pub mod dkms;
@@ -21,20 +22,14 @@ mod pci;
 mod platform;
 mod setup;
 use crate::stored::journal::Journal;
+pub use depth::Depth;
 
 pub use gpu_users::note_gpu_users;
-pub use journalled::{boot_id, journal_and_present};
+pub use journalled::{boot_id, journal_with_status};
 
 use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::machine::{Machine, Platform};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    /// For printing a plan: a large compressed module is taken to have the version of the driver's library.
-    Quick,
-    Full,
-}
 
 pub fn detect(host: &Host, catalog: &Catalog) -> Machine {
     detect_at(host, catalog, Depth::Full)

@@ -1,7 +1,5 @@
 //! One row of the checklist.
 
-use std::fmt;
-
 use super::Finding;
 use crate::machine::Platform;
 use crate::python::Unreadable;
@@ -43,23 +41,45 @@ pub enum Status {
     Skipped,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, strum::Display)]
 pub enum Skip {
+    #[strum(to_string = "no NVIDIA GPU was found")]
     NoGpu,
+    #[strum(to_string = "every GPU is bound to vfio-pci, for virtual machines")]
     OnlyForGuests,
+    #[strum(to_string = "the driver is not loaded")]
     DriverDown,
+    #[strum(
+        to_string = "the first program that uses the GPU makes them; `cuda-wizard verify` is one"
+    )]
     NoNodesYet,
+    #[strum(to_string = "this is not checked on {0}")]
     NotOn(Platform),
+    #[strum(
+        to_string = "libcuda.so.1 is in none of the usual folders; `cuda-wizard verify` tries to load it"
+    )]
     NoLibcudaFound,
+    #[strum(to_string = "it finds none of CUDA's libraries")]
     NothingToLoad,
+    #[strum(to_string = "none is installed, and most programs need none")]
     NoToolkit,
+    #[strum(to_string = "none is installed for the whole system")]
     NoCudnn,
+    #[strum(to_string = "no Python was found; `--python PATH` names one")]
     NoPython,
+    #[strum(to_string = "{0} has no GPU framework; `--python PATH` checks another")]
     NoFramework(String),
+    #[strum(to_string = "there is no GPU to check {0} against")]
     NoGpuFor(String),
+    #[strum(to_string = "{0}")]
     Unreadable(Unreadable),
+    #[strum(to_string = "neither Docker nor Podman is installed")]
     NoEngine,
+    #[strum(
+        to_string = "containers get no GPU without NVIDIA's Container Toolkit; `cuda-wizard --for docker` adds it"
+    )]
     NoContainerToolkit,
+    #[strum(to_string = "NVIDIA has no repository for this system")]
     NoRepository,
 }
 
@@ -133,29 +153,6 @@ impl Link {
             Self::Python => "Python environment",
             Self::Containers => "Containers",
             Self::PackageSources => "Package sources",
-        }
-    }
-}
-
-impl fmt::Display for Skip {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoGpu => f.write_str("no NVIDIA GPU was found"),
-            Self::OnlyForGuests => f.write_str("every GPU is bound to vfio-pci, for virtual machines"),
-            Self::DriverDown => f.write_str("the driver is not loaded"),
-            Self::NoNodesYet => f.write_str("the first program that uses the GPU makes them; `cuda-wizard verify` is one"),
-            Self::NotOn(platform) => write!(f, "this is not checked on {platform}"),
-            Self::NoLibcudaFound => f.write_str("libcuda.so.1 is in none of the usual folders; `cuda-wizard verify` tries to load it"),
-            Self::NothingToLoad => f.write_str("it finds none of CUDA's libraries"),
-            Self::NoToolkit => f.write_str("none is installed, and most programs need none"),
-            Self::NoCudnn => f.write_str("none is installed for the whole system"),
-            Self::NoPython => f.write_str("no Python was found; `--python PATH` names one"),
-            Self::NoFramework(environment) => write!(f, "{environment} has no GPU framework; `--python PATH` checks another"),
-            Self::NoGpuFor(frameworks) => write!(f, "there is no GPU to check {frameworks} against"),
-            Self::Unreadable(unreadable) => write!(f, "{unreadable}"),
-            Self::NoEngine => f.write_str("neither Docker nor Podman is installed"),
-            Self::NoContainerToolkit => f.write_str("containers get no GPU without NVIDIA's Container Toolkit; `cuda-wizard --for docker` adds it"),
-            Self::NoRepository => f.write_str("NVIDIA has no repository for this system"),
         }
     }
 }

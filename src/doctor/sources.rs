@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::catalog::{Catalog, Repository};
 use crate::machine::{Machine, Platform, Request, Source, names};
 use crate::plan::Remedy;
-pub use crate::plan::source_check::Fault as SourceFault;
+pub use crate::plan::source_check::SourceFault;
 use crate::plan::source_check::{check_sources, takes_our_key};
 
 pub fn examine(catalog: &Catalog, machine: &Machine) -> Examined {
@@ -99,15 +99,4 @@ fn server_sources_on_jetson(machine: &Machine) -> Vec<Finding> {
 
 fn repairable(cause: Cause, evidence: impl Into<String>) -> Finding {
     Finding::new(cause, evidence, FIX).fixed_by(Remedy::Groundwork)
-}
-
-pub(super) fn fault_id(fault: SourceFault) -> &'static str {
-    match fault {
-        SourceFault::Dead => "dead-source",
-        SourceFault::OtherRelease => "source-for-other-release",
-        SourceFault::RetiredKey => "retired-key",
-        SourceFault::WrongKey => "source-key",
-        SourceFault::Clash => "sources-clash",
-        SourceFault::Repeat | SourceFault::OtherServer => "source-repeated",
-    }
 }

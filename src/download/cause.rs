@@ -9,7 +9,7 @@ use crate::base::error::Error;
 use crate::session::stall;
 
 #[derive(Clone, Debug)]
-pub enum Cause {
+pub enum NetworkFault {
     Status(StatusCode),
     UnexpectedStatus(StatusCode),
     NoAnswer,
@@ -25,12 +25,12 @@ pub enum Cause {
     Other(String),
 }
 
-pub fn unreachable(url: &str, cause: impl Into<Cause>) -> Error {
+pub fn unreachable(url: &str, cause: impl Into<NetworkFault>) -> Error {
     let cause = cause.into();
     Error::failed(format!("could not download {url}: {cause}")).hint(cause.hint())
 }
 
-impl Cause {
+impl NetworkFault {
     fn hint(&self) -> &'static str {
         match self {
             Self::NoCertificates => {
@@ -46,7 +46,7 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for NetworkFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Status(status) => write!(f, "{status}"),
@@ -66,7 +66,7 @@ impl fmt::Display for Cause {
     }
 }
 
-impl From<reqwest::Error> for Cause {
+impl From<reqwest::Error> for NetworkFault {
     fn from(error: reqwest::Error) -> Self {
         if error.is_timeout() {
             return Self::NoAnswer;
@@ -80,7 +80,7 @@ impl From<reqwest::Error> for Cause {
     }
 }
 
-impl From<io::Error> for Cause {
+impl From<io::Error> for NetworkFault {
     fn from(error: io::Error) -> Self {
         match error.downcast::<reqwest::Error>() {
             Ok(of_response) => of_response.into(),
@@ -89,20 +89,20 @@ impl From<io::Error> for Cause {
     }
 }
 
-impl From<url::ParseError> for Cause {
+impl From<url::ParseError> for NetworkFault {
     fn from(error: url::ParseError) -> Self {
         Self::Other(error.to_string())
     }
 }
 
-impl<T: AsRef<str> + ?Sized> From<&T> for Cause {
+impl<T: AsRef<str> + ?Sized> From<&T> for NetworkFault {
     fn from(words: &T) -> Self {
         Self::Other(words.as_ref().into())
     }
 }
 
-impl From<&Cause> for Cause {
-    fn from(cause: &Cause) -> Self {
+impl From<&NetworkFault> for NetworkFault {
+    fn from(cause: &NetworkFault) -> Self {
         cause.clone()
     }
 }

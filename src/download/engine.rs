@@ -13,7 +13,7 @@ use reqwest::header::CONTENT_RANGE;
 
 use super::http::{BACK_OFF, Client, MAX_CONNECTIONS};
 use super::partial::{BLOCK, Partial};
-use super::{Cause, Remote};
+use super::{NetworkFault, Remote};
 use crate::base::host::Host;
 use crate::session::POLL;
 
@@ -22,26 +22,26 @@ const RANGE_TIME: Duration = Duration::from_secs(2);
 const MIN_RANGE: u64 = 512 << 10;
 
 /// A file that is finished with, and the cause if it failed.
-pub type Outcome = (Remote, Result<(), Cause>);
+pub type Attempt = (Remote, Result<(), NetworkFault>);
 
-enum Failure {
+enum FailedDownload {
     /// Another try may work.
-    Temporary(Cause),
-    Permanent(Cause),
+    Temporary(NetworkFault),
+    Permanent(NetworkFault),
 }
 
-impl Failure {
-    fn temporary(cause: impl Into<Cause>) -> Self {
+impl FailedDownload {
+    fn temporary(cause: impl Into<NetworkFault>) -> Self {
         Self::Temporary(cause.into())
     }
 
     fn of_status(status: StatusCode) -> Self {
         if [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS].contains(&status) {
-            Self::Temporary(Cause::Status(status))
+            Self::Temporary(NetworkFault::Status(status))
         } else if status.is_client_error() {
-            Self::Permanent(Cause::Status(status))
+            Self::Permanent(NetworkFault::Status(status))
         } else {
-            Self::Temporary(Cause::UnexpectedStatus(status))
+            Self::Temporary(NetworkFault::UnexpectedStatus(status))
         }
     }
 }
@@ -72,7 +72,7 @@ pub struct Engine {
     /// Zero ends the connections.
     allowed: AtomicUsize,
     received: AtomicU64,
-    outcomes: mpsc::Sender<Outcome>,
+    outcomes: mpsc::Sender<Attempt>,
 }
 
 impl Engine {
@@ -82,7 +82,7 @@ impl Engine {
         client: &Client,
         files: &[&Remote],
         cache: &Path,
-    ) -> (Arc<Self>, mpsc::Receiver<Outcome>) {
+    ) -> (Arc<Self>, mpsc::Receiver<Attempt>) {
         let (sender, outcomes) = mpsc::channel();
         let engine = Arc::new(Self {
             client: client.clone(),
@@ -166,19 +166,19 @@ impl Engine {
         file: &Download,
         range: &Range<u64>,
         connection: usize,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), FailedDownload> {
         let mut body = self.request(file, range, connection)?;
         let mut buffer = [0; BLOCK];
         while self.is_running() {
-            let length = body.read(&mut buffer).map_err(Failure::temporary)?;
+            let length = body.read(&mut buffer).map_err(FailedDownload::temporary)?;
             if length == 0 {
-                return Err(Failure::Temporary(Cause::CutShort));
+                return Err(FailedDownload::Temporary(NetworkFault::CutShort));
             }
             self.received.fetch_add(length as u64, Ordering::Relaxed);
             let wants_more = file
                 .partial()
                 .fill(connection, &buffer[..length])
-                .map_err(|error| Failure::Permanent(error.into()))?;
+                .map_err(|error| FailedDownload::Permanent(error.into()))?;
             if !wants_more {
                 break;
             }
@@ -192,27 +192,27 @@ impl Engine {
         file: &Download,
         range: &Range<u64>,
         connection: usize,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, FailedDownload> {
         let mut response = self
             .client
             .get(&file.remote.url, Some(range))
-            .map_err(Failure::Temporary)?;
+            .map_err(FailedDownload::Temporary)?;
         if is_part_from(&response, range.start) {
             file.partial().accepts_ranges = true;
             return Ok(response);
         }
         if response.status() != StatusCode::OK {
-            return Err(Failure::of_status(response.status()));
+            return Err(FailedDownload::of_status(response.status()));
         }
         // The server ignores ranges, and starts from the top.
         file.partial().widen(connection);
         let mut already_here = response.by_ref().take(range.start);
-        io::copy(&mut already_here, &mut io::sink()).map_err(Failure::temporary)?;
+        io::copy(&mut already_here, &mut io::sink()).map_err(FailedDownload::temporary)?;
         Ok(response)
     }
 
     /// Announces the file's outcome, the one time that it gets one.
-    fn settle(&self, file: &Download, connection: usize, result: Result<(), Failure>) {
+    fn settle(&self, file: &Download, connection: usize, result: Result<(), FailedDownload>) {
         let mut partial = file.partial();
         partial.release(connection);
         if partial.is_settled {
@@ -220,11 +220,13 @@ impl Engine {
         }
         let outcome = match result {
             Ok(()) => self.finish_if_whole(&file.remote, &mut partial),
-            Err(Failure::Temporary(_)) if partial.failures < BACK_OFF.len() => {
+            Err(FailedDownload::Temporary(_)) if partial.failures < BACK_OFF.len() => {
                 partial.back_off();
                 None
             }
-            Err(Failure::Temporary(cause) | Failure::Permanent(cause)) => Some(Err(cause)),
+            Err(FailedDownload::Temporary(cause) | FailedDownload::Permanent(cause)) => {
+                Some(Err(cause))
+            }
         };
         if let Some(outcome) = outcome {
             partial.is_settled = true;
@@ -233,13 +235,17 @@ impl Engine {
     }
 
     /// `None` while there is more to fetch. A file with the wrong hash is fetched once more.
-    fn finish_if_whole(&self, remote: &Remote, partial: &mut Partial) -> Option<Result<(), Cause>> {
+    fn finish_if_whole(
+        &self,
+        remote: &Remote,
+        partial: &mut Partial,
+    ) -> Option<Result<(), NetworkFault>> {
         if partial.missing() > 0 {
             return None;
         }
         match partial.finish(&remote.sha256, &remote.cached_in(&self.cache)) {
             Ok(true) => Some(Ok(())),
-            Ok(false) if partial.was_corrupt => Some(Err(Cause::WrongChecksum)),
+            Ok(false) if partial.was_corrupt => Some(Err(NetworkFault::WrongChecksum)),
             Ok(false) => {
                 partial.was_corrupt = true;
                 None

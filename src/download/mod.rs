@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use cache::is_download;
-pub use cause::{Cause, unreachable};
+pub use cause::{NetworkFault, unreachable};
 use connection_count::ConnectionCount;
 use engine::Engine;
 pub use http::{Client, Login, NetworkSettings};
@@ -32,7 +32,7 @@ pub fn fetch(
     files: &[Remote],
     cache: &Path,
     mut on_ready: impl FnMut(&Remote),
-) -> Result<Vec<(String, Cause)>> {
+) -> Result<Vec<(String, NetworkFault)>> {
     if files.is_empty() {
         return Ok(Vec::new());
     }
@@ -68,7 +68,7 @@ fn fetch_missing(
     cache: &Path,
     total: u64,
     mut on_ready: impl FnMut(&Remote),
-) -> Result<Vec<(String, Cause)>> {
+) -> Result<Vec<(String, NetworkFault)>> {
     let (engine, outcomes) = Engine::start(&session.host, client, &missing, cache);
     let mut connection_count = ConnectionCount::default();
     let mut stall = Stall::default();
@@ -100,7 +100,7 @@ fn fetch_missing(
     engine.stop();
     session.check_cancelled()?;
     for file in missing {
-        failures.push((file.url.clone(), Cause::Stalled));
+        failures.push((file.url.clone(), NetworkFault::Stalled));
     }
     Ok(failures)
 }

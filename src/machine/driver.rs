@@ -112,33 +112,26 @@ pub enum DriverState {
     Mismatched,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     #[default]
+    #[strum(to_string = "an unknown origin")]
     Unknown,
+    #[strum(to_string = "NVIDIA's repository")]
     Nvidia,
+    #[strum(to_string = "the distribution")]
     Distribution,
+    #[strum(to_string = "Pop!_OS")]
     PopOs,
+    #[strum(to_string = "RPM Fusion")]
     RpmFusion,
     /// Anyone else's packages, such as those of the machine's maker.
+    #[strum(to_string = "a vendor's own packages")]
     Vendor,
+    #[strum(to_string = "NVIDIA's runfile")]
     Runfile,
     /// Windows, a container's host or a board's image.
+    #[strum(to_string = "the host")]
     Host,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unknown => "an unknown origin",
-            Self::Nvidia => "NVIDIA's repository",
-            Self::Distribution => "the distribution",
-            Self::PopOs => "Pop!_OS",
-            Self::RpmFusion => "RPM Fusion",
-            Self::Vendor => "a vendor's own packages",
-            Self::Runfile => "NVIDIA's runfile",
-            Self::Host => "the host",
-        })
-    }
 }

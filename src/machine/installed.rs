@@ -26,7 +26,7 @@ pub struct InstalledToolkit {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnpackedToolkit {
-    pub contents: Contents,
+    pub contents: ArchiveContents,
     pub needs_repair: bool,
     /// One of its files that someone has changed, and that another update would lose.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,8 +48,8 @@ pub struct InstalledCudnn {
 
 impl InstalledCudnn {
     /// For one that we unpacked. Its archive is the same for every toolkit of a major.
-    pub fn archive_contents(&self) -> Option<Contents> {
-        Some(Contents {
+    pub fn archive_contents(&self) -> Option<ArchiveContents> {
+        Some(ArchiveContents {
             cuda: Cuda {
                 major: self.cuda_major?,
                 minor: 0,
@@ -166,7 +166,7 @@ impl Setup {
 
 /// What a folder holds of NVIDIA's archives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
+pub struct ArchiveContents {
     pub cuda: Cuda,
     /// The toolkit's full release; `None` for a folder with only cuDNN.
     pub toolkit: Option<Version>,
@@ -178,7 +178,7 @@ pub struct Contents {
     pub with_static: bool,
 }
 
-impl Contents {
+impl ArchiveContents {
     /// To ask for some parts never takes others away.
     pub fn added_to(mut self, held: &Self) -> Self {
         if self.parts.is_empty() || self.cuda != held.cuda {

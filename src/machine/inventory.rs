@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Holder, InstalledToolkit, Machine, Origin, Product, Setup, Wishes};
+use super::{ArchiveContents, Holder, InstalledToolkit, Machine, Origin, Product, Setup, Wishes};
 use crate::base::text;
 use crate::catalog::{Modules, Version};
 
@@ -42,7 +42,7 @@ pub enum Form {
     },
     Packages,
     /// Unpacked by the wizard.
-    Archives(Contents),
+    Archives(ArchiveContents),
     /// From a runfile, or copied there.
     Other,
 }
@@ -194,7 +194,7 @@ impl Install {
         }
     }
 
-    fn contents(&self) -> Option<&Contents> {
+    fn contents(&self) -> Option<&ArchiveContents> {
         match &self.form {
             Form::Archives(contents) => Some(contents),
             _ => None,

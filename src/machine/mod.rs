@@ -8,11 +8,11 @@ mod facts;
 mod index;
 mod installed;
 mod inventory;
+mod journal_status;
 pub mod names;
 mod package;
 mod package_change;
 mod package_version;
-mod present;
 mod product;
 mod profile;
 pub mod request;
@@ -33,14 +33,14 @@ pub use desired::{Desired, Earlier, Spec, Want};
 pub use driver::{Ban, Driver, DriverState, Origin};
 pub use index::{Index, Needs};
 pub use installed::{
-    Contents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
+    ArchiveContents, InstalledCudnn, InstalledToolkit, Reboot, Setup, Unpacked, UnpackedToolkit,
 };
 pub use inventory::{Difference, Form, Hold, Install, Inventory, Keeps, OwnHold};
+pub use journal_status::JournalStatus;
 pub use names::{is_kernel, is_signing_key};
 pub use package::{InstalledPackage, Versions, still_needed, versions_of};
 pub use package_change::{FollowUp, Move, PackageChange, Progress};
 pub use package_version::PackageVersion;
-pub use present::Present;
 pub use product::{Product, Products, TOOLKIT_FAMILIES, toolkit_named_by};
 pub use profile::Profile;
 pub use request::{Aim, DriverWish, ExportSource, Offline, Request};
@@ -50,7 +50,7 @@ pub use selection::{DriverAction, DriverChoice, Pairing, Selection};
 use serde::{Deserialize, Serialize};
 pub use source::{SharedStanza, Source};
 pub use system::{Arch, Kernel, Platform, SecureBoot, System};
-pub use wanted::Wanted;
+pub use wanted::WantedGoal;
 pub use wishes::{GrantedGoal, ToolkitExtent, Wishes};
 
 use crate::base::error::{Error, Result};

@@ -2,8 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Profile {
     #[default]
     Full,
@@ -17,10 +28,6 @@ impl Profile {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Full => "full",
-            Self::Develop => "develop",
-            Self::Runtime => "runtime",
-        }
+        self.into()
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Install, Profile, Rollback, Wanted};
+use super::{Install, Profile, Rollback, WantedGoal};
 use crate::base::error::{Error, Result};
 use crate::base::text::squash;
 use crate::catalog::{Catalog, Component, Modules, Part, Version};
@@ -16,8 +16,8 @@ pub struct Request {
     pub cudnn: Option<Version>,
     pub without_cudnn: bool,
     pub latest: bool,
-    pub frameworks: Vec<Wanted>,
-    pub goals: Vec<Wanted>,
+    pub frameworks: Vec<WantedGoal>,
+    pub goals: Vec<WantedGoal>,
     /// The files of `--for` that name nothing that the catalog knows.
     pub ignored_files: Vec<String>,
     /// The optional ones, by name.
@@ -74,7 +74,7 @@ pub struct ExportSource {
 impl Request {
     /// Whether the user has said enough for a working install to be changed.
     pub fn names_versions(&self) -> bool {
-        self.cuda.is_some() || self.cudnn.is_some() || self.latest || self.names_a_purpose()
+        self.cuda.is_some() || self.cudnn.is_some() || self.latest || self.names_a_goal()
     }
 
     pub fn is_install(&self) -> bool {
@@ -100,11 +100,11 @@ impl Request {
     }
 
     /// The frameworks and the goals.
-    pub fn purposes(&self) -> impl Iterator<Item = &Wanted> {
+    pub fn goals_and_frameworks(&self) -> impl Iterator<Item = &WantedGoal> {
         self.frameworks.iter().chain(&self.goals)
     }
 
-    pub fn names_a_purpose(&self) -> bool {
+    pub fn names_a_goal(&self) -> bool {
         !self.frameworks.is_empty() || !self.goals.is_empty() || !self.ignored_files.is_empty()
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Build, Framework, Span, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wanted {
+pub struct WantedGoal {
     /// In the catalog.
     pub name: String,
     /// Set where it was named by one of several packages, such as `cupy-cuda12x`.
@@ -17,7 +17,7 @@ pub struct Wanted {
     pub index: Option<String>,
 }
 
-impl Wanted {
+impl WantedGoal {
     pub fn any(name: &str) -> Self {
         Self {
             name: name.into(),

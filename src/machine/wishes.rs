@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Product, Profile, Wanted};
+use super::{Product, Profile, WantedGoal};
 use crate::catalog::{Cuda, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Wishes {
 /// A goal or a framework, with what it was given. The owner has since installed a build that needs just that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantedGoal {
-    pub wanted: Wanted,
+    pub wanted: WantedGoal,
     pub title: String,
     /// `None` if it brings its own.
     pub cuda: Option<Cuda>,

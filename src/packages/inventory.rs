@@ -8,7 +8,7 @@ use crate::machine::{
     Form, Install, InstalledCudnn, Inventory, Machine, OwnHold, Product, Products,
 };
 
-type Packages = BTreeMap<String, String>;
+type PackageVersions = BTreeMap<String, String>;
 
 pub fn products<'a>(catalog: &'a Catalog, machine: &'a Machine) -> Products<'a> {
     let manager = machine.manager(catalog);
@@ -18,7 +18,7 @@ pub fn products<'a>(catalog: &'a Catalog, machine: &'a Machine) -> Products<'a> 
 
 pub fn inventory(catalog: &Catalog, machine: &Machine) -> Inventory {
     let products = products(catalog, machine);
-    let mut sorted: BTreeMap<Product, Packages> = BTreeMap::new();
+    let mut sorted: BTreeMap<Product, PackageVersions> = BTreeMap::new();
     for (name, version) in machine.packages.iter() {
         if let Some(product) = products.part_of(name, version) {
             sorted
@@ -74,7 +74,7 @@ fn describe(
     catalog: &Catalog,
     machine: &Machine,
     product: Product,
-    packages: Packages,
+    packages: PackageVersions,
 ) -> Option<Install> {
     let (title, version, form) = match &product {
         Product::Driver => {
@@ -117,7 +117,7 @@ fn describe(
     })
 }
 
-fn toolkit(machine: &Machine, cuda: Cuda, packages: &Packages) -> (String, Form) {
+fn toolkit(machine: &Machine, cuda: Cuda, packages: &PackageVersions) -> (String, Form) {
     let found = machine.toolkit(cuda);
     let update = found.and_then(|toolkit| toolkit.update);
     let form = match found.and_then(|toolkit| toolkit.unpacked.as_ref()) {

@@ -20,7 +20,7 @@ use crate::machine::{
     versions_of,
 };
 use crate::session::Session;
-use crate::session::process::{Habits, Ran};
+use crate::session::process::{Ran, ToolBehaviour};
 use crate::steps::{Action, Plan, Transaction};
 use crate::stored::bundle::{BundledRepository, Manifest};
 use crate::stored::journal::Journal;
@@ -111,40 +111,40 @@ pub trait PackageManager: Sync {
     // Resolving
 
     /// Checks whatever the plan names by its address, while nothing has been changed yet.
-    fn check_signed_packages(&self, _site: &Site, _plan: &Plan) -> Result<()> {
+    fn check_signed_packages(&self, _site: &PackageSession, _plan: &Plan) -> Result<()> {
         Ok(())
     }
     /// The lists as they will be once the plan's sources are in place, with the versions of the `indexed` packages.
     fn load_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         plan: &Plan,
         workspace: &Workspace,
         indexed: Vec<String>,
-        purpose: Purpose,
+        purpose: ListsFor,
     ) -> Result<(Index, Box<dyn Lists>)>;
     /// The same for root's copy of what `--from` names.
     fn load_offline_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         plan: &Plan,
         indexed: Vec<String>,
     ) -> Result<(Index, Box<dyn Lists>)>;
     /// What the machine's own sources offer of `names`.
-    fn versions(&self, site: &Site, names: Vec<String>) -> Result<Index>;
+    fn versions(&self, site: &PackageSession, names: Vec<String>) -> Result<Index>;
 
     // Running
 
-    fn habits(&self) -> Habits;
+    fn behaviour(&self) -> ToolBehaviour;
     fn locks(&self) -> Locks;
     /// Only the source at `ours` has to answer.
-    fn refresh(&self, _site: &mut Site, _ours: Option<&str>) -> Result<()> {
+    fn refresh(&self, _site: &mut PackageSession, _ours: Option<&str>) -> Result<()> {
         Ok(())
     }
     /// `resolved` is an earlier answer for the same transaction, if nothing has changed since.
     fn prepare(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         transaction: &Transaction,
         resolved: Option<Resolution>,
     ) -> Result<Prepared>;
@@ -153,7 +153,7 @@ pub trait PackageManager: Sync {
         false
     }
     /// Makes one of its commands ignore the owner's settings and the sources that are skipped.
-    fn adapt(&self, _site: &Site, command: Vec<String>) -> Vec<String> {
+    fn adapt(&self, _site: &PackageSession, command: Vec<String>) -> Vec<String> {
         command
     }
     /// Has it check downloads ahead of their transaction, if that saves time. Returns whether they passed.
@@ -168,9 +168,9 @@ pub trait PackageManager: Sync {
         _is_checked: &dyn Fn(&Remote) -> bool,
     ) {
     }
-    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran>;
+    fn download(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran>;
     /// Reports progress as it goes. A failure of the command is not an error here.
-    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran>;
+    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran>;
     /// Whether a package's script failed in a run that reported success.
     fn hides_failed_script(&self, _ran: &Ran) -> bool {
         false
@@ -181,7 +181,7 @@ pub trait PackageManager: Sync {
     /// Makes sources of a copied bundle. Returns the packages that no trusted signature covers.
     fn open_bundle(
         &self,
-        site: &Site,
+        site: &PackageSession,
         manifest: &Manifest,
         armoured_key: &str,
     ) -> Result<Vec<String>>;
@@ -189,7 +189,7 @@ pub trait PackageManager: Sync {
     fn extract_command(&self, installer: &str, root: &str) -> Vec<String>;
     /// Makes a source of an installer's repository. `key` is a file in `folder`.
     fn add_installer(&self, host: &Host, number: usize, folder: &str, key: &str) -> Result<()>;
-    fn open_installers(&self, _site: &Site) -> Result<()> {
+    fn open_installers(&self, _site: &PackageSession) -> Result<()> {
         Ok(())
     }
 }
@@ -222,16 +222,21 @@ impl dyn PackageManager {
 /// Package lists that can be asked without changing the machine.
 pub trait Lists {
     /// From now on, answers as if the pins, stream and repositories that `plan` sets up for the driver were in place.
-    fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()>;
+    fn assume_holds(
+        &mut self,
+        site: &PackageSession,
+        workspace: &Workspace,
+        plan: &Plan,
+    ) -> Result<()>;
     /// The plan's transactions by title, joined where that saves asking.
     fn questions<'p>(&self, plan: &'p Plan) -> Vec<(&'p str, Transaction)> {
         titled_transactions(plan)
     }
-    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution>;
+    fn simulate(&self, site: &PackageSession, transaction: &Transaction) -> Result<Resolution>;
     /// Copies the signed indexes into `folder`, and returns every file that `everything` could need on a bare machine.
     fn collect(
         &self,
-        site: &Site,
+        site: &PackageSession,
         workspace: &Workspace,
         plan: &Plan,
         everything: &Transaction,
@@ -254,47 +259,37 @@ pub enum Relations {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum ListsFor {
     /// The machine's own cache may be filled, so that the install need not.
     Install,
     Ask,
 }
 
 /// Where a run works: the machine, the way to the outside, and the sources that it has learnt to skip.
-pub struct Site<'a> {
+pub struct PackageSession<'a> {
     pub session: Arc<Session>,
     pub client: Client,
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
+    pub(super) manager: &'static dyn PackageManager,
+    pub(super) syntax: &'static dyn PackageSyntax,
     /// Source files that would stop apt from reading any source.
     pub(super) unreadable_sources: Vec<OsString>,
     /// Unrelated sources that do not answer: addresses for apt, ids for dnf.
     pub(super) broken_sources: Vec<String>,
 }
 
-impl<'a> Site<'a> {
-    pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine) -> Self {
-        let settings = super::manager(machine.manager(catalog)).network_settings(&session.host);
-        Self {
-            session: session.clone(),
-            client: Client::new(settings),
-            catalog,
-            machine,
-            unreadable_sources: Vec::new(),
-            broken_sources: Vec::new(),
-        }
-    }
-
+impl<'a> PackageSession<'a> {
     pub fn host(&self) -> &Host {
         &self.session.host
     }
 
     pub fn manager(&self) -> &'static dyn PackageManager {
-        super::manager(self.machine.manager(self.catalog))
+        self.manager
     }
 
     pub fn syntax(&self) -> &'static dyn PackageSyntax {
-        super::syntax(self.machine.manager(self.catalog))
+        self.syntax
     }
 
     pub fn wait_for_locks(&self) -> Result<()> {

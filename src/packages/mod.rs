@@ -8,6 +8,7 @@ pub mod locks;
 mod manager;
 mod old_driver;
 mod own_source;
+mod planned_sources;
 mod resolution;
 mod retry;
 pub mod sections;
@@ -16,15 +17,23 @@ mod workspace;
 
 pub use holds::Holds;
 pub use inventory::{inventory, products};
-pub use manager::{Lists, PackageManager, Prepared, Purpose, Relations, Site, titled_transactions};
+pub use manager::{
+    Lists, ListsFor, PackageManager, PackageSession, Prepared, Relations, titled_transactions,
+};
+pub use planned_sources::OwnSources;
 pub use resolution::{Incoming, Resolution, disk_needs, require_space};
 pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack};
-pub use workspace::{OwnSources, Workspace};
+pub use workspace::Workspace;
+
+use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::text;
 use crate::catalog::{Catalog, Manager};
+use crate::download::Client;
+use crate::machine::Machine;
+use crate::session::Session;
 
 struct Known {
     name: Manager,
@@ -52,6 +61,22 @@ pub fn syntax(name: Manager) -> &'static dyn PackageSyntax {
 
 pub fn manager(name: Manager) -> &'static dyn PackageManager {
     find(name).unwrap_or(&KNOWN[0]).manager
+}
+
+impl<'a> PackageSession<'a> {
+    pub fn new(session: &Arc<Session>, catalog: &'a Catalog, machine: &'a Machine) -> Self {
+        let name = machine.manager(catalog);
+        Self {
+            session: session.clone(),
+            client: Client::new(manager(name).network_settings(&session.host)),
+            catalog,
+            machine,
+            manager: manager(name),
+            syntax: syntax(name),
+            unreadable_sources: Vec::new(),
+            broken_sources: Vec::new(),
+        }
+    }
 }
 
 /// For a system that the catalog does not know.

@@ -10,7 +10,7 @@ use crate::machine::{
     Products, Rule, Setup, Source,
 };
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, Moment, Package, Plan,
+    Action, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, HoldSteps, Moment, Package, Plan,
     Scope, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
@@ -59,7 +59,8 @@ pub struct Conventions {
 }
 
 /// A program that scripts call, and that a minimal system may lack.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Program {
     Curl,
     Find,
@@ -72,15 +73,7 @@ pub enum Program {
 
 impl Program {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Curl => "curl",
-            Self::Find => "find",
-            Self::Flock => "flock",
-            Self::Gpg => "gpg",
-            Self::Jq => "jq",
-            Self::Tar => "tar",
-            Self::Xz => "xz",
-        }
+        self.into()
     }
 }
 
@@ -132,7 +125,7 @@ pub trait PackageSyntax: Sync {
         target: &Target,
         hold: &VersionHold,
         transaction: &mut Transaction,
-    ) -> Around;
+    ) -> HoldSteps;
     /// All that bears on which version of a package it takes, in the order in which that counts.
     fn rules(&self, catalog: &Catalog, machine: &Machine) -> Vec<Rule>;
     /// Where the wizard's hold on a product is a file of its own.
@@ -149,13 +142,13 @@ pub trait PackageSyntax: Sync {
     /// The command with which the owner releases those.
     fn release_by_hand(&self, marks: &[String]) -> String;
     /// Puts an earlier hold in the place of the present one.
-    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around;
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> HoldSteps;
     /// What has to stay of the driver's hold once the driver has gone, while NVIDIA's source stays: a path and its text.
     fn guard(&self, _target: &Target) -> Option<(&'static str, String)> {
         None
     }
-    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around;
-    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around;
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> HoldSteps;
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> HoldSteps;
     /// Adds the repository of one component, whose packages then outrank all others of their names.
     fn add_own_source(
         &self,
@@ -203,7 +196,7 @@ pub trait PackageSyntax: Sync {
         machine: &Machine,
         change: &PackageChange,
         transaction: &mut Transaction,
-    ) -> Around;
+    ) -> HoldSteps;
     /// `transaction` removes what `change` brought, and installs what was there before.
     fn take_back(&self, take_back: &TakeBack, transaction: Transaction) -> Plan;
     fn remove(

@@ -4,10 +4,10 @@ use super::environment::Environment;
 use crate::base::paths;
 use crate::catalog::{Catalog, Cuda};
 use crate::machine::{InstalledToolkit, Machine, Product};
-use crate::steps::{Action, Effect, HEADER, Operation, Plan, Scope, Target};
+use crate::steps::{Action, CommandEffect, HEADER, Operation, Plan, Scope, Target};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Arrival {
+pub enum ToolkitArrival {
     New,
     /// From archives, so `update-alternatives` does not know it.
     Unpacked,
@@ -61,10 +61,10 @@ pub fn write_profile(target: &Target, cuda: Cuda, cudnn: CudnnPlace) -> Plan {
 }
 
 /// Sets the link, and then does `profile`. A profile that is still to be written means that the link may be too.
-pub fn with_profile(target: &Target, cuda: Cuda, arrival: Arrival, profile: Plan) -> Plan {
+pub fn with_profile(target: &Target, cuda: Cuda, arrival: ToolkitArrival, profile: Plan) -> Plan {
     let installed = target.machine.toolkit(cuda);
-    let is_new = arrival == Arrival::New;
-    let is_done = arrival == Arrival::WasThere
+    let is_new = arrival == ToolkitArrival::New;
+    let is_done = arrival == ToolkitArrival::WasThere
         && profile.steps.is_empty()
         && installed.is_some_and(|toolkit| toolkit.is_active);
     if is_done || has_toolkit_in_place_of_link(target.machine) {
@@ -90,7 +90,7 @@ pub fn installed(target: &Target, toolkit: &InstalledToolkit) -> Plan {
     with_profile(
         target,
         toolkit.version,
-        Arrival::WasThere,
+        ToolkitArrival::WasThere,
         profile_of(target, toolkit),
     )
 }
@@ -142,7 +142,7 @@ pub fn again_after(catalog: &Catalog, machine: &Machine, plan: &Plan, scope: Sco
             }
             // Half-installed packages are removed by dpkg itself.
             Action::Run {
-                effect: Effect::Removes(names) | Effect::Reinstalls(names),
+                effect: CommandEffect::Removes(names) | CommandEffect::Reinstalls(names),
                 ..
             } => is_at_risk |= names.iter().any(is_of_toolkit),
             _ => {}

@@ -8,10 +8,11 @@ use crate::base::shell::quote;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, Repository, Toolkit, Version};
 use crate::machine::{
-    Contents, FollowUp, InstalledToolkit, Machine, Profile, Request, Selection, UnpackedToolkit,
+    ArchiveContents, FollowUp, InstalledToolkit, Machine, Profile, Request, Selection,
+    UnpackedToolkit,
 };
 use crate::steps::{Action, Archives, HEADER, Plan, Scope, Target, is_protected};
-use crate::stored::receipt::Held;
+use crate::stored::receipt::PrefixState;
 
 /// Archives are not signed, so their checksums are only as good as the way that the manifest came.
 pub fn require_trusted_manifests(plan: &Plan) -> Result<()> {
@@ -33,7 +34,7 @@ pub fn into_prefix(
     catalog: &Catalog,
     machine: &Machine,
     request: &Request,
-    in_prefix: Option<&Held>,
+    in_prefix: Option<&PrefixState>,
     selection: &Selection,
     prefix: &str,
 ) -> Plan {
@@ -44,7 +45,7 @@ pub fn into_prefix(
     else {
         return plan;
     };
-    let mut contents = Contents {
+    let mut contents = ArchiveContents {
         cudnn: pairing.cudnn,
         ..toolkit_contents(request, toolkit)
     };
@@ -80,10 +81,10 @@ pub fn into_prefix(
     plan
 }
 
-fn toolkit_contents(request: &Request, toolkit: &Toolkit) -> Contents {
+fn toolkit_contents(request: &Request, toolkit: &Toolkit) -> ArchiveContents {
     let mut parts = request.parts.clone();
     parts.sort();
-    Contents {
+    ArchiveContents {
         cuda: toolkit.version,
         toolkit: request.cuda_update().or(toolkit.archives),
         cudnn: None,
@@ -99,7 +100,7 @@ pub fn toolkit_from_archives(target: &Target, cuda: Cuda) -> Plan {
         return Plan::default();
     };
     let request = target.request;
-    let mut contents = Contents {
+    let mut contents = ArchiveContents {
         with_static: false,
         ..toolkit_contents(request, toolkit)
     };
@@ -145,7 +146,7 @@ fn tell_the_loader(target: &Target, cuda: Cuda) -> Plan {
 }
 
 /// For `rollback`: a toolkit or cuDNN as it once was.
-pub fn unpack_again(target: &Target, contents: &Contents) -> Plan {
+pub fn unpack_again(target: &Target, contents: &ArchiveContents) -> Plan {
     if let Some(cudnn) = contents.cudnn {
         return cudnn_from_archive(target, contents.cuda, cudnn, &[]).unwrap_or_default();
     }
@@ -176,7 +177,7 @@ pub fn newest_update(target: &Target, toolkit: &InstalledToolkit) -> Plan {
     }
     let mut plan = unpack_toolkit(
         target,
-        Contents {
+        ArchiveContents {
             toolkit: newest,
             ..unpacked.contents.clone()
         },
@@ -185,7 +186,7 @@ pub fn newest_update(target: &Target, toolkit: &InstalledToolkit) -> Plan {
     plan
 }
 
-fn unpack_toolkit(target: &Target, contents: Contents) -> Plan {
+fn unpack_toolkit(target: &Target, contents: ArchiveContents) -> Plan {
     let home = contents.cuda.home();
     let title = format!(
         "Unpack CUDA {} into {home}",
@@ -208,7 +209,7 @@ fn unpack_toolkit(target: &Target, contents: Contents) -> Plan {
 }
 
 /// `None` if there is nothing to do.
-fn title_of_change(held: &Held, wanted: &Contents, prefix: &str) -> Option<String> {
+fn title_of_change(held: &PrefixState, wanted: &ArchiveContents, prefix: &str) -> Option<String> {
     if held.contents != *wanted {
         return Some(format!(
             "Replace {} in {prefix} with {}",
@@ -223,7 +224,7 @@ fn title_of_change(held: &Held, wanted: &Contents, prefix: &str) -> Option<Strin
         .then(|| format!("Remove the downloads of an unfinished run from {prefix}"))
 }
 
-fn notes_on_held(held: &Held, wanted: &Contents, prefix: &str) -> Vec<String> {
+fn notes_on_held(held: &PrefixState, wanted: &ArchiveContents, prefix: &str) -> Vec<String> {
     let mut notes = Vec::new();
     if held.contents != *wanted {
         notes.push(format!(
@@ -245,7 +246,7 @@ fn notes_on_held(held: &Held, wanted: &Contents, prefix: &str) -> Vec<String> {
 }
 
 /// Such as `CUDA 12.6 and cuDNN 9.5.0 (develop, static)`.
-fn describe(contents: &Contents) -> String {
+fn describe(contents: &ArchiveContents) -> String {
     let cudnn = contents
         .cudnn
         .map(|cudnn| format!(" and cuDNN {}", cudnn.truncated(3)))
@@ -313,7 +314,7 @@ fn unpack_cudnn(target: &Target, cuda: Cuda, cudnn: Version) -> Plan {
     let had_static = old
         .and_then(|old| old.unpacked)
         .is_some_and(|unpacked| unpacked.with_static);
-    let contents = Contents {
+    let contents = ArchiveContents {
         cuda,
         toolkit: None,
         cudnn: Some(cudnn),
@@ -361,7 +362,7 @@ fn archives(
     machine: &Machine,
     request: &Request,
     folder: &str,
-    contents: Contents,
+    contents: ArchiveContents,
 ) -> Archives {
     Archives {
         folder: folder.into(),
@@ -373,7 +374,7 @@ fn archives(
     }
 }
 
-fn archive_names(catalog: &Catalog, contents: &Contents) -> Vec<String> {
+fn archive_names(catalog: &Catalog, contents: &ArchiveContents) -> Vec<String> {
     if contents.toolkit.is_none() {
         return Vec::new();
     }

@@ -8,7 +8,7 @@ use crate::machine::{
     DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, Product, SecureBoot, names,
 };
 use crate::steps::{
-    Action, DriverHolds, DriverSwitch, Effect, HEADER, Moment, Package, Plan, Scope, Target,
+    Action, CommandEffect, DriverHolds, DriverSwitch, HEADER, Moment, Package, Plan, Scope, Target,
     Transaction,
 };
 use crate::words;
@@ -391,7 +391,7 @@ pub fn load_module(target: &Target, scope: Scope) -> Plan {
         Action::Run {
             command: words!["modprobe", "nvidia"],
             may_fail: true,
-            effect: Effect::LoadsDriver,
+            effect: CommandEffect::LoadsDriver,
         },
     )
 }

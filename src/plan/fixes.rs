@@ -4,7 +4,7 @@ use super::{archives, components, containers, driver_release, holds, library, sy
 use crate::base::error::Result;
 use crate::catalog::{Cuda, Role, Version};
 use crate::machine::{DriverChoice, Index, Origin, Product};
-use crate::steps::{Around, DriverHold, Package, Plan, Scope, Target, Transaction};
+use crate::steps::{DriverHold, HoldSteps, Package, Plan, Scope, Target, Transaction};
 
 pub fn of(target: &Target, product: &Product, choice: DriverChoice) -> Result<Plan> {
     let machine = target.machine;
@@ -122,7 +122,7 @@ fn toolkit(target: &Target, index: &Index, cuda: Cuda) -> Result<Plan> {
             };
             (
                 target.packages_of(cuda).filter_map(newest_of).collect(),
-                Around::default(),
+                HoldSteps::default(),
             )
         }
     };

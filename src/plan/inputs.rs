@@ -10,7 +10,7 @@ use crate::choose::{
 };
 use crate::machine::{DriverChoice, DriverWish, Index, Machine, Request, Selection, Switch, names};
 use crate::steps::Plan;
-use crate::stored::receipt::Held;
+use crate::stored::receipt::PrefixState;
 
 /// All that an install plan is made from.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct Inputs<'a> {
     pub machine: &'a Machine,
     pub request: &'a Request,
     /// What `--prefix` already holds.
-    pub in_prefix: Option<&'a Held>,
+    pub in_prefix: Option<&'a PrefixState>,
 }
 
 impl Inputs<'_> {

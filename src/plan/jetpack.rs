@@ -1,6 +1,6 @@
 //! CUDA and cuDNN on a Jetson, where JetPack decides their versions.
 
-use super::activate::{self, Arrival, CudnnPlace};
+use super::activate::{self, CudnnPlace, ToolkitArrival};
 use crate::base::error::{Error, Result};
 use crate::catalog::Cuda;
 use crate::machine::{Platform, Product, names};
@@ -34,9 +34,9 @@ pub fn install(target: &Target, cuda: Option<Cuda>) -> Result<Plan> {
     );
     if let Some(cuda) = cuda.or(machine.active_toolkit().map(|toolkit| toolkit.version)) {
         let arrival = if machine.toolkit(cuda).is_some() {
-            Arrival::WasThere
+            ToolkitArrival::WasThere
         } else {
-            Arrival::New
+            ToolkitArrival::New
         };
         let profile = activate::write_profile(target, cuda, CudnnPlace::System);
         let product = Product::Toolkit(cuda);

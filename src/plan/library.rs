@@ -9,7 +9,7 @@ use crate::base::lists::without_repeats;
 use crate::base::text;
 use crate::catalog::{Component, Condition, Cuda, Version};
 use crate::machine::{Index, Product};
-use crate::steps::{Action, Around, BuildHold, Package, Plan, Scope, Target, Transaction};
+use crate::steps::{Action, BuildHold, HoldSteps, Package, Plan, Scope, Target, Transaction};
 
 pub fn install(
     target: &Target,
@@ -49,7 +49,7 @@ fn add_build(
     library: &Component,
     cuda: Cuda,
     transaction: &mut Transaction,
-) -> Result<Around> {
+) -> Result<HoldSteps> {
     let mut names = names(target, library, cuda);
     // Headers that are there move with their library, whatever the profile.
     let with_headers = templates(target, library, &[Condition::Headers])
@@ -59,14 +59,14 @@ fn add_build(
     let names = without_repeats(names);
     let Some((template, first)) = library.version.as_ref().zip(names.first()) else {
         transaction.install = target.missing(names);
-        return Ok(Around::default());
+        return Ok(HoldSteps::default());
     };
 
     let hold = build_for(target, library, template, first, cuda)?;
     transaction.install = packages_of_build(target, &hold, &names);
     transaction.may_downgrade = true;
     if library.hold.is_empty() {
-        return Ok(Around::default());
+        return Ok(HoldSteps::default());
     }
     Ok(syntax(target).hold_build(target, &hold))
 }

@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 use super::{components, syntax};
 use crate::catalog::{Component, Condition, Cuda, Placeholders, Version};
 use crate::machine::{Machine, Product, names};
-use crate::steps::{Around, Package, Target, Transaction, VersionHold};
+use crate::steps::{HoldSteps, Package, Target, Transaction, VersionHold};
 
 /// Adds what differs from `release` to `transaction`, and returns the steps that hold it.
 pub fn add(
@@ -14,14 +14,14 @@ pub fn add(
     cuda: Cuda,
     release: Version,
     transaction: &mut Transaction,
-) -> Around {
-    let hold = Build::of(target, library, cuda, release).hold();
+) -> HoldSteps {
+    let hold = PackagedRelease::of(target, library, cuda, release).hold();
     add_differences(transaction, target.machine, &hold);
     syntax(target).hold_version(target, &hold, transaction)
 }
 
 /// A release as it is packaged for one CUDA.
-struct Build<'a> {
+struct PackagedRelease<'a> {
     target: &'a Target<'a>,
     library: &'a Component,
     cuda: Cuda,
@@ -31,7 +31,7 @@ struct Build<'a> {
     has_headers_package: bool,
 }
 
-impl<'a> Build<'a> {
+impl<'a> PackagedRelease<'a> {
     fn of(target: &'a Target, library: &'a Component, cuda: Cuda, release: Version) -> Self {
         let series = target.catalog.series_of(library, release);
         let mut toolkits = series.iter().flat_map(|series| &series.built_with);

@@ -31,6 +31,7 @@ pub mod source_check;
 mod source_edits;
 mod stakes;
 mod switch;
+mod syntax;
 mod target;
 mod toolkit;
 mod tools;
@@ -43,12 +44,6 @@ pub use inputs::{Inputs, advice_to_leave_branch, advice_to_run, note_on_lost_sou
 pub use repair::{Remedy, repair};
 pub use stakes::{Surprise, surprises};
 pub use switch::switch_to;
-use target::target;
+pub(crate) use syntax::syntax;
+pub(crate) use target::target;
 pub use unfinished::take_back;
-
-use crate::packages::PackageSyntax;
-use crate::steps::Target;
-
-fn syntax(target: &Target) -> &'static dyn PackageSyntax {
-    crate::packages::syntax(target.repository.manager())
-}

@@ -8,7 +8,7 @@ use crate::packages::Conventions;
 const RETIRED_KEY: &str = "7FA2AF80";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
+pub enum SourceFault {
     Dead,
     OtherRelease,
     RetiredKey,
@@ -18,7 +18,7 @@ pub enum Fault {
     OtherServer,
 }
 
-impl Fault {
+impl SourceFault {
     pub fn clause(self) -> &'static str {
         match self {
             Self::Dead => "leads to no repository",
@@ -34,7 +34,7 @@ impl Fault {
 
 pub struct SourceCheck<'a> {
     pub kept: Option<&'a Source>,
-    pub faults: Vec<(&'a Source, Fault)>,
+    pub faults: Vec<(&'a Source, SourceFault)>,
     pub pin: Pin,
     /// The kept entry, or ours if there is none, would be checked with the right key as things are.
     pub has_key: bool,
@@ -53,7 +53,7 @@ pub fn check_sources<'a>(
                 .sources
                 .iter()
                 .filter(|other| other.is_enabled && other.is_dead())
-                .map(|dead| (dead, Fault::Dead))
+                .map(|dead| (dead, SourceFault::Dead))
                 .collect(),
             pin: Pin::default(),
             has_key: true,
@@ -112,7 +112,7 @@ impl Rules<'_> {
         source.is_enabled && !is_for_wsl && !platform.is_jetson()
     }
 
-    fn fault(&self, source: &Source, kept: Option<&Source>) -> Option<Fault> {
+    fn fault(&self, source: &Source, kept: Option<&Source>) -> Option<SourceFault> {
         if kept.is_some_and(|kept| std::ptr::eq(kept, source)) {
             return None;
         }
@@ -121,23 +121,23 @@ impl Rules<'_> {
             && source.directory == self.machine.repository_path()
             && !has_same_key;
         if clashes && kept.is_some() {
-            return Some(Fault::Clash);
+            return Some(SourceFault::Clash);
         }
         let beside_ours = if clashes {
-            Some(Fault::Clash)
+            Some(SourceFault::Clash)
         } else {
-            (!source.is_source_code).then_some(Fault::Repeat)
+            (!source.is_source_code).then_some(SourceFault::Repeat)
         };
         self.own_fault(source).or(beside_ours)
     }
 
     /// What would be wrong with it even if it stood alone.
-    fn own_fault(&self, source: &Source) -> Option<Fault> {
+    fn own_fault(&self, source: &Source) -> Option<SourceFault> {
         if source.is_dead() {
-            return Some(Fault::Dead);
+            return Some(SourceFault::Dead);
         }
         if source.directory != self.machine.repository_path() {
-            return Some(Fault::OtherRelease);
+            return Some(SourceFault::OtherRelease);
         }
         if self
             .request
@@ -145,7 +145,7 @@ impl Rules<'_> {
             .as_ref()
             .is_some_and(|mirror| !source.address().starts_with(&format!("{mirror}/")))
         {
-            return Some(Fault::OtherServer);
+            return Some(SourceFault::OtherServer);
         }
         let needs_own_key = self.conventions.has_key_per_source;
         if self.names_our_key(source) || (needs_own_key && self.has_key(source)) {
@@ -157,9 +157,9 @@ impl Rules<'_> {
             .chain(&source.key_fingerprints)
             .any(|key| key.to_uppercase().contains(RETIRED_KEY))
         {
-            return Some(Fault::RetiredKey);
+            return Some(SourceFault::RetiredKey);
         }
-        needs_own_key.then_some(Fault::WrongKey)
+        needs_own_key.then_some(SourceFault::WrongKey)
     }
 
     fn has_key(&self, source: &Source) -> bool {

@@ -1,6 +1,6 @@
 //! The toolkit with cuDNN, and a compiler that it accepts.
 
-use super::activate::{self, Arrival, CudnnPlace};
+use super::activate::{self, CudnnPlace, ToolkitArrival};
 use super::environment::older_compiler_package;
 use super::{archives, components, library_release, missing_files, owners_holds, syntax, update};
 use crate::base::error::{Error, Result};
@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Role, Version};
 use crate::choose::Judge;
 use crate::machine::{InstalledToolkit, Pairing, Product, names, toolkit_named_by};
-use crate::steps::{Around, Package, Plan, Scope, Target, Transaction, UpdateHold};
+use crate::steps::{HoldSteps, Package, Plan, Scope, Target, Transaction, UpdateHold};
 
 /// `earlier` is the plan so far.
 pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
@@ -21,14 +21,14 @@ pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
     });
     let is_unpacked = Judge::new(target.catalog, target.machine, target.request).unpacks(cuda);
     let toolkit = if is_unpacked {
-        Packages::default()
+        ToolkitPackages::default()
     } else {
         packages(target, cuda)?
     };
     let mut arrival = if toolkit.to_install.is_empty() {
-        Arrival::WasThere
+        ToolkitArrival::WasThere
     } else {
-        Arrival::New
+        ToolkitArrival::New
     };
     let packaged_cudnn = cudnn.filter(|cudnn| is_packaged(target, cuda, *cudnn));
     plan.append(match target.machine.other_system(target.catalog) {
@@ -38,7 +38,7 @@ pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
     if is_unpacked {
         let steps = archives::toolkit_from_archives(target, cuda);
         if !steps.steps.is_empty() {
-            arrival = Arrival::Unpacked;
+            arrival = ToolkitArrival::Unpacked;
         }
         plan.append(target.change(&product, steps));
     }
@@ -56,11 +56,11 @@ pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
         plan.append(prepare_samples(target, cuda, earlier));
     }
     // Its folder is gone, and the step before has put it back.
-    if arrival == Arrival::WasThere
+    if arrival == ToolkitArrival::WasThere
         && target.machine.toolkit(cuda).is_none()
         && target.packages_of(cuda).next().is_some()
     {
-        arrival = Arrival::New;
+        arrival = ToolkitArrival::New;
     }
     let has_nvcc = target.request.has_compiler()
         || target
@@ -102,7 +102,7 @@ fn note_on_compiler(target: &Target, system: &OtherSystem) -> Plan {
 
 /// The toolkit's share of the main transaction.
 #[derive(Default)]
-struct Packages {
+struct ToolkitPackages {
     to_install: Vec<Package>,
     hold: Option<UpdateHold>,
     inexact_update: Option<Version>,
@@ -112,7 +112,7 @@ struct Packages {
 fn install_packages(
     target: &Target,
     cuda: Cuda,
-    toolkit: Packages,
+    toolkit: ToolkitPackages,
     cudnn: Option<Version>,
 ) -> Plan {
     let is_new = !toolkit.to_install.is_empty();
@@ -129,9 +129,9 @@ fn install_packages(
         syntax(target).match_held_packages(target, cuda, &held, &mut transaction);
     }
     let mut changed = Vec::from_iter(is_new.then_some(Product::Toolkit(cuda)));
-    let mut holds = Around {
+    let mut holds = HoldSteps {
         before: syntax(target).hold_toolkits(target, new_toolkit),
-        ..Around::default()
+        ..HoldSteps::default()
     };
     if let Some(cudnn) = cudnn {
         let library = target.catalog.component(Role::Cudnn);
@@ -173,7 +173,7 @@ fn title(target: &Target, pairing: Pairing, is_new: bool) -> String {
     }
 }
 
-fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
+fn packages(target: &Target, cuda: Cuda) -> Result<ToolkitPackages> {
     let machine = target.machine;
     let is_offered = target
         .index
@@ -191,7 +191,7 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
                 toolkit.home
             ))
             .hint(format!("keep it with `--cuda {cuda}`"))),
-            _ => Ok(Packages::default()),
+            _ => Ok(ToolkitPackages::default()),
         };
     }
 
@@ -202,7 +202,7 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
     };
     let update = target.held_update(cuda);
     if let Some(packages) = as_exported(target, cuda, &wanted) {
-        return Ok(Packages {
+        return Ok(ToolkitPackages {
             hold: update.map(|update| UpdateHold {
                 update,
                 packages: packages.clone(),
@@ -215,16 +215,16 @@ fn packages(target: &Target, cuda: Cuda) -> Result<Packages> {
         Some(update) if !update::is_in_place(target, update, &wanted) => {
             at_update(target, update, &wanted)
         }
-        _ => Ok(Packages {
+        _ => Ok(ToolkitPackages {
             to_install: target.missing(wanted),
-            ..Packages::default()
+            ..ToolkitPackages::default()
         }),
     }
 }
 
-fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<Packages> {
+fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<ToolkitPackages> {
     let Some(index) = target.index else {
-        return Ok(Packages {
+        return Ok(ToolkitPackages {
             to_install: update::roughly(update, wanted),
             hold: None,
             inexact_update: Some(update),
@@ -236,7 +236,7 @@ fn at_update(target: &Target, update: Version, wanted: &[String]) -> Result<Pack
         !installed.contains_key(&package.name)
             || installed.get(&package.name) != package.version.as_ref()
     };
-    Ok(Packages {
+    Ok(ToolkitPackages {
         to_install: hold.packages.iter().filter(differs).cloned().collect(),
         hold: Some(hold),
         inexact_update: None,

@@ -4,7 +4,7 @@ use super::syntax;
 use crate::catalog::Version;
 use crate::machine::{DriverChoice, PackageChange, is_kernel};
 use crate::packages::{PackageSyntax, TakeBack};
-use crate::steps::{Around, Operation, Package, Plan, Scope, Target, Transaction};
+use crate::steps::{HoldSteps, Operation, Package, Plan, Scope, Target, Transaction};
 
 pub fn unblock(target: &Target, driver: DriverChoice) -> Plan {
     let mut discarded = Vec::new();
@@ -41,7 +41,7 @@ pub fn complete(target: &Target, driver: DriverChoice) -> Plan {
             transaction.may_downgrade = true;
             syntax(target).complete(machine, change, &mut transaction)
         }
-        None if machine.setup.dpkg_is_interrupted => Around::default(),
+        None if machine.setup.dpkg_is_interrupted => HoldSteps::default(),
         None => return Plan::default(),
     };
     let mut plan = around.before;

@@ -13,7 +13,7 @@ use crate::machine::{Index, names, toolkit_named_by};
 use crate::packages::Holds;
 use crate::steps::{Package, Target, UpdateHold};
 
-type Versions<'a> = BTreeMap<&'a str, &'a str>;
+type UpdateVersions<'a> = BTreeMap<&'a str, &'a str>;
 
 pub fn is_in_place(target: &Target, update: Version, wanted: &[String]) -> bool {
     let machine = target.machine;
@@ -93,7 +93,7 @@ pub fn updates_in(index: &Index, cuda: Cuda) -> Vec<Version> {
     updates
 }
 
-fn versions_of(index: &Index, update: Version) -> Versions<'_> {
+fn versions_of(index: &Index, update: Version) -> UpdateVersions<'_> {
     let cuda = Cuda::from(update);
     let is_its_own = |version: &String| version.starts_with(&format!("{update}-"));
     let names = index
@@ -104,7 +104,7 @@ fn versions_of(index: &Index, update: Version) -> Versions<'_> {
         .filter_map(|name| Some((name.as_str(), index.newest(name, is_its_own)?.as_str())))
         .collect();
 
-    let mut versions = Versions::new();
+    let mut versions = UpdateVersions::new();
     while let Some((name, version)) = pending.pop() {
         if versions
             .get(name)

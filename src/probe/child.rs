@@ -1,6 +1,5 @@
 //! Running a check's program with a time limit.
 
-use std::fmt;
 use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
@@ -19,27 +18,16 @@ pub struct Finished {
     pub trouble: Option<Trouble>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Trouble {
+    #[error("could not be started: {0}")]
     NotStarted(String),
+    #[error("failed")]
     Failed,
+    #[error("crashed with signal {signal}")]
     Crashed { signal: i32 },
+    #[error("did not finish within {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
-}
-
-impl fmt::Display for Trouble {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotStarted(error) => write!(f, "could not be started: {error}"),
-            Self::Failed => f.write_str("failed"),
-            Self::Crashed { signal } => write!(f, "crashed with signal {signal}"),
-            Self::TimedOut(limit) => write!(
-                f,
-                "did not finish within {}",
-                humantime::format_duration(*limit)
-            ),
-        }
-    }
 }
 
 impl Finished {

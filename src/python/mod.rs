@@ -2,6 +2,7 @@
 
 mod builds;
 mod environment;
+mod flavour;
 mod library;
 mod packages;
 pub mod pyproject;
@@ -10,8 +11,10 @@ mod torch;
 
 use std::fmt;
 
-pub use builds::{CudaBuild, Flavour, Found};
+pub use builds::Found;
 pub use environment::{Environment, Kind};
+pub use flavour::CudaBuild;
+pub use flavour::Flavour;
 pub use library::Library;
 pub use packages::{Packages, Wheel};
 pub use torch::prefers_own_libraries;

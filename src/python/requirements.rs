@@ -26,14 +26,14 @@ pub struct Project {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
+enum LineRole {
     Requirements,
     Constraints,
 }
 
 pub fn read(path: &Path) -> Result<Project> {
     let mut reader = Reader::default();
-    reader.read(path, Role::Requirements)?;
+    reader.read(path, LineRole::Requirements)?;
     Ok(reader.project)
 }
 
@@ -42,12 +42,12 @@ struct Reader {
     project: Project,
     /// The chain of includes that leads to the file being read.
     open: Vec<PathBuf>,
-    finished: BTreeSet<(PathBuf, Role)>,
+    finished: BTreeSet<(PathBuf, LineRole)>,
     bytes: u64,
 }
 
 impl Reader {
-    fn read(&mut self, path: &Path, role: Role) -> Result<()> {
+    fn read(&mut self, path: &Path, role: LineRole) -> Result<()> {
         let real = Host::default().canonicalize(path).unwrap_or(path.into());
         if self.open.contains(&real) || self.open.len() > DEEPEST_INCLUDE {
             return Err(Error::usage(format!(
@@ -79,19 +79,19 @@ impl Reader {
             let requirement =
                 requirement(without_options(&line)).map_err(|cause| place.error(&cause))?;
             match role {
-                Role::Requirements => self.project.requirements.extend(requirement),
-                Role::Constraints => self.project.constraints.extend(requirement),
+                LineRole::Requirements => self.project.requirements.extend(requirement),
+                LineRole::Constraints => self.project.constraints.extend(requirement),
             }
         }
         self.open.pop();
         Ok(())
     }
 
-    fn read_option(&mut self, line: &str, place: Place, role: Role) -> Result<()> {
+    fn read_option(&mut self, line: &str, place: Place, role: LineRole) -> Result<()> {
         let (option, value) = option_and_value(line);
         let included = match option {
             "-r" | "--requirement" => role,
-            "-c" | "--constraint" => Role::Constraints,
+            "-c" | "--constraint" => LineRole::Constraints,
             "-i" | "--index-url" => {
                 self.project.index = Some(value.into());
                 return Ok(());

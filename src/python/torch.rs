@@ -6,7 +6,8 @@ use elf::ElfBytes;
 use elf::abi::{DT_RPATH, DT_RUNPATH};
 use elf::endian::AnyEndian;
 
-use super::builds::{damaged, value_of};
+use super::flavour::damaged;
+use super::flavour::value_of;
 use super::{CudaBuild, Flavour, Wheel};
 use crate::base::host::Host;
 use crate::catalog::{Capability, Version};

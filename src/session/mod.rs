@@ -2,6 +2,7 @@
 
 mod event;
 mod last_run;
+mod poll;
 pub mod process;
 mod run_lock;
 pub mod stall;
@@ -15,17 +16,16 @@ use std::time::{Duration, Instant};
 
 pub use event::{DiskNeed, Event, Resolved};
 pub use last_run::{LastRun, last_run};
+pub use poll::POLL;
 pub use run_lock::{RunLock, await_earlier_run};
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::text::{mask_credentials, printable};
 
-pub const POLL: Duration = Duration::from_millis(25);
-
 pub struct Session {
     pub host: Host,
-    pub habits: process::Habits,
+    pub behaviour: process::ToolBehaviour,
     pub cancelled: Arc<AtomicBool>,
     pub lock_timeout: Duration,
     pub run_lock: OnceLock<RunLock>,

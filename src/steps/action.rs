@@ -81,7 +81,7 @@ pub enum Action {
     Run {
         command: Vec<String>,
         may_fail: bool,
-        effect: Effect,
+        effect: CommandEffect,
     },
     /// Makes repositories of what `--from` names.
     #[serde(rename = "stage")]
@@ -101,7 +101,7 @@ pub enum Action {
 
 /// What a command does that consent or a later step depends on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Effect {
+pub enum CommandEffect {
     Other,
     LoadsDriver,
     Removes(Vec<String>),
@@ -121,7 +121,7 @@ impl Action {
         Self::Run {
             command,
             may_fail: false,
-            effect: Effect::Other,
+            effect: CommandEffect::Other,
         }
     }
 
@@ -130,7 +130,7 @@ impl Action {
         Self::Run {
             command,
             may_fail: true,
-            effect: Effect::Other,
+            effect: CommandEffect::Other,
         }
     }
 
@@ -139,7 +139,7 @@ impl Action {
         Self::Run {
             command: [command, packages.clone()].concat(),
             may_fail: false,
-            effect: Effect::Removes(packages),
+            effect: CommandEffect::Removes(packages),
         }
     }
 
@@ -160,7 +160,7 @@ impl Action {
         match self {
             Self::Transact(transaction) => transaction.announced_removals().collect(),
             Self::Run {
-                effect: Effect::Removes(names),
+                effect: CommandEffect::Removes(names),
                 ..
             } => names.iter().collect(),
             _ => Vec::new(),
@@ -171,7 +171,7 @@ impl Action {
         matches!(
             self,
             Self::Run {
-                effect: Effect::LoadsDriver,
+                effect: CommandEffect::LoadsDriver,
                 ..
             }
         )

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::catalog::Version;
-use crate::machine::Contents;
+use crate::machine::ArchiveContents;
 use crate::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Archives {
     /// Such as `linux-x86_64`.
     pub platform: String,
     pub components: Vec<String>,
-    pub contents: Contents,
+    pub contents: ArchiveContents,
     /// The catalog's SHA-256 of manifests.
     pub pins: BTreeMap<String, String>,
 }

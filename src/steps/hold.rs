@@ -149,12 +149,12 @@ impl UpdateHold {
 
 /// The steps on either side of a transaction.
 #[derive(Default)]
-pub struct Around {
+pub struct HoldSteps {
     pub before: Plan,
     pub after: Plan,
 }
 
-impl Around {
+impl HoldSteps {
     /// If `transaction` fails, the holds that were moved ahead of it go back with its packages.
     pub fn around(self, product: &Product, transaction: Plan) -> Plan {
         let mut plan = self.before.holds_of(product);

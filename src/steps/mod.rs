@@ -10,11 +10,11 @@ mod plan;
 mod target;
 mod transaction;
 
-pub use action::{Action, Effect, IfBusy};
+pub use action::{Action, CommandEffect, IfBusy};
 pub use archives::{Archives, Manifest, is_protected};
 pub use change::Change;
 pub use edit::{Edit, apply_edits, disabling};
-pub use hold::{Around, BuildHold, DriverHold, DriverHolds, Moment, UpdateHold, VersionHold};
+pub use hold::{BuildHold, DriverHold, DriverHolds, HoldSteps, Moment, UpdateHold, VersionHold};
 pub use key::SigningKey;
 pub use plan::{Endpoint, Plan, Scope, Step};
 pub use target::{HEADER, Target};

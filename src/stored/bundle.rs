@@ -1,5 +1,7 @@
 //! A bundle's manifest, and what `--from` makes of the paths that it is given. They are never below `--sysroot`.
 
+use super::bundle_files::MANIFEST;
+use super::bundle_files::refuse_link;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -14,9 +16,8 @@ use crate::base::format::Format;
 use crate::base::host::Host;
 use crate::base::text::is_word;
 use crate::catalog::{Modules, Version};
-use crate::machine::{DriverWish, Offline, Profile, Request, Wanted};
+use crate::machine::{DriverWish, Offline, Profile, Request, WantedGoal};
 
-pub const MANIFEST: &str = "bundle.json";
 pub const KEY: &str = "nvidia.pub";
 pub const EPEL_RELEASE: &str = "epel-release.rpm";
 pub const EPEL_KEY: &str = "epel.pub";
@@ -49,9 +50,9 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub goals: Vec<Wanted>,
+    pub goals: Vec<WantedGoal>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub frameworks: Vec<Wanted>,
+    pub frameworks: Vec<WantedGoal>,
     pub repositories: Vec<BundledRepository>,
     /// SHA-256 by path within the bundle.
     pub files: BTreeMap<String, String>,
@@ -142,15 +143,6 @@ fn manifest_bytes(host: &Host, path: &str) -> Result<Vec<u8>> {
             Error::usage(format!("could not read {path}: {error}")).hint("check its permissions")
         })?;
     Ok(bytes)
-}
-
-pub(super) fn refuse_link(host: &Host, path: &str) -> Result<()> {
-    if !host.is_symlink(path) {
-        return Ok(());
-    }
-    let message =
-        format!("{path} is a link, and root follows no link in a bundle or among installers");
-    Err(Error::refused(message).hint("put the file itself there"))
 }
 
 /// What is ours in a folder that is about to get a bundle.

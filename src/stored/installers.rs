@@ -3,7 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use super::bundle::{MANIFEST, refuse_link};
+use super::bundle_files::MANIFEST;
+use super::bundle_files::refuse_link;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Version;
@@ -16,15 +17,15 @@ pub struct Installers {
     pub cudnn: Option<Version>,
 }
 
-struct Installer {
+struct LocalInstaller {
     path: String,
-    product: Product,
+    product: InstallerKind,
     directory: String,
     version: Version,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Product {
+enum InstallerKind {
     Cuda,
     Cudnn,
 }
@@ -46,28 +47,28 @@ impl Installers {
         }
         Ok(Self {
             directory: found[0].directory.clone(),
-            cuda: version_of(Product::Cuda, &found),
-            cudnn: version_of(Product::Cudnn, &found),
+            cuda: version_of(InstallerKind::Cuda, &found),
+            cudnn: version_of(InstallerKind::Cudnn, &found),
             paths: found.into_iter().map(|installer| installer.path).collect(),
         })
     }
 }
 
-fn goes_with(installer: &Installer, all: &[Installer]) -> bool {
+fn goes_with(installer: &LocalInstaller, all: &[LocalInstaller]) -> bool {
     let of_its_product = all.iter().filter(|one| one.product == installer.product);
     installer.directory == all[0].directory && of_its_product.count() == 1
 }
 
-fn version_of(product: Product, all: &[Installer]) -> Option<Version> {
+fn version_of(product: InstallerKind, all: &[LocalInstaller]) -> Option<Version> {
     Some(all.iter().find(|one| one.product == product)?.version)
 }
 
 /// The installer at `path`, or those in that folder. Never none.
-fn installers_at(host: &Host, path: &str) -> Result<Vec<Installer>> {
+fn installers_at(host: &Host, path: &str) -> Result<Vec<LocalInstaller>> {
     let files = files_at(host, path).map_err(|error| {
         Error::usage(error.to_string()).hint("check the path and its permissions")
     })?;
-    let found: Vec<Installer> = files.iter().filter_map(|file| by_name(file)).collect();
+    let found: Vec<LocalInstaller> = files.iter().filter_map(|file| by_name(file)).collect();
     if found.is_empty() {
         let message = format!("{path} is neither a bundle nor one of NVIDIA's local installers");
         return Err(Error::usage(message).hint(format!(
@@ -89,23 +90,23 @@ fn files_at(host: &Host, path: &str) -> io::Result<Vec<String>> {
 }
 
 /// `cuda-repo-ubuntu2204-12-6-local_12.6.1-560.35.03-1_amd64.deb` or `cudnn-local-repo-rhel9-9.5.1-1.0-1.x86_64.rpm`
-fn by_name(path: &str) -> Option<Installer> {
+fn by_name(path: &str) -> Option<LocalInstaller> {
     let name = Path::new(path).file_name()?.to_str()?;
     if !name.ends_with(".deb") && !name.ends_with(".rpm") {
         return None;
     }
     let (product, rest) = match name.strip_prefix("cudnn-local-repo-") {
-        Some(rest) => (Product::Cudnn, rest),
-        None => (Product::Cuda, name.strip_prefix("cuda-repo-")?),
+        Some(rest) => (InstallerKind::Cudnn, rest),
+        None => (InstallerKind::Cuda, name.strip_prefix("cuda-repo-")?),
     };
     let (system, rest) = rest.split_once('-')?;
     let version = match product {
-        Product::Cudnn => Version::leading(rest)?,
-        Product::Cuda => Version::typed(rest.split_once("-local")?.0)?,
+        InstallerKind::Cudnn => Version::leading(rest)?,
+        InstallerKind::Cuda => Version::typed(rest.split_once("-local")?.0)?,
     };
     let is_arm = name.contains("arm64") || name.contains("aarch64");
     let arch = if is_arm { "sbsa" } else { "x86_64" };
-    Some(Installer {
+    Some(LocalInstaller {
         path: path.into(),
         product,
         directory: format!("{system}/{arch}"),

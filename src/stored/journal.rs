@@ -80,7 +80,7 @@ pub struct LineEntry {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredJournal {
     format: u32,
     #[serde(flatten)]
     journal: Journal,
@@ -91,13 +91,13 @@ impl Journal {
         if !host.exists(paths::JOURNAL) {
             return Ok(Self::default());
         }
-        let stored: Stored = STORED.load(paths::JOURNAL, &host.bytes(paths::JOURNAL)?)?;
+        let stored: StoredJournal = STORED.load(paths::JOURNAL, &host.bytes(paths::JOURNAL)?)?;
         Ok(stored.journal)
     }
 
     pub fn save(&self, host: &Host) -> Result<()> {
         if *self != Self::default() {
-            let stored = Stored {
+            let stored = StoredJournal {
                 format: FORMAT,
                 journal: self.clone(),
             };

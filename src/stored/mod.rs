@@ -1,6 +1,7 @@
 //! The files that outlive a run, and that every later release has to open.
 
 pub mod bundle;
+pub mod bundle_files;
 pub mod claims;
 pub mod history;
 mod installers;

@@ -14,7 +14,7 @@ use crate::base::host::Host;
 use crate::base::paths::CUDNN_ARCHIVE;
 use crate::base::text::printable;
 use crate::catalog::Version;
-use crate::machine::{Contents, InstalledCudnn, Unpacked, UnpackedToolkit};
+use crate::machine::{ArchiveContents, InstalledCudnn, Unpacked, UnpackedToolkit};
 
 pub const NAME: &str = "cuda-wizard.json";
 pub const FORMAT: Format = Format {
@@ -27,7 +27,7 @@ pub const FORMAT: Format = Format {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub format: u32,
-    pub contents: Contents,
+    pub contents: ArchiveContents,
     /// The folder was not there before, so it goes with its files.
     pub made_folder: bool,
     /// Relative to the folder.
@@ -42,7 +42,7 @@ pub struct Receipt {
 
 #[derive(Deserialize)]
 struct FormatOne {
-    contents: Contents,
+    contents: ArchiveContents,
     files: BTreeSet<String>,
 }
 
@@ -67,8 +67,8 @@ impl From<FormatOne> for Receipt {
 
 /// What a folder holds today, for planning.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Held {
-    pub contents: Contents,
+pub struct PrefixState {
+    pub contents: ArchiveContents,
     /// Files that are missing, or may have been cut short.
     pub damaged: Vec<Name>,
     pub edited: Vec<Name>,
@@ -77,13 +77,13 @@ pub struct Held {
     pub has_leftovers: bool,
 }
 
-impl Held {
+impl PrefixState {
     pub fn is_whole(&self) -> bool {
         self.damaged.is_empty() && !self.is_interrupted
     }
 }
 
-enum Condition {
+enum FileCondition {
     Unchanged,
     Edited,
     Damaged,
@@ -105,20 +105,20 @@ impl Receipt {
         }
     }
 
-    pub fn held(&self, host: &Host, folder: &str) -> Result<Held> {
+    pub fn held(&self, host: &Host, folder: &str) -> Result<PrefixState> {
         let claims = claims(host, folder, Some(self))?;
         let survey = claims.survey(Scrutiny::Quick)?;
         let mut damaged = Vec::new();
         let mut edited = Vec::new();
         for name in self.files.keys().chain(&self.unhashed) {
             match self.condition_of(host, name, &claims.root.join(name), &survey)? {
-                Condition::Unchanged => {}
-                Condition::Edited => edited.push(name.clone()),
-                Condition::Damaged => damaged.push(name.clone()),
+                FileCondition::Unchanged => {}
+                FileCondition::Edited => edited.push(name.clone()),
+                FileCondition::Damaged => damaged.push(name.clone()),
             }
         }
         let has_leftovers = has_leftovers(host, folder);
-        Ok(Held {
+        Ok(PrefixState {
             contents: self.contents.clone(),
             damaged,
             edited,
@@ -133,22 +133,22 @@ impl Receipt {
         name: &Name,
         path: &Path,
         survey: &Survey,
-    ) -> Result<Condition> {
+    ) -> Result<FileCondition> {
         if let Some(known_edit) = self.edits.get(name)
             && let Ok(Some(present)) = Entry::of(host, path)
             && present == *known_edit
         {
-            return Ok(Condition::Edited);
+            return Ok(FileCondition::Edited);
         }
         if survey.unchanged.contains(name) {
-            return Ok(Condition::Unchanged);
+            return Ok(FileCondition::Unchanged);
         }
         if !survey.edited.contains(name)
             || self.may_be_cut_short(name, host.symlink_metadata(path)?.len())
         {
-            return Ok(Condition::Damaged);
+            return Ok(FileCondition::Damaged);
         }
-        Ok(Condition::Edited)
+        Ok(FileCondition::Edited)
     }
 
     /// Only the archive can tell such a file from an edited one.

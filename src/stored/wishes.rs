@@ -16,7 +16,7 @@ const FORMAT: Format = Format {
 };
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredWishes {
     format: u32,
     wishes: Wishes,
 }
@@ -25,7 +25,7 @@ pub fn load(host: &Host) -> Result<Option<Wishes>> {
     if !host.exists(paths::WISHES) {
         return Ok(None);
     }
-    let stored: Stored = FORMAT.load(paths::WISHES, &host.bytes(paths::WISHES)?)?;
+    let stored: StoredWishes = FORMAT.load(paths::WISHES, &host.bytes(paths::WISHES)?)?;
     Ok(Some(stored.wishes))
 }
 
@@ -40,6 +40,6 @@ pub fn save(host: &Host, wishes: Option<Wishes>) -> Result<()> {
     let format = FORMAT.newest;
     Ok(host.write(
         paths::WISHES,
-        &serde_json::to_vec_pretty(&Stored { format, wishes })?,
+        &serde_json::to_vec_pretty(&StoredWishes { format, wishes })?,
     )?)
 }

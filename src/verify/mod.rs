@@ -3,81 +3,25 @@
 mod check;
 mod compiler;
 mod components;
+mod expected;
 mod failure;
 mod frameworks;
 mod gpus;
 mod kernel;
 mod libraries;
 
-use std::process::Command;
-
 pub use check::{Check, Skip, Status};
 pub use compiler::sample as verify_sample;
 pub use components::check as verify_component;
+pub use expected::Expected;
 use failure::Failure;
 pub use frameworks::check as verify_frameworks;
 pub use gpus::excuse_programs;
 
 use crate::base::host::Host;
-use crate::catalog::{Catalog, Cuda, Version};
+use crate::catalog::Catalog;
 use crate::doctor;
-use crate::machine::{Contents, DriverState, Machine, Origin};
-use crate::plan::environment::Environment;
-
-/// The toolkit and cuDNN that are supposed to be there.
-pub struct Expected {
-    cuda: Cuda,
-    home: String,
-    cudnn: Option<Version>,
-    environment: Environment,
-}
-
-impl Expected {
-    /// The active toolkit, with `cudnn` or else the installed one.
-    pub fn on_system(catalog: &Catalog, machine: &Machine, cudnn: Option<Version>) -> Option<Self> {
-        let toolkit = machine.current_toolkit()?;
-        let has_archive = machine.has_cudnn_archive();
-        Some(Self {
-            cuda: toolkit.version,
-            home: toolkit.home.clone(),
-            cudnn: cudnn.or(machine.cudnn.first().map(|cudnn| cudnn.version)),
-            environment: Environment::of_system(
-                catalog,
-                machine,
-                toolkit.version,
-                &toolkit.home,
-                has_archive,
-            ),
-        })
-    }
-
-    pub fn in_prefix(
-        catalog: &Catalog,
-        machine: &Machine,
-        prefix: &str,
-        contents: &Contents,
-    ) -> Self {
-        Self {
-            cuda: contents.cuda,
-            home: prefix.into(),
-            cudnn: contents.cudnn,
-            environment: Environment::of_prefix(catalog, machine, contents.cuda, prefix),
-        }
-    }
-
-    /// Gives `command` the variables of a new login shell.
-    fn in_login(&self, host: &Host, mut command: Command) -> Command {
-        for (name, folder) in &self.environment.prepend {
-            let rest = host.variable(name);
-            command.env(
-                name,
-                rest.map_or(folder.clone(), |rest| format!("{folder}:{rest}")),
-            );
-        }
-        command.envs(self.environment.set.iter().cloned());
-        command
-    }
-}
+use crate::machine::{DriverState, Machine, Origin};
 
 /// The checks that every install gets.
 pub fn verify(

@@ -2,7 +2,7 @@
 
 use cuda_wizard::for_tests::{Aim, Catalog, Index, Inputs, Package, Request};
 
-use crate::support::{System, catalog_text, run};
+use crate::support::{Ran, System, catalog_text, run};
 
 fn server() -> System {
     System::ubuntu("24.04")
@@ -268,5 +268,73 @@ fn an_upgrade_keeps_each_library_within_its_version() {
                 &Package::at("libtensors-cuda-12", "2.3.4-1")
             ]
         );
+    }
+}
+
+const WITH_RELEASES: &str = r#"
+[[components]]
+name = "tensors"
+optional = true
+hold = ["libtensors{major}*"]
+packages = [{ name = "libtensors{major}{-flavour}" }, { name = "libtensors{major}-{dev}{-flavour}", when = "headers" }]
+releases = [
+  { versions = ["2.1.0.4", "2.0.0.9"], cuda = [11, 12], min_capability = "7.0" },
+  { versions = ["2.4.1.1"], cuda = [12], min_capability = "8.0" },
+]
+"#;
+
+fn with_releases(system: System, library: &str, options: &str) -> Ran {
+    let system = system.file("/catalog.toml", format!("{}{library}", catalog_text()));
+    let catalog = system.path("/catalog.toml");
+    system.run(&format!(
+        "--dry-run --catalog {} --with tensors {options}",
+        catalog.display()
+    ))
+}
+
+#[test]
+fn a_library_with_releases_gets_the_newest_that_fits_and_is_held_there() {
+    let plan = |system, options| with_releases(system, WITH_RELEASES, options);
+    let ubuntu = || System::ubuntu("22.04");
+    plan(ubuntu(), "--gpu h100~pcie")
+        .exits(0)
+        .says("libtensors2-cuda-12=2.4.1.1-1 libtensors2-dev-cuda-12=2.4.1.1-1")
+        .says("Pin: version 2.4.1*");
+    plan(System::enterprise("rocky", 9), "--gpu T4")
+        .exits(0)
+        .says("libtensors2-devel-cuda-12-0:2.1.0.4-1.*");
+    plan(ubuntu(), "--gpu A100 --cuda 11.8").says("libtensors2-cuda-11=2.1.0.4-1");
+    plan(
+        ubuntu().package("libtensors2-cuda-12", "2.0.0.9-3"),
+        "--gpu A100",
+    )
+    .says("libtensors2-dev-cuda-12=2.0.0.9-3")
+    .omits("2.4.1");
+    plan(ubuntu(), "--gpu A100 --cuda 13.0")
+        .exits(3)
+        .says("no release of tensors runs on");
+    plan(ubuntu(), "--gpu gtx~1080")
+        .exits(3)
+        .says("no release of tensors runs on");
+}
+
+#[test]
+fn releases_that_nothing_would_act_on_are_refused() {
+    for (old, new, cause) in [
+        (
+            "optional = true",
+            "version = \"2.*\"",
+            "both `version` and `releases`",
+        ),
+        ("hold = [\"libtensors{major}*\"]", "", "needs a `hold`"),
+        (
+            "cuda = [12],",
+            "cuda = [12], download_mb = 1,",
+            "takes no `download_mb`",
+        ),
+    ] {
+        with_releases(server(), &WITH_RELEASES.replace(old, new), "")
+            .exits(2)
+            .says(cause);
     }
 }

@@ -301,7 +301,7 @@ fn a_login_does_not_follow_a_redirect_to_another_host() {
     });
     let session = Session {
         host: Default::default(),
-        habits: Default::default(),
+        behaviour: Default::default(),
         cancelled: Default::default(),
         lock_timeout: Default::default(),
         run_lock: Default::default(),

@@ -166,16 +166,12 @@ fn an_error_is_found_wherever_a_long_log_is_cut_into_pieces() {
 
 #[test]
 fn every_finding_and_framework_that_an_error_names_exists() {
-    let sources = ["cause.rs", "sources.rs", "python/fault.rs"]
+    let sources = ["cause.rs", "python/fault.rs"]
         .map(|name| fs::read_to_string(project(&format!("src/doctor/{name}"))).unwrap())
         .concat();
     for error in known() {
         for id in &error.findings {
-            assert!(
-                sources.contains(&format!("=> \"{id}\""))
-                    || sources.contains(&format!("    \"{id}\"\n")),
-                "{id}"
-            );
+            assert!(sources.contains(&format!("\"{id}\"")), "{id}");
         }
         assert!(
             error

@@ -8,8 +8,8 @@ fn on(gpu: &str, options: &str) -> Ran {
     ))
 }
 
-fn pip(gpu: &str, purpose: &str) -> String {
-    let plan = on(gpu, &format!("--json --for {purpose}")).exits(0).json();
+fn pip(gpu: &str, goal: &str) -> String {
+    let plan = on(gpu, &format!("--json --for {goal}")).exits(0).json();
     plan["selection"]["pip"][0]
         .as_str()
         .unwrap()

@@ -1,9 +1,13 @@
-//! Imports in `src/` run one way: down the groups of modules in `src/lib.rs`.
+//! Imports in `src/` run one way: down the groups of modules in `src/lib.rs`, and in no circle inside a folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::support::project;
+use crate::support::sources::{Source, paths_from_root, sources, sources_in, written_paths};
 
 #[test]
 fn no_module_imports_from_a_later_group() {
@@ -41,6 +45,31 @@ fn no_modules_of_one_group_import_each_other() {
         .map(|(module, imported)| format!("{module} is in a circle, through one of {imported:?}"))
         .collect();
     assert_none(&faults);
+}
+
+#[test]
+fn no_files_of_one_folder_import_each_other() {
+    assert_none(&files_in_circles(&sources()));
+}
+
+#[test]
+fn a_circle_is_seen_through_a_folders_exports() {
+    let folder = |of_second: &str, of_parent: &str| {
+        files_in_circles(&[
+            Source::new(
+                "a/mod.rs",
+                &format!("mod b;\nmod c;\npub use b::First;\n{of_parent}"),
+            ),
+            Source::new("a/b.rs", "use super::c::Second;\npub struct First(Second);"),
+            Source::new("a/c.rs", of_second),
+        ])
+    };
+    assert_eq!(folder("use super::shared;", "fn shared() {}").len(), 0);
+    assert_eq!(folder("use crate::a::First;", "").len(), 2);
+    assert_eq!(
+        folder("use super::shared;", "fn shared(_: First) {}").len(),
+        3
+    );
 }
 
 #[test]
@@ -175,6 +204,95 @@ fn groups() -> BTreeMap<String, usize> {
     groups
 }
 
+fn files_in_circles(files: &[Source]) -> Vec<String> {
+    let modules: BTreeMap<&str, Module> = files
+        .iter()
+        .map(|file| (file.module(), Module::of(file)))
+        .collect();
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (name, module) in &modules {
+        let homes = module.used.iter().map(|path| home_of(path, &modules));
+        let others = homes.filter(|home| home != name && !home.is_empty());
+        imports.insert(name.to_string(), others.collect());
+    }
+    imports
+        .iter()
+        .filter(|(module, _)| reachable_from(module, &imports).contains(*module))
+        .map(|(module, imported)| format!("{module} is in a circle, through one of {imported:?}"))
+        .collect()
+}
+
+static EXPORTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^pub\S* use [^;]*;").unwrap());
+static IMPORTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^(pub\S* )?(use|mod) [^;]*;").unwrap());
+
+/// A file without its tests. All paths are from the crate's root.
+struct Module<'a> {
+    code: &'a str,
+    /// What its `use` lines name.
+    imported: Vec<Vec<String>>,
+    /// What it relies on. To pass a name on with `pub use` is not to rely on it.
+    used: Vec<Vec<String>>,
+}
+
+impl<'a> Module<'a> {
+    fn of(file: &'a Source) -> Self {
+        let code = file.code.split("\nmod tests {").next().unwrap();
+        let paths_in = |text: &str| {
+            let is_child = |path: &Vec<String>| code.contains(&format!("mod {};", path[0]));
+            let parent = || file.module().split('/').map(String::from);
+            let of_children = written_paths(text).into_iter().filter(is_child);
+            let mut paths = paths_from_root(file.module(), text);
+            paths.extend(of_children.map(|path| parent().chain(path).collect()));
+            paths
+        };
+        let (exports, all) = (&*EXPORTS, &*IMPORTS);
+        let body = all.replace_all(code, "");
+        let words: BTreeSet<&str> = body
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .collect();
+        let imported: Vec<_> = all
+            .find_iter(code)
+            .flat_map(|line| paths_in(line.as_str()))
+            .collect();
+        let mut used = paths_in(&exports.replace_all(code, ""));
+        used.extend(
+            imported
+                .iter()
+                .filter(|path| words.contains(path.last().unwrap().as_str()))
+                .cloned(),
+        );
+        Self {
+            code,
+            imported,
+            used,
+        }
+    }
+}
+
+/// The module that defines what `path` names.
+fn home_of(path: &[String], modules: &BTreeMap<&str, Module>) -> String {
+    let mut home = path[0].clone();
+    for (position, name) in path.iter().enumerate().skip(1) {
+        let Some(module) = modules.get(home.as_str()) else {
+            return String::new();
+        };
+        let child = format!("{home}/{name}");
+        let is_function =
+            position + 1 == path.len() && module.code.contains(&format!("fn {name}("));
+        if !is_function && modules.contains_key(child.as_str()) {
+            home = child;
+        } else {
+            let source = module
+                .imported
+                .iter()
+                .find(|import| import.last() == Some(name) && !is_function);
+            return source.map_or(home, |source| home_of(source, modules));
+        }
+    }
+    home
+}
+
 fn reachable_from(module: &str, imports: &BTreeMap<String, BTreeSet<String>>) -> BTreeSet<String> {
     let mut reached = BTreeSet::new();
     let mut waiting = vec![module];
@@ -186,122 +304,4 @@ fn reachable_from(module: &str, imports: &BTreeMap<String, BTreeSet<String>>) ->
         }
     }
     reached
-}
-
-fn sources() -> Vec<Source> {
-    sources_in("")
-}
-
-fn sources_in(folder: &str) -> Vec<Source> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(project("src").join(folder)).unwrap() {
-        let path = entry.unwrap().path();
-        let name = format!("{folder}{}", path.file_name().unwrap().to_str().unwrap());
-        if path.is_dir() {
-            files.extend(sources_in(&format!("{name}/")));
-        } else if name.ends_with(".rs") {
-            files.push(Source::new(&name, &fs::read_to_string(path).unwrap()));
-        }
-    }
-    files
-}
-
-struct Source {
-    /// Its path below `src/`.
-    name: String,
-    /// Without the lines that are comments.
-    code: String,
-}
-
-impl Source {
-    fn new(name: &str, text: &str) -> Self {
-        let lines = text.lines().filter(|line| !line.trim().starts_with("//"));
-        Self {
-            name: name.into(),
-            code: lines.collect::<Vec<_>>().join("\n"),
-        }
-    }
-
-    fn top_module(&self) -> &str {
-        self.name.split(['/', '.']).next().unwrap()
-    }
-
-    /// Every path that starts with `crate` or `super`, as seen from the crate's root.
-    fn paths(&self) -> Vec<Vec<String>> {
-        let module = self.name.trim_end_matches(".rs").trim_end_matches("/mod");
-        let (code, tests) = self
-            .code
-            .split_once("\nmod tests {")
-            .unwrap_or((&self.code, ""));
-        let mut paths = paths_from_root(module, code);
-        paths.extend(paths_from_root(&format!("{module}/tests"), tests));
-        paths
-    }
-}
-
-fn paths_from_root(module: &str, code: &str) -> Vec<Vec<String>> {
-    let mut paths = Vec::new();
-    for path in written_paths(code) {
-        let levels_up = path.iter().take_while(|name| *name == "super").count();
-        if path[0] == "crate" {
-            paths.push(path[1..].to_vec());
-        } else if levels_up > 0 {
-            let mut resolved: Vec<String> = module.split('/').map(String::from).collect();
-            resolved.truncate(resolved.len().saturating_sub(levels_up));
-            resolved.extend_from_slice(&path[levels_up..]);
-            paths.push(resolved);
-        }
-    }
-    paths.retain(|path| !path.is_empty());
-    paths
-}
-
-/// `a::{b, c::d}` gives `a::b` and `a::c::d`. A name that stands alone is not a path.
-fn written_paths(mut code: &str) -> Vec<Vec<String>> {
-    let mut paths = Vec::new();
-    while let Some(start) = code.find(is_in_name) {
-        code = &code[start..];
-        read_path(&mut code, Vec::new(), &mut paths);
-    }
-    paths.retain(|path| path.len() > 1);
-    paths
-}
-
-fn read_path(code: &mut &str, mut path: Vec<String>, paths: &mut Vec<Vec<String>>) {
-    loop {
-        let end = code.find(|character| !is_in_name(character));
-        let (name, rest) = code.split_at(end.unwrap_or(code.len()));
-        path.push(name.into());
-        if let Some(list) = rest.strip_prefix("::{") {
-            *code = list;
-            return read_list(code, &path, paths);
-        }
-        let Some(next) = rest.strip_prefix("::") else {
-            *code = rest;
-            return paths.push(path);
-        };
-        *code = next;
-    }
-}
-
-fn read_list(code: &mut &str, parent: &[String], paths: &mut Vec<Vec<String>>) {
-    loop {
-        *code = code.trim_start();
-        if code.starts_with(is_in_name) {
-            read_path(code, parent.to_vec(), paths);
-        }
-        // This also skips an `as NAME`.
-        let Some(end) = code.find([',', '}']) else {
-            return;
-        };
-        let is_last = code[end..].starts_with('}');
-        *code = &code[end + 1..];
-        if is_last {
-            return;
-        }
-    }
-}
-
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_' || character == '*'
 }

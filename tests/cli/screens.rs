@@ -215,7 +215,7 @@ fn a_goal_is_one_enter_from_its_plan_and_several_can_be_ticked() {
     press(&mut wizard, &[Esc, Down]);
     assert!(screen(&wizard).contains("vLLM needs a GPU of compute capability 7.5"));
     press(&mut wizard, &[End, Up, Enter, Down, Enter, Down, Enter]);
-    assert_snapshot!("purposes", screen(&wizard));
+    assert_snapshot!("goals", screen(&wizard));
     press(&mut wizard, &[KeyCode::Home, Enter]);
     assert!(
         screen(&wizard).contains("The plan for TensorFlow 2.22 and PyTorch 2.14"),

@@ -55,8 +55,11 @@ class Walk:
         """Runs one of the wizard's commands, and now and then rolls it back. Returns what it said, if that stands."""
         lab = self.lab
         before, runs = snapshot(lab), len(history(lab))
+        draft = lab.run(command.replace("--yes", "--dry-run --json").replace(" --no-verify", ""), 0, REFUSED)
         result = lab.run(command, 0, REFUSED, REBOOT)
         after = snapshot(lab)
+        if draft.code == 0:
+            assert_changes_were_announced(json.loads(draft.out)["changes"], history(lab)[runs:])
         assert_says_only_what_changed(result.out, before.packages, after.packages)
         if result.code == REFUSED:
             assert after == before
@@ -185,6 +188,11 @@ def packages_under(hold, packages):
         patterns = {"driver at": "dkms", "cuDNN at": "libcudnn", "NCCL at": "libnccl2?$", "the Container Toolkit at": "container-toolkit$"}
         pattern = next((pattern for start, pattern in patterns.items() if hold.startswith(start)), f"^{re.escape(hold.split()[0])}$")
     return [name for name in packages if re.search(pattern, name)]
+
+
+def assert_changes_were_announced(announced, runs):
+    moved = {change["product"] for run in runs for change in run["changes"] if change["from"] != change["to"]}
+    assert moved <= {change["product"] for change in announced}
 
 
 def assert_says_only_what_changed(said, before, after):

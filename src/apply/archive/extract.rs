@@ -1,22 +1,22 @@
 //! Unpacking one archive into the shared tree, and nowhere else.
 
 use std::io::Read;
-use std::path::{Component as Part, Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use liblzma::read::XzDecoder;
 use tar::Entry;
 
-use super::manifest::Component;
+use super::manifest::ManifestEntry;
 use crate::apply::folder::WorkFolder;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::machine::Contents;
+use crate::machine::ArchiveContents;
 use crate::session::Session;
 
 pub fn extract(
     session: &Session,
-    component: &Component,
-    contents: &Contents,
+    component: &ManifestEntry,
+    contents: &ArchiveContents,
     work: &WorkFolder,
 ) -> Result<()> {
     let host = &session.host;
@@ -36,8 +36,8 @@ pub fn extract(
 
 struct Extraction<'a> {
     host: &'a Host,
-    component: &'a Component,
-    contents: &'a Contents,
+    component: &'a ManifestEntry,
+    contents: &'a ArchiveContents,
     /// It has no link in it.
     tree: PathBuf,
 }
@@ -120,22 +120,22 @@ impl Extraction<'_> {
 
 /// `None` for a path that is absolute or climbs.
 fn without_top_folder(path: &Path) -> Option<PathBuf> {
-    let parts = path.components().filter(|part| *part != Part::CurDir);
+    let parts = path.components().filter(|part| *part != Component::CurDir);
     parts
         .clone()
-        .all(|part| matches!(part, Part::Normal(_)))
+        .all(|part| matches!(part, Component::Normal(_)))
         .then(|| parts.skip(1).collect())
 }
 
 /// A link may climb only at its start, and no higher than the prefix: after a name, `..` could follow another link.
 fn stays_inside(depth: usize, link: &Path) -> bool {
-    let parts = link.components().filter(|part| *part != Part::CurDir);
+    let parts = link.components().filter(|part| *part != Component::CurDir);
     let climbs = parts
         .clone()
-        .take_while(|part| *part == Part::ParentDir)
+        .take_while(|part| *part == Component::ParentDir)
         .count();
     climbs <= depth
         && parts
             .skip(climbs)
-            .all(|part| matches!(part, Part::Normal(_)))
+            .all(|part| matches!(part, Component::Normal(_)))
 }

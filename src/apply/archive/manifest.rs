@@ -9,7 +9,7 @@ use crate::download::{Client, Remote, unreachable};
 use crate::session::Session;
 use crate::steps::{Archives, Manifest};
 
-pub struct Component {
+pub struct ManifestEntry {
     pub name: String,
     pub version: String,
     pub file: Remote,
@@ -19,7 +19,7 @@ pub fn components(
     session: &Session,
     client: &Client,
     archives: &Archives,
-) -> Result<Vec<Component>> {
+) -> Result<Vec<ManifestEntry>> {
     let mut components = Vec::new();
     for manifest in archives.manifests() {
         let listed = listed_in(session, client, &manifest, archives)?;
@@ -52,14 +52,14 @@ fn listed_in(
     client: &Client,
     manifest: &Manifest,
     archives: &Archives,
-) -> Result<Vec<Component>> {
+) -> Result<Vec<ManifestEntry>> {
     let url = manifest.url();
     let Some(bytes) = fetch(session, client, manifest)? else {
         return Ok(Vec::new());
     };
     let json: Value = serde_json::from_slice(&bytes)
         .map_err(|error| unreachable(&url, &format!("it is not a manifest: {error}")))?;
-    let listed: Vec<Component> = manifest
+    let listed: Vec<ManifestEntry> = manifest
         .components
         .iter()
         .filter_map(|name| component(&json, name.clone(), &manifest.folder, archives))
@@ -99,7 +99,7 @@ fn component(
     name: String,
     folder: &str,
     archives: &Archives,
-) -> Option<Component> {
+) -> Option<ManifestEntry> {
     let platform = &manifest[&name][&archives.platform];
     // cuDNN has a build for each CUDA major.
     let build = platform
@@ -112,7 +112,7 @@ fn component(
         ..Remote::default()
     };
     let version = text::printable(manifest[&name]["version"].as_str().unwrap_or_default());
-    Some(Component {
+    Some(ManifestEntry {
         name,
         version,
         file,

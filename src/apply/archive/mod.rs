@@ -12,7 +12,7 @@ use manifest::components;
 pub use manifest::is_unlisted;
 pub use remove::remove;
 
-use super::folder::{self, Change, WorkFolder};
+use super::folder::{self, Swap, WorkFolder};
 use crate::base::error::Result;
 use crate::download::http::Client;
 use crate::packages::disk_needs;
@@ -75,7 +75,7 @@ fn is_in_place(session: &Session, archives: &Archives) -> Result<bool> {
     if let Some(edited) = held.edited.first()
         && held.contents.toolkit != contents.toolkit
     {
-        return Err(Change::would_lose(folder.as_ref(), edited));
+        return Err(Swap::would_lose(folder.as_ref(), edited));
     }
     Ok(held.contents == *contents && held.is_whole())
 }
@@ -105,18 +105,18 @@ fn move_into_place(session: &Session, archives: &Archives, work: &WorkFolder) ->
         claims.unhashed.clear();
         claims.add(files.clone());
     }
-    let change = Change::new(work, &claims, &files)?;
+    let swap = Swap::new(work, &claims, &files)?;
     let receipt = Receipt {
         format: receipt::FORMAT.newest,
         contents: contents.clone(),
         made_folder: old.map_or(work.is_beside(), |old| old.made_folder),
         files: files.clone(),
-        edits: listing::of_files(host, &claims.root, change.kept_edits.iter().cloned())?,
+        edits: listing::of_files(host, &claims.root, swap.kept_edits.iter().cloned())?,
         unhashed: BTreeSet::new(),
     };
     session.check_cancelled()?;
-    change.apply(&serde_json::to_vec_pretty(&receipt)?)?;
-    for name in &change.kept_edits {
+    swap.apply(&serde_json::to_vec_pretty(&receipt)?)?;
+    for name in &swap.kept_edits {
         session.note(format!("Kept {folder}/{name}: it was edited since."));
     }
     Ok(())

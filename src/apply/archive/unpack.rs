@@ -5,11 +5,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
 
 use super::extract::extract;
-use super::manifest::Component;
+use super::manifest::ManifestEntry;
 use crate::apply::folder::WorkFolder;
 use crate::base::error::{Error, Result};
 use crate::download::{self, Client, Remote, unreachable};
-use crate::machine::Contents;
+use crate::machine::ArchiveContents;
 use crate::session::{Event, Session};
 
 /// Each holds an xz dictionary, so their number bounds the memory.
@@ -18,8 +18,8 @@ const MAX_THREADS: usize = 6;
 pub fn while_fetching(
     session: &Session,
     client: &Client,
-    components: &[Component],
-    contents: &Contents,
+    components: &[ManifestEntry],
+    contents: &ArchiveContents,
     work: &WorkFolder,
 ) -> Result<()> {
     let (sender, arrived) = mpsc::channel();
@@ -59,13 +59,18 @@ pub fn while_fetching(
 }
 
 struct Queue<'a> {
-    arrived: Mutex<Receiver<&'a Component>>,
+    arrived: Mutex<Receiver<&'a ManifestEntry>>,
     unpacked: AtomicUsize,
     total: usize,
 }
 
 impl<'a> Queue<'a> {
-    fn unpack_all(&self, session: &Session, contents: &Contents, work: &WorkFolder) -> Result<()> {
+    fn unpack_all(
+        &self,
+        session: &Session,
+        contents: &ArchiveContents,
+        work: &WorkFolder,
+    ) -> Result<()> {
         while let Some(component) = self.next() {
             extract(session, component, contents, work)?;
             session.emit(Event::Packages {
@@ -78,7 +83,7 @@ impl<'a> Queue<'a> {
     }
 
     /// `None` once the downloads have ended.
-    fn next(&self) -> Option<&'a Component> {
+    fn next(&self) -> Option<&'a ManifestEntry> {
         let arrived = self.arrived.lock().unwrap_or_else(PoisonError::into_inner);
         arrived.recv().ok()
     }

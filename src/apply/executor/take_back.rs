@@ -1,62 +1,18 @@
 //! Taking back a change that has failed, so that the old state works as it did.
 
+use super::provisional::Provisional;
+use super::provisional::restore_holds;
+use super::reserve::release_room;
 use std::sync::atomic::Ordering;
 
 use super::Executor;
 use crate::base::error::{Error, Result};
-use crate::base::host::Host;
 use crate::base::paths;
 use crate::detect::detect;
 use crate::detect::installs::toolkit_version;
-use crate::machine::{Index, PackageChange, Product, Progress};
-use crate::packages::{Site, TakeBack};
-use crate::steps::{Action, Plan, Step};
-use crate::stored::journal::{FileEntry, Journal, LineEntry};
-
-/// What this run has done of changes that do not stand yet.
-#[derive(Default)]
-pub struct Provisional {
-    holds: Vec<EarlierHold>,
-    /// The journal's unfinished transaction was begun or taken up by this run.
-    pub has_packages: bool,
-    /// The options of that transaction, which may point at a bundle or a key.
-    pub options: Vec<String>,
-}
-
-/// A pin, stream or lock list as it was before a change to `product`.
-struct EarlierHold {
-    product: Product,
-    path: String,
-    contents: Option<Vec<u8>>,
-    entry: Option<FileEntry>,
-    lines: Vec<LineEntry>,
-}
-
-impl Provisional {
-    /// Before a step.
-    pub fn remember_hold(&mut self, journal: &Journal, host: &Host, step: &Step) {
-        if let Some((product, path)) = step.part_of.clone().zip(step.action.written_file()) {
-            self.holds.push(EarlierHold {
-                product,
-                path: path.into(),
-                contents: host.bytes(path).ok(),
-                entry: journal.files.get(path).cloned(),
-                lines: journal.lines.clone(),
-            });
-        }
-    }
-
-    /// After a step that has succeeded. Returns whether the journal's unfinished transaction now stands.
-    pub fn settle(&mut self, step: &Step, later: &[Step]) -> bool {
-        match &step.part_of {
-            Some(_) if later.iter().any(|other| other.part_of == step.part_of) => return false,
-            Some(product) => self.holds.retain(|hold| hold.product != *product),
-            None if matches!(step.action, Action::Transact(_)) => {}
-            None => return false,
-        }
-        std::mem::take(&mut self.has_packages)
-    }
-}
+use crate::machine::{Index, PackageChange, Progress};
+use crate::packages::{PackageSession, TakeBack};
+use crate::steps::{Action, Plan};
 
 /// Returns `error`, with word of how the taking back went.
 pub fn recover(executor: &mut Executor, error: Error) -> Error {
@@ -129,23 +85,6 @@ fn restore(
     executor.journal.save(&host)
 }
 
-fn restore_holds(journal: &mut Journal, host: &Host, holds: &[EarlierHold]) -> Result<()> {
-    for hold in holds.iter().rev() {
-        match &hold.contents {
-            Some(contents) if host.bytes(&hold.path).ok().as_ref() == Some(contents) => {}
-            Some(contents) => host.write(&hold.path, contents)?,
-            None if host.exists(&hold.path) => host.remove_file(host.follow(&hold.path))?,
-            None => {}
-        }
-        match hold.entry.clone() {
-            Some(entry) => journal.files.insert(hold.path.clone(), entry),
-            None => journal.files.remove(&hold.path),
-        };
-        journal.lines.clone_from(&hold.lines);
-    }
-    Ok(())
-}
-
 fn restore_packages(
     executor: &mut Executor,
     change: &PackageChange,
@@ -168,7 +107,7 @@ fn restore_packages(
     Ok(())
 }
 
-fn plan_to_restore(site: &Site, change: &PackageChange) -> Result<Plan> {
+fn plan_to_restore(site: &PackageSession, change: &PackageChange) -> Result<Plan> {
     let manager = site.manager();
     let earlier: Vec<String> = change
         .earlier_versions()
@@ -187,20 +126,4 @@ fn plan_to_restore(site: &Site, change: &PackageChange) -> Result<Plan> {
         index: Some(&index),
     };
     Ok(crate::plan::take_back(site.syntax(), &state, |_| true))
-}
-
-/// On a disk that is too full for it, the transaction may still fit.
-pub fn reserve_room(host: &Host) {
-    if let Ok(file) = host.create(paths::RESERVE) {
-        let _ = rustix::fs::fallocate(
-            file.file(),
-            rustix::fs::FallocateFlags::empty(),
-            0,
-            32 << 20,
-        );
-    }
-}
-
-pub fn release_room(host: &Host) {
-    let _ = host.remove_file(paths::RESERVE);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Executor, module, take_back};
+use super::{Executor, module, reserve};
 use crate::apply::record;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
@@ -12,7 +12,7 @@ use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
 use crate::machine::{Versions, is_signing_key, names};
-use crate::packages::{Incoming, Prepared, Site, require_space};
+use crate::packages::{Incoming, PackageSession, Prepared, require_space};
 use crate::session::process::Ran;
 use crate::session::stall;
 use crate::steps::{Operation, Scope, Step, Transaction};
@@ -33,7 +33,7 @@ pub fn run(executor: &mut Executor, step: &Step, transaction: &Transaction) -> R
     executor.has_installed = true;
     let Executor { site, journal, .. } = executor;
     if scope != Scope::Undo {
-        take_back::reserve_room(site.host());
+        reserve::reserve_room(site.host());
     }
     let ran = site.manager().run(site, &prepared)?;
 
@@ -109,7 +109,7 @@ fn prepare(executor: &mut Executor, transaction: &Transaction) -> Result<Prepare
 }
 
 /// Puts the files where the package manager will check them again, and has it fetch what we could not.
-fn fetch(site: &Site, prepared: &Prepared) -> Result<()> {
+fn fetch(site: &PackageSession, prepared: &Prepared) -> Result<()> {
     let session = &site.session;
     let host = site.host();
     let program = site.syntax().conventions().program;
@@ -139,7 +139,12 @@ fn fetch(site: &Site, prepared: &Prepared) -> Result<()> {
 }
 
 /// Goes by the package database, since a package manager may fail and still exit 0.
-fn judge(site: &Site, ran: &Ran, prepared: &Prepared, installed: &Versions) -> Result<()> {
+fn judge(
+    site: &PackageSession,
+    ran: &Ran,
+    prepared: &Prepared,
+    installed: &Versions,
+) -> Result<()> {
     if !ran.succeeded {
         return Err(failed_build(site.host(), installed).unwrap_or_else(|| ran.failure()));
     }

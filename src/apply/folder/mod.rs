@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
-pub use swap::{Change, remove_empty};
+pub use swap::{Swap, remove_empty};
 
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::{File, Host};

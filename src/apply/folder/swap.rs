@@ -15,7 +15,7 @@ use crate::stored::work_folder;
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// What it takes to turn the target into the work folder's tree.
-pub struct Change<'a> {
+pub struct Swap<'a> {
     work: &'a WorkFolder,
     claims: &'a Claims,
     wanted: &'a Listing,
@@ -32,7 +32,7 @@ enum Moved<'a> {
     SetAside(&'a Name),
 }
 
-impl<'a> Change<'a> {
+impl<'a> Swap<'a> {
     /// Refuses if anyone else's file, or anyone's edit, would be lost.
     pub fn new(work: &'a WorkFolder, claims: &'a Claims, wanted: &'a Listing) -> Result<Self> {
         let survey = claims.survey_for_writing(Scrutiny::Full)?;

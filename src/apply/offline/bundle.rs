@@ -5,14 +5,14 @@ use std::path::Path;
 
 use super::super::executor::Executor;
 use super::super::preflight;
-use crate::apply::folder::{Change, WorkFolder};
+use crate::apply::folder::{Swap, WorkFolder};
 use crate::base::error::Result;
 use crate::catalog::Version;
 use crate::download;
 use crate::download::Remote;
 use crate::download::http::unreachable;
 use crate::machine::Selection;
-use crate::packages::{OwnSources, Purpose, Site, disk_needs, require_space};
+use crate::packages::{ListsFor, OwnSources, PackageSession, disk_needs, require_space};
 use crate::plan::Inputs;
 use crate::session::Event;
 use crate::steps::{Plan, Transaction};
@@ -33,12 +33,12 @@ fn move_into_place(mut manifest: Manifest, folder: &str, work: &WorkFolder) -> R
     let files = listing::of_folder(&work.host, &work.tree)?;
     manifest.files = hashes(&files);
     let claims = bundle::claims(folder)?;
-    let change = Change::new(work, &claims, &files)?;
+    let swap = Swap::new(work, &claims, &files)?;
     // With the edit it would be a damaged bundle, and without it the edit would be lost.
-    if let Some(edited) = change.kept_edits.first() {
-        return Err(Change::would_lose(folder.as_ref(), edited));
+    if let Some(edited) = swap.kept_edits.first() {
+        return Err(Swap::would_lose(folder.as_ref(), edited));
     }
-    change.apply(&serde_json::to_vec_pretty(&manifest)?)
+    swap.apply(&serde_json::to_vec_pretty(&manifest)?)
 }
 
 fn hashes(files: &Listing) -> BTreeMap<String, String> {
@@ -64,7 +64,7 @@ fn gather(
         inputs.request,
         draft,
         &workspace,
-        Purpose::Ask,
+        ListsFor::Ask,
     )?;
     index.lacks_cudnn_archive = true;
     let (selection, plan) = inputs.plan(Some(&index))?;
@@ -120,7 +120,12 @@ fn manifest(
     }
 }
 
-fn fetch(site: &Site, files: Vec<Remote>, folder: &Path, work: &WorkFolder) -> Result<()> {
+fn fetch(
+    site: &PackageSession,
+    files: Vec<Remote>,
+    folder: &Path,
+    work: &WorkFolder,
+) -> Result<()> {
     let session = &site.session;
     let wanted: Vec<Remote> = files
         .into_iter()

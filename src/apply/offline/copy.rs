@@ -1,15 +1,15 @@
 //! Root copies a user's files into a folder of its own, checks them there, and makes sources of them.
 
+use super::unreadable::why_unreadable;
 use std::path::Path;
 
 use super::super::executor::Executor;
 use super::installers;
 use crate::base::error::{Error, Result};
-use crate::base::host::Host;
 use crate::base::paths::OFFLINE_COPY;
 use crate::base::text;
 use crate::machine::Offline;
-use crate::packages::{Site, disk_needs, require_space};
+use crate::packages::{PackageSession, disk_needs, require_space};
 use crate::session::Session;
 use crate::steps::SigningKey;
 use crate::stored::bundle::{self, COPY_AGAIN, Manifest};
@@ -36,7 +36,7 @@ pub fn make(executor: &mut Executor, offline: &Offline, key: &SigningKey) -> Res
     copied
 }
 
-fn open_bundle(site: &Site, folder: &str, key: &SigningKey) -> Result<()> {
+fn open_bundle(site: &PackageSession, folder: &str, key: &SigningKey) -> Result<()> {
     let manifest = Manifest::read(folder)?;
     copy_checked(
         &site.session,
@@ -101,14 +101,4 @@ fn copy_checked(session: &Session, folder: &Path, manifest: &Manifest, files: &P
         return Ok(());
     }
     Err(Error::refused(format!("the bundle is damaged:{faults}")).hint(COPY_AGAIN))
-}
-
-pub fn why_unreadable(host: &Host, path: &Path, error: &std::io::Error) -> String {
-    if path.ancestors().any(|part| host.is_symlink(part)) {
-        "is reached through a link, which root does not follow".into()
-    } else if error.kind() == std::io::ErrorKind::NotFound {
-        "is missing".into()
-    } else {
-        format!("cannot be read: {error}")
-    }
 }

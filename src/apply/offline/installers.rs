@@ -3,16 +3,16 @@
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-use super::copy::why_unreadable;
+use super::unreadable::why_unreadable;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::paths::OFFLINE_COPY;
 use crate::base::text;
-use crate::packages::{OwnSources, Site, Workspace, disk_needs, require_space};
+use crate::packages::{OwnSources, PackageSession, Workspace, disk_needs, require_space};
 use crate::session::process::OnCancel;
 use crate::steps::Plan;
 
-pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
+pub fn unpack(site: &PackageSession, installers: &[String]) -> Result<()> {
     let host = site.host();
     require_space(&disk_needs(
         host,
@@ -21,11 +21,7 @@ pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
             .map(|path| (OFFLINE_COPY, host.size(path).unwrap_or(0))),
     ))?;
     // What the toolkit needs from the distribution still comes from the machine's own sources.
-    let no_change = Plan {
-        manager: site.machine.manager(site.catalog),
-        ..Plan::default()
-    };
-    let own = Workspace::new(host, &no_change, None, OwnSources::WithoutNvidias)?;
+    let own = Workspace::new(site, &Plan::default(), None, OwnSources::WithoutNvidias)?;
     for name in host.read_dir(own.sources())? {
         host.copy(
             own.sources().join(&name),
@@ -50,7 +46,7 @@ pub fn unpack(site: &Site, installers: &[String]) -> Result<()> {
 }
 
 /// Returns the repository's folder below `root`.
-fn extract_repository(site: &Site, installer: &str, root: &str) -> Result<String> {
+fn extract_repository(site: &PackageSession, installer: &str, root: &str) -> Result<String> {
     let host = site.host();
     host.create_dir_all(root)?;
     let file = host.open_without_links(installer).map_err(|error| {

@@ -3,3 +3,4 @@
 pub mod bundle;
 pub mod copy;
 mod installers;
+mod unreadable;

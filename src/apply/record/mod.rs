@@ -8,12 +8,16 @@ use crate::base::host::{Host, sha256};
 use crate::base::paths;
 use crate::detect::boot_id;
 use crate::machine::Machine;
-use crate::packages::{Relations, Site};
+use crate::packages::{PackageSession, Relations};
 use crate::steps::{Action, Plan, Scope, Step};
 use crate::stored::journal::{FileEntry, Journal};
 
 /// Everything but files and packages, which are recorded once their content is known.
-pub fn step(journal: &mut Journal, site: &Site, Step { scope, action, .. }: &Step) -> Result<()> {
+pub fn step(
+    journal: &mut Journal,
+    site: &PackageSession,
+    Step { scope, action, .. }: &Step,
+) -> Result<()> {
     if *scope == Scope::Prefix {
         return Ok(());
     }
@@ -36,7 +40,12 @@ pub fn step(journal: &mut Journal, site: &Site, Step { scope, action, .. }: &Ste
     journal.save(site.host())
 }
 
-fn action_itself(journal: &mut Journal, site: &Site, scope: Scope, action: &Action) -> Result<()> {
+fn action_itself(
+    journal: &mut Journal,
+    site: &PackageSession,
+    scope: Scope,
+    action: &Action,
+) -> Result<()> {
     match action {
         Action::Activate { home, .. } => journal.activated = Some(home.clone()),
         Action::SetLines { path, add, remove } => journal.set_lines(scope, path, add, remove),
@@ -62,7 +71,7 @@ fn action_itself(journal: &mut Journal, site: &Site, scope: Scope, action: &Acti
 }
 
 /// NVIDIA's packages take over /usr/local/cuda and the like, and remove those links when they go.
-fn active_toolkit(journal: &mut Journal, site: &Site) {
+fn active_toolkit(journal: &mut Journal, site: &PackageSession) {
     if journal.active_before.is_some() || journal.activated.is_some() {
         return;
     }
@@ -86,7 +95,11 @@ fn active_toolkit(journal: &mut Journal, site: &Site) {
     }
 }
 
-pub fn follow_ups_paid(journal: &mut Journal, site: &Site, action: &Action) -> Result<()> {
+pub fn follow_ups_paid(
+    journal: &mut Journal,
+    site: &PackageSession,
+    action: &Action,
+) -> Result<()> {
     let owed = journal.owed.len();
     journal
         .owed
@@ -119,7 +132,7 @@ pub fn reboot(journal: &mut Journal, host: &Host, after: &Machine, plan: &Plan) 
 /// `contents` is `None` while the package manager has yet to write it.
 pub fn file(
     journal: &mut Journal,
-    site: &Site,
+    site: &PackageSession,
     scope: Scope,
     path: &str,
     contents: Option<&[u8]>,
@@ -161,7 +174,7 @@ pub fn file(
 }
 
 /// `None` if there is no such file, or it is as the wizard wrote it.
-fn back_up(journal: &Journal, site: &Site, path: &str) -> Result<Option<String>> {
+fn back_up(journal: &Journal, site: &PackageSession, path: &str) -> Result<Option<String>> {
     let Ok(bytes) = site.host().bytes(path) else {
         return Ok(None);
     };

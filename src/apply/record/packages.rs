@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::is_journalled;
 use crate::base::error::Result;
 use crate::machine::{Move, PackageChange, Versions, names};
-use crate::packages::{Incoming, Prepared, Resolution, Site};
+use crate::packages::{Incoming, PackageSession, Prepared, Resolution};
 use crate::steps::{Operation, Scope, Step, Transaction};
 use crate::stored::journal::Journal;
 
-pub fn removal(journal: &mut Journal, site: &Site, resolution: &Resolution) {
+pub fn removal(journal: &mut Journal, site: &PackageSession, resolution: &Resolution) {
     // After a failed removal apt has lost its marks, and these would look as if the user had asked for them.
     journal
         .dependencies
@@ -21,7 +21,7 @@ pub fn removal(journal: &mut Journal, site: &Site, resolution: &Resolution) {
 /// `installed` is what the machine has before it. The caller saves the journal.
 pub fn transaction(
     journal: &mut Journal,
-    site: &Site,
+    site: &PackageSession,
     step: &Step,
     prepared: &Prepared,
     installed: &Versions,
@@ -74,7 +74,7 @@ pub fn transaction(
 
 fn change_of(
     journal: &Journal,
-    site: &Site,
+    site: &PackageSession,
     step: &Step,
     prepared: &Prepared,
     installed: &Versions,
@@ -129,7 +129,7 @@ fn is_taken_back(step: &Step, transaction: &Transaction, package: &Incoming) -> 
 /// So that `uninstall` can tell if the user later asks for one of them by name.
 pub fn dependencies(
     journal: &mut Journal,
-    site: &Site,
+    site: &PackageSession,
     transaction: &Transaction,
     resolution: &Resolution,
 ) {
@@ -150,7 +150,12 @@ pub fn dependencies(
 }
 
 /// Imported keys belong to the repository, whichever step brought them.
-pub fn keys(journal: &mut Journal, site: &Site, scope: Scope, names: Vec<String>) -> Result<()> {
+pub fn keys(
+    journal: &mut Journal,
+    site: &PackageSession,
+    scope: Scope,
+    names: Vec<String>,
+) -> Result<()> {
     if names.is_empty() || scope == Scope::Undo {
         return Ok(());
     }

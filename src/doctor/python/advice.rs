@@ -1,10 +1,11 @@
 //! The exact pip, uv, conda or pixi line that gives a framework the right build for this GPU and driver.
 
-use super::Subject;
+use super::{PythonFault, Subject};
 use crate::base::shell::{self, quote};
 use crate::catalog::{Cuda, Version};
 use crate::choose::{Judge, PYTORCH_INDEXES, cudnn_ceiling, wheels_for};
 use crate::doctor::Examination;
+use crate::doctor::{Cause, Finding};
 use crate::python::{Environment, Kind, Library, Reading};
 use crate::words;
 
@@ -322,5 +323,12 @@ impl Installer<'_> {
         } else {
             format!("{uninstall} {} && {line}", shell::join(old))
         }
+    }
+}
+
+impl Subject<'_> {
+    /// With the remedy of installing the framework again.
+    pub fn finding(&self, fault: PythonFault, evidence: String) -> Finding {
+        Finding::new(Cause::Python(fault), evidence, reinstall(self))
     }
 }

@@ -6,34 +6,31 @@ use crate::base::text;
 use crate::catalog::{Capability, Version};
 use crate::python::Library;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, strum::IntoStaticStr)]
 pub enum PythonFault {
+    #[strum(serialize = "python-cpu-build")]
     CpuBuild(Library),
+    #[strum(serialize = "python-plugin")]
     NoPlugin,
+    #[strum(serialize = "python-plugin")]
     StalePlugin,
+    #[strum(serialize = "python-driver-too-old")]
     DriverTooOld(Library),
+    #[strum(serialize = "python-no-code")]
     NoCode(Library, Capability),
+    #[strum(serialize = "python-no-code")]
     CudnnTooNew(Library, Version),
+    #[strum(serialize = "python-library-missing")]
     LibraryMissing(Library),
     /// The names of the wheels.
+    #[strum(serialize = "python-packages-clash")]
     Overwritten(Vec<String>),
     /// The system's cuDNN gets mixed into PyTorch's.
+    #[strum(serialize = "python-mixed-cudnn")]
     MixedCudnn,
 }
 
 impl PythonFault {
-    pub fn id(&self) -> &'static str {
-        match self {
-            Self::CpuBuild(_) => "python-cpu-build",
-            Self::NoPlugin | Self::StalePlugin => "python-plugin",
-            Self::DriverTooOld(_) => "python-driver-too-old",
-            Self::NoCode(..) | Self::CudnnTooNew(..) => "python-no-code",
-            Self::LibraryMissing(_) => "python-library-missing",
-            Self::Overwritten(_) => "python-packages-clash",
-            Self::MixedCudnn => "python-mixed-cudnn",
-        }
-    }
-
     pub fn library(&self) -> Option<Library> {
         match self {
             Self::CpuBuild(library)

@@ -3,31 +3,26 @@
 mod advice;
 mod fault;
 mod libraries;
+mod subject;
 
 pub use advice::{Installer, advice_for};
 pub use fault::PythonFault;
+pub use subject::Subject;
 
 use super::row::{Examined, Skip};
 use super::{Cause, Examination, Finding};
 use crate::base::lists::without_repeats;
 use crate::base::text;
-use crate::catalog::{Build, Capability, Cuda};
+use crate::catalog::{Capability, Cuda};
 use crate::machine::Arch;
-use crate::python::{CudaBuild, Environment, Flavour, Found, Library, Reading, Wheel};
+use crate::python::{CudaBuild, Flavour, Library};
+use crate::python::{Environment, Found, Reading, Wheel};
 
 /// Each group writes the same files.
 const NVIDIAS_CLASHES: [[&str; 2]; 2] = [
     ["nvidia-cudnn-cu13", "nvidia-cudnn-cu12"],
     ["nvidia-nccl-cu13", "nvidia-nccl-cu12"],
 ];
-
-/// One framework of one environment, on this machine.
-pub struct Subject<'a> {
-    examination: &'a Examination<'a>,
-    environment: &'a Environment,
-    reading: &'a Reading,
-    found: &'a Found,
-}
 
 pub fn examine(examination: &Examination) -> Examined {
     let Some(environment) = examination.python else {
@@ -116,7 +111,7 @@ impl Subject<'_> {
             .side_by_side(self.found.library.wheels());
         // jax and jaxlib are two halves of one.
         (wheels.len() > 1 && self.found.library != Library::Jax)
-            .then(|| overwritten(&wheels, self.reinstall()))
+            .then(|| overwritten(&wheels, advice::reinstall(self)))
     }
 
     fn fault(&self) -> Option<Finding> {
@@ -152,24 +147,6 @@ impl Subject<'_> {
         self.without_code(build, cuda)
             .or_else(|| self.driver_too_old(cuda))
             .or_else(|| libraries::fault(self, build, cuda))
-    }
-
-    /// The catalog's entry for this release, where its files do not say enough.
-    fn listed_build(&self) -> Option<&Build> {
-        let own = self.found.cuda_build()?.cuda;
-        let builds = &self
-            .examination
-            .catalog
-            .framework(self.found.library.name())?
-            .builds;
-        let has_same_cuda = |listed: &Build| match own {
-            Some(cuda) if listed.brings_cuda() => listed.cuda.contains(cuda.into()),
-            Some(cuda) => listed.cuda.0.major == cuda.major(),
-            None => true,
-        };
-        builds
-            .iter()
-            .find(|listed| listed.versions.covers(self.found.version) && has_same_cuda(listed))
     }
 
     fn without_code(&self, build: &CudaBuild, cuda: Cuda) -> Option<Finding> {
@@ -225,13 +202,5 @@ impl Subject<'_> {
         );
         (!need.is_met_by(driver))
             .then(|| self.finding(PythonFault::DriverTooOld(self.found.library), evidence))
-    }
-
-    fn finding(&self, fault: PythonFault, evidence: String) -> Finding {
-        Finding::new(Cause::Python(fault), evidence, self.reinstall())
-    }
-
-    fn reinstall(&self) -> String {
-        advice::reinstall(self)
     }
 }

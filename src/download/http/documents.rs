@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{BACK_OFF, Client, MAX_REDIRECTS, is_https, redirect_of};
 use crate::base::error::{Error, Result};
-use crate::download::{Cause, unreachable};
+use crate::download::{NetworkFault, unreachable};
 use crate::session::Session;
 use crate::steps::is_protected;
 
@@ -24,7 +24,7 @@ enum Redirects {
     Report,
 }
 
-enum Answer {
+enum Fetched {
     Found(Vec<u8>),
     NotFound,
     Moved(String),
@@ -40,9 +40,9 @@ impl Client {
     /// For a file that the caller checks against a pin or a signature.
     pub fn small_file(&self, session: &Session, url: &str) -> Result<Option<Vec<u8>>> {
         match self.ask(session, url, Redirects::Follow)? {
-            Answer::Found(bytes) => Ok(Some(bytes)),
-            Answer::NotFound => Ok(None),
-            Answer::Moved(_) => Err(unreachable(url, "its redirect cannot be followed")),
+            Fetched::Found(bytes) => Ok(Some(bytes)),
+            Fetched::NotFound => Ok(None),
+            Fetched::Moved(_) => Err(unreachable(url, "its redirect cannot be followed")),
         }
     }
 
@@ -57,15 +57,15 @@ impl Client {
             }
             was_https = is_https(&address);
             match self.ask(session, address.as_str(), Redirects::Report)? {
-                Answer::Found(bytes) => return Ok(Some(bytes)),
-                Answer::NotFound => return Ok(None),
-                Answer::Moved(location) => address = address.join(&location).map_err(malformed)?,
+                Fetched::Found(bytes) => return Ok(Some(bytes)),
+                Fetched::NotFound => return Ok(None),
+                Fetched::Moved(location) => address = address.join(&location).map_err(malformed)?,
             }
         }
-        Err(unreachable(url, Cause::TooManyRedirects))
+        Err(unreachable(url, NetworkFault::TooManyRedirects))
     }
 
-    fn ask(&self, session: &Session, url: &str, redirects: Redirects) -> Result<Answer> {
+    fn ask(&self, session: &Session, url: &str, redirects: Redirects) -> Result<Fetched> {
         let deadline = Instant::now() + TIME_LIMIT;
         let mut pauses = BACK_OFF.into_iter().take(RETRIES);
         loop {
@@ -73,7 +73,7 @@ impl Client {
             let cause = match session.receive_by(&pending, deadline)? {
                 Some(Ok(answer)) => return Ok(answer),
                 Some(Err(cause)) => cause,
-                None => return Err(unreachable(url, Cause::TooSlow)),
+                None => return Err(unreachable(url, NetworkFault::TooSlow)),
             };
             let Some(pause) = pauses.next() else {
                 return Err(unreachable(url, cause));
@@ -87,7 +87,7 @@ impl Client {
         &self,
         url: &str,
         redirects: Redirects,
-    ) -> mpsc::Receiver<Result<Answer, Cause>> {
+    ) -> mpsc::Receiver<Result<Fetched, NetworkFault>> {
         let (sender, pending) = mpsc::channel();
         let client = self.clone();
         let url = url.to_owned();
@@ -95,28 +95,28 @@ impl Client {
         pending
     }
 
-    fn ask_once(&self, url: &str, redirects: Redirects) -> Result<Answer, Cause> {
+    fn ask_once(&self, url: &str, redirects: Redirects) -> Result<Fetched, NetworkFault> {
         let response = match redirects {
             Redirects::Follow => self.get(url, None)?,
             Redirects::Report => self.get_once(&Url::parse(url)?, None)?,
         };
         if let Some(location) = redirect_of(&response) {
-            return Ok(Answer::Moved(location.into()));
+            return Ok(Fetched::Moved(location.into()));
         }
         match response.status() {
-            StatusCode::OK => read_within_limit(response).map(Answer::Found),
-            StatusCode::NOT_FOUND => Ok(Answer::NotFound),
-            status => Err(Cause::Status(status)),
+            StatusCode::OK => read_within_limit(response).map(Fetched::Found),
+            StatusCode::NOT_FOUND => Ok(Fetched::NotFound),
+            status => Err(NetworkFault::Status(status)),
         }
     }
 }
 
-fn read_within_limit(body: impl Read) -> Result<Vec<u8>, Cause> {
+fn read_within_limit(body: impl Read) -> Result<Vec<u8>, NetworkFault> {
     let mut bytes = Vec::new();
     body.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
         let words = format!("the response body is larger than request limit: {MAX_BYTES}");
-        return Err(Cause::Other(words));
+        return Err(NetworkFault::Other(words));
     }
     Ok(bytes)
 }

@@ -4,8 +4,8 @@ mod documents;
 mod login;
 mod proxies;
 mod route;
+mod settings;
 
-use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,33 +15,21 @@ pub use login::Login;
 use reqwest::blocking::Response;
 use reqwest::header::{LOCATION, RANGE};
 use route::Route;
+use route::is_https;
+pub use settings::{MAX_CONNECTIONS, NetworkSettings, SILENCE_LIMIT};
 use url::Url;
 
-use super::Cause;
+use super::NetworkFault;
 pub use super::unreachable;
 
-pub const MAX_CONNECTIONS: usize = 16;
 pub const BACK_OFF: [Duration; 4] = [
     Duration::from_millis(250),
     Duration::from_secs(1),
     Duration::from_secs(2),
     Duration::from_secs(4),
 ];
-/// For an answer to begin, and for each read of it.
-pub const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 const MAX_REDIRECTS: u32 = 10;
 const MAX_REDIRECT_BODY_BYTES: u64 = 16 << 10;
-
-/// How this machine reaches its servers.
-#[derive(Clone, Default)]
-pub struct NetworkSettings {
-    /// The package manager's, under `SCHEME::proxy` or `SCHEME::proxy::HOST` in lower case.
-    pub configured_proxies: BTreeMap<String, String>,
-    /// `https_proxy` and its like, under their lower-case names.
-    pub proxy_variables: BTreeMap<String, String>,
-    /// An address gets the first that is for it.
-    pub logins: Vec<Login>,
-}
 
 #[derive(Clone)]
 pub struct Client {
@@ -57,12 +45,16 @@ impl Client {
     }
 
     /// Follows redirects, but not from an https address to plain http.
-    pub(super) fn get(&self, address: &str, range: Option<&Range<u64>>) -> Result<Response, Cause> {
+    pub(super) fn get(
+        &self,
+        address: &str,
+        range: Option<&Range<u64>>,
+    ) -> Result<Response, NetworkFault> {
         let mut url = Url::parse(address)?;
         let needs_https = is_https(&url);
         for _ in 0..=MAX_REDIRECTS {
             if needs_https && !is_https(&url) {
-                return Err(Cause::LeavesHttps);
+                return Err(NetworkFault::LeavesHttps);
             }
             let response = self.get_once(&url, range)?;
             let Some(location) = redirect_of(&response) else {
@@ -72,11 +64,11 @@ impl Client {
             // A connection can be used again only once its answer has been read.
             let _ = io::copy(&mut response.take(MAX_REDIRECT_BODY_BYTES), &mut io::sink());
         }
-        Err(Cause::TooManyRedirects)
+        Err(NetworkFault::TooManyRedirects)
     }
 
     /// A redirect is returned as it is.
-    fn get_once(&self, url: &Url, range: Option<&Range<u64>>) -> Result<Response, Cause> {
+    fn get_once(&self, url: &Url, range: Option<&Range<u64>>) -> Result<Response, NetworkFault> {
         let route = Route::new(url, proxies::for_url(&self.settings, url));
         let mut request = route.client()?.get(without_login(url));
         if let Some(login) = self.login_for(url) {
@@ -101,10 +93,6 @@ fn redirect_of(response: &Response) -> Option<&str> {
         return None;
     }
     response.headers().get(LOCATION)?.to_str().ok()
-}
-
-fn is_https(url: &Url) -> bool {
-    url.scheme() == "https"
 }
 
 /// reqwest would send a login in the address as a second `Authorization` header.

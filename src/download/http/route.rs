@@ -8,8 +8,8 @@ use reqwest::blocking::Client;
 use reqwest::{Proxy, redirect};
 use url::Url;
 
-use super::{MAX_CONNECTIONS, SILENCE_LIMIT, is_https};
-use crate::download::Cause;
+use super::{MAX_CONNECTIONS, SILENCE_LIMIT};
+use crate::download::NetworkFault;
 
 const SOCKS_PORT: u16 = 1080;
 
@@ -28,7 +28,7 @@ impl Route {
         Self { proxy, uses_tls }
     }
 
-    pub fn client(self) -> Result<Client, Cause> {
+    pub fn client(self) -> Result<Client, NetworkFault> {
         let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&self) {
             return Ok(client.clone());
@@ -38,7 +38,7 @@ impl Route {
         Ok(client)
     }
 
-    fn new_client(&self) -> Result<Client, Cause> {
+    fn new_client(&self) -> Result<Client, NetworkFault> {
         use_ring();
         let mut builder = Client::builder()
             .user_agent(concat!("cuda-wizard/", env!("CARGO_PKG_VERSION")))
@@ -68,7 +68,7 @@ fn use_ring() {
 }
 
 /// reqwest would connect directly in place of a proxy whose scheme it does not know.
-fn proxy_at(address: &Url) -> Result<Proxy, Cause> {
+fn proxy_at(address: &Url) -> Result<Proxy, NetworkFault> {
     let mut address = address.clone();
     if address.scheme() == "socks" {
         let _ = address.set_scheme("socks5");
@@ -84,12 +84,16 @@ fn proxy_at(address: &Url) -> Result<Proxy, Cause> {
 }
 
 /// All that rustls can fail at here is loading the system's certificates.
-fn cause_of_no_client(error: reqwest::Error) -> Cause {
+fn cause_of_no_client(error: reqwest::Error) -> NetworkFault {
     if error
         .source()
         .is_some_and(|source| source.is::<rustls::Error>())
     {
-        return Cause::NoCertificates;
+        return NetworkFault::NoCertificates;
     }
     error.into()
+}
+
+pub fn is_https(url: &Url) -> bool {
+    url.scheme() == "https"
 }

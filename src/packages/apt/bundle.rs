@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use super::super::manager::{Relations, Site};
+use super::super::manager::{PackageSession, Relations};
 use super::super::workspace::Workspace;
 use super::tool::AptTool;
 use super::{database, solver, sources};
@@ -20,7 +20,7 @@ use crate::stored::bundle::{BundledRepository, COPY_AGAIN, Manifest, place};
 use crate::words;
 
 pub fn collect(
-    site: &Site,
+    site: &PackageSession,
     apt: &AptTool,
     workspace: &Workspace,
     everything: &Transaction,
@@ -77,7 +77,11 @@ fn place_of(host: &Host, url: &str, roots: &[&str], bundle: &Path) -> Result<Pat
 }
 
 /// apt for a machine that has only what no repository offers.
-fn on_a_bare_machine(site: &Site, apt: &AptTool, workspace: &Workspace) -> Result<AptTool> {
+fn on_a_bare_machine(
+    site: &PackageSession,
+    apt: &AptTool,
+    workspace: &Workspace,
+) -> Result<AptTool> {
     let status = workspace.path("status");
     let apt = apt.with(words![
         "-o",
@@ -198,7 +202,7 @@ impl<'a> IndexFile<'a> {
     }
 }
 
-pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
+pub fn open(site: &PackageSession, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
     let host = site.host();
     let apt = AptTool::in_folder(host, OFFLINE_COPY.as_ref())?;
     host.write_in_place(

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::super::manager::Site;
+use super::super::manager::PackageSession;
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
 use super::tool::AptTool;
@@ -15,7 +15,12 @@ use crate::stored::bundle::BundledRepository;
 use crate::words;
 
 impl Lists for AptTool {
-    fn assume_holds(&mut self, site: &Site, workspace: &Workspace, plan: &Plan) -> Result<()> {
+    fn assume_holds(
+        &mut self,
+        site: &PackageSession,
+        workspace: &Workspace,
+        plan: &Plan,
+    ) -> Result<()> {
         let folder = workspace.path("pins");
         site.host().create_dir_all(&folder)?;
         for name in site.host().list(files::PINS) {
@@ -29,14 +34,14 @@ impl Lists for AptTool {
         Ok(())
     }
 
-    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
+    fn simulate(&self, site: &PackageSession, transaction: &Transaction) -> Result<Resolution> {
         let (apt, transaction) = solver::prepare(self, &site.session, transaction)?;
         solver::resolve(&apt, &site.session, &transaction)
     }
 
     fn collect(
         &self,
-        site: &Site,
+        site: &PackageSession,
         workspace: &Workspace,
         plan: &Plan,
         everything: &Transaction,
@@ -48,7 +53,7 @@ impl Lists for AptTool {
 }
 
 /// Puts the plan's own pin, and its pinning package's, into `folder`. Returns apt's option for that folder.
-fn planned_pins(site: &Site, folder: &Path, plan: &Plan) -> Result<Vec<String>> {
+fn planned_pins(site: &PackageSession, folder: &Path, plan: &Plan) -> Result<Vec<String>> {
     let host = site.host();
     host.create_dir_all(folder)?;
     for step in &plan.steps {

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::super::manager::{Prepared, Purpose, Relations, Site};
+use super::super::manager::{ListsFor, PackageSession, Prepared, Relations};
+use super::super::planned_sources::OwnSources;
 use super::super::resolution::Resolution;
-use super::super::workspace::{OwnSources, Workspace};
+use super::super::workspace::Workspace;
 use super::origin::Evidence;
 use super::sources::AptEntry;
 use super::tool::{AptTool, STATUS_SETTING, with_partial};
@@ -19,13 +20,13 @@ use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::locks::Locks;
 use crate::packages::manager::{Lists, PackageManager};
-use crate::session::process::{Habits, Ran};
+use crate::session::process::{Ran, ToolBehaviour};
 use crate::session::{Event, Session};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
 
-const HABITS: Habits = Habits {
+const HABITS: ToolBehaviour = ToolBehaviour {
     variables: &[
         ("DEBIAN_FRONTEND", "noninteractive"),
         ("NEEDRESTART_SUSPEND", "1"),
@@ -161,11 +162,11 @@ impl PackageManager for Apt {
 
     fn load_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         plan: &Plan,
         workspace: &Workspace,
         indexed: Vec<String>,
-        _: Purpose,
+        _: ListsFor,
     ) -> Result<(Index, Box<dyn Lists>)> {
         let session = site.session.clone();
         let apt = AptTool::private(&session.host, workspace)?;
@@ -184,7 +185,7 @@ impl PackageManager for Apt {
 
     fn load_offline_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         _: &Plan,
         indexed: Vec<String>,
     ) -> Result<(Index, Box<dyn Lists>)> {
@@ -193,12 +194,12 @@ impl PackageManager for Apt {
         Ok((index, Box::new(AptTool::default())))
     }
 
-    fn versions(&self, site: &Site, names: Vec<String>) -> Result<Index> {
+    fn versions(&self, site: &PackageSession, names: Vec<String>) -> Result<Index> {
         let (apt, _workspace) = machines_own(site)?;
         index::read(&apt, &site.session, &names)
     }
 
-    fn habits(&self) -> Habits {
+    fn behaviour(&self) -> ToolBehaviour {
         HABITS
     }
 
@@ -206,7 +207,7 @@ impl PackageManager for Apt {
         LOCKS
     }
 
-    fn refresh(&self, site: &mut Site, ours: Option<&str>) -> Result<()> {
+    fn refresh(&self, site: &mut PackageSession, ours: Option<&str>) -> Result<()> {
         let (apt, _workspace) = machines_own(site)?;
         let broken = refresh::update(&apt, &site.session, ours)?;
         site.note_broken(broken);
@@ -215,7 +216,7 @@ impl PackageManager for Apt {
 
     fn prepare(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         transaction: &Transaction,
         _: Option<Resolution>,
     ) -> Result<Prepared> {
@@ -262,14 +263,14 @@ impl PackageManager for Apt {
         }
     }
 
-    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+    fn download(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
         site.session.download(
             &prepared.download_command,
             &with_partial(&AptTool::archives(site.host())),
         )
     }
 
-    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
         let total = prepared.resolution.incoming.len() + prepared.resolution.removals.len();
         let mut phases: BTreeMap<String, usize> = BTreeMap::new();
         site.session.follow(&prepared.command, |line| {
@@ -288,7 +289,7 @@ impl PackageManager for Apt {
 
     fn open_bundle(
         &self,
-        site: &Site,
+        site: &PackageSession,
         manifest: &Manifest,
         armoured_key: &str,
     ) -> Result<Vec<String>> {
@@ -308,7 +309,7 @@ impl PackageManager for Apt {
         Ok(())
     }
 
-    fn open_installers(&self, site: &Site) -> Result<()> {
+    fn open_installers(&self, site: &PackageSession) -> Result<()> {
         let apt = AptTool::in_folder(site.host(), paths::OFFLINE_COPY.as_ref())?;
         AptTool::copy_lists(site.host(), paths::OFFLINE_COPY.as_ref())?;
         refresh::update(&apt, &site.session, Some(paths::OFFLINE_COPY))?;
@@ -317,11 +318,11 @@ impl PackageManager for Apt {
 }
 
 /// The machine's own apt, less any source file that would stop it. The workspace must outlive it.
-fn machines_own(site: &Site) -> Result<(AptTool, Option<Workspace>)> {
+fn machines_own(site: &PackageSession) -> Result<(AptTool, Option<Workspace>)> {
     if site.unreadable_sources.is_empty() {
         return Ok((AptTool::default(), None));
     }
-    let workspace = Workspace::new(site.host(), &Plan::default(), None, OwnSources::All)?;
+    let workspace = Workspace::new(site, &Plan::default(), None, OwnSources::All)?;
     for name in &site.unreadable_sources {
         site.host().remove_file(workspace.sources().join(name))?;
     }

@@ -13,7 +13,7 @@ use crate::machine::{
     Arch, DriverChoice, Install, Machine, OwnHold, PackageChange, Product, Products, Rule, Setup,
 };
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, DriverSwitch, Endpoint, Moment, Operation, Package,
+    Action, BuildHold, DriverHolds, DriverSwitch, Endpoint, HoldSteps, Moment, Operation, Package,
     Plan, Scope, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
@@ -86,7 +86,7 @@ impl PackageSyntax for Apt {
         target: &Target,
         hold: &VersionHold,
         transaction: &mut Transaction,
-    ) -> Around {
+    ) -> HoldSteps {
         versions::hold_version(target, hold, transaction)
     }
 
@@ -112,7 +112,7 @@ impl PackageSyntax for Apt {
         format!("sudo apt-mark unhold {}", shell::join(marks))
     }
 
-    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> HoldSteps {
         versions::restore_hold(target, present, earlier)
     }
 
@@ -120,11 +120,11 @@ impl PackageSyntax for Apt {
         Some(holds::without_driver(target))
     }
 
-    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> HoldSteps {
         versions::hold_build(target, hold)
     }
 
-    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around {
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> HoldSteps {
         versions::hold_update(target, hold)
     }
 
@@ -180,9 +180,9 @@ impl PackageSyntax for Apt {
         removal::unblock(machine, discarded)
     }
 
-    fn complete(&self, _: &Machine, _: &PackageChange, transaction: &mut Transaction) -> Around {
+    fn complete(&self, _: &Machine, _: &PackageChange, transaction: &mut Transaction) -> HoldSteps {
         removal::allow_any_move(transaction);
-        Around::default()
+        HoldSteps::default()
     }
 
     fn take_back(&self, take_back: &TakeBack, transaction: Transaction) -> Plan {

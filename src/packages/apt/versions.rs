@@ -4,12 +4,16 @@ use super::{files, pins};
 use crate::machine::{Install, OwnHold, Product};
 use crate::steps::hold::{BUILD_REASON, EXACT_REASON, VERSION_REASON, restoring_title};
 use crate::steps::{
-    Action, Around, BuildHold, HEADER, Plan, Scope, Target, Transaction, UpdateHold, VersionHold,
+    Action, BuildHold, HEADER, HoldSteps, Plan, Scope, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
 
 /// The pin prefers whichever version is installed, so it can come first without endangering the old one.
-pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &mut Transaction) -> Around {
+pub fn hold_version(
+    target: &Target,
+    hold: &VersionHold,
+    transaction: &mut Transaction,
+) -> HoldSteps {
     let path = files::pin_of(&hold.product());
     let contents = format!("{HEADER}\n{}", pins::holding_version(hold));
     let mut before = target.write_file(
@@ -48,10 +52,10 @@ pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &mut Trans
             action,
         );
     }
-    Around { before, after }
+    HoldSteps { before, after }
 }
 
-pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
+pub fn hold_build(target: &Target, hold: &BuildHold) -> HoldSteps {
     let patterns = hold
         .component
         .hold
@@ -62,24 +66,24 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
         pins::preferring(&patterns.collect::<Vec<_>>())
     );
     let path = files::pin_of(&Product::of(hold.component));
-    Around {
+    HoldSteps {
         before: target.write_file(Scope::Toolkit, &hold.title(), BUILD_REASON, &path, contents),
-        ..Around::default()
+        ..HoldSteps::default()
     }
 }
 
 /// It keeps whatever is installed, so it comes last, and then shows that the transaction is done.
-pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
+pub fn hold_update(target: &Target, hold: &UpdateHold) -> HoldSteps {
     let contents = format!("{HEADER}\n{}", pins::holding_update(hold));
     let path = files::pin_of(&Product::Toolkit(hold.cuda()));
-    Around {
+    HoldSteps {
         after: target.write_file(Scope::Toolkit, &hold.title(), EXACT_REASON, &path, contents),
-        ..Around::default()
+        ..HoldSteps::default()
     }
 }
 
 /// A transaction that names every version goes past any pin, so the pin can follow it.
-pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> HoldSteps {
     let path = files::pin_of(&earlier.product);
     let title = restoring_title(earlier);
     let is_ours = present.pin.is_some() && !target.machine.setup.foreign_files.contains(&path);
@@ -88,8 +92,8 @@ pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Ar
         None if is_ours => Plan::of_step(Scope::Undo, title, "", Action::RemoveFile { path }),
         None => Plan::default(),
     };
-    Around {
+    HoldSteps {
         after,
-        ..Around::default()
+        ..HoldSteps::default()
     }
 }

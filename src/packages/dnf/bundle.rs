@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::super::manager::Site;
+use super::super::manager::PackageSession;
 use super::query::Query;
 use super::signatures::PrivateKeyring;
 use super::{epel, sources};
@@ -16,7 +16,7 @@ use crate::stored::bundle::{
 };
 
 pub fn collect(
-    site: &Site,
+    site: &PackageSession,
     query: &Query,
     bundle: &Path,
 ) -> Result<(Vec<BundledRepository>, Vec<Remote>)> {
@@ -58,7 +58,7 @@ pub fn collect(
     Ok((repositories, files))
 }
 
-pub fn open(site: &Site, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
+pub fn open(site: &PackageSession, manifest: &Manifest, armoured_key: &str) -> Result<Vec<String>> {
     let host = site.host();
     host.write_in_place(format!("{OFFLINE_COPY}/nvidia.pub"), armoured_key)?;
     let mut sections = String::new();
@@ -116,7 +116,11 @@ fn trusted_keys(host: &Host, repository: &BundledRepository) -> Vec<String> {
 }
 
 /// A bundle of release 0.1.0 has no copy of the key, so it is also looked for in the package and on the machine.
-fn check_epel_release(site: &Site, files: &Path, machines_keys: &[PathBuf]) -> Result<()> {
+fn check_epel_release(
+    site: &PackageSession,
+    files: &Path,
+    machines_keys: &[PathBuf],
+) -> Result<()> {
     let package = files.join(EPEL_RELEASE);
     if !site.host().exists(&package) {
         return Ok(());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::super::manager::{Site, titled_transactions};
+use super::super::manager::{PackageSession, titled_transactions};
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
 use super::query::Query;
@@ -22,7 +22,7 @@ pub struct DnfLists {
 }
 
 impl Lists for DnfLists {
-    fn assume_holds(&mut self, site: &Site, _: &Workspace, plan: &Plan) -> Result<()> {
+    fn assume_holds(&mut self, site: &PackageSession, _: &Workspace, plan: &Plan) -> Result<()> {
         if plan.releases_locks() && !self.query.ignores_locks {
             self.query.ignores_locks = true;
             self.answered = None;
@@ -50,7 +50,7 @@ impl Lists for DnfLists {
         questions
     }
 
-    fn simulate(&self, site: &Site, transaction: &Transaction) -> Result<Resolution> {
+    fn simulate(&self, site: &PackageSession, transaction: &Transaction) -> Result<Resolution> {
         if let Some((asked, resolution)) = &self.answered
             && asked == transaction
         {
@@ -69,7 +69,7 @@ impl Lists for DnfLists {
 
     fn collect(
         &self,
-        site: &Site,
+        site: &PackageSession,
         _: &Workspace,
         plan: &Plan,
         everything: &Transaction,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::super::locks::Locks;
-use super::super::manager::{Prepared, Purpose, Relations, Site};
+use super::super::manager::{ListsFor, PackageSession, Prepared, Relations};
 use super::super::resolution::Resolution;
 use super::super::sections::ini_sections;
 use super::super::workspace::Workspace;
@@ -21,7 +21,7 @@ use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
 use crate::session::Event;
-use crate::session::process::{Habits, OnCancel, Ran};
+use crate::session::process::{OnCancel, Ran, ToolBehaviour};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
@@ -33,7 +33,7 @@ const OVERRIDES: [&str; 3] = [
     "--color=never",
 ];
 
-const HABITS: Habits = Habits {
+const HABITS: ToolBehaviour = ToolBehaviour {
     variables: &[],
     status_argument: None,
     progress_prefixes: &[],
@@ -183,24 +183,24 @@ impl PackageManager for Dnf {
         network::settings(host)
     }
 
-    fn check_signed_packages(&self, site: &Site, plan: &Plan) -> Result<()> {
+    fn check_signed_packages(&self, site: &PackageSession, plan: &Plan) -> Result<()> {
         epel::check(&site.session, &site.client, plan)
     }
 
     fn load_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         plan: &Plan,
         workspace: &Workspace,
         indexed: Vec<String>,
-        purpose: Purpose,
+        purpose: ListsFor,
     ) -> Result<(Index, Box<dyn Lists>)> {
-        if purpose == Purpose::Install {
+        if purpose == ListsFor::Install {
             site.wait_for_locks()?;
         }
         let query = Query {
             reposdir: vec![workspace.sources()],
-            cachedir: (purpose == Purpose::Ask).then(|| workspace.path("cache")),
+            cachedir: (purpose == ListsFor::Ask).then(|| workspace.path("cache")),
             required: plan
                 .endpoint
                 .as_ref()
@@ -231,7 +231,7 @@ impl PackageManager for Dnf {
 
     fn load_offline_lists(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         plan: &Plan,
         indexed: Vec<String>,
     ) -> Result<(Index, Box<dyn Lists>)> {
@@ -260,7 +260,7 @@ impl PackageManager for Dnf {
         ))
     }
 
-    fn versions(&self, site: &Site, indexed: Vec<String>) -> Result<Index> {
+    fn versions(&self, site: &PackageSession, indexed: Vec<String>) -> Result<Index> {
         let query = Query {
             indexed,
             disable: site.broken_sources.clone(),
@@ -269,7 +269,7 @@ impl PackageManager for Dnf {
         Ok(query.ask(&site.session)?.index)
     }
 
-    fn habits(&self) -> Habits {
+    fn behaviour(&self) -> ToolBehaviour {
         HABITS
     }
 
@@ -279,7 +279,7 @@ impl PackageManager for Dnf {
 
     fn prepare(
         &self,
-        site: &mut Site,
+        site: &mut PackageSession,
         transaction: &Transaction,
         resolved: Option<Resolution>,
     ) -> Result<Prepared> {
@@ -316,7 +316,7 @@ impl PackageManager for Dnf {
             .all(|package| removal::is_plugin(&package.name))
     }
 
-    fn adapt(&self, site: &Site, mut command: Vec<String>) -> Vec<String> {
+    fn adapt(&self, site: &PackageSession, mut command: Vec<String>) -> Vec<String> {
         if command.first().is_some_and(|program| program == "dnf") {
             command.extend(OVERRIDES.map(String::from));
             command.extend(
@@ -329,11 +329,11 @@ impl PackageManager for Dnf {
     }
 
     /// dnf gives up on a slow server by itself.
-    fn download(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+    fn download(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
         site.session.run(&prepared.download_command, OnCancel::Stop)
     }
 
-    fn run(&self, site: &Site, prepared: &Prepared) -> Result<Ran> {
+    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
         site.session.follow(&prepared.command, |line| {
             if let Some((done, total, message)) = output::progress(line) {
                 site.session.emit(Event::Packages {
@@ -351,7 +351,7 @@ impl PackageManager for Dnf {
 
     fn open_bundle(
         &self,
-        site: &Site,
+        site: &PackageSession,
         manifest: &Manifest,
         armoured_key: &str,
     ) -> Result<Vec<String>> {
@@ -382,7 +382,7 @@ impl PackageManager for Dnf {
     }
 }
 
-fn resolve(site: &mut Site, transaction: &Transaction) -> Result<Resolution> {
+fn resolve(site: &mut PackageSession, transaction: &Transaction) -> Result<Resolution> {
     // A removal needs no repository, and must work when none answers.
     let reposdir = if transaction.only_removes() {
         vec!["/dev/null".into()]

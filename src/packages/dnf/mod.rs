@@ -1,5 +1,6 @@
 //! dnf 4 and rpm.
 
+mod arguments;
 mod bundle;
 mod cccl;
 mod database;

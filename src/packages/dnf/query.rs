@@ -1,5 +1,7 @@
 //! dnf, asked through its Python API.
 
+use super::arguments::IGNORE_LOCKS;
+use super::arguments::IGNORE_STREAMS;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::super::resolution::Resolution;
 use super::super::retry::retry_while_out_of_step;
-use super::syntax;
+use super::arguments;
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::machine::Index;
@@ -16,8 +18,6 @@ use crate::steps::{Action, Operation, Plan, Transaction};
 use crate::words;
 
 const SCRIPT: &str = include_str!("../../../assets/dnf_query.py");
-pub const IGNORE_LOCKS: &str = "--disableplugin=versionlock";
-pub const IGNORE_STREAMS: &str = "--setopt=*.module_hotfixes=True";
 
 /// The argument of `assets/dnf_query.py`.
 #[derive(Clone, Default, Serialize)]
@@ -49,7 +49,7 @@ pub struct Query {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Answer {
+pub struct QueryResult {
     pub index: Index,
     pub broken: Vec<String>,
     pub repositories: BTreeMap<String, CachedRepository>,
@@ -66,7 +66,7 @@ pub struct CachedRepository {
 
 impl Query {
     pub fn of(mut self, transaction: &Transaction) -> Self {
-        self.install = syntax::specs(transaction);
+        self.install = arguments::specs(transaction);
         self.remove = transaction.remove.clone();
         // Removals are simulated with what depends on them, so that those can be named.
         self.erase = !transaction.removes_nothing();
@@ -111,7 +111,7 @@ impl Query {
         }
     }
 
-    pub fn ask(&self, session: &Session) -> Result<Answer> {
+    pub fn ask(&self, session: &Session) -> Result<QueryResult> {
         // RHEL 8 keeps dnf's Python off PATH.
         let launcher = session
             .host
@@ -127,7 +127,7 @@ impl Query {
         let command = words![python, "-I", "-c", SCRIPT, serde_json::to_string(self)?];
         retry_while_out_of_step(session, || {
             let ran = session.ask(&command)?.or_fail()?;
-            let answer: Answer = serde_json::from_str(
+            let answer: QueryResult = serde_json::from_str(
                 ran.lines
                     .iter()
                     .rfind(|line| line.starts_with('{'))
@@ -141,7 +141,7 @@ impl Query {
     }
 }
 
-impl Answer {
+impl QueryResult {
     pub fn resolution(&self) -> Result<Resolution> {
         let Some(cause) = &self.unresolvable else {
             return Ok(self.resolution.clone());

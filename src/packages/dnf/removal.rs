@@ -1,9 +1,10 @@
 //! Removing rpms, and getting past a transaction that was cut off.
 
-use super::query::{IGNORE_LOCKS, IGNORE_STREAMS};
+use super::arguments::IGNORE_LOCKS;
+use super::arguments::IGNORE_STREAMS;
 use crate::machine::{Machine, PackageChange, is_signing_key};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
-use crate::steps::{Action, Around, Effect, Plan, Scope, Transaction};
+use crate::steps::{Action, CommandEffect, HoldSteps, Plan, Scope, Transaction};
 use crate::words;
 
 pub const CONFIG_PLUGIN: &str = "dnf-plugins-core";
@@ -12,7 +13,7 @@ pub fn is_plugin(name: &str) -> bool {
     name.contains("dnf-plugin")
 }
 
-pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
+pub fn complete(machine: &Machine, change: &PackageChange) -> HoldSteps {
     // rpm leaves some of every package's scripts for the end of the transaction.
     let arrived = change
         .later_versions()
@@ -23,7 +24,7 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
         let action = Action::Run {
             command: [words!["dnf", "reinstall", "-y"], names.clone()].concat(),
             may_fail: true,
-            effect: Effect::Reinstalls(names),
+            effect: CommandEffect::Reinstalls(names),
         };
         after.push(
             Scope::Repair,
@@ -32,7 +33,7 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> Around {
             action,
         );
     }
-    Around {
+    HoldSteps {
         before: remove_doubles(Scope::Repair, change),
         after,
     }

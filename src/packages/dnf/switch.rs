@@ -1,7 +1,8 @@
 //! A switch from whichever driver is installed, as bash.
 
+use super::arguments::IGNORE_LOCKS;
+use super::arguments::IGNORE_STREAMS;
 use super::files;
-use super::query::{IGNORE_LOCKS, IGNORE_STREAMS};
 use crate::base::shell::{self, Bash, quote};
 use crate::packages::PackageSyntax;
 use crate::steps::{DriverSwitch, Package};

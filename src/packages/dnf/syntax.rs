@@ -1,5 +1,6 @@
 //! dnf's files and command lines.
 
+use super::arguments::specs;
 use std::collections::BTreeMap;
 
 use super::super::syntax::{
@@ -14,7 +15,7 @@ use crate::machine::{
     Products, Rule, Setup, Source,
 };
 use crate::steps::{
-    Action, Around, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, Moment, Operation,
+    Action, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, HoldSteps, Moment, Operation,
     Package, Plan, Scope, SignedPackage, SigningKey, Target, Transaction, UpdateHold, VersionHold,
 };
 use crate::words;
@@ -120,7 +121,7 @@ impl PackageSyntax for Dnf {
         target: &Target,
         hold: &VersionHold,
         transaction: &mut Transaction,
-    ) -> Around {
+    ) -> HoldSteps {
         versions::hold_version(target, hold, transaction)
     }
 
@@ -148,15 +149,15 @@ impl PackageSyntax for Dnf {
         format!("sudo dnf versionlock delete {}", shell::join(marks))
     }
 
-    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+    fn restore_hold(&self, target: &Target, present: &OwnHold, earlier: &Install) -> HoldSteps {
         versions::restore_hold(target, present, earlier)
     }
 
-    fn hold_build(&self, target: &Target, hold: &BuildHold) -> Around {
+    fn hold_build(&self, target: &Target, hold: &BuildHold) -> HoldSteps {
         versions::hold_build(target, hold)
     }
 
-    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> Around {
+    fn hold_update(&self, target: &Target, hold: &UpdateHold) -> HoldSteps {
         versions::hold_update(target, hold)
     }
 
@@ -212,7 +213,12 @@ impl PackageSyntax for Dnf {
         driver::dkms_settings(target, scope)
     }
 
-    fn complete(&self, machine: &Machine, change: &PackageChange, _: &mut Transaction) -> Around {
+    fn complete(
+        &self,
+        machine: &Machine,
+        change: &PackageChange,
+        _: &mut Transaction,
+    ) -> HoldSteps {
         removal::complete(machine, change)
     }
 
@@ -229,10 +235,7 @@ impl PackageSyntax for Dnf {
     }
 
     fn spec(&self, package: &Package) -> String {
-        match &package.version {
-            Some(version) => format!("{}-{version}", package.name),
-            None => package.name.clone(),
-        }
+        super::arguments::spec(package)
     }
 
     fn command(&self, transaction: &Transaction) -> Vec<String> {
@@ -355,14 +358,6 @@ impl PackageSyntax for Dnf {
             arguments,
         })
     }
-}
-
-pub fn specs(transaction: &Transaction) -> Vec<String> {
-    transaction
-        .install
-        .iter()
-        .map(|package| Dnf.spec(package))
-        .collect()
 }
 
 /// What `dnf shell` is to read. It is dnf's only way to remove and install in one transaction.

@@ -4,10 +4,12 @@ use super::lock_list::{install_lock_plugin, locks_where, set_locks};
 use super::rules::locked_name;
 use crate::machine::{Install, OwnHold, toolkit_named_by};
 use crate::steps::hold::{BUILD_REASON, EXACT_REASON, VERSION_REASON, restoring_title};
-use crate::steps::{Around, BuildHold, Plan, Scope, Target, Transaction, UpdateHold, VersionHold};
+use crate::steps::{
+    BuildHold, HoldSteps, Plan, Scope, Target, Transaction, UpdateHold, VersionHold,
+};
 
 /// Until the transaction has run, both the old release and the new one are allowed, and no other.
-pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &Transaction) -> Around {
+pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &Transaction) -> HoldSteps {
     let locks = version_locks(target, hold, transaction);
     let stale = stale_version_locks(target, hold, transaction, &locks);
     let mut before = install_lock_plugin(target, Scope::Toolkit);
@@ -22,7 +24,7 @@ pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &Transacti
     let unlock = format!("sudo dnf versionlock delete '*{}*'", hold.library.name);
     before.advice.push(hold.advice(&unlock));
     let title = format!("Release the lock on the old {}", hold.library.title());
-    Around {
+    HoldSteps {
         before,
         after: set_locks(target, Scope::Toolkit, &title, "", Vec::new(), stale),
     }
@@ -72,7 +74,7 @@ fn stale_version_locks(
 }
 
 /// Until the transaction has run, the old build is allowed too.
-pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
+pub fn hold_build(target: &Target, hold: &BuildHold) -> HoldSteps {
     let patterns = &hold.component.hold;
     let locks: Vec<String> = patterns
         .iter()
@@ -93,14 +95,14 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> Around {
         Vec::new(),
     ));
     let title = format!("Release the lock on the old {}", hold.component.title());
-    Around {
+    HoldSteps {
         before,
         after: set_locks(target, Scope::Toolkit, &title, "", Vec::new(), stale),
     }
 }
 
 /// The lock that names the update comes last, and then shows that the transaction is done.
-pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
+pub fn hold_update(target: &Target, hold: &UpdateHold) -> HoldSteps {
     let cuda = hold.cuda();
     let marker = format!("{}-0:{}-*.*", cuda.package("cuda-toolkit"), hold.update);
     let exact = hold.packages.iter().filter_map(|package| {
@@ -124,7 +126,7 @@ pub fn hold_update(target: &Target, hold: &UpdateHold) -> Around {
         locks,
         Vec::new(),
     ));
-    Around {
+    HoldSteps {
         before,
         after: set_locks(
             target,
@@ -152,7 +154,7 @@ fn other_locks(
 }
 
 /// Until the transaction has run, the versions of both holds are allowed.
-pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Around {
+pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> HoldSteps {
     let wanted = earlier.own_hold.locks.clone();
     let mut stale = present.locks.clone();
     stale.retain(|line| !wanted.contains(line));
@@ -179,7 +181,7 @@ pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Ar
     let title = format!("Release the later locks on {}", earlier.title);
     let release = |lines| set_locks(target, Scope::Toolkit, &title, "", Vec::new(), lines);
     before.append(release(dropped));
-    Around {
+    HoldSteps {
         before,
         after: release(replaced),
     }

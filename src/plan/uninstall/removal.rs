@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Version};
-use crate::machine::{Machine, Present, Product, Products, Rollback};
+use crate::machine::{JournalStatus, Machine, Product, Products, Rollback};
 use crate::packages::PackageSyntax;
 use crate::steps::{Plan, Scope};
 use crate::stored::journal::Journal;
@@ -31,7 +31,7 @@ pub struct Uninstall<'a> {
     pub catalog: &'a Catalog,
     pub machine: &'a Machine,
     pub journal: &'a Journal,
-    pub present: &'a Present,
+    pub present: &'a JournalStatus,
     pub removal: &'a Removal,
 }
 

@@ -1,29 +1,23 @@
 //! Running a command so that nothing that happens to us, or to the terminal, can break it half-way.
 
-mod habits;
+mod behaviour;
 mod ran;
 mod spawn;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 
-pub use habits::Habits;
+pub use behaviour::ToolBehaviour;
 pub use ran::Ran;
 use rustix::process::{Signal, kill_process_group};
-use spawn::{Report, Spawned, spawn};
+pub use spawn::OnCancel;
+use spawn::{ChildMessage, Spawned, spawn};
 
 use super::stall::Stall;
 use super::{POLL, RunLock, Session};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::shell;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum OnCancel {
-    Stop,
-    /// It changes the machine.
-    Finish,
-}
 
 /// What may end a command early.
 #[derive(Clone, Copy)]
@@ -79,7 +73,7 @@ impl Session {
         self.output(&format!("$ {}", shell::join(command)));
         self.run_silently(command, limits, |line| {
             on_line(line);
-            if !self.habits.is_progress(line) && !line.trim().is_empty() {
+            if !self.behaviour.is_progress(line) && !line.trim().is_empty() {
                 self.output(line);
             }
         })
@@ -96,12 +90,12 @@ impl Session {
         };
         let mut ran = Ran {
             program: program.clone(),
-            habits: self.habits,
+            behaviour: self.behaviour,
             ..Ran::default()
         };
         match spawn(
             &self.host,
-            &self.habits,
+            &self.behaviour,
             program,
             arguments,
             limits.on_cancel,
@@ -130,11 +124,11 @@ impl Session {
         let mut has_warned = false;
         let status = loop {
             match reports.recv_timeout(POLL) {
-                Ok(Report::Line(line)) => {
+                Ok(ChildMessage::Line(line)) => {
                     on_line(&line);
                     ran.lines.push(line);
                 }
-                Ok(Report::Ended(status)) => break status,
+                Ok(ChildMessage::Ended(status)) => break status,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(Error::failed(format!("lost track of {}", ran.program)));

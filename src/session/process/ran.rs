@@ -1,6 +1,6 @@
 //! What a finished command printed, and the error that it makes if it failed.
 
-use super::habits::{Habits, has_any};
+use super::behaviour::{ToolBehaviour, has_any};
 use crate::base::error::{Error, Result};
 
 const MAX_COMPLAINT_LINES: usize = 8;
@@ -13,7 +13,7 @@ pub struct Ran {
     pub has_stalled: bool,
     pub lines: Vec<String>,
     pub(super) program: String,
-    pub(super) habits: Habits,
+    pub(super) behaviour: ToolBehaviour,
 }
 
 impl Ran {
@@ -28,7 +28,7 @@ impl Ran {
         let is_disk_full = self
             .lines
             .iter()
-            .any(|line| self.habits.tells_of_full_disk(line));
+            .any(|line| self.behaviour.tells_of_full_disk(line));
         let hint = if is_disk_full {
             "free some disk space, then run the same command again"
         } else {
@@ -45,9 +45,9 @@ impl Ran {
     pub fn complaint(&self) -> String {
         let lines = self.lines.iter().map(String::as_str);
         let for_people: Vec<&str> = lines
-            .filter(|line| !self.habits.is_progress(line) && !line.trim().is_empty())
+            .filter(|line| !self.behaviour.is_progress(line) && !line.trim().is_empty())
             .collect();
-        let mut shown = complaints_among(&for_people, &self.habits);
+        let mut shown = complaints_among(&for_people, &self.behaviour);
         if shown.is_empty() {
             shown = for_people[for_people.len().saturating_sub(LAST_LINES)..].to_vec();
         }
@@ -59,11 +59,12 @@ impl Ran {
 }
 
 /// The indented lines after a complaint belong to it: they often give the cause.
-fn complaints_among<'a>(lines: &[&'a str], habits: &Habits) -> Vec<&'a str> {
+fn complaints_among<'a>(lines: &[&'a str], behaviour: &ToolBehaviour) -> Vec<&'a str> {
     let mut complaints = Vec::new();
     let mut is_in_complaint = false;
     for &line in lines {
-        is_in_complaint = habits.is_complaint(line) || (is_in_complaint && line.starts_with(' '));
+        is_in_complaint =
+            behaviour.is_complaint(line) || (is_in_complaint && line.starts_with(' '));
         if is_in_complaint {
             complaints.push(line);
         }

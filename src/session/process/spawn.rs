@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use rustix::process::Pid;
 
-use super::{Habits, OnCancel};
+use super::ToolBehaviour;
 use crate::base::host::Host;
 
 /// The pipe stays open for as long as any daemon that a package started, so its end is marked instead.
@@ -17,7 +17,7 @@ const STATUS_DESCRIPTOR: i32 = 3;
 /// So that no line is wrapped.
 const COLUMNS: &str = "200";
 
-pub enum Report {
+pub enum ChildMessage {
     Line(String),
     Ended(io::Result<ExitStatus>),
 }
@@ -26,12 +26,12 @@ pub struct Spawned {
     /// Also that of its process group.
     pub pid: Pid,
     /// Every line that the command wrote, and then how it ended.
-    pub reports: Receiver<Report>,
+    pub reports: Receiver<ChildMessage>,
 }
 
 pub fn spawn(
     host: &Host,
-    habits: &Habits,
+    behaviour: &ToolBehaviour,
     program: &str,
     arguments: &[String],
     on_cancel: OnCancel,
@@ -43,13 +43,13 @@ pub fn spawn(
     let mut command = detached_command(host, program);
     command
         .args(arguments)
-        .envs(habits.variables.iter().copied())
+        .envs(behaviour.variables.iter().copied())
         .env("COLUMNS", COLUMNS)
         .stdout(input.try_clone()?)
         .stderr(input.try_clone()?);
     if arguments
         .iter()
-        .any(|argument| Some(argument.as_str()) == habits.status_argument)
+        .any(|argument| Some(argument.as_str()) == behaviour.status_argument)
     {
         open_status_descriptor(&mut command);
     }
@@ -96,7 +96,11 @@ fn open_status_descriptor(command: &mut Command) {
     }
 }
 
-fn report_on(mut child: Child, mut input: PipeWriter, output: PipeReader) -> Receiver<Report> {
+fn report_on(
+    mut child: Child,
+    mut input: PipeWriter,
+    output: PipeReader,
+) -> Receiver<ChildMessage> {
     let (sender, reports) = mpsc::channel();
     let waiter = std::thread::spawn(move || {
         let status = child.wait();
@@ -107,19 +111,19 @@ fn report_on(mut child: Child, mut input: PipeWriter, output: PipeReader) -> Rec
         let mut output = BufReader::new(output);
         send_lines(&mut output, &sender);
         if let Ok(status) = waiter.join() {
-            let _ = sender.send(Report::Ended(status));
+            let _ = sender.send(ChildMessage::Ended(status));
         }
     });
     reports
 }
 
-fn send_lines(output: &mut impl BufRead, sender: &Sender<Report>) {
+fn send_lines(output: &mut impl BufRead, sender: &Sender<ChildMessage>) {
     let mut bytes = Vec::new();
     while let Ok(1..) = output.read_until(b'\n', &mut bytes) {
         let last_line = bytes.strip_suffix(END_MARK);
         let line = last_line.unwrap_or(&bytes);
         if !line.is_empty() {
-            let _ = sender.send(Report::Line(as_a_terminal_shows(line)));
+            let _ = sender.send(ChildMessage::Line(as_a_terminal_shows(line)));
         }
         if last_line.is_some() {
             return;
@@ -136,4 +140,11 @@ fn as_a_terminal_shows(line: &[u8]) -> String {
         .next()
         .unwrap_or_default()
         .into()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnCancel {
+    Stop,
+    /// It changes the machine.
+    Finish,
 }

@@ -42,7 +42,7 @@ pub struct Args {
     pub latest: bool,
     /// Install what a program needs: pytorch, llama.cpp, docker and others, or a requirements.txt or pyproject.toml
     #[arg(long = "for", global = true, value_name = "GOAL", help_heading = WHAT)]
-    pub purposes: Vec<String>,
+    pub goals: Vec<String>,
     /// Add container-toolkit, nccl, persistence or fabric-manager
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',', help_heading = WHAT)]
     pub with: Vec<String>,

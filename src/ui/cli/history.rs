@@ -1,7 +1,7 @@
 //! `history` and `rollback`
 
 use super::{Invocation, change, install};
-use crate::app::history::{self, Entry};
+use crate::app::history::{self, ShownRun};
 use crate::app::{consent, propose};
 use crate::base::error::{Exit, Result};
 use crate::base::text;
@@ -29,7 +29,7 @@ pub fn list(invocation: &Invocation) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn describe(entry: &Entry) -> String {
+fn describe(entry: &ShownRun) -> String {
     let run = &entry.run;
     let minute = run
         .started

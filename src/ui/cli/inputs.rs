@@ -3,14 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::args::{Args, Command};
-use crate::app::{Context, purposes};
+use crate::app::{Context, goals};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, read_input};
 use crate::base::openpgp::Pin;
 use crate::base::text::{self, squash};
 use crate::catalog::{Catalog, Version};
 use crate::machine::request::{typed_mirror, typed_version};
-use crate::machine::{Contents, Description, DriverWish, Request};
+use crate::machine::{ArchiveContents, Description, DriverWish, Request};
 use crate::python::Environment;
 use crate::stored::machine_file;
 
@@ -63,15 +63,11 @@ fn read_named(path: Option<&Path>, what: &str) -> Result<Option<String>> {
 pub fn request(args: &Args, context: &Context) -> Result<Request> {
     let mut request = of_options(args, &context.catalog)?;
     check_toolkit_options(args, &request)?;
-    for entry in args
-        .purposes
-        .iter()
-        .flat_map(|typed| purposes::split(typed))
-    {
-        if purposes::is_file(context, &entry) {
-            purposes::add_file(context, &with_home(entry.as_ref())?, &mut request)?;
+    for entry in args.goals.iter().flat_map(|typed| goals::split(typed)) {
+        if goals::is_file(context, &entry) {
+            goals::add_file(context, &with_home(entry.as_ref())?, &mut request)?;
         } else {
-            purposes::add_typed(&context.catalog, &entry, &mut request)?;
+            goals::add_typed(&context.catalog, &entry, &mut request)?;
         }
     }
     if let Some(prefix) = &request.prefix
@@ -170,7 +166,7 @@ fn check_toolkit_options(args: &Args, request: &Request) -> Result<()> {
 }
 
 /// What a prefix was installed with stands in for the options that were left out.
-fn keep_earlier_choices(request: &mut Request, earlier: Contents) {
+fn keep_earlier_choices(request: &mut Request, earlier: ArchiveContents) {
     request.with_static |= earlier.with_static && !request.without_cudnn;
     if request.names_profile || !request.parts.is_empty() {
         return;

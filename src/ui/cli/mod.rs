@@ -9,6 +9,7 @@ mod help;
 mod history;
 mod inputs;
 mod install;
+mod invocation;
 mod matrix;
 mod options;
 mod progress;
@@ -20,32 +21,12 @@ mod uninstall;
 use args::{Args, Command};
 use clap::{CommandFactory, FromArgMatches};
 pub use inputs::without_typed_passwords;
+use invocation::Invocation;
+pub use invocation::{Next, WizardStart};
 
-use crate::app::{Context, Verification};
 use crate::base::error::{Exit, Result};
-use crate::machine::Request;
 use crate::probe;
 use crate::ui::output::print;
-
-/// What is left to do once the command line has been dealt with.
-pub enum Next {
-    Exit(Exit),
-    Wizard(Box<WizardStart>),
-}
-
-pub struct WizardStart {
-    pub context: Context,
-    pub request: Request,
-    pub verification: Verification,
-    pub may_reboot: bool,
-}
-
-/// What every command is given.
-struct Invocation {
-    args: Args,
-    context: Context,
-    request: Request,
-}
 
 pub fn run() -> Result<Next> {
     let Some(args) = parse()? else {

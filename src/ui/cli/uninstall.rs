@@ -41,7 +41,7 @@ fn removal(
         );
     }
     let toolkit = version.or(request.cuda);
-    let names_wishes = !args.purposes.is_empty() || !args.with.is_empty();
+    let names_wishes = !args.goals.is_empty() || !args.with.is_empty();
     let given = [
         names_wishes,
         toolkit.is_some(),
@@ -58,7 +58,7 @@ fn removal(
         Some(version) => Removal::Toolkit(version),
         None if names_wishes => Removal::Wishes {
             goals: request
-                .purposes()
+                .goals_and_frameworks()
                 .map(|wanted| wanted.name.clone())
                 .collect(),
             components: request.components.clone(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::transactions::Transaction;
 use crate::base::openpgp::Pin;
-use crate::machine::{Contents, Wishes};
+use crate::machine::{ArchiveContents, Wishes};
 use crate::steps::{self, IfBusy};
 
 #[derive(Serialize)]
@@ -82,7 +82,7 @@ pub enum Action<'a> {
         server: &'a str,
         platform: &'a str,
         components: &'a [String],
-        contents: &'a Contents,
+        contents: &'a ArchiveContents,
         pins: &'a BTreeMap<String, String>,
     },
     RemoveUnpacked {

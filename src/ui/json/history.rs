@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::app::history::Entry;
+use crate::app::history::ShownRun;
 use crate::machine::Difference;
 
 #[derive(Serialize)]
@@ -27,9 +27,9 @@ struct Move<'a> {
     to: Option<&'a str>,
 }
 
-impl<'a> From<&'a [Entry]> for History<'a> {
-    fn from(entries: &'a [Entry]) -> Self {
-        let run = |entry: &'a Entry| Run {
+impl<'a> From<&'a [ShownRun]> for History<'a> {
+    fn from(entries: &'a [ShownRun]) -> Self {
+        let run = |entry: &'a ShownRun| Run {
             number: entry.run.number,
             started: &entry.run.started,
             command: &entry.run.command,

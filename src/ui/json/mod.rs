@@ -9,6 +9,7 @@ mod history;
 mod plans;
 mod status;
 mod transactions;
+mod values;
 
 pub use choices::{Check, Matrix};
 pub use events::{DoctorResult, Event, RunResult};
@@ -17,6 +18,7 @@ pub use history::History;
 pub use plans::{Detect, DryRun};
 use serde::Serialize;
 pub use status::Status;
+use values::{string, strings};
 
 use super::output::print;
 use crate::base::error::Result;
@@ -38,12 +40,4 @@ pub fn print_result(result: &impl Serialize) -> Result<()> {
     let mut fields = serde_json::to_value(result)?;
     fields["event"] = "result".into();
     print(fields.to_string())
-}
-
-fn strings<T: ToString>(values: &[T]) -> Vec<String> {
-    values.iter().map(T::to_string).collect()
-}
-
-fn string(value: Option<impl ToString>) -> Option<String> {
-    value.map(|value| value.to_string())
 }

@@ -1,11 +1,11 @@
 //! What each choice leads to.
 
-use super::choices::Choice;
+use super::item::Choice;
 use super::options::{self, Direction};
 use super::pairings::pairing_rows;
 use super::progress::Progress;
 use super::state::{Effect, Screen, Wizard};
-use super::{purposes, run};
+use super::{goals, job};
 use crate::app::run::Extent;
 use crate::app::{Proposal, propose};
 use crate::base::error::{Error, Result};
@@ -25,12 +25,12 @@ pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
             let description = with_system(&context.catalog, &machine, index);
             describe(wizard, machine, description);
         }
-        Choice::Purpose(index) => take_purpose(wizard, index),
-        Choice::MorePurposes => {
+        Choice::Goal(index) => take_goal(wizard, index),
+        Choice::MoreGoals => {
             wizard.request = wizard.base.clone();
-            wizard.show(Screen::Purposes);
+            wizard.show(Screen::Goals);
         }
-        Choice::Tick(index) => purposes::all(&context.catalog)[index].toggle(&mut wizard.request),
+        Choice::Tick(index) => goals::all(&context.catalog)[index].toggle(&mut wizard.request),
         Choice::Versions => {
             wizard.pairings = pairing_rows(&context.catalog, &machine, &wizard.base);
             wizard.show(Screen::Pairing);
@@ -44,8 +44,8 @@ pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
         }
         Choice::Pairing(index) => take_pairing(wizard, index),
         Choice::Setting(setting) => options::change(wizard, setting, Direction::Forwards),
-        Choice::Run => return run::start(wizard, Extent::Whole),
-        Choice::Resolve => return run::start(wizard, Extent::Resolve),
+        Choice::Run => return job::start(wizard, Extent::Whole),
+        Choice::Resolve => return job::start(wizard, Extent::Resolve),
         Choice::Save => return Some(Effect::SaveScript),
         Choice::Verify => return Some(verify(wizard)),
         Choice::Doctor => {
@@ -71,7 +71,7 @@ pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
 }
 
 fn go_on(wizard: &mut Wizard, machine: &Machine) {
-    if wizard.screen == Screen::Purposes {
+    if wizard.screen == Screen::Goals {
         if wizard.request.frameworks.is_empty()
             && wizard.request.goals.is_empty()
             && wizard.request.components.is_empty()
@@ -80,14 +80,14 @@ fn go_on(wizard: &mut Wizard, machine: &Machine) {
                 .hint("move to one with the arrow keys, and press Enter")));
             return;
         }
-        let row = purposes::row(&wizard.context.catalog, machine, wizard.request.clone());
+        let row = goals::row(&wizard.context.catalog, machine, wizard.request.clone());
         wizard.request = row.request;
     }
     review_install(wizard);
 }
 
-fn take_purpose(wizard: &mut Wizard, index: usize) {
-    wizard.request = wizard.purposes[index].request.clone();
+fn take_goal(wizard: &mut Wizard, index: usize) {
+    wizard.request = wizard.goals[index].request.clone();
     review_install(wizard);
 }
 
@@ -100,7 +100,7 @@ fn upgrade(wizard: &mut Wizard) -> Option<Effect> {
     if !wizard.proposal.as_ref()?.has_steps() {
         return None;
     }
-    run::start(wizard, Extent::Resolve)
+    job::start(wizard, Extent::Resolve)
 }
 
 fn with_gpu(catalog: &Catalog, index: usize) -> Description {
@@ -142,7 +142,7 @@ fn describe(wizard: &mut Wizard, machine: Machine, description: Description) {
 fn start_with(wizard: &mut Wizard, machine: Machine) {
     wizard.machine = Some(machine);
     wizard.status = None;
-    wizard.refresh_purposes();
+    wizard.refresh_goals();
     wizard.history.clear();
     wizard.replace(Screen::Start);
 }

@@ -1,8 +1,10 @@
 //! What each screen offers. Drawing and key handling both read these lists, so they cannot disagree.
 
-use super::options::{self, Setting, tick};
+use super::goals;
+use super::item::Choice;
+use super::item::Item;
+use super::options::{self, tick};
 use super::pairings::PairingRow;
-use super::purposes;
 use super::state::{Screen, Wizard};
 use crate::app::Proposal;
 use crate::app::overview::Risk;
@@ -10,56 +12,6 @@ use crate::catalog::{Catalog, gpus};
 use crate::doctor::Diagnosis;
 use crate::machine::{Machine, Request};
 use crate::words;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Choice {
-    Continue,
-    Purpose(usize),
-    MorePurposes,
-    Tick(usize),
-    Versions,
-    Verify,
-    Doctor,
-    Upgrade,
-    Add,
-    Uninstall,
-    OtherGpu,
-    OtherSystem,
-    Gpu(usize),
-    System(usize),
-    Pairing(usize),
-    Setting(Setting),
-    Run,
-    Options,
-    Detail,
-    Resolve,
-    Save,
-    Fix,
-    Back,
-    StartOver,
-    Quit,
-}
-
-pub struct Item {
-    pub choice: Choice,
-    /// Columns.
-    pub cells: Vec<String>,
-    pub is_dim: bool,
-}
-
-impl Item {
-    pub fn new(choice: Choice, cells: Vec<String>) -> Self {
-        Self {
-            choice,
-            cells,
-            is_dim: false,
-        }
-    }
-
-    pub fn plain(choice: Choice, label: &str) -> Self {
-        Self::new(choice, words![label])
-    }
-}
 
 pub fn items(wizard: &Wizard) -> Vec<Item> {
     let Some(machine) = &wizard.machine else {
@@ -72,7 +24,7 @@ pub fn items(wizard: &Wizard) -> Vec<Item> {
         Screen::PickGpu => common_gpus(catalog),
         Screen::PickSystem => systems(catalog),
         Screen::Pairing => pairings(&wizard.pairings),
-        Screen::Purposes => all_purposes(catalog, &wizard.request),
+        Screen::Goals => all_goals(catalog, &wizard.request),
         Screen::Options => options::items(wizard, machine),
         Screen::Review => review_buttons(wizard),
         Screen::Doctor => doctor_buttons(&wizard.diagnosis),
@@ -97,14 +49,14 @@ pub fn under_cursor(wizard: &Wizard) -> Option<Choice> {
 
 fn first_menu(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
     let mut items = Vec::new();
-    for (index, row) in wizard.purposes.iter().enumerate() {
+    for (index, row) in wizard.goals.iter().enumerate() {
         let summary = if row.selection.is_ok() {
             &row.summary
         } else {
             "not possible here"
         };
         items.push(Item {
-            choice: Choice::Purpose(index),
+            choice: Choice::Goal(index),
             cells: words![row.label, summary],
             is_dim: row.selection.is_err(),
         });
@@ -118,7 +70,7 @@ fn first_menu(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
         ));
     } else if !machine.platform.is_jetson() {
         items.push(Item::new(
-            Choice::MorePurposes,
+            Choice::MoreGoals,
             words!["Something else", "ComfyUI, whisper.cpp, NCCL, or several"],
         ));
         items.push(Item::new(
@@ -211,14 +163,11 @@ fn pairings(rows: &[PairingRow]) -> Vec<Item> {
     items
 }
 
-fn all_purposes(catalog: &Catalog, request: &Request) -> Vec<Item> {
+fn all_goals(catalog: &Catalog, request: &Request) -> Vec<Item> {
     let mut items = vec![Item::plain(Choice::Continue, "Continue")];
-    for (index, purpose) in purposes::all(catalog).iter().enumerate() {
-        let label = format!("{} {}", tick(purpose.is_in(request)), purpose.title);
-        items.push(Item::new(
-            Choice::Tick(index),
-            words![label, purpose.summary],
-        ));
+    for (index, goal) in goals::all(catalog).iter().enumerate() {
+        let label = format!("{} {}", tick(goal.is_in(request)), goal.title);
+        items.push(Item::new(Choice::Tick(index), words![label, goal.summary]));
     }
     items
 }

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::choices::{Choice, items, under_cursor};
+use super::choices::{items, under_cursor};
+use super::item::Choice;
 use super::options::Direction;
 use super::state::{Effect, Screen, Wizard};
 use super::{actions, options};

@@ -1,6 +1,8 @@
 //! The options: what each row says, and how it changes the request.
 
-use super::choices::{self, Choice, Item};
+use super::item::Choice;
+use super::item::Item;
+use super::item::Setting;
 use super::state::Wizard;
 use crate::app::{Verification, propose};
 use crate::base::text;
@@ -8,17 +10,6 @@ use crate::catalog::Cuda;
 use crate::choose::{Judge, cudnn_order};
 use crate::machine::{DriverWish, Machine, Pairing, Profile, Request};
 use crate::words;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Setting {
-    Profile,
-    Cudnn,
-    Static,
-    Samples,
-    Driver,
-    UpgradeSystem,
-    VerifyAfterwards,
-}
 
 /// In the order of the screen.
 const SETTINGS: [Setting; 7] = [
@@ -198,7 +189,12 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
 
 /// Rows come and go as the request changes, so the cursor follows the setting.
 fn point_at(wizard: &mut Wizard, setting: Setting) {
-    wizard.cursor = choices::items(wizard)
+    let rows = wizard
+        .machine
+        .as_ref()
+        .map(|machine| items(wizard, machine));
+    wizard.cursor = rows
+        .unwrap_or_default()
         .iter()
         .position(|item| item.choice == Choice::Setting(setting))
         .unwrap_or(0);

@@ -1,9 +1,8 @@
 //! The pairings that the wizard offers, each already judged.
 
 use std::cmp::Reverse;
-use std::fmt;
 
-use super::purposes::label;
+use super::goals::label;
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Cuda};
 use crate::choose::{Judge, choose};
@@ -16,25 +15,18 @@ pub struct PairingRow {
     pub selection: Result<Selection>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum RowKind {
+    #[strum(to_string = "as you asked")]
     Asked,
+    #[strum(to_string = "recommended")]
     Recommended,
+    #[strum(to_string = "replaces the driver")]
     ReplacesDriver,
+    #[strum(to_string = "newest")]
     Newest,
+    #[strum(to_string = "fits")]
     Other,
-}
-
-impl fmt::Display for RowKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Asked => "as you asked",
-            Self::Recommended => "recommended",
-            Self::ReplacesDriver => "replaces the driver",
-            Self::Newest => "newest",
-            Self::Other => "fits",
-        })
-    }
 }
 
 /// The recommendation, the newest, then the best pairing of every toolkit: those that fit first.

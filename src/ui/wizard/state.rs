@@ -7,9 +7,9 @@ use std::time::Instant;
 use crossterm::event::KeyEvent;
 
 use super::confirmation::Confirmation;
+use super::goals::{self, PurposeRow};
 use super::pairings::PairingRow;
 use super::progress::Progress;
-use super::purposes::{self, PurposeRow};
 use crate::app::overview::{self, Risk};
 use crate::app::status::Status;
 use crate::app::{Context, Installed, Outcome, Proposal, Verification, consent};
@@ -27,7 +27,7 @@ pub enum Screen {
     PickGpu,
     PickSystem,
     Pairing,
-    Purposes,
+    Goals,
     Options,
     Review,
     Doctor,
@@ -103,7 +103,7 @@ pub struct Wizard {
     pub status: Option<Status>,
     /// From the command line.
     pub base: Request,
-    pub purposes: Vec<PurposeRow>,
+    pub goals: Vec<PurposeRow>,
     pub pairings: Vec<PairingRow>,
     /// `base`, with the chosen pairing and options.
     pub request: Request,
@@ -145,7 +145,7 @@ impl Wizard {
             diagnosis: Diagnosis::default(),
             status: None,
             base: request.clone(),
-            purposes: Vec::new(),
+            goals: Vec::new(),
             pairings: Vec::new(),
             request,
             verification,
@@ -196,10 +196,10 @@ impl Wizard {
     }
 
     /// Judges the rows of the first screen again.
-    pub fn refresh_purposes(&mut self) {
-        self.purposes = match &self.machine {
+    pub fn refresh_goals(&mut self) {
+        self.goals = match &self.machine {
             Some(machine) if !self.lacks_gpu() && !self.lacks_system() => {
-                purposes::rows(&self.context.catalog, machine, &self.base)
+                goals::rows(&self.context.catalog, machine, &self.base)
             }
             _ => Vec::new(),
         };

@@ -2,20 +2,20 @@
 
 use super::progress::Progress;
 use super::state::{Effect, Found, Message, Screen, Wizard};
-use super::{keys, run};
+use super::{job, keys};
 use crate::app::run::Extent;
 use crate::base::error::Exit;
 
 pub fn update(wizard: &mut Wizard, message: Message) -> Option<Effect> {
     match message {
         Message::Key(key, now) => keys::press(wizard, key, now),
-        Message::Tick(now) if wizard.confirmation.tick(now) => run::start(wizard, Extent::Whole),
+        Message::Tick(now) if wizard.confirmation.tick(now) => job::start(wizard, Extent::Whole),
         Message::Tick(_) => None,
         Message::Interrupted => wizard.leave(),
         Message::Detected(Ok(found)) => open_first_screen(wizard, *found),
-        Message::Detected(Err(error)) => run::conclude(wizard, Err(error)),
-        Message::Concluded(outcome) => run::conclude(wizard, outcome),
-        Message::Run(event) => run::follow(wizard, event),
+        Message::Detected(Err(error)) => job::conclude(wizard, Err(error)),
+        Message::Concluded(outcome) => job::conclude(wizard, outcome),
+        Message::Run(event) => job::follow(wizard, event),
         Message::NotStarted(error) => {
             wizard.progress = Progress::default();
             wizard.replace(Screen::Review);
@@ -53,7 +53,7 @@ fn open_first_screen(
     wizard.machine = Some(machine);
     wizard.found_machine = None;
     wizard.diagnosis = diagnosis;
-    wizard.refresh_purposes();
+    wizard.refresh_goals();
     wizard.replace(if wizard.status.is_some() {
         Screen::Status
     } else {

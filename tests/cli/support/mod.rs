@@ -2,6 +2,7 @@
 
 mod keys;
 mod running;
+pub mod sources;
 mod system;
 
 pub use keys::*;

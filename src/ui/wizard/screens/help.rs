@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::super::state::{Screen, Wizard};
 use super::widgets::Page;
 
-pub type Keys = Vec<(&'static str, &'static str)>;
+pub type KeyHelp = Vec<(&'static str, &'static str)>;
 
 pub fn draw(page: &mut Page) {
     page.heading("Help", "");
@@ -20,7 +20,7 @@ pub fn draw(page: &mut Page) {
     }
 }
 
-pub fn keys(wizard: &Wizard) -> Keys {
+pub fn keys(wizard: &Wizard) -> KeyHelp {
     let mut keys = match wizard.screen {
         Screen::Options => vec![("↑↓", "move"), ("←→", "change"), ("Enter", "choose")],
         Screen::Review => vec![
@@ -51,7 +51,7 @@ pub fn keys(wizard: &Wizard) -> Keys {
 
 fn about(screen: Screen) -> &'static [&'static str] {
     match screen {
-        Screen::Start | Screen::Purposes => &[
+        Screen::Start | Screen::Goals => &[
             "Pick what you want to run. The wizard works out which NVIDIA software that needs, and shows you the plan before it changes anything.",
             "The driver lets Linux use the GPU. CUDA is for building and running GPU programs. cuDNN is NVIDIA's library for neural networks.",
             "The driver has open or proprietary kernel modules. The wizard picks the kind that this GPU needs.",

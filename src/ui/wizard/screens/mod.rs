@@ -96,7 +96,7 @@ fn fill(page: &mut Page) {
     match page.wizard.screen {
         Screen::Start => start::draw(page),
         Screen::Status => start::draw_status(page),
-        Screen::PickGpu | Screen::PickSystem | Screen::Purposes => lists::draw(page),
+        Screen::PickGpu | Screen::PickSystem | Screen::Goals => lists::draw(page),
         Screen::Pairing => pairing::draw(page),
         Screen::Options => options::draw(page),
         Screen::Review => review::draw(page),

@@ -6,7 +6,7 @@ use super::super::choices::under_cursor;
 use super::super::pairings::RowKind;
 use super::widgets::{ACCENT, Lines, Page};
 use crate::base::text;
-use crate::ui::wizard::choices::Choice;
+use crate::ui::wizard::item::Choice;
 
 /// Enough for most explanations.
 const DETAIL_HEIGHT: usize = 5;

@@ -24,7 +24,7 @@ pub fn draw(page: &mut Page) {
         }
         (Some(_), false) => "This machine has all of it already".into(),
         (None, false) => "There is nothing to do".into(),
-        (Some(selection), true) if wizard.request.names_a_purpose() => {
+        (Some(selection), true) if wizard.request.names_a_goal() => {
             format!("The plan {}", selection.reason)
         }
         (Some(_), true) => "The plan".into(),

@@ -3,7 +3,8 @@
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-use super::super::choices::{Choice, under_cursor};
+use super::super::choices::under_cursor;
+use super::super::item::Choice;
 use super::widgets::{Lines, Page, TROUBLE, spinner};
 use crate::base::text;
 use crate::machine::{DriverAction, Machine, SecureBoot, Selection, names_of};
@@ -24,7 +25,7 @@ pub fn draw(page: &mut Page) {
         .extend(page.prose(&what_it_has(machine), Style::new()));
     draw_warning(page, machine);
     page.top.push(Line::default());
-    if !wizard.purposes.is_empty() {
+    if !wizard.goals.is_empty() {
         page.top.push("What is the GPU for?".bold().into());
     }
     if page.bottom.is_empty() {
@@ -106,11 +107,11 @@ fn warning(wizard: &Wizard, machine: &Machine) -> Option<String> {
 
 fn details(page: &Page) -> Lines {
     let sentence = match under_cursor(page.wizard) {
-        Some(Choice::Purpose(index)) => match &page.wizard.purposes[index].selection {
+        Some(Choice::Goal(index)) => match &page.wizard.goals[index].selection {
             Ok(selection) => what_it_installs(selection),
             Err(error) => return page.error(error),
         },
-        Some(Choice::MorePurposes) => "Tick one or more from the whole list.".into(),
+        Some(Choice::MoreGoals) => "Tick one or more from the whole list.".into(),
         Some(Choice::Versions) => {
             "Pick CUDA and cuDNN from a list, with the reason for each.".into()
         }

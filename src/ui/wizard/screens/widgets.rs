@@ -55,10 +55,10 @@ impl<'a> Page<'a> {
         self.area.height < INSIDE_THE_FRAME
     }
 
-    pub fn heading(&mut self, title: &str, purpose: &str) {
+    pub fn heading(&mut self, title: &str, goal: &str) {
         self.top.extend(self.prose(title, Style::new().bold()));
-        if !purpose.is_empty() {
-            self.top.extend(self.prose(purpose, Style::new().dim()));
+        if !goal.is_empty() {
+            self.top.extend(self.prose(goal, Style::new().dim()));
         }
         self.top.push(Line::default());
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::package::InstalledPackage;
 
 #[derive(Default)]
-pub struct Present {
+pub struct JournalStatus {
     /// SHA-256 by path, of the journal's files and their backups that exist.
     pub files: BTreeMap<String, String>,
     /// Every package with files on the machine, with what it needs.
@@ -26,7 +26,7 @@ pub struct Present {
     pub docker_needs_runtime: bool,
 }
 
-impl Present {
+impl JournalStatus {
     pub fn has(&self, name: &str) -> bool {
         self.packages.iter().any(|package| package.name == name)
     }

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::choose::choose;
-use crate::machine::{DriverWish, Machine, Request, Selection, Wanted};
+use crate::machine::{DriverWish, Machine, Request, Selection, WantedGoal};
 
 /// The rest are one screen further.
 const FEATURED: [&str; 7] = [
@@ -18,7 +18,7 @@ const FEATURED: [&str; 7] = [
 ];
 
 /// A framework, a goal or a component.
-pub struct Purpose {
+pub struct GoalRow {
     pub name: String,
     pub title: String,
     pub summary: String,
@@ -39,8 +39,8 @@ pub struct PurposeRow {
     pub selection: Result<Selection>,
 }
 
-pub fn all(catalog: &Catalog) -> Vec<Purpose> {
-    let purpose = |kind, name: &str, title: &str, summary: &str| Purpose {
+pub fn all(catalog: &Catalog) -> Vec<GoalRow> {
+    let goal = |kind, name: &str, title: &str, summary: &str| GoalRow {
         name: name.into(),
         title: title.into(),
         summary: summary.into(),
@@ -49,13 +49,13 @@ pub fn all(catalog: &Catalog) -> Vec<Purpose> {
     let frameworks = catalog
         .frameworks
         .iter()
-        .map(|it| purpose(Kind::Framework, &it.name, &it.title, &it.summary));
+        .map(|it| goal(Kind::Framework, &it.name, &it.title, &it.summary));
     let goals = catalog
         .goals
         .iter()
-        .map(|it| purpose(Kind::Goal, &it.name, &it.title, &it.summary));
+        .map(|it| goal(Kind::Goal, &it.name, &it.title, &it.summary));
     let components = catalog.optional_components().filter_map(|it| {
-        Some(purpose(
+        Some(goal(
             Kind::Component,
             &it.name,
             it.title(),
@@ -65,7 +65,7 @@ pub fn all(catalog: &Catalog) -> Vec<Purpose> {
     frameworks.chain(goals).chain(components).collect()
 }
 
-impl Purpose {
+impl GoalRow {
     pub fn is_in(&self, request: &Request) -> bool {
         let mut wanted = request
             .frameworks
@@ -83,8 +83,8 @@ impl Purpose {
             return request.components.retain(|name| *name != self.name);
         }
         match self.kind {
-            Kind::Framework => request.frameworks.push(Wanted::any(&self.name)),
-            Kind::Goal => request.goals.push(Wanted::any(&self.name)),
+            Kind::Framework => request.frameworks.push(WantedGoal::any(&self.name)),
+            Kind::Goal => request.goals.push(WantedGoal::any(&self.name)),
             Kind::Component => request.components.push(self.name.clone()),
         }
     }
@@ -104,7 +104,7 @@ pub fn rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<Purpose
         "recommended, for general use"
     }
     .into();
-    if base.names_a_purpose()
+    if base.names_a_goal()
         && let Ok(selection) = &first.selection
     {
         first.summary.clone_from(&selection.reason);
@@ -114,16 +114,16 @@ pub fn rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<Purpose
     if machine.platform.is_jetson() {
         return rows;
     }
-    let purposes = all(catalog);
+    let goals = all(catalog);
     let featured = FEATURED
         .iter()
-        .filter_map(|name| purposes.iter().find(|purpose| purpose.name == *name));
-    for purpose in featured.filter(|purpose| !purpose.is_in(base)) {
+        .filter_map(|name| goals.iter().find(|goal| goal.name == *name));
+    for goal in featured.filter(|goal| !goal.is_in(base)) {
         let mut request = base.clone();
-        purpose.toggle(&mut request);
+        goal.toggle(&mut request);
         rows.push(PurposeRow {
-            label: purpose.title.clone(),
-            summary: purpose.summary.clone(),
+            label: goal.title.clone(),
+            summary: goal.summary.clone(),
             ..row(catalog, machine, request)
         });
     }

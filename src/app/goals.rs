@@ -11,7 +11,7 @@ use crate::base::text::{self, squash};
 use crate::catalog::{Catalog, Framework};
 use crate::choose::{PYTORCH, PYTORCH_INDEXES};
 use crate::detect::Depth;
-use crate::machine::{Request, Wanted};
+use crate::machine::{Request, WantedGoal};
 use crate::python::pyproject;
 use crate::python::requirements::{self, Project};
 
@@ -80,7 +80,7 @@ pub fn add_file(context: &Context, path: &Path, request: &mut Request) -> Result
         requirements::read(path)?
     };
     let markers = marker_environment(context)?;
-    let known_ones = |listed: &[Requirement]| -> Vec<Wanted> {
+    let known_ones = |listed: &[Requirement]| -> Vec<WantedGoal> {
         let applying = listed
             .iter()
             .filter(|requirement| requirement.evaluate_markers(&markers, &[]));
@@ -119,7 +119,7 @@ fn end_of_name(entry: &str) -> usize {
         .unwrap_or(entry.len())
 }
 
-fn known(catalog: &Catalog, typed: &str) -> Option<Wanted> {
+fn known(catalog: &Catalog, typed: &str) -> Option<WantedGoal> {
     let of_frameworks = catalog
         .frameworks
         .iter()
@@ -131,14 +131,14 @@ fn known(catalog: &Catalog, typed: &str) -> Option<Wanted> {
             .chain([name])
             .any(|known| squash(known) == squash(typed))
         {
-            return Some(Wanted::any(name));
+            return Some(WantedGoal::any(name));
         }
     }
     by_package(catalog, typed)
 }
 
 /// Only by its name on PyPI: there, `docker` and `onnx` are other things than here.
-fn by_package(catalog: &Catalog, name: &str) -> Option<Wanted> {
+fn by_package(catalog: &Catalog, name: &str) -> Option<WantedGoal> {
     let name = squash(name);
     for framework in &catalog.frameworks {
         if let Some(build) = framework
@@ -147,9 +147,9 @@ fn by_package(catalog: &Catalog, name: &str) -> Option<Wanted> {
             .find(|build| squash(build.package()) == name)
         {
             let package = has_several_packages(framework).then(|| build.package().into());
-            return Some(Wanted {
+            return Some(WantedGoal {
                 package,
-                ..Wanted::any(&framework.name)
+                ..WantedGoal::any(&framework.name)
             });
         }
     }
@@ -157,7 +157,7 @@ fn by_package(catalog: &Catalog, name: &str) -> Option<Wanted> {
         .goals
         .iter()
         .find(|goal| goal.pip.as_deref().is_some_and(|pip| squash(pip) == name))?;
-    Some(Wanted::any(&goal.name))
+    Some(WantedGoal::any(&goal.name))
 }
 
 fn has_several_packages(framework: &Framework) -> bool {
@@ -180,7 +180,7 @@ fn unknown(catalog: &Catalog, name: &str) -> Error {
     ))
 }
 
-fn limited_by(mut wanted: Wanted, requirement: &Requirement) -> Wanted {
+fn limited_by(mut wanted: WantedGoal, requirement: &Requirement) -> WantedGoal {
     wanted.extras = requirement.extras.iter().map(ToString::to_string).collect();
     if let Some(VersionOrUrl::VersionSpecifier(specifiers)) = &requirement.version_or_url {
         let local = specifiers
@@ -210,7 +210,7 @@ fn as_a_series(specifier: VersionSpecifier) -> VersionSpecifier {
     specifier
 }
 
-fn add(catalog: &Catalog, wanted: Wanted, request: &mut Request) -> Result<()> {
+fn add(catalog: &Catalog, wanted: WantedGoal, request: &mut Request) -> Result<()> {
     let listed = if catalog.framework(&wanted.name).is_some() {
         &mut request.frameworks
     } else {
@@ -234,7 +234,7 @@ fn add(catalog: &Catalog, wanted: Wanted, request: &mut Request) -> Result<()> {
 }
 
 /// pip turns to an extra index only for a release that it has.
-fn index_of(catalog: &Catalog, project: &Project, pytorch: &Wanted) -> Option<String> {
+fn index_of(catalog: &Catalog, project: &Project, pytorch: &WantedGoal) -> Option<String> {
     let name_in = |address: &String| {
         let below = address.strip_prefix(PYTORCH_INDEXES)?;
         below
@@ -243,7 +243,7 @@ fn index_of(catalog: &Catalog, project: &Project, pytorch: &Wanted) -> Option<St
             .map(String::from)
     };
     let has_release = |index: &String| {
-        let from_there = Wanted {
+        let from_there = WantedGoal {
             index: Some(index.clone()),
             ..pytorch.clone()
         };

@@ -1,7 +1,7 @@
 //! What has to be known of the package manager to run it, and to read what it prints.
 
 #[derive(Clone, Copy, Default)]
-pub struct Habits {
+pub struct ToolBehaviour {
     /// They keep it, and its packages, from asking a question or restarting a service.
     pub variables: &'static [(&'static str, &'static str)],
     /// The argument that has it report its progress on descriptor 3.
@@ -14,7 +14,7 @@ pub struct Habits {
     pub full_disk_signs: &'static [&'static str],
 }
 
-impl Habits {
+impl ToolBehaviour {
     pub(super) fn is_progress(&self, line: &str) -> bool {
         let mut prefixes = self.progress_prefixes.iter();
         prefixes.any(|prefix| line.starts_with(prefix))

@@ -1,0 +1,20 @@
+//! Room that is kept on the disk for taking a transaction back.
+
+use crate::base::host::Host;
+use crate::base::paths;
+
+/// On a disk that is too full for it, the transaction may still fit.
+pub fn reserve_room(host: &Host) {
+    if let Ok(file) = host.create(paths::RESERVE) {
+        let _ = rustix::fs::fallocate(
+            file.file(),
+            rustix::fs::FallocateFlags::empty(),
+            0,
+            32 << 20,
+        );
+    }
+}
+
+pub fn release_room(host: &Host) {
+    let _ = host.remove_file(paths::RESERVE);
+}
