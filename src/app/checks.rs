@@ -25,7 +25,7 @@ pub(super) fn checks(
     checks
 }
 
-/// Those that the wizard installed, or that were asked for.
+/// The components that the wizard installed, or that were asked for.
 fn of_components(context: &Context, machine: &Machine, request: &Request) -> Vec<Check> {
     let catalog = &context.catalog;
     let request = expand(catalog, request).unwrap_or_default();

@@ -235,7 +235,7 @@ fn reproduce_driver(
             .kernel
             .as_ref()
             .and_then(|kernel| kernel.flavour.as_ref());
-        // Those for one kernel, or one release, come by way of the others.
+        // The packages for one kernel, or one release, come by way of the others.
         let follows = |name: &String| {
             !name.contains('.')
                 || release.is_some_and(|flavour| name.ends_with(flavour) && flavour.contains('.'))

@@ -78,7 +78,7 @@ impl FinishedRun<'_> {
         }
     }
 
-    /// Those parts of the selection whose files arrived or moved, if any did.
+    /// The parts of the selection whose files arrived or moved, if any did.
     fn installed(&self) -> Option<String> {
         let selection = self.selection;
         let changes = self.before.differences_to(self.after).into_iter();

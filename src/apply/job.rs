@@ -31,7 +31,7 @@ pub const WORKER_COMMAND: &str = "internal-apply";
 const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
 
-/// It travels on the worker's input, which sudo may log.
+/// A job travels on the worker's input, which sudo may log.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub work: Work,
@@ -45,7 +45,7 @@ pub struct Job {
     pub request: Request,
     pub in_prefix: Option<PrefixState>,
     pub catalog: Option<String>,
-    /// They may hold passwords, so they have a `Delivery` of their own.
+    /// The proxy variables may hold passwords, so they have a `Delivery` of their own.
     #[serde(skip)]
     pub variables: BTreeMap<String, String>,
     pub lock_timeout_seconds: u64,

@@ -14,7 +14,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// That of NVIDIA's repository, if the plan installs it.
+    /// The key of NVIDIA's repository, if the plan installs it.
     pub fn of_endpoint(&mut self, site: &PackageSession, plan: &Plan) -> Result<Option<String>> {
         let wanted = plan
             .endpoint

@@ -110,7 +110,7 @@ fn install(executor: &mut Executor, inputs: Inputs) -> Result<()> {
     })
 }
 
-/// It also closes a run that stopped, since there is now nothing left to do for it.
+/// This also closes a run that stopped, since there is now nothing left to do for it.
 fn remember(executor: &mut Executor) -> Result<()> {
     let Executor {
         site, job, journal, ..
@@ -149,7 +149,7 @@ fn uninstall(executor: &mut Executor, removal: &Removal) -> Result<()> {
     // On a full disk, this is the room that dpkg needs to work in.
     clear_downloads(executor.site.host());
     if let Removal::Unfinished = removal {
-        // It is the first half of a rollback, which the history has as one run.
+        // This removal is the first half of a rollback, which the history has as one run.
         return run_and_forget(executor, &undoing.plan, Some(&undoing));
     }
     recorded(

@@ -33,11 +33,11 @@ pub fn is_source(path: &str) -> bool {
 pub const CDI_SETTINGS: &str = "/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env";
 pub const PERSISTENCE_SETTINGS: &str =
     "/etc/systemd/system/nvidia-persistenced.service.d/cuda-wizard.conf";
-/// It says that Docker still needs a restart. A reboot removes it.
+/// This file says that Docker still needs a restart. A reboot removes it.
 pub const DOCKER_RESTART: &str = "/run/cuda-wizard-docker";
 pub const DOCKER_PID: &str = "/run/docker.pid";
 
-/// It sorts before the files of NVIDIA's packages.
+/// The name sorts before the files of NVIDIA's packages.
 pub fn toolkit_loader_config(cuda: impl std::fmt::Display) -> String {
     format!("/etc/ld.so.conf.d/000_cuda-wizard-{cuda}.conf")
 }

@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 pub struct Patterns(Vec<Pattern>);
 
 struct Pattern {
-    /// Its longest run without a wildcard, which rules out most names quickly.
+    /// The pattern's longest run without a wildcard, which rules out most names quickly.
     literal: Finder<'static>,
     whole: WildMatch,
 }

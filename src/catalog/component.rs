@@ -15,7 +15,7 @@ pub struct Component {
     title: Option<String>,
     /// The wizard offers those that have one.
     pub summary: Option<String>,
-    /// It is installed only when it is asked for.
+    /// The component is installed only when it is asked for.
     #[serde(default)]
     pub optional: bool,
     pub cuda: Option<Span<Cuda>>,

@@ -47,7 +47,7 @@ pub struct Build {
 }
 
 impl Build {
-    /// Its name on PyPI.
+    /// The build's name on PyPI.
     pub fn package(&self) -> &str {
         self.pip.split('[').next().unwrap_or_default()
     }

@@ -159,7 +159,7 @@ impl Catalog {
             .filter(|component| component.role().is_none())
     }
 
-    /// Those that `status` lists and `verify` checks by name: all but the toolkit and what is part of cuDNN.
+    /// The components that `status` lists and `verify` checks by name: all but the toolkit and what is part of cuDNN.
     pub fn additions(&self) -> impl Iterator<Item = &Component> {
         self.components
             .iter()

@@ -118,7 +118,7 @@ pub struct Branch {
 pub struct FabricManager {
     pub deb: Vec<String>,
     pub rpm: Vec<String>,
-    /// It no longer shares the driver's version.
+    /// Fabric Manager no longer shares the driver's version.
     pub own_version: bool,
 }
 

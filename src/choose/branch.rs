@@ -47,7 +47,7 @@ pub(super) fn new_driver(
     })
 }
 
-/// Those that run this CUDA and every GPU, oldest first.
+/// The branches that run this CUDA and every GPU, oldest first.
 fn usable_branches<'a>(judge: &Judge<'a>, modules: Modules, cuda: Option<Cuda>) -> Vec<&'a Branch> {
     let need = cuda.and_then(|cuda| judge.minimum_driver(cuda, DriverOs::Linux));
     let floor = need

@@ -36,7 +36,7 @@ impl Caveat {
         mem::discriminant(self) == mem::discriminant(other)
     }
 
-    /// Its first half, which is enough for a table.
+    /// The caveat's first half, which is enough for a table.
     pub fn summary(&self) -> String {
         match self {
             Self::DynamicOnly(_) => "Dynamic linking only".into(),

@@ -126,7 +126,7 @@ pub fn for_rollback(
         let product = &install.product;
         let role = product.role(catalog);
         let has_a_set_up = matches!(role, Some(Role::Persistence | Role::ContainerToolkit));
-        // Its packages alone would not bring back its set-up.
+        // An add-on's packages alone would not bring back its set-up.
         let want = if has_a_set_up && inventory.get(product).is_none() {
             desired.versions.extend(install.packages.clone());
             Want::Present(Spec::Addon)

@@ -119,7 +119,7 @@ fn pick_releases<'a>(
     Ok((picks, Some(pairing)))
 }
 
-/// Those of `pairings` with which `goal` can be built on one of the releases of PyTorch.
+/// The pairings with which `goal` can be built on one of the releases of PyTorch.
 fn of_same_major(
     goal: &str,
     pytorch: &[Pick],

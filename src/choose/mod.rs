@@ -137,7 +137,7 @@ fn select_versions(judge: &Judge) -> Result<(Selection, Option<Cuda>)> {
     Ok((selection, newest_cuda))
 }
 
-/// Those of the selected pairing, on the driver that the machine will then have.
+/// The caveats of the selected pairing, on the driver that the machine will then have.
 fn caveats(judge: &Judge, selection: &Selection) -> Vec<Caveat> {
     let Some(pairing) = selection.pairing() else {
         return Vec::new();

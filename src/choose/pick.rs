@@ -90,7 +90,7 @@ pub fn targets(catalog: &Catalog, build: &Build, gpu: Capability) -> bool {
         .unwrap_or(in_toolkit || !build.brings_cuda())
 }
 
-/// Its name in the catalog.
+/// PyTorch's name in the catalog.
 pub const PYTORCH: &str = "pytorch";
 
 pub const PYTORCH_INDEXES: &str = "https://download.pytorch.org/whl";

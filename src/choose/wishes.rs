@@ -19,7 +19,7 @@ pub fn as_remembered(catalog: &Catalog, machine: &Machine, request: &Request) ->
         leave_toolkit_alone(catalog, machine, wishes, &mut request);
     }
     if request.wants_new_driver() {
-        // Their packages belong to one branch, and go with it.
+        // These components' packages belong to one branch, and go with it.
         let of_driver =
             [Role::Persistence, Role::FabricManager].map(|role| &catalog.component(role).name);
         let wished = wishes

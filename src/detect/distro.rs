@@ -7,7 +7,7 @@ use crate::base::text::printable;
 use crate::catalog::{Catalog, Distribution, KnownSystem, Repository, Version};
 use crate::machine::{Arch, Machine, System};
 
-/// Those that some toolkit has as its newest.
+/// The compilers that some toolkit has as its newest.
 const OLDER_GCCS: std::ops::RangeInclusive<u32> = 9..=16;
 
 pub fn read(host: &Host, catalog: &Catalog, machine: &mut Machine) {

@@ -38,7 +38,7 @@ pub fn toolkits(host: &Host, machine: &Machine) -> Vec<InstalledToolkit> {
     let toolkit = |home: String| {
         let unpacked = receipt::unpacked_toolkit(host, &home)
             .filter(|unpacked| home == unpacked.contents.cuda.home());
-        // Its record still names one that has lost the files by which a toolkit is known.
+        // The folder's record still names a toolkit that has lost the files by which one is known.
         let recorded = unpacked.as_ref().map(|unpacked| unpacked.contents.cuda);
         let version = toolkit_version(host, &home).or(recorded)?;
         let of_archives = unpacked

@@ -99,7 +99,7 @@ fn managed_files(host: &Host, repository: &Repository, arch: Arch) -> Vec<String
         paths::PERSISTENCE_SETTINGS,
         syntax.source_path(repository, arch)
     ];
-    // Those that are named after the driver, a toolkit or a component.
+    // The pins that are named after the driver, a toolkit or a component.
     for folder in syntax
         .conventions()
         .hold_folder

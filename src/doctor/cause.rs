@@ -160,7 +160,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Its name in `doctor --json`, which scripts rely on.
+    /// The cause's name in `doctor --json`, which scripts rely on.
     pub fn id(&self) -> &'static str {
         match self {
             Self::Source(fault) => fault_id(*fault),

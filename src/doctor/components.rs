@@ -43,7 +43,7 @@ pub fn container_toolkit(examination: &Examination) -> Option<Finding> {
         .then(|| Finding::new(Cause::ContainerToolkitMixed, evidence, remedy()).into_note())
 }
 
-/// Its runtime is linked in, so only the driver limits it.
+/// NCCL's runtime is linked in, so only the driver limits it.
 pub fn nccl(examination: &Examination) -> Option<Finding> {
     let Examination {
         catalog, machine, ..

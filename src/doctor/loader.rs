@@ -191,7 +191,7 @@ fn copy_before(examination: &Examination, installed: &InstalledCudnn) -> Option<
     )
 }
 
-/// It is of a prefix or a Python environment that the user has switched to.
+/// Whether the library is of a prefix or a Python environment that the user has switched to.
 fn is_chosen(examination: &Examination, pick: &Pick) -> bool {
     let is_in_prefix = examination
         .host

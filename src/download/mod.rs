@@ -37,7 +37,7 @@ pub fn fetch(
         return Ok(Vec::new());
     }
     let host = &session.host;
-    // It may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
+    // The cache may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
     host.own_folder(host.canonicalize(cache).unwrap_or(cache.into()), 0o755)?;
 
     let mut missing = Vec::new();

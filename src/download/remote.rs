@@ -15,7 +15,7 @@ pub struct Remote {
     pub sha256: String,
     /// Where the package manager looks for it.
     pub target: PathBuf,
-    /// Its repository, if the package manager names one, and the file's path within it.
+    /// The file's repository, if the package manager names one, and its path within it.
     pub repository: String,
     pub location: String,
 }

@@ -38,7 +38,7 @@ pub struct Docker {
     pub settings: DaemonSettings,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
-    /// Its service has an option beside which a runtime in daemon.json would be ignored, or would stop Docker.
+    /// Docker's service has an option beside which a runtime in daemon.json would be ignored, or would stop Docker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conflicting_option: Option<String>,
 }

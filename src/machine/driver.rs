@@ -21,7 +21,7 @@ pub struct Driver {
     /// A kernel that has a module, where the running one has none.
     pub other_kernel_with_module: Option<String>,
     pub library: Option<Version>,
-    /// Those of the installed driver packages that NVIDIA built.
+    /// The installed driver packages that NVIDIA built.
     pub packages_from_nvidia: Vec<String>,
     pub is_signed_by_vendor: bool,
     /// `nouveau` or `nova`, where one of them is bound to a GPU.

@@ -18,7 +18,7 @@ pub struct Index {
     pub names: BTreeSet<String>,
     /// The versions of the packages that were asked about.
     pub versions: BTreeMap<String, Vec<String>>,
-    /// Those of `versions` that come from other sources than NVIDIA's CUDA repository, where the manager tells.
+    /// The versions that come from other sources than NVIDIA's CUDA repository, where the manager tells.
     pub foreign: BTreeMap<String, Vec<String>>,
     pub needs: Needs,
     /// The streams of dnf's `nvidia-driver` module.

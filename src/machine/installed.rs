@@ -38,7 +38,7 @@ pub struct InstalledCudnn {
     pub version: Version,
     /// The CUDA major that it was built for, where that is recorded.
     pub cuda_major: Option<u32>,
-    /// Its runtime package, or its library's path.
+    /// cuDNN's runtime package, or its library's path.
     pub source: String,
     pub is_packaged: bool,
     /// For one that we unpacked from an archive.
@@ -75,14 +75,14 @@ pub struct Unpacked {
 #[serde(default)]
 pub struct Setup {
     pub dpkg_is_interrupted: bool,
-    /// Those that dpkg has not finished with, and their versions.
+    /// The packages that dpkg has not finished with, and their versions.
     pub unfinished_packages: BTreeMap<String, String>,
     /// A transaction of the wizard's that was cut off half-way.
     #[serde(skip)]
     pub unfinished_change: Option<PackageChange>,
     pub owed: Vec<FollowUp>,
     pub held_packages: Vec<String>,
-    /// Those of the wizard's files that someone has edited, or masked with a link to a device.
+    /// The wizard's files that someone has edited, or masked with a link to a device.
     pub foreign_files: Vec<String>,
     /// /usr/local/cuda is a file, or a folder with no toolkit in it.
     pub toolkit_link_is_blocked: bool,
@@ -97,7 +97,7 @@ pub struct Setup {
     pub repositories: BTreeMap<String, bool>,
     pub has_jetpack_source: bool,
     pub fabric_manager_is_enabled: bool,
-    /// Those of the components' other services that start at boot.
+    /// The components' other services that start at boot.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub enabled_services: Vec<String>,
     /// The toolkit updates that are held exactly, such as 12.6.1.
@@ -114,7 +114,7 @@ pub struct Setup {
     /// The text of the wizard's own preferences, by path.
     #[serde(skip)]
     pub pin_texts: BTreeMap<String, String>,
-    /// Those of `version_locks` that the journal has.
+    /// The lines of `version_locks` that the journal has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_locks: Vec<String>,
     /// What dnf's main settings exclude.

@@ -10,9 +10,9 @@ pub struct JournalStatus {
     pub files: BTreeMap<String, String>,
     /// Every package with files on the machine, with what it needs.
     pub packages: Vec<InstalledPackage>,
-    /// Those that came as a dependency, and that the user has since asked for by name.
+    /// The packages that came as a dependency, and that the user has since asked for by name.
     pub asked_for: BTreeSet<String>,
-    /// Those that came from NVIDIA's repository.
+    /// The packages that came from NVIDIA's repository.
     pub from_nvidia: BTreeSet<String>,
     pub folders: Vec<String>,
     /// Configuration files that differ from their package's, with that package.

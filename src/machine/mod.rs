@@ -383,7 +383,7 @@ pub struct IdleGpu {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IdleReason {
-    /// It is bound to vfio-pci, for a virtual machine.
+    /// The card is bound to vfio-pci, for a virtual machine.
     ForGuest,
     /// nouveau or nova has it, beside cards that NVIDIA's driver runs.
     OtherDriver,

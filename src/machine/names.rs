@@ -42,7 +42,7 @@ pub fn compiler(cuda: Cuda) -> String {
     cuda.package("cuda-nvcc")
 }
 
-/// Those whose version is the update's own.
+/// The packages whose version is the update's own.
 pub fn meta_packages(cuda: Cuda) -> [String; 4] {
     let [build, tools] =
         ["cuda-minimal-build", "cuda-command-line-tools"].map(|name| cuda.package(name));

@@ -34,7 +34,7 @@ pub fn versions_of(packages: &[InstalledPackage]) -> Versions {
     versions
 }
 
-/// Those of `candidates` that a package outside them needs, directly or not, each with the one that needs it.
+/// The candidates that a package outside them needs, directly or not, each with the one that needs it.
 pub fn still_needed(
     packages: &[InstalledPackage],
     candidates: &BTreeSet<String>,

@@ -12,7 +12,7 @@ use super::Versions;
 pub struct PackageChange {
     pub moves: BTreeMap<String, Move>,
     pub driver_branch: Option<u32>,
-    /// It moves a driver that was there before to another branch, under the same package names.
+    /// The transaction moves a driver that was there before to another branch, under the same package names.
     pub upgrades_driver: bool,
 }
 

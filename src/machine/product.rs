@@ -15,7 +15,7 @@ pub const TOOLKIT_FAMILIES: [&str; 7] = [
     "libnv",
     "nvidia-gds",
 ];
-/// These share a toolkit's start and ending, but follow the versions of cuDNN or of the driver.
+/// These packages share a toolkit's start and ending, but follow the versions of cuDNN or of the driver.
 const NOT_OF_A_TOOLKIT: [&str; 3] = ["cuda-compat", "libcudnn", "libnvidia"];
 const FABRIC_MANAGER: [&str; 2] = ["nvidia-fabric*", "libnvidia-nscq*"];
 
@@ -42,7 +42,7 @@ impl Product {
         }
     }
 
-    /// Its name in JSON.
+    /// The product's name in JSON.
     pub fn id(&self) -> &str {
         match self {
             Self::Driver => "driver",

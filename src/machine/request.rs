@@ -201,7 +201,7 @@ pub fn typed_mirror(typed: &str) -> Result<String> {
         && is_plain(&authority.replace(['[', ']'], ""))
         && Url::parse(url).is_ok();
     if !has_host || !is_plain(path) || !["http", "https"].contains(&scheme.as_str()) {
-        // It is not quoted, since a mistyped address may hold a password or a token anywhere.
+        // The value is not quoted, since a mistyped address may hold a password or a token anywhere.
         return Err(Error::usage("the value of `--mirror` is not a mirror's address")
             .hint("give the http or https address that has `compute/cuda` under it, such as `https://mirror.example.com/nvidia`"));
     }

@@ -62,7 +62,7 @@ impl Rule {
         patterns.any(|pattern| matches(pattern, package))
     }
 
-    /// It ranks a whole source, and counts only where no other rule does.
+    /// A general rule ranks a whole source, and counts only where no other rule does.
     pub fn is_general(&self) -> bool {
         self.packages == ["*"] && self.versions == Selects::FromNvidia
     }

@@ -17,10 +17,10 @@ pub struct System {
     pub glibc: Option<Version>,
     /// The major version of the default C++ compiler, where one is installed.
     pub gcc: Option<u32>,
-    /// Those of the compilers that are installed under names such as `g++-13`.
+    /// The major versions of the compilers that are installed under names such as `g++-13`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_gccs: Vec<u32>,
-    /// Its package manager cannot change it, as on Silverblue.
+    /// The package manager cannot change the system, as on Silverblue.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_image_based: bool,
     /// Whose database the packages were read from.

@@ -11,7 +11,7 @@ use crate::catalog::{Cuda, Version};
 #[serde(default)]
 pub struct Wishes {
     pub goals: Vec<GrantedGoal>,
-    /// Those that `--with` named.
+    /// The components that `--with` named.
     pub components: BTreeSet<String>,
     /// The versions that were named. An exact one is a hold as well.
     pub cuda: Option<Cuda>,
@@ -44,7 +44,7 @@ pub struct ToolkitExtent {
 }
 
 impl Wishes {
-    /// Those that were named, and those that a goal needs.
+    /// The components that were named, and those that a goal needs.
     pub fn all_components(&self) -> impl Iterator<Item = &String> {
         let of_goals = self.goals.iter().flat_map(|goal| &goal.components);
         self.components.iter().chain(of_goals)

@@ -99,7 +99,7 @@ fn describe(
             if component.role() == Some(Role::FabricManager) && !machine.has_fabric_manager() {
                 return None;
             }
-            // Its own package has the shortest name: the others add to that.
+            // The component's own package has the shortest name: the others add to that.
             let main = packages.iter().min_by_key(|(name, _)| name.len());
             let version = main.map(|(_, version)| version.clone()).unwrap_or_default();
             (component.title(), version, Form::Packages)

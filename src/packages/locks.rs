@@ -10,9 +10,9 @@ use crate::session::Session;
 
 #[derive(Clone, Copy)]
 pub struct Locks {
-    /// Those that are held with `fcntl`.
+    /// The locks that are held with `fcntl`.
     pub files: &'static [&'static str],
-    /// Those that name their holder's process.
+    /// The locks that name their holder's process.
     pub pid_files: &'static [&'static str],
 }
 

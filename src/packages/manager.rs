@@ -33,20 +33,20 @@ pub trait PackageManager: Sync {
     fn has_database(&self, host: &Host) -> bool;
     /// Every package with files on the machine.
     fn installed(&self, host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>>;
-    /// It refuses all work until an interrupted run has been finished. `doctor` words this as dpkg's case.
+    /// Whether the manager refuses all work until an interrupted run has been finished. `doctor` words this as dpkg's case.
     fn is_blocked(&self, _host: &Host) -> bool {
         false
     }
-    /// Its last transaction was cut off, although its database may look complete.
+    /// Whether the manager's last transaction was cut off, although its database may look complete.
     fn was_cut_off(&self, _host: &Host) -> bool {
         false
     }
     /// Each file of the installed packages `names`, after its package.
     fn files_of(&self, host: &Host, names: &[String]) -> Vec<(String, String)>;
     fn owner_of(&self, host: &Host, path: &str) -> Option<String>;
-    /// Those of `names` that it holds to be installed on purpose, and not as a dependency.
+    /// The packages in `names` that the manager holds to be installed on purpose, and not as a dependency.
     fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>>;
-    /// Those of a finished transaction's packages that it now holds to be installed on purpose.
+    /// The packages of a finished transaction that the manager now holds to be installed on purpose.
     fn marked_as_asked_for(
         &self,
         host: &Host,

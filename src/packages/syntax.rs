@@ -41,7 +41,7 @@ pub struct Conventions {
     pub needed_by_dkms: &'static [&'static str],
     /// Each source trusts only the keyring that it names, and cannot fetch a key by itself.
     pub has_key_per_source: bool,
-    /// Its lists have to be refreshed by a step of their own.
+    /// The manager's lists have to be refreshed by a step of their own.
     pub needs_refresh: bool,
     /// Kernels come in flavours with meta packages, and the newest of any flavour boots.
     pub has_kernel_flavours: bool,
@@ -281,7 +281,7 @@ impl dyn PackageSyntax {
             .contains(&self.follow_up_command(follow_up))
     }
 
-    /// Those of `owed` that no step of `plan` sees to.
+    /// The follow-ups in `owed` that no step of `plan` sees to.
     pub fn owed_follow_ups(&self, scope: Scope, plan: &Plan, owed: &[FollowUp]) -> Plan {
         let mut steps = Plan::default();
         for follow_up in owed {

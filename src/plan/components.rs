@@ -40,7 +40,7 @@ pub fn names(target: &Target, component: &Component, cuda: Cuda) -> Vec<String> 
         .collect()
 }
 
-/// Those of `packages` that are not installed, or are installed at a lower version.
+/// The packages that are not installed, or are installed at a lower version.
 pub fn only_newer(target: &Target, index: &Index, mut packages: Vec<Package>) -> Vec<Package> {
     packages.retain(|package| {
         match (target.machine.packages.get(&package.name), &package.version) {

@@ -12,7 +12,7 @@ use crate::steps::{Plan, Target};
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
     Driver,
-    /// Their packages take the link over, so they come before the toolkit that is to have it.
+    /// A toolkit's packages take the link over, so these come before the toolkit that is to have it.
     OtherToolkits,
     ChosenToolkit,
     Cudnn,

@@ -19,10 +19,10 @@ pub const MAY_ADD_KERNEL: &str =
 /// The packages of a new driver.
 struct Parts {
     names: Vec<String>,
-    /// Those with versions of their own.
+    /// The packages with versions of their own.
     helpers: Vec<Package>,
     reason: &'static str,
-    /// Its modules come built, for Ubuntu's kernels.
+    /// The driver's modules come built, for Ubuntu's kernels.
     is_prebuilt: bool,
 }
 

@@ -97,7 +97,7 @@ pub fn host_compiler(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option
         .or(machine.repository.as_ref().map(|_| "g++".into()))
 }
 
-/// Its package, on the distributions that have older compilers beside the default.
+/// The package of a compiler that nvcc accepts, on the distributions that have older compilers beside the default.
 pub fn older_compiler_package(catalog: &Catalog, machine: &Machine, cuda: Cuda) -> Option<String> {
     let gcc = newest_accepted_gcc(catalog, machine, cuda)?;
     let template = machine

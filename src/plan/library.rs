@@ -112,7 +112,7 @@ fn is_of(hold: &BuildHold, version: &str) -> bool {
     WildMatch::new(&hold.version).matches(version)
 }
 
-/// They all get one version: the installed one if that is of the build, or else the newest that is.
+/// All the packages get one version: the installed one if that is of the build, or else the newest that is.
 fn packages_of_build(target: &Target, hold: &BuildHold, names: &[String]) -> Vec<Package> {
     let installed = &target.machine.packages;
     let known = [installed, &target.desired.versions]

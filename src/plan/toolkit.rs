@@ -55,7 +55,7 @@ pub fn install(target: &Target, cuda: Cuda, earlier: &Plan) -> Result<Plan> {
     if target.request.with_samples {
         plan.append(prepare_samples(target, cuda, earlier));
     }
-    // Its folder is gone, and the step before has put it back.
+    // The toolkit's folder is gone, and the step before has put it back.
     if arrival == ToolkitArrival::WasThere
         && target.machine.toolkit(cuda).is_none()
         && target.packages_of(cuda).next().is_some()

@@ -96,7 +96,7 @@ fn compute(driver: &Library, device: c_int) -> Result<(), Fault> {
         cuDevicePrimaryCtxRetain(&mut context, device)
     ))?;
     cuda(call!(driver, cuCtxSetCurrent(context)))?;
-    // It differs from run to run, so memory that an earlier run left cannot pass.
+    // The seed differs from run to run, so memory that an earlier run left cannot pass.
     let seed = std::process::id() + device.unsigned_abs();
     let squares = squares(driver, seed);
     // This frees the memory and the module too.

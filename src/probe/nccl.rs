@@ -8,7 +8,7 @@ use super::library::{call, open};
 use super::{Fault, ffi, print};
 
 pub const COMMAND: &str = "internal-probe-nccl";
-/// Its name in the catalog.
+/// NCCL's name in the catalog.
 pub const COMPONENT: &str = "nccl";
 
 pub fn main() {
@@ -22,7 +22,7 @@ fn start_and_stop() -> Result<c_int, Fault> {
     if status == 0 {
         status = call!(nccl, ncclCommDestroy(communicator));
     }
-    // Its threads may still be running.
+    // NCCL's threads may still be running.
     std::mem::forget(nccl);
     Ok(status)
 }

@@ -24,7 +24,7 @@ impl Library {
         Self::ALL.into_iter().find(|library| library.name() == name)
     }
 
-    /// Its name in the catalog and on conda-forge.
+    /// The framework's name in the catalog and on conda-forge.
     pub fn name(self) -> &'static str {
         match self {
             Self::Torch => "pytorch",

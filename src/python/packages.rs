@@ -53,7 +53,7 @@ impl Packages {
         self.wheels.iter().find(|wheel| wheel.name == name)
     }
 
-    /// Those of `names` that are in the first folder that has any, where they share their files.
+    /// The wheels in `names` that are in the first folder that has any, where they share their files.
     pub fn side_by_side(&self, names: &[&str]) -> Vec<&Wheel> {
         let is_named = |wheel: &&Wheel| names.contains(&wheel.name.as_str());
         let Some(first) = self.wheels.iter().find(is_named) else {

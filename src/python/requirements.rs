@@ -18,7 +18,7 @@ const ARCHIVE_ENDINGS: [&str; 5] = [".whl", ".zip", ".tar.gz", ".tar.bz2", ".tgz
 #[derive(Default)]
 pub struct Project {
     pub requirements: Vec<Requirement>,
-    /// They limit a package's versions, but do not install it.
+    /// Constraints limit a package's versions, but do not install it.
     pub constraints: Vec<Requirement>,
     /// The one that takes the place of PyPI.
     pub index: Option<String>,

@@ -13,7 +13,7 @@ use crate::base::host::Host;
 use crate::catalog::{Capability, Version};
 
 const VERSION_FILE: &str = "torch/version.py";
-/// It holds one string such as `sm_75 sm_80 compute_90`, and is about 35 MB.
+/// This file holds one string such as `sm_75 sm_80 compute_90`, and is about 35 MB.
 const BINDINGS: &str = "torch/lib/libtorch_python.so";
 const BINDINGS_LIMIT: u64 = 256 << 20;
 const BLOCK: u64 = 1 << 20;

@@ -53,7 +53,7 @@ impl RunLock {
 #[derive(PartialEq)]
 enum EarlierRun {
     Working,
-    /// It was cancelled, or it was killed and its transaction still runs.
+    /// The run was cancelled, or it was killed and its transaction still runs.
     Ending,
 }
 
@@ -92,7 +92,7 @@ fn has_live_transaction(host: &Host, state: &str) -> bool {
     start_time(host, pid).as_deref() == Some(started)
 }
 
-/// It tells a process from a later one with the same id. `None` once the process has ended.
+/// The start time tells a process from a later one with the same id. `None` once the process has ended.
 fn start_time(host: &Host, pid: &str) -> Option<String> {
     let stat = host.read(format!("/proc/{pid}/stat"))?;
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();

@@ -23,7 +23,7 @@ pub struct Archives {
 
 /// One of NVIDIA's lists of archives, and what is wanted from it.
 pub struct Manifest {
-    /// Its folder on the server.
+    /// The manifest's folder on the server.
     pub folder: String,
     pub name: String,
     pub sha256: Option<String>,

@@ -24,10 +24,10 @@ pub struct Transaction {
     /// The branch that every incoming driver package must be of, whatever its name says.
     pub driver_branch: Option<u32>,
     pub is_main: bool,
-    /// Its repository is added by an earlier step, so it cannot be resolved ahead.
+    /// An earlier step adds its repository, so the transaction cannot be resolved ahead.
     #[serde(default)]
     pub is_late: bool,
-    /// It is passed over if it cannot be resolved.
+    /// The transaction is passed over if it cannot be resolved.
     pub is_optional: bool,
     pub options: Vec<String>,
     /// The one of `install` that is named by its address. It is checked before dnf sees it.

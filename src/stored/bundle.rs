@@ -42,7 +42,7 @@ pub struct Manifest {
     pub driver: Option<DriverWish>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub driver_release: Option<Version>,
-    /// Those of the driver in the bundle, if it has one.
+    /// The modules of the driver in the bundle, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modules: Option<Modules>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

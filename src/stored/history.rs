@@ -46,7 +46,7 @@ pub enum Ending {
     Finished,
     Failed,
     Cancelled,
-    /// It was killed, or is still at work.
+    /// The run was killed, or is still at work.
     Unfinished,
 }
 

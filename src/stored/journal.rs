@@ -30,7 +30,7 @@ pub struct Journal {
     pub lines: Vec<LineEntry>,
     /// Packages that were not installed before.
     pub packages: BTreeMap<String, Scope>,
-    /// Those of `packages` that came only as a dependency.
+    /// The packages that came only as a dependency.
     pub dependencies: BTreeSet<String>,
     /// The packages of NVIDIA's that were there before its repository was added.
     pub nvidias_before: BTreeSet<String>,

@@ -38,7 +38,7 @@ struct Extraction<'a> {
     host: &'a Host,
     component: &'a ManifestEntry,
     contents: &'a ArchiveContents,
-    /// It has no link in it.
+    /// This path has no link in it.
     tree: PathBuf,
 }
 

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Exit, Result};
 use crate::base::host::{File, Host};
 use crate::stored::work_folder::{self, WORK_FOLDER};
 
-/// It has a fixed name, so that a second run resumes the downloads.
+/// The folder has a fixed name, so that a second run resumes the downloads.
 pub struct WorkFolder {
     pub host: Host,
     target: PathBuf,

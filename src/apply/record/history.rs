@@ -14,7 +14,7 @@ pub struct Recording {
     history: History,
     run: Run,
     journal_before: Journal,
-    /// It takes up a run that did not finish.
+    /// This run takes up one that did not finish.
     is_resumed: bool,
 }
 

@@ -37,7 +37,7 @@ pub fn recognise(catalog: &Catalog, text: &[u8]) -> Vec<KnownError> {
     recognise_in(catalog, text).unwrap_or_default()
 }
 
-/// Those that this machine confirms come first.
+/// The errors that this machine confirms come first.
 pub fn explain(examination: &Examination, errors: Vec<KnownError>) -> Vec<Explanation> {
     let diagnosis = Diagnosis::of(examination);
     let mut explanations: Vec<Explanation> = errors

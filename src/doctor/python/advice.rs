@@ -9,7 +9,7 @@ use crate::doctor::{Cause, Finding};
 use crate::python::{Environment, Kind, Library, Reading};
 use crate::words;
 
-/// They are built against one build of torch, and have to be replaced with it.
+/// These packages are built against one build of torch, and have to be replaced with it.
 const TORCH_COMPANIONS: [&str; 2] = ["torchvision", "torchaudio"];
 const JAX_PLUGINS: [&str; 4] = [
     "jax-cuda13-plugin",
@@ -246,7 +246,7 @@ fn conda_line(
             newest_cuda_major(judge)?
         ));
     }
-    // Its history names the program that made it, which may be the only one here.
+    // The environment's history names the program that made it, which may be the only one here.
     let history = examination
         .host
         .bytes_up_to(format!("{}/conda-meta/history", environment.root), 16 << 20)

@@ -75,7 +75,7 @@ fn overwritten(wheels: &[&Wheel], remedy: String) -> Finding {
     )
 }
 
-/// It matters only where a framework of each CUDA is there to lose its own.
+/// A clash of NVIDIA's wheels matters only where a framework of each CUDA is there to lose its own.
 fn nvidias_clash(environment: &Environment, reading: &Reading) -> Option<Finding> {
     let mut groups = NVIDIAS_CLASHES
         .iter()
@@ -162,7 +162,7 @@ impl Subject<'_> {
                 text::list(&build.code, "and")
             ));
         }
-        // It still works on the other cards.
+        // The framework still works on the other cards.
         Some(
             self.finding(PythonFault::NoCode(self.found.library, gpu), evidence)
                 .note_if(!served.is_empty()),

@@ -13,7 +13,7 @@ use crate::download::NetworkFault;
 
 const SOCKS_PORT: u16 = 1080;
 
-/// They are never dropped: that would wait for any name lookup that still hangs.
+/// The clients are never dropped: that would wait for any name lookup that still hangs.
 static CLIENTS: Mutex<BTreeMap<Route, Client>> = Mutex::new(BTreeMap::new());
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

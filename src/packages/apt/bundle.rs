@@ -118,7 +118,7 @@ fn on_a_bare_machine(
 struct IndexFile<'a> {
     root: &'a str,
     url: &'a str,
-    /// Its path below the `Release` file.
+    /// The index's path below the `Release` file.
     key: &'a str,
     /// apt's copy of it.
     list: &'a str,

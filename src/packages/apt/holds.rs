@@ -178,7 +178,7 @@ pub fn pinning_packages(target: &Target, choice: DriverChoice) -> Transaction {
     }
 }
 
-/// Their pin is a configuration file, which a mere removal leaves in force.
+/// A pinning package's pin is a configuration file, which a mere removal leaves in force.
 fn purge_old_pinning_packages(target: &Target, choice: DriverChoice) -> Plan {
     let removed = pinning_packages(target, choice).remove;
     if removed.is_empty() {

@@ -33,7 +33,7 @@ pub fn read(apt: &AptTool, session: &Session, patterns: &[String]) -> Result<Ind
     })
 }
 
-/// It takes a run of its own, so it is asked only where `patterns` has a whole toolkit.
+/// This takes a run of its own, so apt is asked only where `patterns` has a whole toolkit.
 fn needs_of_whole_toolkits(
     apt: &AptTool,
     session: &Session,

@@ -31,7 +31,7 @@ fn proxies(host: &Host) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// Those that this user can read, which is often none without root.
+/// The logins that this user can read, which is often none without root.
 fn logins(host: &Host) -> Vec<Login> {
     let mut logins = Vec::new();
     for path in sources::files(host) {

@@ -147,7 +147,7 @@ impl<'a> Pins<'a> {
             .into()
     }
 
-    /// They match the driver's patterns, but are no part of it.
+    /// These packages match the driver's patterns, but are no part of it.
     fn exceptions(&self) -> String {
         stanza(&self.driver.deb_except, NVIDIA, LAST_RESORT)
     }

@@ -90,7 +90,7 @@ struct Refresh {
     ran: Ran,
     /// The address of every source.
     configured: Vec<String>,
-    /// Those whose index is there now.
+    /// The sources whose index is there now.
     with_index: Vec<String>,
     /// The files that apt left half downloaded.
     unfinished: Vec<String>,

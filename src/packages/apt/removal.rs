@@ -22,7 +22,7 @@ pub fn unblock(machine: &Machine, discarded: Vec<String>) -> Plan {
             force("--remove", discarded),
         );
     }
-    // It fails on a half-unpacked package, which apt then reinstalls.
+    // dpkg fails on a half-unpacked package, which apt then reinstalls.
     plan.push(
         Scope::Repair,
         "Finish the interrupted dpkg run",
@@ -141,7 +141,7 @@ fn remove_by_force(names: Vec<String>, edited: &BTreeMap<String, String>) -> Pla
     plan
 }
 
-/// Those with an edited configuration file, and the rest.
+/// The packages with an edited configuration file, and the rest.
 fn by_edits(names: Vec<String>, edited: &BTreeMap<String, String>) -> (Vec<String>, Vec<String>) {
     names
         .into_iter()

@@ -41,7 +41,7 @@ const OVERRIDES: [&str; 12] = [
 
 #[derive(Clone, Default)]
 pub struct AptTool {
-    /// They go on every command line.
+    /// These options go on every command line.
     pub options: Vec<String>,
     /// Preferences for one transaction, which come before the machine's own.
     pub pin: Option<Arc<NamedTempFile>>,

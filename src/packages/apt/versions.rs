@@ -72,7 +72,7 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> HoldSteps {
     }
 }
 
-/// It keeps whatever is installed, so it comes last, and then shows that the transaction is done.
+/// This pin keeps whatever is installed, so it comes last, and then shows that the transaction is done.
 pub fn hold_update(target: &Target, hold: &UpdateHold) -> HoldSteps {
     let contents = format!("{HEADER}\n{}", pins::holding_update(hold));
     let path = files::pin_of(&Product::Toolkit(hold.cuda()));

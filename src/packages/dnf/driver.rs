@@ -58,7 +58,7 @@ pub fn build_tools(target: &Target) -> Vec<Package> {
     if is_upgrading {
         packages.push(Package::named(headers));
     }
-    // It is what brings headers along with every later kernel.
+    // This package brings headers along with every later kernel.
     let matched = format!("{headers}-matched");
     if target.repository.matched_headers && !is_uek(newest) && !target.machine.has(&matched) {
         packages.extend(if is_upgrading {

@@ -12,7 +12,7 @@ struct Lock<'a> {
     name: &'a str,
     /// A pattern for the version with its release.
     versions: String,
-    /// It hides these versions, where a lock hides all others.
+    /// An exclude hides these versions, where a lock hides all others.
     excludes: bool,
 }
 

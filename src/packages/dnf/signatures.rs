@@ -25,9 +25,9 @@ impl<'a> PrivateKeyring<'a> {
         self.rpmkeys("--import", words![key.display()])
     }
 
-    /// Those of `packages` that no imported key has signed.
+    /// The packages that no imported key has signed.
     pub fn unsigned(&self, mut packages: Vec<String>) -> Result<Vec<String>> {
-        // Its exit code is no guide: it also succeeds for a package with no signature at all.
+        // rpmkeys's exit code is no guide: it also succeeds for a package with no signature at all.
         let verdicts = self.rpmkeys("--checksig", packages.clone())?.lines;
         packages.retain(|path| !verdicts.contains(&format!("{path}: digests signatures OK")));
         Ok(packages)

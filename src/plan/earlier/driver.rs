@@ -17,7 +17,7 @@ struct Return {
     release: Version,
     is_nvidias: bool,
     is_exact: bool,
-    /// It has the installed driver's origin, branch and packages, so no switch is needed.
+    /// The earlier driver has the installed driver's origin, branch and packages, so no switch is needed.
     is_same_kind: bool,
 }
 
@@ -193,7 +193,7 @@ fn on_offer(
     earlier_or_nearest(earlier, "driver", recorded, nearest)
 }
 
-/// Those that carried its version, and what follows a kernel's. Those named after one release or kernel come with them.
+/// The packages that carried the driver's version, and what follows a kernel's. Those named after one release or kernel come with them.
 fn parts(target: &Target, earlier: &Install, release: Version) -> Vec<String> {
     let flavour = target.kernel_flavour();
     let is_wanted = |(name, version): &(&String, &String)| {

@@ -15,7 +15,7 @@ pub fn keeps_package(uninstall: Uninstall, name: &str) -> bool {
     stays(uninstall) && packages(uninstall).any(|package| package == name)
 }
 
-/// Its settings for the engines, and its own repository with its key and pin.
+/// The Container Toolkit's settings for the engines, and its own repository with its key and pin.
 pub fn keeps_file(uninstall: Uninstall, path: &str) -> bool {
     let component = uninstall.catalog.component(Role::ContainerToolkit);
     let is_of_source = component

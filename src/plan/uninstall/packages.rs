@@ -95,7 +95,7 @@ pub fn remove(
     plan
 }
 
-/// Those of `candidates` that are still to be removed, and a note on each thing that is kept.
+/// The candidates that are still to be removed, and a note on each thing that is kept.
 fn less_those_that_stay(
     uninstall: Uninstall,
     candidates: &BTreeSet<String>,

@@ -2,7 +2,7 @@
 
 #[derive(Clone, Copy, Default)]
 pub struct ToolBehaviour {
-    /// They keep it, and its packages, from asking a question or restarting a service.
+    /// These variables keep the tool, and its packages, from asking a question or restarting a service.
     pub variables: &'static [(&'static str, &'static str)],
     /// The argument that has it report its progress on descriptor 3.
     pub status_argument: Option<&'static str>,
@@ -10,7 +10,7 @@ pub struct ToolBehaviour {
     pub progress_prefixes: &'static [&'static str],
     /// What marks a line as a complaint, beside the word "error".
     pub complaint_signs: &'static [&'static str],
-    /// Its own words for a full disk.
+    /// The tool's own words for a full disk.
     pub full_disk_signs: &'static [&'static str],
 }
 

@@ -9,7 +9,7 @@ const LAST_LINES: usize = 4;
 #[derive(Default)]
 pub struct Ran {
     pub succeeded: bool,
-    /// It was stopped because its download had all but ceased.
+    /// The command was stopped because its download had all but ceased.
     pub has_stalled: bool,
     pub lines: Vec<String>,
     pub(super) program: String,

@@ -145,6 +145,6 @@ fn as_a_terminal_shows(line: &[u8]) -> String {
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnCancel {
     Stop,
-    /// It changes the machine.
+    /// The command changes the machine.
     Finish,
 }

@@ -9,7 +9,7 @@ use crate::catalog::Modules;
 use crate::machine::{DriverAction, DriverChoice, Machine, Want};
 use crate::{export, machine, session, steps};
 
-/// It is also the file that `--machine` reads.
+/// This document is also the file that `--machine` reads.
 #[derive(Serialize)]
 pub struct Detect<'a> {
     pub machine: &'a Machine,

@@ -60,7 +60,7 @@ fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
     }
 }
 
-/// Its name, its value, and what it means.
+/// The setting's name, its value, and what it means.
 fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
     let request = &wizard.request;
     match setting {
