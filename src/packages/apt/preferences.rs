@@ -5,6 +5,7 @@ use crate::base::host::Host;
 use crate::base::text::printable;
 use crate::catalog::{Cuda, Version};
 use crate::machine::{Holder, InstalledPackage, Machine, Product, Rule, Selects, Setup};
+use crate::packages::sections::{Section, stanzas};
 use crate::steps::HEADER;
 use crate::words;
 
@@ -78,27 +79,10 @@ fn is_read_by_apt(path: &str) -> bool {
     is_plain && (!name.contains('.') || name.ends_with(".pref"))
 }
 
-/// Each as its fields, with their names in lower case.
-fn stanzas(text: &str) -> Vec<Vec<(String, String)>> {
-    let mut stanzas = vec![Vec::<(String, String)>::new()];
-    for line in text.lines().filter(|line| !line.starts_with('#')) {
-        let Some(fields) = stanzas.last_mut().filter(|_| !line.trim().is_empty()) else {
-            stanzas.push(Vec::new());
-            continue;
-        };
-        if let Some((_, value)) = fields.last_mut().filter(|_| line.starts_with([' ', '\t'])) {
-            value.push_str(line);
-        } else if let Some((name, value)) = line.split_once(':') {
-            fields.push((name.trim().to_lowercase(), value.into()));
-        }
-    }
-    stanzas
-}
-
 /// `None` also for a pin on someone else's source, which ranks a driver's versions from there all alike.
-fn rule(stanza: &[(String, String)], holder: &Holder) -> Option<Rule> {
-    let field = |name: &str| Some(stanza.iter().find(|(key, _)| key == name)?.1.trim());
-    let (kind, value) = field("pin")?.split_once(char::is_whitespace)?;
+fn rule(stanza: &Section, holder: &Holder) -> Option<Rule> {
+    let pin = stanza.value("pin")?;
+    let (kind, value) = pin.split_once(char::is_whitespace)?;
     let value = value.trim();
     let versions = match kind.to_lowercase().as_str() {
         "version" => Selects::Matching(printable(value)),
@@ -109,12 +93,13 @@ fn rule(stanza: &[(String, String)], holder: &Holder) -> Option<Rule> {
     };
     let without_architecture = |name: &str| printable(name.trim_end_matches(":any"));
     Some(Rule {
-        packages: field("package")?
+        packages: stanza
+            .value("package")?
             .split_whitespace()
             .map(without_architecture)
             .collect(),
         versions,
-        priority: field("pin-priority")?.parse().ok()?,
+        priority: stanza.value("pin-priority")?.parse().ok()?,
         holder: holder.clone(),
     })
 }
