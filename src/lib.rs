@@ -64,6 +64,7 @@ pub mod for_tests {
     pub use crate::session::{Event, Session};
     pub use crate::steps::{Action, Package, apply_edits, disabling};
     pub use crate::stored::bundle::Manifest;
+    pub use crate::stored::history::History;
     pub use crate::stored::journal::Journal;
     pub use crate::stored::receipt::Receipt;
     pub use crate::ui::wizard::{Colour, Effect, Message, Symbols, Wizard, draw, examine, update};

@@ -1,9 +1,10 @@
-//! Stored files. Release 0.1.0 wrote those in `tests/formats/1`, and 0.2.0 those in `2`. They are never edited.
+//! Stored files. Release 0.1.0 wrote those in `tests/formats/1`, and 0.2.0 those in `2`. The first history
+//! and wishes are in `3`. They are never edited.
 
 use std::fs;
 use std::path::PathBuf;
 
-use cuda_wizard::for_tests::{Host, Journal, Manifest, Receipt};
+use cuda_wizard::for_tests::{History, Host, Journal, Manifest, Receipt};
 use serde_json::{Value, json};
 
 use crate::support::{Ran, System, command, project};
@@ -59,6 +60,23 @@ fn a_released_journal_opens_whole() {
             .exits(0)
             .says("cuda-nvcc-12-6");
     }
+}
+
+#[test]
+fn the_first_history_and_wishes_open_whole() {
+    let folder = project("tests/formats/3");
+    let mut system = System::ubuntu("24.04");
+    for name in ["history.json", "wishes.json"] {
+        let path = format!("/var/lib/cuda-wizard/{name}");
+        system = system.file(&path, text_of(folder.join(name)));
+    }
+    let history = History::load(&Host::mounted_at(system.path("/"))).unwrap();
+    assert_holds(&json!(history), &json_of(folder.join("history.json")), "");
+    assert_holds(
+        &system.run("detect --json").json()["machine"]["setup"]["wishes"],
+        &json_of(folder.join("wishes.json"))["wishes"],
+        "",
+    );
 }
 
 #[test]

@@ -201,3 +201,19 @@ fn files_that_a_package_has_lost_are_named_and_put_back() {
         system.run(line).says("--reinstall");
     }
 }
+
+#[test]
+fn a_dry_run_lists_the_products_that_would_change_and_no_other() {
+    let changes = |options| {
+        let line = format!("--dry-run --json {options}");
+        for_tensorflow().run(&line).exits(0).json()["changes"].clone()
+    };
+    assert_eq!(
+        changes("--driver 595"),
+        json!([{"product": "driver", "from": "580.95.05", "action": "install"}])
+    );
+    assert_eq!(
+        changes("--with nccl"),
+        json!([{"product": "nccl", "from": null, "action": "install"}])
+    );
+}
