@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::holds::Holds;
-use crate::catalog::{Catalog, Component, Cuda, Role};
+use crate::catalog::{Catalog, Component, Cuda, Role, Version};
 use crate::machine::{
-    Form, Install, InstalledCudnn, Inventory, Machine, OwnHold, Product, Products,
+    Form, Install, InstalledCudnn, Inventory, Machine, OwnHold, Product, Products, names,
 };
 
 type PackageVersions = BTreeMap<String, String>;
@@ -91,7 +91,10 @@ fn describe(
         }
         Product::Cudnn(major) => {
             let mut found = machine.cudnn.iter();
-            let (version, form) = cudnn(found.find(|cudnn| cudnn.version.major() == *major)?);
+            let (version, form) = match found.find(|cudnn| cudnn.version.major() == *major) {
+                Some(found) => cudnn(found),
+                None => cudnn(&remains_of_cudnn(&packages)?),
+            };
             ("cuDNN", version, form)
         }
         Product::Component(_) => {
@@ -126,6 +129,18 @@ fn toolkit(machine: &Machine, cuda: Cuda, packages: &PackageVersions) -> (String
         None => Form::Packages,
     };
     (update.map_or(cuda.to_string(), String::from), form)
+}
+
+/// Removing cuDNN's library by hand leaves its headers, and a rollback has to leave those too.
+fn remains_of_cudnn(packages: &PackageVersions) -> Option<InstalledCudnn> {
+    let (name, version) = packages.first_key_value()?;
+    Some(InstalledCudnn {
+        version: Version::leading(version)?,
+        cuda_major: names::built_for_major(name, version),
+        source: name.clone(),
+        is_packaged: true,
+        unpacked: None,
+    })
 }
 
 fn cudnn(found: &InstalledCudnn) -> (String, Form) {

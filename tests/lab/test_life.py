@@ -248,3 +248,14 @@ def test_a_run_that_was_killed_before_any_change_is_closed_by_a_rollback(labs):
     assert "Run 1 has not finished" in lab.run("cuda-wizard status").text
     lab.run(ROLLBACK, user=True)
     assert "Run 1" not in lab.run("cuda-wizard status").text
+
+
+def test_a_rollback_leaves_what_the_owner_had_left_of_cudnn(labs):
+    lab = with_driver(labs, "ubuntu-22.04")
+    lab.run(f"{SMALL} --for tensorflow")
+    lab.run("apt-get -y purge libcudnn9-cuda-12")
+    before = snapshot(lab)
+    assert "libcudnn9-headers-cuda-12" in before.packages
+    lab.run(f"{SMALL} --cuda 12.9 --cudnn 9.5.0")
+    lab.run(ROLLBACK)
+    life.assert_back_at(lab, before)
