@@ -75,13 +75,16 @@ pub fn choose_as_wished(
             .filter_map(|request| choose(catalog, machine, &request, index).ok())
             .find(|staying| losses(machine, wishes, request, staying).is_empty());
         if let Some(mut staying) = staying {
+            let lost_activity = note_on_named_toolkit(machine, wishes, &staying);
             let earlier = text::list(wishes.list(), "and");
-            staying.notes.push(format!(
-                "This keeps what the machine was set up for earlier: {earlier}."
-            ));
+            let kept = format!("This keeps what the machine was set up for earlier: {earlier}.");
+            staying.notes.push(lost_activity.unwrap_or(kept));
             return Ok(staying);
         }
     }
+    selection
+        .notes
+        .extend(note_on_named_toolkit(machine, wishes, &selection).filter(|_| is_free));
     for (goal, loss) in losses(machine, wishes, request, &selection) {
         let title = &goal.title;
         if is_free && !request.wants_new_driver() {
@@ -100,12 +103,26 @@ pub fn choose_as_wished(
     Ok(selection)
 }
 
+/// `None` unless `selection` takes the place of an active toolkit that the owner named.
+fn note_on_named_toolkit(
+    machine: &Machine,
+    wishes: &Wishes,
+    selection: &Selection,
+) -> Option<String> {
+    let named = wishes.cuda.filter(|named| {
+        machine
+            .active_toolkit()
+            .is_some_and(|active| active.version == *named)
+    })?;
+    let new = selection.cuda.filter(|new| *new != named)?;
+    Some(format!(
+        "CUDA {named} stays installed, but CUDA {new} takes its place as the active toolkit."
+    ))
+}
+
 /// Whether a goal would lose something, or a version that was named would make way.
 fn disturbs(machine: &Machine, wishes: &Wishes, request: &Request, selection: &Selection) -> bool {
-    let active = machine.active_toolkit().map(|toolkit| toolkit.version);
-    let moves_toolkit = wishes.cuda.is_some()
-        && wishes.cuda == active
-        && selection.cuda.is_some_and(|cuda| Some(cuda) != active);
+    let moves_toolkit = note_on_named_toolkit(machine, wishes, selection).is_some();
     let moves_cudnn = wishes
         .cudnn
         .zip(selection.cudnn)
@@ -113,7 +130,7 @@ fn disturbs(machine: &Machine, wishes: &Wishes, request: &Request, selection: &S
     moves_toolkit || moves_cudnn || !losses(machine, wishes, request, selection).is_empty()
 }
 
-/// The same request, held first to the installed pairing and then only to its major.
+/// The same request, held first to the current toolkit, then to another installed one, and then only to a major.
 fn requests_that_stay(machine: &Machine, request: &Request) -> impl Iterator<Item = Request> {
     let current = machine
         .current_toolkit()
@@ -124,6 +141,13 @@ fn requests_that_stay(machine: &Machine, request: &Request) -> impl Iterator<Ite
         .filter_map(|cudnn| cudnn.cuda_major?.to_string().parse().ok());
     let releases = current
         .into_iter()
+        .chain(
+            machine
+                .toolkits
+                .iter()
+                .rev()
+                .map(|toolkit| toolkit.version.into()),
+        )
         .chain(of_cudnn)
         .chain(current.map(|cuda| cuda.truncated(1)));
     releases.map(|cuda| Request {

@@ -10,6 +10,7 @@ use crate::machine::{
 /// Stands for a number that NVIDIA has yet to reach.
 const LATER: &str = "999";
 
+#[derive(Clone)]
 pub struct Holds<'a> {
     catalog: &'a Catalog,
     machine: &'a Machine,
@@ -93,6 +94,17 @@ impl<'a> Holds<'a> {
             )
             .or_else(|| hold(Keeps::Build, &self.stopped(install, for_a_later_cuda))),
         }
+    }
+
+    /// Where the owner holds the same, theirs is the hold that outlasts the wizard's, and that stops its commands.
+    pub fn crediting_owner(&self, install: &Install, hold: Hold) -> Hold {
+        if hold.holder != Holder::Wizard {
+            return hold;
+        }
+        let of_owner = self.clone().of_owner().on(install);
+        of_owner
+            .filter(|own| own.keeps == hold.keeps)
+            .unwrap_or(hold)
     }
 
     /// The install's packages that would not move to the version that `later` makes of theirs, each with its rule.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::holds::Holds;
 use crate::catalog::{Catalog, Component, Cuda, Role, Version};
 use crate::machine::{
-    Form, Install, InstalledCudnn, Inventory, Machine, OwnHold, Product, Products, names,
+    Form, Install, InstalledCudnn, Inventory, Machine, OwnHold, Product, Products,
 };
 
 type PackageVersions = BTreeMap<String, String>;
@@ -37,7 +37,9 @@ pub fn inventory(catalog: &Catalog, machine: &Machine) -> Inventory {
         let mut install = describe(catalog, machine, product, packages)?;
         install.own_hold = holds.own(&products, &install.product);
         install.marks_of_owner = syntax.marks_of_owner(&machine.setup, &products, &install.product);
-        install.hold = holds.on(&install);
+        install.hold = holds
+            .on(&install)
+            .map(|hold| holds.crediting_owner(&install, hold));
         Some(install)
     });
     Inventory {
@@ -93,7 +95,7 @@ fn describe(
             let mut found = machine.cudnn.iter();
             let (version, form) = match found.find(|cudnn| cudnn.version.major() == *major) {
                 Some(found) => cudnn(found),
-                None => cudnn(&remains_of_cudnn(&packages)?),
+                None => (remains_of_cudnn(&packages)?, Form::Packages),
             };
             ("cuDNN", version, form)
         }
@@ -132,15 +134,10 @@ fn toolkit(machine: &Machine, cuda: Cuda, packages: &PackageVersions) -> (String
 }
 
 /// Removing cuDNN's library by hand leaves its headers, and a rollback has to leave those too.
-fn remains_of_cudnn(packages: &PackageVersions) -> Option<InstalledCudnn> {
-    let (name, version) = packages.first_key_value()?;
-    Some(InstalledCudnn {
-        version: Version::leading(version)?,
-        cuda_major: names::built_for_major(name, version),
-        source: name.clone(),
-        is_packaged: true,
-        unpacked: None,
-    })
+fn remains_of_cudnn(packages: &PackageVersions) -> Option<String> {
+    let (_, version) = packages.first_key_value()?;
+    let release = Version::leading(version)?.truncated(3);
+    Some(format!("{release} (without its library)"))
 }
 
 fn cudnn(found: &InstalledCudnn) -> (String, Form) {

@@ -3,7 +3,7 @@
 use super::{archives, components, containers, driver_release, holds, library, syntax, update};
 use crate::base::error::Result;
 use crate::catalog::{Cuda, Role, Version};
-use crate::machine::{DriverChoice, Index, Origin, Product};
+use crate::machine::{DriverChoice, Index, Origin, Product, toolkit_named_by};
 use crate::steps::{DriverHold, HoldSteps, Package, Plan, Scope, Target, Transaction};
 
 pub fn of(target: &Target, product: &Product, choice: DriverChoice) -> Result<Plan> {
@@ -112,7 +112,14 @@ fn toolkit(target: &Target, index: &Index, cuda: Cuda) -> Result<Plan> {
     let newest = update::updates_in(index, cuda).pop();
     let (packages, holds) = match machine.setup.held_update(cuda).zip(newest) {
         Some((held, newest)) => {
-            let hold = update::exactly(target, index, newest.max(held), &[])?;
+            // An earlier step completes these, so the hold has to name them too.
+            let unfinished = machine.setup.unfinished_packages.keys();
+            let own = Vec::from_iter(
+                unfinished
+                    .filter(|name| toolkit_named_by(name) == Some(cuda))
+                    .cloned(),
+            );
+            let hold = update::exactly(target, index, newest.max(held), &own)?;
             let holds = syntax(target).hold_update(target, &hold);
             (hold.packages, holds)
         }

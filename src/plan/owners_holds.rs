@@ -81,7 +81,7 @@ pub fn require_none_against(target: &Target, plan: &Plan) -> Result<()> {
     })
 }
 
-/// For a product that a rollback would remove.
+/// For a product that would go although no version of it was named.
 pub fn require_none_on(target: &Target, product: &Product) -> Result<()> {
     let obstacle = held(target)
         .into_iter()

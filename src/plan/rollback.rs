@@ -25,7 +25,7 @@ pub fn plan(
     let driver = diff::driver_choice(target)?;
     let mut work = diff::changes(target, driver)?;
     work.append(owners_holds_again(target, rollback));
-    work.notes.extend(note_on_what_goes(target));
+    work.notes.extend(note_on_what_goes(target, &removal));
     let need = Need::of(&work);
     work.append(tools::install(target));
     work.append(activation(target, rollback, &removal));
@@ -57,11 +57,10 @@ pub fn plan(
     ))
 }
 
-fn note_on_what_goes(target: &Target) -> Option<String> {
-    let going: Vec<&Install> = target
-        .desired
-        .absent()
-        .filter_map(|product| target.inventory.get(product))
+fn note_on_what_goes(target: &Target, removal: &Plan) -> Option<String> {
+    let changes = removal.changes.iter();
+    let going: Vec<&Install> = changes
+        .filter_map(|change| target.inventory.get(&change.product))
         .collect();
     let has_driver = going.first()?.product == Product::Driver;
     let consequence = if has_driver {

@@ -1,5 +1,6 @@
 """The second command and the tenth: `history`, `rollback`, wishes, the owner's holds, and the active toolkit."""
 
+import json
 import re
 
 import pytest
@@ -259,3 +260,39 @@ def test_a_rollback_leaves_what_the_owner_had_left_of_cudnn(labs):
     lab.run(f"{SMALL} --cuda 12.9 --cudnn 9.5.0")
     lab.run(ROLLBACK)
     life.assert_back_at(lab, before)
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_forgetting_a_wish_spares_what_the_owner_holds_and_the_last_one_takes_its_toolkit(labs, name):
+    lab = with_driver(labs, name)
+    lab.run(f"{SMALL} --for tensorflow --with nccl")
+    lab.run("cuda-wizard uninstall --yes --for tensorflow")
+    life.hold(lab, "libnccl" if lab.uses_dnf else "libnccl2")
+    refusal = lab.run("cuda-wizard uninstall --yes --with nccl", 3).text
+    lab.run(re.search("`(sudo .*?)`", refusal)[1])
+    lab.run("cuda-wizard uninstall --yes --with nccl")
+    assert status(lab)["toolkits"] == []
+
+
+def test_a_goal_that_is_named_again_takes_the_toolkit_that_it_has(labs):
+    lab = labs.boot("ubuntu-24.04", gpu=H100, driver="580.95.05")
+    lab.run(f"{SMALL} --for tensorflow")
+    lab.run(f"{SMALL} --cuda 13.0 --cudnn none")
+    assert "CUDA 13.0 stays installed" in lab.run(f"{SMALL} --for tensorflow").text
+    assert [toolkit["release"] for toolkit in status(lab)["toolkits"]] == ["12.9", "13.0"]
+
+
+def test_a_toolkit_that_the_owner_has_come_to_need_stays_active_and_is_no_change(labs):
+    lab = with_driver(labs, "ubuntu-24.04")
+    lab.run(f"{INSTALL} --for llama.cpp")
+    lab.run("apt-get -y install cuda-toolkit-12-6 cuda-toolkit-12-8")
+    assert json.loads(lab.run("cuda-wizard uninstall --for llama.cpp --dry-run --json").out)["changes"] == []
+    lab.run("cuda-wizard uninstall --yes --for llama.cpp")
+    assert active_toolkit(lab) == "/usr/local/cuda-12.6"
+
+
+def test_status_names_the_owners_pin_beside_the_wizards(labs):
+    lab = with_driver(labs, "ubuntu-24.04")
+    lab.run(SMALL)
+    lab.write("/etc/apt/preferences.d/zz-mine", "Package: libcudnn*\nPin: version 9.5.0*\nPin-Priority: 1001\n")
+    assert "cuDNN at 9.5.0 (by /etc/apt/preferences.d/zz-mine)" in status(lab)["held"]

@@ -234,6 +234,14 @@ def test_uninstall_removes_the_whole_driver_after_an_upgrade_was_cut_off(labs, f
     check_later_change(lab, change, start, "uninstall")
 
 
+def test_an_upgrade_that_completes_half_installed_packages_holds_those_too(labs):
+    change = LATER_CHANGES["apt-upgrade"]
+    lab, start = prepare_later_change(labs, change)
+    faults.run_with(lab, change.command, Fault("power", 4, 5))
+    assert faults.has_struck(lab)
+    check_later_change(lab, change, start, "again")
+
+
 def prepare_later_change(labs, change):
     lab = labs.boot(change.system, "--real-metadata", "--docker", "busy", gpu=H100, driver=change.driver and change.driver[1])
     lab.write(DAEMON, OWN_SETTINGS)

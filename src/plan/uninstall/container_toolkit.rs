@@ -30,7 +30,7 @@ pub fn keeps_file(uninstall: Uninstall, path: &str) -> bool {
 pub fn note(uninstall: Uninstall) -> Option<String> {
     stays(uninstall).then(|| {
         format!(
-            "Kept the Container Toolkit: its runtime is still named in {}. Take it out there, and `cuda-wizard uninstall` removes the rest.",
+            "Kept the Container Toolkit: its runtime is still named in {}. Take it out there, and `cuda-wizard uninstall --with container-toolkit` removes it.",
             text::list(&uninstall.present.settings_with_runtime, "and")
         )
     })

@@ -15,9 +15,10 @@ mod staying;
 pub use parts::wishes_step;
 pub use removal::{Removal, Uninstall};
 
+use super::{owners_holds, target};
 use crate::base::error::Result;
 use crate::choose::desired;
-use crate::machine::Want;
+use crate::machine::{Desired, Holder, Install, Request, Want};
 use crate::steps::{Change, Plan};
 use crate::stored::journal::Journal;
 use going::Going;
@@ -27,13 +28,19 @@ impl Uninstall<'_> {
     pub fn plan(self) -> Result<(Plan, Journal)> {
         let mut left = self.journal.clone();
         let inventory = crate::packages::inventory(self.catalog, self.machine);
-        let mut remove = |going: Going| -> Result<Plan> {
+        let mut remove = |mut going: Going| -> Result<Plan> {
+            going.successor = going
+                .successor
+                .clone()
+                .filter(|_| !packages::keeps_active_compiler(self, &going));
             let mut plan = order::plan(self, &mut left, &going)?;
             for install in &inventory.installs {
                 if going.has_product(&install.product)
                     && self.journal.has_added(self.catalog, install)
+                    && loses_files(&plan, install)
                 {
                     plan.add_change(Change::of(&inventory, &install.product, Want::Absent));
+                    plan.notes.extend(note_on_owners_hold(install));
                 }
             }
             Ok(plan)
@@ -54,6 +61,7 @@ impl Uninstall<'_> {
             },
             Removal::Wishes { goals, components } => {
                 let (desired, wishes) = parts::of_wishes(self, goals, components)?;
+                self.require_no_hold_on(&desired)?;
                 let mut plan = remove(Going::of(self, &desired))?;
                 plan.notes
                     .extend(parts::note_on_toolkit(self, goals, &desired));
@@ -70,4 +78,30 @@ impl Uninstall<'_> {
         plan.manager = self.machine.manager(self.catalog);
         Ok((plan, left))
     }
+
+    fn require_no_hold_on(self, desired: &Desired) -> Result<()> {
+        let request = Request::default();
+        // A system with no repository has no packages of ours, and so no hold on any.
+        let Ok(target) = target(self.catalog, self.machine, &request, None) else {
+            return Ok(());
+        };
+        desired
+            .absent()
+            .try_for_each(|product| owners_holds::require_none_on(&target, product))
+    }
+}
+
+/// Its packages may all stay, because the owner has come to need them.
+fn loses_files(plan: &Plan, install: &Install) -> bool {
+    let mut removed = plan.removed_packages();
+    install.packages.is_empty() || removed.any(|name| install.packages.contains_key(name))
+}
+
+fn note_on_owners_hold(install: &Install) -> Option<String> {
+    let Holder::Owner(place) = &install.hold.as_ref()?.holder else {
+        return None;
+    };
+    Some(format!(
+        "This removes {install}, although a hold of your own keeps its version: {place}."
+    ))
 }

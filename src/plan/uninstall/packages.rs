@@ -43,6 +43,20 @@ pub fn that_go(uninstall: Uninstall, going: &Going) -> BTreeSet<String> {
     packages.map(|(name, _)| name.clone()).collect()
 }
 
+/// Whether the active toolkit still works afterwards, because the owner has come to need its nvcc.
+pub fn keeps_active_compiler(uninstall: Uninstall, going: &Going) -> bool {
+    let Some(active) = uninstall.machine.active_toolkit() else {
+        return false;
+    };
+    let (compiler, candidates) = (names::compiler(active.version), that_go(uninstall, going));
+    let is_cut_off = uninstall.journal.unfinished.is_some();
+    uninstall.machine.has(&compiler)
+        && !is_cut_off
+        && !less_those_that_stay(uninstall, &candidates)
+            .0
+            .contains(&compiler)
+}
+
 pub fn remove_locks(
     uninstall: Uninstall,
     left: &mut Journal,

@@ -147,6 +147,17 @@ pub fn of_wishes(
         left.goals.iter().flat_map(GrantedGoal::products).collect();
     let mut products: BTreeSet<Product> =
         forgotten.iter().flat_map(GrantedGoal::products).collect();
+    // A forgotten goal's toolkit may have stayed only for a library that now goes.
+    if catalog
+        .libraries()
+        .any(|library| components.contains(&library.name))
+    {
+        let toolkits = left
+            .only_for_goals
+            .iter()
+            .filter(|product| matches!(product, Product::Toolkit(_)));
+        products.extend(toolkits.cloned());
+    }
     products
         .retain(|product| left.only_for_goals.contains(product) && !still_needed.contains(product));
     if catalog
