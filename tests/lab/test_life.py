@@ -260,6 +260,8 @@ def test_a_rollback_leaves_what_the_owner_had_left_of_cudnn(labs):
     lab.run(f"{SMALL} --cuda 12.9 --cudnn 9.5.0")
     lab.run(ROLLBACK)
     life.assert_back_at(lab, before)
+    changes = json.loads(lab.run("cuda-wizard uninstall 12.9 --dry-run --json").out)["changes"]
+    assert [change["product"] for change in changes] == ["cuda", "cudnn"]
 
 
 @pytest.mark.parametrize("name", ONE_OF_EACH)

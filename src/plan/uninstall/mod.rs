@@ -35,9 +35,8 @@ impl Uninstall<'_> {
                 .filter(|_| !packages::keeps_active_compiler(self, &going));
             let mut plan = order::plan(self, &mut left, &going)?;
             for install in &inventory.installs {
-                if going.has_product(&install.product)
-                    && self.journal.has_added(self.catalog, install)
-                    && loses_files(&plan, install)
+                if self.journal.has_added(self.catalog, install)
+                    && is_removed(&plan, &going, install)
                 {
                     plan.add_change(Change::of(&inventory, &install.product, Want::Absent));
                     plan.notes.extend(note_on_owners_hold(install));
@@ -91,10 +90,19 @@ impl Uninstall<'_> {
     }
 }
 
-/// Its packages may all stay, because the owner has come to need them.
-fn loses_files(plan: &Plan, install: &Install) -> bool {
-    let mut removed = plan.removed_packages();
-    install.packages.is_empty() || removed.any(|name| install.packages.contains_key(name))
+/// A product that was named may keep all its packages, because the owner has come to need them.
+/// One that was not named may go whole with the last toolkit.
+fn is_removed(plan: &Plan, going: &Going, install: &Install) -> bool {
+    let goes = |name: &String| plan.removed_packages().any(|removed| removed == name);
+    let mut packages = install.packages.keys();
+    match (
+        going.has_product(&install.product),
+        install.packages.is_empty(),
+    ) {
+        (is_named, true) => is_named,
+        (true, false) => packages.any(goes),
+        (false, false) => packages.all(goes),
+    }
 }
 
 fn note_on_owners_hold(install: &Install) -> Option<String> {
