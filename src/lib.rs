@@ -40,7 +40,7 @@ pub use ui::main;
 #[doc(hidden)]
 pub mod for_tests {
     pub use crate::app::goals::add_typed;
-    pub use crate::app::{Context, Outcome, Verification};
+    pub use crate::app::{Context, Outcome, Task, Verification, WayBack};
     pub use crate::base::error::Error;
     pub use crate::base::host::{Host, sha256};
     pub use crate::base::lists::without_repeats;
@@ -50,10 +50,11 @@ pub mod for_tests {
     pub use crate::catalog::{Catalog, KnownError, Manager, Modules, PackageFormat, Version};
     pub use crate::choose::{Answer, Judge, choose, matrix};
     pub use crate::detect::detect;
+    pub use crate::detect::monitor::Reading;
     pub use crate::download::{Client, Login, NetworkSettings, Remote, fetch};
     pub use crate::machine::{
-        Aim, Description, DriverAction, DriverWish, Index, Machine, PackageVersion, Profile,
-        Request,
+        Aim, Description, DriverAction, DriverWish, Index, Machine, PackageVersion, Product,
+        Profile, Request,
     };
     pub use crate::packages::apt::output as apt_output;
     pub use crate::packages::dnf::output as dnf_output;
@@ -61,11 +62,12 @@ pub mod for_tests {
     pub use crate::packages::sections::ini_sections;
     pub use crate::plan::Inputs;
     pub use crate::python::Library;
-    pub use crate::session::{Event, Session};
+    pub use crate::session::{DiskNeed, Event, Resolved, Session};
     pub use crate::steps::{Action, Package, apply_edits, disabling};
     pub use crate::stored::bundle::Manifest;
     pub use crate::stored::history::History;
     pub use crate::stored::journal::Journal;
     pub use crate::stored::receipt::Receipt;
     pub use crate::ui::wizard::{Colour, Effect, Message, Symbols, Wizard, draw, examine, update};
+    pub use crate::verify::{Check, Status as CheckStatus};
 }

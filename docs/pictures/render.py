@@ -1,6 +1,11 @@
-"""Draws an 80x24 screen, captured with its colour codes, as a PNG. Usage: render.py OUT [light] < SCREEN"""
+"""Draws screens, captured with their colour codes: one as a PNG, or several as a GIF.
 
+Usage: render.py OUT dark|light SCREEN...
+"""
+
+import re
 import sys
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 from rich.cells import cell_len
@@ -11,7 +16,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-COLUMNS, ROWS = 80, 24
+FRAME_MILLISECONDS = 250
 # At this size the font's box-drawing characters fill the cell exactly, so borders have no gaps.
 FONT_SIZE, WIDTH, HEIGHT, MARGIN = 20, 12, 24, 16
 FONTS = "/usr/share/fonts/truetype/dejavu"
@@ -27,8 +32,8 @@ LIGHT = TerminalTheme(
     [(23, 20, 33), (192, 28, 40), (38, 162, 105), (162, 115, 76), (18, 72, 139), (163, 71, 186), (42, 161, 179), (208, 207, 204)],
     [(94, 92, 100), (246, 97, 81), (51, 209, 122), (233, 173, 12), (42, 123, 222), (192, 97, 203), (51, 199, 222), (255, 255, 255)],
 )  # fmt: skip
-THEME = LIGHT if sys.argv[2:] == ["light"] else DARK
-
+THEME = LIGHT if sys.argv[2] == "light" else DARK
+REGULAR, BOLD, WIDE = (ImageFont.truetype(f"{FONTS}/DejaVuSans{face}.ttf", FONT_SIZE) for face in ("Mono", "Mono-Bold", ""))
 
 
 def colours(style: Style) -> tuple[ColorTriplet, ColorTriplet]:
@@ -39,13 +44,12 @@ def colours(style: Style) -> tuple[ColorTriplet, ColorTriplet]:
     return blend_rgb(ink, paper, 0.4) if style.dim else ink, paper
 
 
-def main() -> None:
-    regular, bold, wide = (
-        ImageFont.truetype(f"{FONTS}/DejaVuSans{face}.ttf", FONT_SIZE) for face in ("Mono", "Mono-Bold", "")
-    )
-    image = Image.new("RGB", (COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN), THEME.background_color)
+def draw(screen: str) -> Image.Image:
+    lines = Text.from_ansi(re.sub(r"\x1b\[[\d;]*H", "", screen).rstrip("\n")).split()
+    columns = max(line.cell_len for line in lines)
+    image = Image.new("RGB", (columns * WIDTH + 2 * MARGIN, len(lines) * HEIGHT + 2 * MARGIN), THEME.background_color)
     canvas, console = ImageDraw.Draw(image), Console()
-    for row, line in enumerate(Text.from_ansi(sys.stdin.read()).split()):
+    for row, line in enumerate(lines):
         x, y = MARGIN, MARGIN + row * HEIGHT
         for offset, character in enumerate(line.plain):
             style = line.get_style_at_offset(console, offset)
@@ -54,10 +58,18 @@ def main() -> None:
             if paper != THEME.background_color:
                 canvas.rectangle((x, y, x + width, y + HEIGHT - 1), paper)
             # The monospaced faces have no Braille, which spinners are made of.
-            font = wide if "\u2800" <= character <= "\u28ff" else bold if style.bold else regular
+            font = WIDE if "\u2800" <= character <= "\u28ff" else BOLD if style.bold else REGULAR
             canvas.text((x, y), character, ink, font)
             x += width
-    image.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(sys.argv[1], optimize=True)
+    return image.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+
+
+def main() -> None:
+    first, *rest = (draw(Path(path).read_text()) for path in sys.argv[3:])
+    if rest:
+        first.save(sys.argv[1], save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0, optimize=True)
+    else:
+        first.save(sys.argv[1], optimize=True)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ pub fn unless_described(context: &Context, machine: &Machine) -> Diagnosis {
 pub fn explain(context: &Context, text: impl Read) -> Result<Vec<Explanation>> {
     let errors = doctor::recognise_in(&context.catalog, text)?;
     if errors.is_empty() {
-        return Err(Error::refused("that text has no error that cuda-wizard knows")
+        return Err(Error::refused("cuda-wizard does not recognise this error")
             .hint("run `cuda-wizard doctor`, which checks everything from the card to your Python environment"));
     }
     let machine = context.machine()?;

@@ -1,6 +1,7 @@
 //! What a run did, in one line. It goes by the machine before and after, and not by the request.
 
 use crate::base::text;
+use crate::catalog::Cuda;
 use crate::machine::{DriverAction, Inventory, Product, Request, Selection};
 use crate::steps::Plan;
 
@@ -20,7 +21,7 @@ impl FinishedRun<'_> {
             plan,
             ..
         } = self;
-        let changes = self.changes();
+        let changes = changes(self.before, self.after);
         let has_steps = !plan.steps.is_empty();
         match (request.rollback(), request.is_upgrade(), has_steps) {
             (Some(rollback), _, false) => format!(
@@ -40,24 +41,9 @@ impl FinishedRun<'_> {
             (None, true, false) => "Nothing to do. No newer fixes were found.".into(),
             (None, true, true) if changes.is_empty() => "Done. Nothing was upgraded.".into(),
             (None, true, true) => format!("Installed the newest fixes: {changes}."),
-            (None, false, false) => format!("Nothing to do. Already installed: {selection}."),
+            (None, false, false) => already_installed(selection),
             (None, false, true) => self.of_install(&changes),
         }
-    }
-
-    /// Empty if nothing changed.
-    fn changes(&self) -> String {
-        let changes = self.before.differences_to(self.after);
-        let mut clauses: Vec<String> = changes.iter().map(ToString::to_string).collect();
-        if let Some(active) = self
-            .after
-            .active
-            .as_ref()
-            .filter(|active| self.before.active_home() != Some(&active.home))
-        {
-            clauses.push(format!("made CUDA {} the active toolkit", active.version));
-        }
-        text::list(clauses, "and")
     }
 
     fn of_install(&self, changes: &str) -> String {
@@ -119,8 +105,72 @@ impl FinishedRun<'_> {
                 .map(ToString::to_string),
             ("", DriverAction::None) => None,
             ("", _) => Some(driver.to_string()),
-            (software, DriverAction::None) => Some(software.into()),
+            (software, DriverAction::None | DriverAction::Keep) => Some(software.into()),
             (software, _) => Some(format!("{software}, on {driver}")),
         }
+    }
+}
+
+/// Such as `Removed CUDA 12.6.3 and cuDNN 9.5.0 for CUDA 12. The driver stays.` `None` if no product changed.
+pub fn of_removal_or_switch(before: &Inventory, after: &Inventory) -> Option<String> {
+    let differences = before.differences_to(after);
+    let gone = differences
+        .iter()
+        .filter(|difference| difference.to.is_none());
+    let removed = text::list(gone.filter_map(|difference| difference.from), "and");
+    let mut sentences = Vec::new();
+    if !removed.is_empty() {
+        sentences.push(format!("Removed {removed}."));
+    }
+    sentences.extend(
+        new_active_toolkit(before, after)
+            .map(|cuda| format!("CUDA {cuda} is now the active toolkit.")),
+    );
+    if !removed.is_empty() && after.get(&Product::Driver).is_some() {
+        sentences.push("The driver stays.".into());
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// Empty if nothing changed.
+fn changes(before: &Inventory, after: &Inventory) -> String {
+    let differences = before.differences_to(after);
+    let activation = new_active_toolkit(before, after)
+        .map(|cuda| format!("made CUDA {cuda} the active toolkit"));
+    text::list(
+        differences
+            .iter()
+            .map(ToString::to_string)
+            .chain(activation),
+        "and",
+    )
+}
+
+fn new_active_toolkit(before: &Inventory, after: &Inventory) -> Option<Cuda> {
+    let active = after.active.as_ref()?;
+    (before.active_home() != Some(&active.home)).then_some(active.version)
+}
+
+fn already_installed(selection: &Selection) -> String {
+    let mut parts = Vec::from_iter(selection.cuda.map(|cuda| format!("CUDA {cuda}")));
+    parts.extend(
+        selection
+            .cudnn
+            .map(|cudnn| format!("cuDNN {}", cudnn.truncated(3))),
+    );
+    parts.extend(selection.components.iter().cloned());
+    parts.extend(
+        selection
+            .driver
+            .branch
+            .map(|branch| format!("driver {branch}")),
+    );
+    match parts.len() {
+        0 => "Nothing to do.".into(),
+        1 => format!("Nothing to do: {} is already installed.", parts[0]),
+        _ => format!(
+            "Nothing to do: {} are already installed.",
+            text::list(parts, "and")
+        ),
     }
 }

@@ -15,6 +15,12 @@ pub struct ShownRun {
 }
 
 impl ShownRun {
+    /// When it started, in UTC.
+    pub fn minute(&self) -> String {
+        let minute = self.run.started.get(.."2026-01-31T12:00".len());
+        text::printable(&minute.unwrap_or_default().replace('T', " "))
+    }
+
     pub fn result(&self) -> &'static str {
         match self.run.ending {
             Ending::Finished => "finished",

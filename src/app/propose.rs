@@ -1,9 +1,8 @@
 //! From a machine and a request to a plan that can be shown or run.
 
-use super::{Context, prefix};
+use super::{Context, command_line, next_commands, prefix};
 use crate::apply::{Job, Work};
 use crate::base::error::{Error, Result};
-use crate::base::host::Host;
 use crate::base::{shell, text};
 use crate::catalog::Version;
 use crate::choose::{as_remembered, warning_of_real_cards};
@@ -14,7 +13,6 @@ use crate::plan::uninstall::{Removal, Uninstall};
 use crate::plan::{self, Inputs, Remedy};
 use crate::session::Resolved;
 use crate::steps::{Action, Plan};
-use crate::words;
 
 const UNINSTALL: &str = "Remove what cuda-wizard added";
 
@@ -26,6 +24,8 @@ pub struct Proposal {
     pub selection: Option<Selection>,
     /// What the live repositories said of it, once a run has asked.
     pub resolved: Option<Resolved>,
+    /// The commands that come before the selection's own.
+    python_environment: Vec<String>,
 }
 
 impl Proposal {
@@ -35,6 +35,7 @@ impl Proposal {
             job,
             selection: None,
             resolved: None,
+            python_environment: Vec::new(),
         }
     }
 
@@ -42,16 +43,18 @@ impl Proposal {
         !self.job.plan.steps.is_empty()
     }
 
+    /// For the user to run afterwards, in this order.
+    pub fn commands(&self) -> Vec<String> {
+        let own = self.selection.iter().flat_map(Selection::commands);
+        self.python_environment.iter().cloned().chain(own).collect()
+    }
+
     pub fn document(&self) -> Document<'_> {
-        let commands = self
-            .selection
-            .as_ref()
-            .map(|selection| selection.commands());
         Document {
             title: self.title.clone(),
             plan: &self.job.plan,
             resolved: Vec::new(),
-            closing: commands.unwrap_or_default(),
+            closing: self.commands(),
         }
     }
 
@@ -96,6 +99,8 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
     let warning = warning_of_real_cards(&context.catalog, machine, &request, &selection);
     plan.notes.splice(..0, warning);
     let title = install_title(machine, &request, &selection);
+    let python_environment =
+        next_commands::python_environment(context, machine, &request, &selection);
     let job = Job {
         selection: selection.clone(),
         in_prefix,
@@ -104,6 +109,7 @@ pub fn install(context: &Context, machine: &Machine, request: &Request) -> Resul
     };
     Ok(Proposal {
         selection: Some(selection),
+        python_environment,
         ..Proposal::new(title, job)
     })
 }
@@ -193,9 +199,13 @@ pub fn uninstall(context: &Context, machine: &Machine, removal: Removal) -> Resu
     let title = match &removal {
         Removal::Toolkit(version) => format!("Remove CUDA {version}"),
         Removal::Wishes { goals, components } => {
+            let granted = machine.setup.wishes.iter().flat_map(|wishes| &wishes.goals);
+            let titles = granted
+                .filter(|goal| goals.contains(&goal.wanted.name))
+                .map(|goal| &goal.title);
             format!(
                 "Remove what only {} needed",
-                text::list(goals.iter().chain(components), "and")
+                text::list(titles.chain(components), "and")
             )
         }
         Removal::Unfinished => "Take back the change that was cut off".into(),
@@ -244,7 +254,7 @@ pub fn uninstall_prefix(context: &Context, machine: &Machine, folder: &str) -> R
 pub(super) fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) -> Job {
     Job {
         work,
-        command: command_line(&context.host),
+        command: shell::join(&command_line::typed(context)),
         plan,
         selection: Selection::default(),
         machine: machine.clone(),
@@ -255,12 +265,6 @@ pub(super) fn job(context: &Context, work: Work, machine: &Machine, plan: Plan) 
         variables: context.host.proxy_variables(),
         lock_timeout_seconds: context.lock_timeout_seconds,
     }
-}
-
-fn command_line(host: &Host) -> String {
-    let typed = host.arguments().into_iter().skip(1);
-    let typed = typed.map(|word| text::printable(&word.to_string_lossy()));
-    shell::join(&[words!["cuda-wizard"], typed.collect()].concat())
 }
 
 fn install_title(machine: &Machine, request: &Request, selection: &Selection) -> String {

@@ -8,17 +8,20 @@ use crate::choose::wishes_after;
 use crate::session::Event;
 
 /// Only root records a wish, since a run with nothing to do asks for no password. A stopped run is closed for anyone.
-pub fn without_steps(context: &Context, proposal: &Proposal) -> Result<()> {
+pub fn is_needed(context: &Context, proposal: &Proposal) -> bool {
     let job = &proposal.job;
     let history = context.history().unwrap_or_default();
     let closes_a_run = history.unfinished_run().is_some_and(|run| job.settles(run));
-    if job.request.prefix.is_some() || !(closes_a_run || (context.host.is_root() && has_news(job)))
-    {
+    job.request.prefix.is_none() && (closes_a_run || (context.host.is_root() && has_news(job)))
+}
+
+pub fn without_steps(context: &Context, proposal: &Proposal) -> Result<()> {
+    if !is_needed(context, proposal) {
         return Ok(());
     }
     let job = Job {
         work: Work::Remember,
-        ..job.clone()
+        ..proposal.job.clone()
     };
     let running = job.start(&context.host)?;
     match running.events.iter().last() {

@@ -37,8 +37,9 @@ impl Follower {
     pub fn take(&mut self, proposal: &mut Proposal, event: Event) -> Update {
         match event {
             Event::Planned { selection, plan } => {
-                let mut notes = plan.notes.clone();
-                notes.retain(|note| !proposal.job.plan.notes.contains(note));
+                let shown = proposal.job.plan.notes_and_risks();
+                let mut notes = plan.notes_and_risks();
+                notes.retain(|note| !shown.contains(note));
                 proposal.revise(*selection, *plan);
                 return Update::Notes(notes);
             }

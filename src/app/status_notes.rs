@@ -132,7 +132,7 @@ pub fn docker_restart(machine: &Machine) -> Option<String> {
         return None;
     }
     let mut note = String::from(
-        "Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`, or install with `--restart-docker`.",
+        "Docker still needs a restart before `--gpus` works, which stops its containers. When they can stop, run `sudo systemctl restart docker`.",
     );
     let docker = machine.containers.docker.as_ref();
     if docker.is_some_and(|docker| matches!(docker.settings, DaemonSettings::WithRuntime(_))) {

@@ -167,8 +167,7 @@ fn events_in(output: ChildStdout) -> impl Iterator<Item = Event> {
 
 /// The end is announced only once the worker has gone, and its lock with it.
 fn forward(events: impl Iterator<Item = Event>, mut worker: Child, sender: &Sender<Event>) {
-    let killed = Error::failed("the worker process was killed")
-        .hint("run the same command again to continue");
+    let killed = Error::failed("the worker process was killed").hint("try again");
     let mut ending = Event::Failed(killed);
     for event in events {
         if matches!(event, Event::Finished | Event::Failed(_)) {
@@ -219,7 +218,7 @@ fn sudo_failure(exit_code: i32, program: &Path) -> Error {
 
 fn no_root(cause: &str) -> Error {
     Error::refused(format!("this needs root, and {cause}"))
-        .hint("run it as root, or print the commands with `--dry-run` for someone who can")
+        .hint("run it as root, or give its commands to someone who can. `--dry-run` prints them")
 }
 
 pub struct Running {

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Cuda;
 use crate::download::Remote;
-use crate::machine::{Index, Request, Selection, names};
+use crate::machine::{Index, Product, Request, Selection, names};
 use crate::packages::{
     Lists, ListsFor, OwnSources, PackageSession, Resolution, Workspace, require_space,
     titled_transactions,
@@ -83,7 +83,7 @@ fn require_temporary_folder(host: &Host) -> Result<()> {
             Error::refused(format!(
                 "the package manager needs to write to /tmp, and cannot: {cause}"
             ))
-            .hint("make /tmp writable, with some free space, then run the same command again")
+            .hint("make /tmp writable, with some free space, then try again")
         })
 }
 
@@ -156,6 +156,21 @@ fn names_to_index(site: &PackageSession, request: &Request, plan: &Plan) -> Vec<
         .chain(names::CHOSEN_BY_VERSION.map(String::from))
         .chain(of_kernels.iter().map(ToString::to_string))
         .collect()
+}
+
+/// The profilers have versions of their own, and come with the toolkit.
+fn bytes_by_product(
+    site: &PackageSession,
+    selection: &Selection,
+    whole: &Resolution,
+) -> Vec<(Product, u64)> {
+    let products = crate::packages::products(site.catalog, site.machine);
+    let downloads = whole.downloads().filter_map(|(package, bytes)| {
+        let toolkit = selection.cuda.filter(|_| names::is_profiler(&package.name));
+        let product = products.part_of(&package.name, &package.version);
+        Some((product.or(toolkit.map(Product::Toolkit))?, bytes))
+    });
+    downloads.collect()
 }
 
 /// A plan that the live index has agreed to, with what it takes to ask that index more.
@@ -246,6 +261,9 @@ impl Preflight {
         );
         resolved.packages.sort();
         resolved.download_bytes += whole.download_bytes();
+        resolved
+            .product_bytes
+            .extend(bytes_by_product(site, &self.selection, &whole));
         resolved.disk.extend(whole.disk_needs(site.host()));
         resolved.removals = whole.removals;
         site.session.emit(Event::Resolved(resolved.clone()));

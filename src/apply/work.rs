@@ -131,7 +131,7 @@ fn remember(executor: &mut Executor) -> Result<()> {
     };
     // Where a rollback finds nothing to undo, the run that stopped has left no trace.
     if job.request.rollback().is_none() || run.rolls_back.is_some() {
-        run.ending = Ending::Finished;
+        (run.ending, run.task) = (Ending::Finished, None);
         run.after = Some(state_of(site.catalog, machine, journal));
         history.runs.push(run);
     }
@@ -237,9 +237,7 @@ fn recorded(
         ))
     };
     let before = state_of(catalog, machine, &executor.journal);
-    let rolls_back = job.request.rollback().map(|rollback| rollback.run);
-    let recording = Recording::begin(host, &job.command, rolls_back, before, &executor.journal)
-        .map_err(or_note);
+    let recording = Recording::begin(host, job, before, &executor.journal).map_err(or_note);
 
     let mut result = run_and_forget(executor, plan, undoing);
     let depth = if plan.touches_driver() {

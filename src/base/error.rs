@@ -49,7 +49,7 @@ impl Error {
     }
 
     pub fn cancelled() -> Self {
-        Self::new(Exit::Cancelled, "cancelled").hint("run the same command again to continue")
+        Self::new(Exit::Cancelled, "cancelled")
     }
 
     /// Adds to the hint that it has.
@@ -67,7 +67,12 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error: {}", safe_to_show(&self.message))?;
+        let message = safe_to_show(&self.message);
+        match self.exit {
+            // The user asked for this, so it is no error.
+            Exit::Cancelled => f.write_str(&text::sentence(&message))?,
+            _ => write!(f, "error: {message}")?,
+        }
         if let Some(hint) = &self.hint {
             write!(f, "\nhint: {}", safe_to_show(hint))?;
         }
@@ -83,9 +88,7 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         let failure = Self::failed(error.to_string());
         match error.kind() {
-            std::io::ErrorKind::StorageFull => {
-                failure.hint("free some disk space, then run the same command again")
-            }
+            std::io::ErrorKind::StorageFull => failure.hint("free some disk space, then try again"),
             _ => failure,
         }
     }

@@ -15,6 +15,9 @@ pub const DOCKER_SETTINGS: &str = "/etc/docker/daemon.json";
 pub const JOURNAL: &str = "/var/lib/cuda-wizard/journal.json";
 pub const HISTORY: &str = "/var/lib/cuda-wizard/history.json";
 pub const WISHES: &str = "/var/lib/cuda-wizard/wishes.json";
+/// The driver and kernel that the wizard has tested since their reboot. Other users than root keep it under their home.
+pub const TESTED: &str = "/var/lib/cuda-wizard/tested";
+pub const TESTED_IN_HOME: &str = ".local/state/cuda-wizard/tested";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
 /// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.
 pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";

@@ -1,5 +1,7 @@
 //! Wording helpers, and the guards that keep outside text from acting as anything but text.
 
+use std::time::Duration;
+
 /// Replaces control characters and line separators, which could drive a terminal or end a comment.
 pub fn printable(text: &str) -> String {
     text.replace('\t', " ").replace(
@@ -94,20 +96,40 @@ pub fn bytes(size: u64) -> String {
     }
 }
 
+/// Such as `0.4 s`, `12 s` or `3 min 05 s`.
+pub fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1} s", time.as_secs_f64()),
+        _ => whole_seconds(time),
+    }
+}
+
+pub fn whole_seconds(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ 0..60 => format!("{seconds} s"),
+        seconds => format!("{} min {:02} s", seconds / 60, seconds % 60),
+    }
+}
+
 /// Turns a clause into a sentence.
 pub fn sentence(clause: &str) -> String {
+    let mut sentence = capitalised(clause);
+    if !sentence.ends_with('.') {
+        sentence.push('.');
+    }
+    sentence
+}
+
+pub fn capitalised(clause: &str) -> String {
     let first_word = clause.split(' ').next().unwrap_or_default();
     // Names such as vLLM, llama.cpp and cuda-wizard keep their case.
-    let keeps_case = ["nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau"]
+    let keeps_case = ["nvcc", "glibc", "apt", "dnf", "dpkg", "nouveau", "rpm"]
         .iter()
         .any(|name| clause.starts_with(name))
         || first_word.contains(|letter: char| letter.is_uppercase() || ".-_".contains(letter));
     let mut sentence = clause.to_owned();
     if !keeps_case && let Some(first) = sentence.get_mut(..1) {
         first.make_ascii_uppercase();
-    }
-    if !sentence.ends_with('.') {
-        sentence.push('.');
     }
     sentence
 }

@@ -83,4 +83,13 @@ impl Part {
         major: 12,
         minor: 6,
     };
+
+    /// As NVIDIA spells the part.
+    pub fn title(name: &str) -> &str {
+        let titles = ["cuBLAS", "cuFFT", "cuRAND", "cuSPARSE", "cuSOLVER"];
+        let mut titles = titles.into_iter();
+        titles
+            .find(|title| title.eq_ignore_ascii_case(name))
+            .unwrap_or(name)
+    }
 }

@@ -215,8 +215,8 @@ fn what_nvidia_tested(judge: &Judge, cudnn: Version, directory: &str) -> String 
         .find(|row| row.arch == arch && row.directory == directory);
     match tested {
         Some(row) => format!(
-            "NVIDIA tested it on {} ({arch}) with kernel {}, GCC {} and glibc {}.",
-            row.system, row.kernel, row.gcc, row.glibc
+            "NVIDIA tested cuDNN {} on {} ({arch}), which had kernel {}, GCC {} and glibc {}.",
+            reference.matrix_of, row.system, row.kernel, row.gcc, row.glibc
         ),
         None => format!(
             "The support matrix does not list {} on {arch}, so it may not work there.",

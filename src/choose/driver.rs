@@ -20,15 +20,15 @@ pub(super) enum NoDriver {
     /// The platform provides it, as this says.
     #[strum(to_string = "{0}")]
     Supplied(&'static str),
-    #[strum(to_string = "`--driver none` was given")]
+    #[strum(to_string = "you asked for none")]
     Declined,
-    #[strum(to_string = "`--prefix` works without root, and a driver needs it")]
+    #[strum(to_string = "a driver needs root, and an install into a folder has none")]
     Prefix,
     #[strum(to_string = "Pop!_OS has its own driver packages, which conflict with NVIDIA's")]
     PopOs,
     #[strum(to_string = "on this system the driver comes from its own packages")]
     OtherSystem,
-    #[strum(to_string = "this machine has no NVIDIA GPU (`--driver auto` adds one anyway)")]
+    #[strum(to_string = "this machine has no NVIDIA GPU. `--driver auto` installs a driver anyway")]
     NoGpu,
 }
 
@@ -122,7 +122,7 @@ fn check_needs_no_driver(
         return Ok(());
     };
     Err(Error::refused(format!(
-        "{} has no NVIDIA driver yet, and there it has to come from the system's own packages",
+        "on {}, install the NVIDIA driver from the system's own packages first",
         machine.system.name
     ))
     .with_hints(steps))

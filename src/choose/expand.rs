@@ -61,7 +61,7 @@ pub fn expand(catalog: &Catalog, request: &Request) -> Result<Request> {
         is_lean && needs.is_empty() && !names_toolkit && expanded.frameworks.is_empty();
     if request.prefix.is_some() && !expanded.components.is_empty() {
         return Err(Error::refused(format!(
-            "{} needs root, so it cannot go into `--prefix`",
+            "{} needs root, so it cannot be installed into a folder",
             expanded.components[0]
         ))
         .hint("install it in a run of its own"));
@@ -112,7 +112,7 @@ fn check_room_for(need: &ToolkitNeed, request: &Request) -> Result<()> {
     } else if need.parts.is_empty() && !request.parts.is_empty() {
         format!("{title} needs the whole toolkit and cuDNN, and `--only` takes less")
     } else if !need.parts.is_empty() && !request.profile.has_compiler() {
-        format!("{title} needs the toolkit's headers, and `--profile runtime` has none")
+        format!("{title} needs the toolkit's headers, and the runtime profile has none")
     } else {
         return Ok(());
     };

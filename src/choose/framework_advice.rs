@@ -85,7 +85,8 @@ pub fn gpu_notes(judge: &Judge, pick: &Pick) -> Vec<String> {
     let mut notes = Vec::new();
     for gpu in judge.machine.capabilities() {
         if pick.build.runs_on(gpu).is_none() || judge.machine.system.arch != Arch::X86_64 {
-            notes.push(format!("{title} does not list compute capability {gpu} for this processor. `cuda-wizard verify` tests it once it is installed."));
+            let arch = judge.machine.system.arch.uname();
+            notes.push(format!("It is not known whether {title}'s {arch} wheels have code for compute capability {gpu}. `cuda-wizard verify` tests that once they are installed."));
         } else if pick.build.ptx.is_some_and(|ptx| ptx != gpu) && !pick.build.has_code_for(gpu) {
             notes.push(format!("{title} has no machine code for compute capability {gpu}, so its first start compiles PTX and is slow."));
         }

@@ -165,7 +165,7 @@ fn runnable_releases<'a>(judge: &Judge<'a>, wanted: &'a WantedGoal) -> Result<Ve
     if framework.needs_compiler && !wanted.has_own_cuda(framework) && !judge.request.has_compiler()
     {
         return Err(Error::refused(format!(
-            "{title} calls the toolkit's compiler as it runs, and `--profile runtime` has none"
+            "{title} calls the toolkit's compiler as it runs, and the runtime profile has none"
         )));
     }
 

@@ -1,10 +1,10 @@
-//! The programs that have the GPU open.
+//! What a change may interrupt: the programs that have the GPU open, and Docker's containers.
 
 use std::collections::BTreeSet;
 
 use crate::base::host::Host;
 use crate::base::text::printable;
-use crate::machine::{Machine, Request};
+use crate::machine::{Docker, DockerKind, Machine, Request};
 
 /// Every program that uses the driver opens this first.
 const CONTROL_NODE: &str = "/dev/nvidiactl";
@@ -15,6 +15,15 @@ pub fn note_gpu_users(host: &Host, request: &Request, machine: &mut Machine) {
     if may_change_driver && machine.driver.loaded.is_some() && !machine.is_another_machine {
         machine.driver.programs = gpu_users(host);
     }
+}
+
+/// `None` where there is no Docker Engine, or this user may not ask it.
+pub fn running_containers(host: &Host, machine: &Machine) -> Option<usize> {
+    if !machine.containers.has_docker(DockerKind::Engine) {
+        return None;
+    }
+    let listed = host.own_output("env", &Docker::LIST_RUNNING)?;
+    Some(listed.split_whitespace().count())
 }
 
 /// Only root sees other users' programs.

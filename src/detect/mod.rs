@@ -16,6 +16,7 @@ pub mod libraries;
 pub mod loader;
 pub mod modprobe;
 pub mod module;
+pub mod monitor;
 mod nvml;
 mod packages;
 mod pci;
@@ -24,7 +25,7 @@ mod setup;
 use crate::stored::journal::Journal;
 pub use depth::Depth;
 
-pub use gpu_users::note_gpu_users;
+pub use gpu_users::{note_gpu_users, running_containers};
 pub use journalled::{boot_id, journal_with_status};
 
 use crate::base::host::Host;

@@ -21,18 +21,7 @@ pub struct Live {
 
 /// `mounted` is the library of a container's host, where the loader may not know it.
 pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Option<Live> {
-    let library = if machine.platform == Platform::Wsl2 {
-        format!("/usr/lib/wsl/lib/{NVML}")
-    } else {
-        // With no module loaded, starting NVML as root creates device nodes: detection must change nothing.
-        if machine.platform.is_jetson() || !host.exists("/proc/driver/nvidia/version") {
-            return None;
-        }
-        mounted.unwrap_or(NVML).into()
-    };
-    if host.sysroot().is_some() {
-        return None;
-    }
+    let library = library_to_start(host, mounted, machine)?;
     match within_time_limit(move || ask(&library)).unwrap_or(Err(NvmlError::Timeout)) {
         Ok(live) => Some(live),
         // The versions on disk tell these stories better.
@@ -55,6 +44,23 @@ pub fn query(host: &Host, mounted: Option<&str>, machine: &mut Machine) -> Optio
             has_lost_gpus.then(Live::default)
         }
     }
+}
+
+/// `None` where NVML must not be started.
+pub(super) fn library_to_start(
+    host: &Host,
+    mounted: Option<&str>,
+    machine: &Machine,
+) -> Option<String> {
+    if host.sysroot().is_some() {
+        return None;
+    }
+    if machine.platform == Platform::Wsl2 {
+        return Some(format!("/usr/lib/wsl/lib/{NVML}"));
+    }
+    // With no module loaded, starting NVML as root creates device nodes: detection must change nothing.
+    let has_module = !machine.platform.is_jetson() && host.exists("/proc/driver/nvidia/version");
+    has_module.then(|| mounted.unwrap_or(NVML).into())
 }
 
 /// The driver lists each instance here, also for a user or a container that NVML tells nothing of them.

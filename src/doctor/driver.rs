@@ -70,7 +70,10 @@ fn no_driver(catalog: &Catalog, machine: &Machine) -> Option<Finding> {
     if !machine.has_gpu {
         return None;
     }
-    let evidence = format!("{} has driver: {}", machine.gpu_names(), machine.driver);
+    let mut evidence = format!("no driver was found for the {}", machine.gpu_names());
+    if let Some(other) = &machine.driver.conflicting_driver {
+        evidence.push_str(&format!(", and {other} is using it"));
+    }
     Some(Finding::new(
         Cause::NoDriver,
         evidence,
@@ -249,7 +252,7 @@ fn not_loaded(host: &Host, catalog: &Catalog, machine: &Machine) -> Finding {
         && driver.module_on_disk.is_some()
         && !machine.has_desktop;
     let remedy = if machine.reboot_did_not_help() {
-        "read `sudo dmesg | grep NVRM` for the reason, since a reboot did not help"
+        "a reboot did not help, so read the kernel's reason with `sudo dmesg | grep NVRM`"
     } else {
         "reboot; if it still does not load, read `sudo dmesg | grep NVRM`"
     };
@@ -281,14 +284,19 @@ fn mismatch(catalog: &Catalog, machine: &Machine) -> Finding {
 
 fn versions(machine: &Machine) -> String {
     let driver = &machine.driver;
+    if let (None, Some(version)) = (driver.loaded, driver.library)
+        && driver.module_on_disk == driver.library
+    {
+        return format!("driver {version} is installed but not running");
+    }
     format!(
-        "loaded module {}, module on disk {}, library {}",
-        or_none(driver.loaded),
-        or_none(driver.module_on_disk),
-        or_none(driver.library)
+        "the loaded module is {}, the module on disk is {}, and the library is {}",
+        or_missing(driver.loaded),
+        or_missing(driver.module_on_disk),
+        or_missing(driver.library)
     )
 }
 
-fn or_none(version: Option<Version>) -> String {
-    version.map_or("none".into(), |version| version.to_string())
+fn or_missing(version: Option<Version>) -> String {
+    version.map_or("missing".into(), |version| version.to_string())
 }

@@ -49,9 +49,7 @@ pub enum Skip {
     OnlyForGuests,
     #[strum(to_string = "the driver is not loaded")]
     DriverDown,
-    #[strum(
-        to_string = "the first program that uses the GPU makes them; `cuda-wizard verify` is one"
-    )]
+    #[strum(to_string = "not created yet, which is normal before first use")]
     NoNodesYet,
     #[strum(to_string = "this is not checked on {0}")]
     NotOn(Platform),
@@ -59,11 +57,11 @@ pub enum Skip {
         to_string = "libcuda.so.1 is in none of the usual folders; `cuda-wizard verify` tries to load it"
     )]
     NoLibcudaFound,
-    #[strum(to_string = "it finds none of CUDA's libraries")]
+    #[strum(to_string = "no CUDA library is installed for the whole system")]
     NothingToLoad,
-    #[strum(to_string = "none is installed, and most programs need none")]
+    #[strum(to_string = "no toolkit is installed, and most programs need none")]
     NoToolkit,
-    #[strum(to_string = "none is installed for the whole system")]
+    #[strum(to_string = "no cuDNN is installed for the whole system")]
     NoCudnn,
     #[strum(to_string = "no Python was found; `--python PATH` names one")]
     NoPython,

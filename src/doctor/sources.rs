@@ -36,7 +36,7 @@ pub fn examine(catalog: &Catalog, machine: &Machine) -> Examined {
         .filter(|source| source.is_enabled)
         .count();
     let seen = match enabled {
-        0 => "none is NVIDIA's".into(),
+        0 => "no NVIDIA repository".into(),
         count => format!("{} for NVIDIA's repository", text::count(count, "source")),
     };
     Examined::seen(seen)

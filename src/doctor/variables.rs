@@ -18,7 +18,7 @@ pub fn examine(examination: &Examination) -> Examined {
         .filter(|name| examination.host.variable(name).is_some())
         .collect();
     let seen = if set.is_empty() {
-        "none of CUDA's is set".into()
+        "no CUDA variables are set".into()
     } else {
         format!("nothing is wrong with {}", text::list(set, "or"))
     };

@@ -21,6 +21,8 @@ pub enum NetworkFault {
     TooManyRedirects,
     LeavesHttps,
     NoCertificates,
+    /// In the words of the system.
+    NoConnection(String),
     /// In the words of the system, a library or the caller.
     Other(String),
 }
@@ -30,7 +32,21 @@ pub fn unreachable(url: &str, cause: impl Into<NetworkFault>) -> Error {
     Error::failed(format!("could not download {url}: {cause}")).hint(cause.hint())
 }
 
+/// For a server that answered earlier in the run.
+pub fn connection_lost(url: &str, cause: &NetworkFault) -> Error {
+    let address = url::Url::parse(url).ok();
+    let server = address.as_ref().and_then(url::Url::host_str).unwrap_or(url);
+    Error::failed(format!("the connection to {server} was lost: {cause}")).hint(cause.hint())
+}
+
 impl NetworkFault {
+    pub fn is_of_connection(&self) -> bool {
+        matches!(
+            self,
+            Self::NoAnswer | Self::Stalled | Self::CutShort | Self::NoConnection(_)
+        )
+    }
+
     fn hint(&self) -> &'static str {
         match self {
             Self::NoCertificates => {
@@ -40,7 +56,7 @@ impl NetworkFault {
                 "the server wants a login: add it to /etc/apt/auth.conf.d or to the repository's entry, or name a copy of the key with `--key FILE`"
             }
             _ => {
-                "check the network and any proxy (`https_proxy`), or use `--mirror`; the same command then continues"
+                "check the network and any proxy (`https_proxy`), then try again. `--mirror` names another server"
             }
         }
     }
@@ -61,7 +77,7 @@ impl fmt::Display for NetworkFault {
             Self::TooManyRedirects => f.write_str("it redirects in a circle"),
             Self::LeavesHttps => f.write_str("it redirects away from https"),
             Self::NoCertificates => f.write_str("no CA certificates were loaded from the system"),
-            Self::Other(words) => f.write_str(words),
+            Self::NoConnection(words) | Self::Other(words) => f.write_str(words),
         }
     }
 }
@@ -75,6 +91,9 @@ impl From<reqwest::Error> for NetworkFault {
         let mut innermost: &dyn std::error::Error = &error;
         while let Some(source) = innermost.source() {
             innermost = source;
+        }
+        if error.is_connect() || error.is_body() || error.is_decode() {
+            return Self::NoConnection(innermost.to_string());
         }
         Self::Other(innermost.to_string())
     }

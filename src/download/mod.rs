@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use cache::is_download;
-pub use cause::{NetworkFault, unreachable};
+pub use cause::{NetworkFault, connection_lost, unreachable};
 use connection_count::ConnectionCount;
 use engine::Engine;
 pub use http::{Client, Login, NetworkSettings};

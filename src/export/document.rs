@@ -5,6 +5,9 @@ use crate::steps::Plan;
 
 const UNLIKE_A_RUN: &str = "Unlike a real run, this keeps no journal for `uninstall` and does not undo a step that fails or verify the result.";
 
+const AFTER_A_NEW_DRIVER: &str =
+    "Reboot to load the driver. Then `cuda-wizard verify` tests the GPU.";
+
 /// A plan with the words that introduce it.
 pub struct Document<'a> {
     pub title: String,
@@ -17,8 +20,20 @@ pub struct Document<'a> {
 
 impl Document<'_> {
     pub(super) fn header(&self) -> String {
+        self.header_around(None)
+    }
+
+    pub(super) fn header_with_steps(&self) -> String {
+        let steps = (1..).zip(&self.plan.steps);
+        let lines =
+            steps.map(|(number, step)| format!("# {number:3}  {}\n", text::printable(&step.title)));
+        self.header_around(Some(lines.collect::<String>()).filter(|list| !list.is_empty()))
+    }
+
+    fn header_around(&self, steps: Option<String>) -> String {
         let mut paragraphs = vec![comment(&self.title)];
-        paragraphs.extend(self.plan.notes.iter().map(|note| comment(note)));
+        paragraphs.extend(steps);
+        paragraphs.extend(self.plan.notes_and_risks().iter().map(|note| comment(note)));
         if self.plan.steps.iter().any(|step| step.part_of.is_some()) {
             paragraphs.push(comment(UNLIKE_A_RUN));
         }
@@ -35,7 +50,8 @@ impl Document<'_> {
             .closing
             .iter()
             .map(|line| format!("# {}\n", text::printable(line)));
-        advice.chain(closing).collect()
+        let reboot = self.plan.new_driver().map(|_| comment(AFTER_A_NEW_DRIVER));
+        reboot.into_iter().chain(advice).chain(closing).collect()
     }
 }
 

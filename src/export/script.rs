@@ -13,7 +13,7 @@ const CLOUD_INIT_SCRIPT: &str = "/var/lib/cloud/install-cuda.sh";
 
 pub fn script(document: &Document) -> String {
     let plan = document.plan;
-    let mut script = format!("#!/usr/bin/env bash\n{}", document.header());
+    let mut script = format!("#!/usr/bin/env bash\n{}", document.header_with_steps());
     if plan.steps.is_empty() {
         return format!(
             "{script}\n# Nothing to do: it is all in place.\n{}",

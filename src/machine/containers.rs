@@ -80,5 +80,12 @@ impl Containers {
 }
 
 impl Docker {
+    /// The arguments for `env`, since the user's own settings may point the client at another daemon.
+    pub const LIST_RUNNING: [&str; 4] = [
+        "DOCKER_HOST=unix:///var/run/docker.sock",
+        "docker",
+        "ps",
+        "-q",
+    ];
     pub const FIRST_WITH_GPUS: &str = "19.03";
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Driver, GrantedGoal};
 use crate::base::text;
-use crate::catalog::{Cuda, Modules, Version};
+use crate::catalog::{Cuda, Modules, Part, Version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Selection {
@@ -34,9 +34,7 @@ impl Selection {
             cudnn: self.cudnn,
         })
     }
-}
 
-impl Selection {
     pub fn commands(&self) -> Vec<String> {
         [&self.pip[..], &self.next].concat()
     }
@@ -46,13 +44,19 @@ impl Selection {
         if self.parts.is_empty() {
             return Some(pairing.to_string());
         }
-        Some(format!("{} of {pairing}", text::list(&self.parts, "and")))
+        let parts = text::list(self.parts.iter().map(|part| Part::title(part)), "and");
+        Some(format!("{pairing} ({parts} only)"))
+    }
+
+    /// The toolkit with cuDNN, and the components. Empty if the driver is all.
+    pub fn software(&self) -> String {
+        text::list(self.toolkit().iter().chain(&self.components), "and")
     }
 }
 
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let software = text::list(self.toolkit().iter().chain(&self.components), "and");
+        let software = self.software();
         match (self.driver.action, software.as_str()) {
             (DriverAction::None, "") => f.write_str(&self.reason),
             (DriverAction::None, _) => f.write_str(&software),
@@ -115,7 +119,7 @@ impl DriverChoice {
         let branch = text::list(self.branch, "");
         let modules = text::list(self.modules, "");
         match self.action {
-            DriverAction::None => "none is installed".into(),
+            DriverAction::None => "no driver is installed".into(),
             DriverAction::Keep => format!("{branch} stays"),
             DriverAction::Install => format!("installs {branch}, {modules} modules"),
             DriverAction::Replace => format!("replaces it with {branch}, {modules} modules"),

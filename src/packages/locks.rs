@@ -25,7 +25,7 @@ pub fn wait(session: &Session, locks: Locks) -> Result<()> {
             return Err(Error::failed(format!(
                 "gave up after {limit}: {holder} still holds {lock}"
             ))
-            .hint("run the same command again when it has finished, or raise `--lock-timeout`"));
+            .hint("try again when it has finished. `--lock-timeout` sets how long to wait"));
         }
         if announced.replace(holder.clone()).as_ref() != Some(&holder) {
             session.status(format!(

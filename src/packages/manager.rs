@@ -43,6 +43,8 @@ pub trait PackageManager: Sync {
     }
     /// Each file of the installed packages `names`, after its package.
     fn files_of(&self, host: &Host, names: &[String]) -> Vec<(String, String)>;
+    /// The disk space that the installed packages `names` take, by their own account.
+    fn installed_bytes(&self, host: &Host, names: &[&str]) -> Option<u64>;
     fn owner_of(&self, host: &Host, path: &str) -> Option<String>;
     /// The packages in `names` that the manager holds to be installed on purpose, and not as a dependency.
     fn asked_for(&self, host: &Host, names: &BTreeSet<String>) -> Result<BTreeSet<String>>;

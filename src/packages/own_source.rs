@@ -11,7 +11,7 @@ pub fn install_key(source: &OwnSource, key: SigningKey, path: String) -> Plan {
     Plan::of_step(
         Scope::Component,
         format!("Install the signing key of {}", host_of(source)),
-        "It is trusted only if it matches the pinned fingerprint.",
+        "The key is trusted only if it matches the pinned fingerprint.",
         Action::InstallKey { key, path },
     )
 }

@@ -64,7 +64,7 @@ impl Resolution {
                 "continuing would install the kernel {} {}, which the plan did not announce",
                 kernel.name, kernel.version
             ))
-            .hint("add `--upgrade-system` if you agree to that"));
+            .hint("if you agree to that, choose to upgrade the system first. `--upgrade-system` does that"));
         }
         Ok(())
     }
@@ -134,6 +134,18 @@ impl Resolution {
             }
         }
         self.removals.extend(other.removals.iter().cloned());
+    }
+
+    /// The bytes to download for each incoming package. A file's name starts with that of its package.
+    pub fn downloads(&self) -> impl Iterator<Item = (&Incoming, u64)> {
+        self.files.iter().filter_map(|file| {
+            let name = file.url.rsplit('/').next()?;
+            let packages = self.incoming.iter();
+            let package = packages
+                .filter(|package| name.starts_with(&package.name))
+                .max_by_key(|package| package.name.len())?;
+            Some((package, file.size))
+        })
     }
 
     pub fn download_bytes(&self) -> u64 {
@@ -226,7 +238,10 @@ pub fn require_space(needs: &[DiskNeed]) -> Result<()> {
                 text::list(&need.folders, "and"),
                 text::bytes(need.free)
             ))
-            .hint("free some, or take less with `--profile develop` or `--profile runtime`"))
+            .hint(format!(
+                "free {} there, or choose a smaller toolkit. `--profile develop` and `--profile runtime` do that",
+                text::bytes(need.needed - need.free)
+            )))
         })
 }
 

@@ -38,11 +38,11 @@ pub fn retry_while_out_of_step<T>(
             .any(|sign| complaint.to_lowercase().contains(&sign.to_lowercase()))
         {
             return Err(Error::failed(format!("could not read NVIDIA's repository:{complaint}"))
-                .hint("check the network and any proxy, or use `--mirror`; the same command then continues"));
+                .hint("check the network and any proxy, then try again. `--mirror` names another server"));
         }
         let Some(seconds) = pauses.next() else {
             return Err(Error::failed(format!("the repository's index does not match its files; this is the server's fault, not this machine's:{complaint}"))
-                .hint("try again in a while, or use `--mirror`"));
+                .hint("try again in a while. `--mirror` names another server"));
         };
         session.status(format!(
             "The repository's index does not match its files; trying again in {seconds} s"

@@ -123,7 +123,7 @@ fn install_packages(target: &Target, component: &Component) -> Result<Plan> {
         plan = add_source(target, component, &names)?;
         transaction.is_late = true;
     }
-    let reason = "Its packages must have the same version. Older versions let an image escape from its container.";
+    let reason = "The toolkit's packages must have the same version. Older versions let an image escape from its container.";
     plan.append(
         target
             .install(
@@ -223,7 +223,10 @@ fn set_up_docker(target: &Target, arrival: &Arrival) -> Result<Plan> {
     if *arrival == Arrival::New || is_owed || !plan.steps.is_empty() {
         plan.append(restart_docker(if_busy));
     }
-    plan.advice.push(how_to_try_docker(containers));
+    let may_be_put_off =
+        if_busy == IfBusy::Reload && (containers.restart.is_some() || !plan.steps.is_empty());
+    plan.advice
+        .push(how_to_try_docker(containers, may_be_put_off));
     Ok(plan)
 }
 
@@ -253,7 +256,7 @@ fn add_runtime() -> Plan {
     )
 }
 
-fn how_to_try_docker(containers: &Containers) -> String {
+fn how_to_try_docker(containers: &Containers, restart_may_be_put_off: bool) -> String {
     let version = containers.docker.as_ref().and_then(|docker| docker.version);
     let (needed, option) = if containers.has_rootless_docker {
         (DOCKER_WITH_CDI, BY_CDI)
@@ -265,6 +268,9 @@ fn how_to_try_docker(containers: &Containers) -> String {
         None if containers.has_rootless_docker => format!(
             "Rootless Docker takes the GPU this way, from release {needed}: `docker run --rm {option} {TEST}`"
         ),
+        _ if restart_may_be_put_off => {
+            format!("To try it, once Docker has restarted: `docker run --rm {option} {TEST}`")
+        }
         _ => format!("To try it: `docker run --rm {option} {TEST}`"),
     }
 }
@@ -288,7 +294,7 @@ fn restart_docker(if_busy: IfBusy) -> Plan {
     let (title, reason) = match if_busy {
         IfBusy::Restart => (
             "Restart Docker",
-            "This stops its containers, as `--restart-docker` allows.",
+            "This stops its containers, as you allowed.",
         ),
         IfBusy::Reload => (
             "Restart Docker if no container is running",

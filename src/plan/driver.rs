@@ -2,19 +2,16 @@
 
 use super::{fabric_manager, holds, kernel, syntax};
 use crate::base::error::Result;
-use crate::base::{paths, text};
+use crate::base::paths;
 use crate::catalog::{DriverEdition, Modules, PackageFormat, Placeholders, SignedDriver};
 use crate::machine::{
     DriverAction, DriverChoice, DriverState, DriverWish, FollowUp, Product, SecureBoot, names,
 };
 use crate::steps::{
-    Action, CommandEffect, DriverHolds, DriverSwitch, HEADER, Moment, Package, Plan, Scope, Target,
-    Transaction,
+    Action, CommandEffect, DriverHolds, DriverSwitch, HEADER, Moment, Package, Plan, Risk, Scope,
+    Target, Transaction,
 };
 use crate::words;
-
-pub const MAY_ADD_KERNEL: &str =
-    "This may also install a newer kernel, because Ubuntu's signed modules follow its newest.";
 
 /// The packages of a new driver.
 struct Parts {
@@ -63,7 +60,7 @@ pub fn install_again(
 ) -> Result<Plan> {
     let parts = Parts {
         is_prebuilt: names.iter().any(|name| names::is_signed_modules(name)),
-        reason: "These are the packages that it had before.",
+        reason: "The driver had these packages before.",
         names,
         helpers,
     };
@@ -122,16 +119,17 @@ fn install_parts(target: &Target, choice: DriverChoice, parts: Parts) -> Result<
 
 /// `hold` has the packages that must be in place before the driver is.
 fn prepare(target: &Target, parts: &Parts, hold: Transaction) -> Result<Plan> {
-    let title = "Install what the driver needs";
     let reason = "The driver's module is built with these headers and this compiler, now and for later kernels.";
     if parts.is_prebuilt {
-        return Ok(target.install(Scope::Driver, title, reason, hold));
+        let title = "Install the package that holds the driver on its branch";
+        return Ok(target.install(Scope::Driver, title, "", hold));
     }
     let mut plan = syntax(target).extra_repositories(target, Scope::Driver, "DKMS");
     let mut tools = kernel::build_tools(target, &kernel::running_and_next(target))?;
-    plan.notes.extend(kernel::note_on(&tools));
+    plan.risks.extend(kernel::risk_of(&tools));
     tools.install.extend(hold.install);
     tools.remove = hold.remove;
+    let title = "Install the kernel headers and build tools";
     plan.append(target.install(Scope::Driver, title, reason, tools));
     plan.append(syntax(target).dkms_settings(target, Scope::Driver));
     Ok(plan)
@@ -269,7 +267,7 @@ fn install_signed_modules(target: &Target, signed: &SignedDriver, choice: Driver
         reason,
         transaction,
     );
-    plan.notes.push(MAY_ADD_KERNEL.into());
+    plan.risks.push(Risk::KernelForSignedModules);
     plan
 }
 
@@ -295,30 +293,20 @@ fn put_into_use(target: &Target, choice: DriverChoice) -> Plan {
     };
     if plan.needs_console {
         let steps = machine.enrolment_steps(target.catalog);
-        plan.notes.push(format!("Secure Boot is on, so the driver loads only once its key is enrolled. After the install, {steps}. That needs the machine's own screen and keyboard, not SSH."));
+        plan.risks.push(Risk::KeyEnrolment(steps));
     }
     if machine.driver.conflicting_driver.is_some() {
         plan.append(blacklist_conflicting_driver(target, Scope::Driver));
     } else if machine.driver.loaded.is_some() {
-        plan.notes.push(note_on_outage(target));
+        plan.risks.push(outage(target));
     } else if machine.has_gpu && !plan.needs_console {
         plan.append(load_module(target, Scope::Driver));
     }
     plan
 }
 
-/// The new libraries do not work with the module that is loaded.
-pub fn note_on_outage(target: &Target) -> String {
-    let mut note =
-        String::from("A reboot is due afterwards. Until then, no new program can use the GPU.");
-    let running = &target.machine.driver.programs;
-    if !running.is_empty() {
-        let names = text::list(running, "and");
-        note.push_str(&format!(
-            " These use it now, and go on until they end: {names}."
-        ));
-    }
-    note
+pub fn outage(target: &Target) -> Risk {
+    Risk::Outage(target.machine.driver.programs.clone())
 }
 
 /// What an interrupted run, or a guide, left undone around a driver that stays. `earlier` is the plan so far.
@@ -371,7 +359,7 @@ pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
         FollowUp::RebuildInitramfs,
         "This makes the blacklist work from the start of the boot.",
     ));
-    plan.notes.push(format!(
+    plan.reboot_cause = Some(format!(
         "A reboot is needed afterwards, because {other} is using the GPU."
     ));
     plan
@@ -379,9 +367,11 @@ pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
 
 pub fn load_module(target: &Target, scope: Scope) -> Plan {
     if target.machine.has_desktop {
-        return Plan::of_note(
-            "The driver loads at the next reboot. Loading it now could take the screen away from the desktop.",
-        );
+        let cause = "The driver loads at the next reboot. Loading it now could take the screen away from the desktop.";
+        return Plan {
+            reboot_cause: Some(cause.into()),
+            ..Plan::default()
+        };
     }
     let reason = "Nothing else is using the GPU. If this fails, the driver loads after a reboot.";
     Plan::of_step(

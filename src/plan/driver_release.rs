@@ -3,7 +3,9 @@
 use super::{driver, holds, syntax};
 use crate::catalog::Version;
 use crate::machine::{DriverAction, DriverChoice, Origin, Product, names};
-use crate::steps::{DriverHold, DriverHolds, Moment, Package, Plan, Scope, Target, Transaction};
+use crate::steps::{
+    DriverHold, DriverHolds, Moment, Package, Plan, Risk, Scope, Target, Transaction,
+};
 
 /// For `--driver RELEASE`.
 pub fn as_asked(target: &Target, choice: DriverChoice) -> Plan {
@@ -42,7 +44,7 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
 
     let signed_modules = signed_modules(target);
     if !signed_modules.is_empty() {
-        plan.notes.push(driver::MAY_ADD_KERNEL.into());
+        plan.risks.push(Risk::KernelForSignedModules);
         transaction.may_add_kernel = true;
         transaction.may_remove.clone_from(&signed_modules);
         transaction.install.extend(
@@ -52,7 +54,7 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
                 .map(Package::named),
         );
     }
-    let reason = "Its packages work only together, so they move together.";
+    let reason = "The driver's packages work only together, so they move together.";
     plan.append(
         target
             .install(
@@ -66,7 +68,7 @@ pub fn move_to(target: &Target, choice: DriverChoice, release: Version, hold: Dr
     if signed_modules.is_empty() {
         plan.append(driver::confirm_modules(target, release.major()));
     }
-    plan.notes.push(driver::note_on_outage(target));
+    plan.risks.push(driver::outage(target));
     plan
 }
 

@@ -73,7 +73,7 @@ fn upgrade_system(target: &Target) -> Plan {
     Plan::of_step(
         Scope::Repair,
         "Upgrade the system",
-        "As `--upgrade-system` asked.",
+        "You asked for this.",
         action,
     )
 }

@@ -29,7 +29,7 @@ pub fn install(target: &Target, cuda: Option<Cuda>) -> Result<Plan> {
     let mut plan = target.install(
         Scope::Toolkit,
         "Install CUDA and cuDNN from JetPack",
-        "They are built for this board's driver.",
+        "JetPack's packages are built for this board's driver.",
         transaction,
     );
     if let Some(cuda) = cuda.or(machine.active_toolkit().map(|toolkit| toolkit.version)) {

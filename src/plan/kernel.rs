@@ -3,7 +3,7 @@
 use super::syntax;
 use crate::base::error::{Error, Result};
 use crate::machine::names;
-use crate::steps::{Action, Plan, Scope, Target, Transaction};
+use crate::steps::{Action, Plan, Risk, Scope, Target, Transaction};
 use crate::words;
 
 pub fn running_and_next<'a>(target: &Target<'a>) -> Vec<&'a str> {
@@ -37,10 +37,8 @@ pub fn build_tools(target: &Target, kernels: &[&str]) -> Result<Transaction> {
     })
 }
 
-pub fn note_on(tools: &Transaction) -> Option<String> {
-    tools.may_add_kernel.then(|| {
-        "This may also install a newer kernel, because Debian's headers follow its newest.".into()
-    })
+pub fn risk_of(tools: &Transaction) -> Option<Risk> {
+    tools.may_add_kernel.then_some(Risk::KernelForHeaders)
 }
 
 fn has_headers(target: &Target, release: &str) -> bool {

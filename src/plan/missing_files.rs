@@ -47,7 +47,7 @@ pub fn of_installs(target: &Target, is_wanted: impl Fn(&Install) -> bool) -> Pla
         let steps = target.install(
             Scope::Repair,
             &format!("Put back the files of {install}"),
-            &format!("Its packages are installed, but files such as {file} are gone."),
+            &format!("The packages are installed, but files such as {file} are gone."),
             transaction,
         );
         plan.append(target.change(&install.product, steps));

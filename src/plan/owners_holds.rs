@@ -67,7 +67,7 @@ pub fn notes_on_released_locks(target: &Target, plan: &Plan) -> Vec<String> {
         .filter(|install| install.marks_of_owner.iter().any(is_released))
         .map(|install| {
             format!(
-                "This releases your own lock on {install}. `cuda-wizard rollback` puts it back."
+                "This releases your own hold on {install}. `cuda-wizard rollback` puts it back."
             )
         })
         .collect()

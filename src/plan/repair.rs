@@ -93,7 +93,7 @@ fn build_missing_modules(target: &Target) -> Result<Plan> {
         .collect();
     let tools = kernel::build_tools(target, &kernels)?;
     let mut plan = Plan {
-        notes: kernel::note_on(&tools).into_iter().collect(),
+        risks: kernel::risk_of(&tools).into_iter().collect(),
         ..Plan::default()
     };
     plan.append(target.install(

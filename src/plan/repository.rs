@@ -116,7 +116,7 @@ fn add_with_repairs(
     }
     plan.append(edits);
     if check.kept.is_none() && own_file.is_none() {
-        let reason = "It goes where NVIDIA's own instructions put it, so following those later does no harm.";
+        let reason = "The file goes where NVIDIA's guide puts it, so following that guide later does no harm.";
         plan.push(
             scopes.source,
             "Add NVIDIA's repository",
@@ -181,7 +181,7 @@ pub fn offline_copy(target: &Target, offline: &Offline, driver: DriverChoice) ->
         .hint(format!("get the ones for {directory}")));
     }
     let mut plan = Plan::default();
-    let mut reason = "They are copied into a folder that only root can change, and checked against NVIDIA's pinned key and this machine's own keys.";
+    let mut reason = "The files are copied into a folder that only root can change, and checked against NVIDIA's pinned key and this machine's own keys.";
     if !offline.is_bundle {
         reason = "Each is signed with a key of its own that comes inside it, so only take ones that you fetched from NVIDIA.";
         plan.notes.push(format!(
@@ -275,7 +275,7 @@ fn install_key(target: &Target, endpoint: &Endpoint, scope: Scope) -> Plan {
     let reason = if key.armoured.is_some() {
         "This is the key that you gave with `--key`."
     } else {
-        "It is trusted only if it matches the pinned checksum."
+        "The key is trusted only if it matches the pinned checksum."
     };
     let path = syntax(target).conventions().key_path.into();
     Plan::of_step(

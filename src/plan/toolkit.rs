@@ -6,7 +6,7 @@ use super::{archives, components, library_release, missing_files, owners_holds, 
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
 use crate::base::text;
-use crate::catalog::{Cuda, OtherSystem, Role, Version};
+use crate::catalog::{Cuda, OtherSystem, Part, Role, Version};
 use crate::choose::Judge;
 use crate::machine::{InstalledToolkit, Pairing, Product, names, toolkit_named_by};
 use crate::steps::{HoldSteps, Package, Plan, Scope, Target, Transaction, UpdateHold};
@@ -152,7 +152,7 @@ fn install_packages(
         .extend(target.missing(compiler(target, cuda)));
 
     let title = title(target, Pairing { cuda, cudnn }, is_new);
-    let reason = "These names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
+    let reason = "The packages' names include the version. NVIDIA's shorter names would follow the newest release, or install a driver.";
     let packages = target.install(Scope::Toolkit, &title, reason, transaction);
     let mut plan = holds.around(&Product::Toolkit(cuda), packages);
     plan.inexact_update = toolkit.inexact_update;
@@ -163,9 +163,12 @@ fn install_packages(
 }
 
 fn title(target: &Target, pairing: Pairing, is_new: bool) -> String {
-    let parts = text::list(&target.request.parts, "and");
+    let parts = text::list(
+        target.request.parts.iter().map(|part| Part::title(part)),
+        "and",
+    );
     if is_new && !parts.is_empty() {
-        format!("Install {parts} of {pairing}")
+        format!("Install {pairing} ({parts} only)")
     } else if is_new || target.machine.toolkit(pairing.cuda).is_some() {
         format!("Install {pairing}")
     } else {
@@ -301,7 +304,7 @@ fn prepare_samples(target: &Target, cuda: Cuda, earlier: &Plan) -> Plan {
     ));
     plan.append(target.install(
         Scope::Toolkit,
-        "Install what the samples need",
+        "Install the build tools for the samples",
         "",
         Transaction::of(packages),
     ));

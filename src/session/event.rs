@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::last_run::{FINISHED, STEP};
 use crate::base::error::Error;
 use crate::base::text;
-use crate::machine::Selection;
+use crate::machine::{Product, Selection};
 use crate::steps::Plan;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +73,8 @@ pub struct Resolved {
     pub packages: Vec<(String, String)>,
     pub removals: Vec<String>,
     pub download_bytes: u64,
+    /// The part of those bytes that each product takes. A product may come several times.
+    pub product_bytes: Vec<(Product, u64)>,
     pub disk: Vec<DiskNeed>,
     /// Steps that can be resolved only once earlier ones have run, with the reason.
     pub unresolved: Vec<String>,

@@ -31,6 +31,9 @@ pub struct Manifest {
 }
 
 impl Archives {
+    /// cuDNN's name on the server, and in its manifest.
+    pub const CUDNN: &str = "cudnn";
+
     /// The toolkit's and cuDNN's.
     pub fn manifests(&self) -> Vec<Manifest> {
         let toolkit = self
@@ -44,7 +47,7 @@ impl Archives {
             } else {
                 release.truncated(3)
             };
-            self.manifest("cudnn", label, words!["cudnn"])
+            self.manifest(Self::CUDNN, label, words![Self::CUDNN])
         });
         toolkit.into_iter().chain(cudnn).collect()
     }

@@ -6,7 +6,7 @@ use crate::base::patterns::Patterns;
 use crate::catalog::{Component, Cuda, Version};
 use crate::machine::{DriverChoice, Install, OwnHold, Product};
 
-pub const HIDE_TITLE: &str = "Hide NVIDIA's driver packages";
+pub const HIDE_TITLE: &str = "Protect the driver from being replaced";
 pub const HIDE_REASON: &str =
     "The driver comes from elsewhere, and an upgrade must not mix the two.";
 pub const BRANCH_REASON: &str =
@@ -24,7 +24,7 @@ pub fn restoring_title(earlier: &Install) -> String {
 }
 
 pub fn branch_title(branch: u32) -> String {
-    format!("Keep the driver on branch {branch}")
+    format!("Hold the driver on branch {branch}")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,7 +96,11 @@ impl VersionHold<'_> {
     }
 
     pub fn title(&self) -> String {
-        format!("Pin {} {}", self.library.title(), self.version.truncated(3))
+        format!(
+            "Hold {} at {}",
+            self.library.title(),
+            self.version.truncated(3)
+        )
     }
 
     /// NVIDIA's meta package, which has the library's name, counts too. `name` may go on, as in a version lock.
@@ -106,9 +110,9 @@ impl VersionHold<'_> {
         move |name| name.split("-0:").next() == Some(&meta) || patterns.matches(name)
     }
 
-    pub fn advice(&self, undo: &str) -> String {
-        let title = self.library.title();
-        format!("{title} is pinned, so upgrades keep it. To unpin it: `{undo}`")
+    pub fn advice(&self) -> String {
+        let (title, release) = (self.library.title(), self.version.truncated(3));
+        format!("System upgrades will keep {title} at {release}.")
     }
 }
 
@@ -123,7 +127,7 @@ pub struct BuildHold<'a> {
 impl BuildHold<'_> {
     pub fn title(&self) -> String {
         format!(
-            "Keep {} on its builds for CUDA {}",
+            "Hold {} on its builds for CUDA {}",
             self.component.title(),
             self.cuda
         )
@@ -143,7 +147,7 @@ impl UpdateHold {
     }
 
     pub fn title(&self) -> String {
-        format!("Keep CUDA at {}", self.update)
+        format!("Hold CUDA at {}", self.update)
     }
 }
 

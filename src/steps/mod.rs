@@ -7,6 +7,7 @@ mod edit;
 pub mod hold;
 mod key;
 mod plan;
+mod risk;
 mod target;
 mod transaction;
 
@@ -17,5 +18,6 @@ pub use edit::{Edit, apply_edits, disabling};
 pub use hold::{BuildHold, DriverHold, DriverHolds, HoldSteps, Moment, UpdateHold, VersionHold};
 pub use key::SigningKey;
 pub use plan::{Endpoint, Plan, Scope, Step};
+pub use risk::Risk;
 pub use target::{HEADER, Target};
 pub use transaction::{DriverSwitch, Operation, Package, SignedPackage, Transaction};

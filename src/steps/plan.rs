@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Archives, Change, DriverSwitch, SignedPackage, SigningKey, Transaction};
+use super::{Action, Archives, Change, DriverSwitch, Risk, SignedPackage, SigningKey, Transaction};
+use crate::base::lists::without_repeats;
 use crate::catalog::{Manager, Version};
 use crate::machine::{DriverChoice, FollowUp, Offline, Product, Spec, Want};
 
@@ -11,6 +12,9 @@ pub struct Plan {
     pub manager: Manager,
     pub changes: Vec<Change>,
     pub steps: Vec<Step>,
+    pub risks: Vec<Risk>,
+    /// Why the driver has to wait for a reboot, where no risk says so.
+    pub reboot_cause: Option<String>,
     /// To know before.
     pub notes: Vec<String>,
     /// To know afterwards.
@@ -159,6 +163,8 @@ impl Plan {
         for change in later.changes {
             self.add_change(change);
         }
+        self.risks.extend(later.risks);
+        self.reboot_cause = self.reboot_cause.take().or(later.reboot_cause);
         self.notes.extend(later.notes);
         self.advice.extend(later.advice);
         self.needs_console |= later.needs_console;
@@ -199,6 +205,12 @@ impl Plan {
         }
     }
 
+    /// All that there is to know before, each thing once.
+    pub fn notes_and_risks(&self) -> Vec<String> {
+        let notes = self.notes.iter().chain(&self.reboot_cause).cloned();
+        without_repeats(notes.chain(self.risks.iter().map(Risk::note)))
+    }
+
     pub fn has_transactions(&self) -> bool {
         self.transactions().next().is_some()
     }
@@ -210,13 +222,19 @@ impl Plan {
             .flat_map(|step| step.action.removed_packages())
     }
 
+    /// Whether any of the driver's packages come or move.
+    pub fn changes_driver(&self) -> bool {
+        self.transactions()
+            .any(|transaction| transaction.driver_branch.is_some())
+    }
+
     /// Whether it changes the driver that the next boot finds.
     pub fn touches_driver(&self) -> bool {
-        self.steps.iter().any(|step| {
-            matches!(&step.action, Action::Transact(transaction) if transaction.driver_branch.is_some())
-                || matches!(step.action, Action::ConfirmModule { .. })
-                || step.action.incurs() == Some(FollowUp::RebuildInitramfs)
-        })
+        self.changes_driver()
+            || self.steps.iter().any(|step| {
+                matches!(step.action, Action::ConfirmModule { .. })
+                    || step.action.incurs() == Some(FollowUp::RebuildInitramfs)
+            })
     }
 
     pub fn needs_root(&self) -> bool {

@@ -32,6 +32,10 @@ pub struct Run {
     /// In RFC 3339.
     pub started: String,
     pub command: String,
+    /// What the run was asked to do, for as long as it has not finished. Its shape is no part of the format: a release
+    /// that cannot read it does not offer to continue the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<serde_json::Value>,
     /// For a rollback, the run whose state before it was the aim.
     pub rolls_back: Option<u32>,
     pub ending: Ending,
@@ -91,6 +95,20 @@ impl History {
                 (new.version == version && old.version != version).then_some((run, old))
             })
             .filter(|(run, _)| run.rolls_back.is_none())
+    }
+
+    /// The last run that installed, replaced or moved the driver.
+    pub fn last_run_on_driver(&self, now: &Inventory) -> Option<&Run> {
+        self.runs.iter().rev().find(|run| {
+            let differences = run
+                .before
+                .inventory
+                .differences_to(run.inventory_after(now));
+            let mut differences = differences.iter();
+            differences.any(|difference| {
+                *difference.product == Product::Driver && difference.moves_files()
+            })
+        })
     }
 
     /// The state before run `number`, for each product as the first run that changed it found it.

@@ -18,7 +18,7 @@ const LIST_FORMAT: Format = Format {
     key: "format",
     newest: 2,
     exit: Exit::Refused,
-    remedy: "remove that file, then run the same command again",
+    remedy: "remove that file, then try again",
 };
 
 /// Written before files are moved into place, so that a killed run's files are known to be ours.

@@ -2,6 +2,7 @@
 //! and says when the wizard should take over.
 
 mod cli;
+mod colour;
 mod json;
 mod output;
 pub mod wizard;

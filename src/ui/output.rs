@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use super::colour;
 use crate::base::error::Result;
+use crate::base::host::Host;
 use crate::base::text;
 
 const NARROWEST_FOLDED: u16 = 40;
@@ -30,12 +32,27 @@ pub fn say_prose(prose: &str) {
     say(fitted(prose, &io::stderr()));
 }
 
-/// A terminal would break lines in the middle of words. A pipe gets them whole, to search.
+/// A terminal would break lines in the middle of words. A pipe gets them whole and plain, to search.
 fn fitted(prose: &str, stream: &impl IsTerminal) -> String {
-    if stream.is_terminal()
-        && let Ok((width @ NARROWEST_FOLDED.., _)) = crossterm::terminal::size()
-    {
-        return text::fold(prose, width.into());
+    let fitted = match stream.is_terminal().then(crossterm::terminal::size) {
+        Some(Ok((width @ NARROWEST_FOLDED.., _))) => text::fold(prose, width.into()),
+        _ => text::printable_lines(prose),
+    };
+    if has_colour(stream) {
+        colour::paint(&fitted)
+    } else {
+        fitted
     }
-    text::printable_lines(prose)
+}
+
+/// Whether `stream` is a terminal that can move its cursor.
+pub fn can_draw(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && Host::default()
+            .variable("TERM")
+            .is_some_and(|term| term != "dumb")
+}
+
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    can_draw(stream) && Host::default().variable("NO_COLOR").is_none()
 }

@@ -7,12 +7,14 @@ import time
 from pathlib import Path
 
 import pexpect
+import pyte
 
 PROMPT = "READY> "
 PASSWORD = "one-time"
 PATIENCE = 1800
-INSTALL = "cuda-wizard --yes --no-verify --cuda none --mirror http://127.0.0.1"
-DOWN, ENTER = "\x1b[B", "\r"
+MIRROR = "--mirror http://127.0.0.1"
+INSTALL = f"cuda-wizard --yes --no-verify --cuda none {MIRROR}"
+DOWN, RIGHT, ENTER = "\x1b[B", "\x1b[C", "\r"
 REFUSED, PROBLEM, REBOOT = 3, 4, 5
 
 
@@ -37,7 +39,7 @@ class Guest:
     def run(self, command: str, code: int = 0, answers: tuple[str, ...] = ()) -> str:
         self.console.sendline(f"{command}; echo exit=$?")
         for answer in answers:
-            self.console.expect("password( again)?: ")
+            self.console.expect_exact("[y/N] ")
             self.console.sendline(answer)
         self.console.expect(rf"exit=(\d+)\s+{PROMPT}")
         printed = str(self.console.before).split("\n", 1)[-1]
@@ -45,8 +47,18 @@ class Guest:
         assert int(self.console.match[1]) == code, f"it exited {self.console.match[1]}, not {code}"
         return printed
 
-    def reboot_and_enrol(self) -> None:
-        self.console.sendline("sudo systemctl reboot")
+    def drive_wizard(self, *moves: tuple[str, str]) -> None:
+        """Each move is what the screen must show, and the keys to press then."""
+        screen = pyte.Screen(80, 24)
+        stream = pyte.Stream(screen)
+        self.console.sendline(f"stty cols 80 rows 24; TERM=linux cuda-wizard {MIRROR}")
+        for sign, keys in moves:
+            while not any(sign in line for line in screen.display):
+                stream.feed(self.console.read_nonblocking(4096, PATIENCE))
+            print(*screen.display, sep="\n", flush=True)
+            self.console.send(keys)
+
+    def enrol(self) -> None:
         for sign, keys in (
             ("Press any key to perform MOK", [" "]),
             ("Enroll MOK", [DOWN, ENTER]),
@@ -70,16 +82,32 @@ def session(guest: Guest) -> None:
 
     assert "Key was rejected" in guest.run("sudo modprobe nvidia", 1)
     assert "Secure Boot" in guest.run("cuda-wizard doctor", PROBLEM)
-    enrol = re.search(r"`(sudo mokutil --import \S+)`", ending)
-    assert enrol, "the run did not say how to enrol the key"
-    guest.run(enrol[1], answers=(PASSWORD, PASSWORD))
-    guest.reboot_and_enrol()
+    assert "`sudo mokutil --import /var/lib/dkms/mok.pub`" in ending
+    way_back = re.search(r"Ctrl\+Alt\+F3.*?(cuda-wizard rollback \d+)\s+(sudo reboot)", ending, re.DOTALL)
+    assert way_back, "the run did not print the way back"
+    guest.drive_wizard(
+        ("> Set up the key", ENTER),
+        ("input password:", PASSWORD + ENTER),
+        ("input password again:", PASSWORD + ENTER),
+        ("> Reboot now", ENTER),
+        ("Save your work", RIGHT + ENTER),
+    )
+    guest.enrol()
 
     guest.run("grep ^nvidia /proc/modules")
     assert "came up after the reboot" in guest.run("cuda-wizard status")
     status = json.loads(guest.run("cuda-wizard status --json"))
     assert status["driver"]["state"] == "loaded" and not status["reboot_due"]
-    guest.run("cuda-wizard --dry-run --check --cuda none --mirror http://127.0.0.1")
+    guest.run(f"cuda-wizard --dry-run --check --cuda none {MIRROR}")
+    guest.drive_wizard(("> Test the GPU", "q"))
+    guest.console.expect(PROMPT)
+
+    guest.run(way_back[1], answers=("y",))
+    guest.console.sendline(way_back[2])
+    guest.console.expect("BdsDxe")
+    guest.console.expect(PROMPT)
+    guest.run("grep ^nvidia /proc/modules", 1)
+    assert json.loads(guest.run("cuda-wizard status --json"))["driver"] is None
 
 
 def main() -> None:
@@ -88,7 +116,7 @@ def main() -> None:
         session(guest)
     finally:
         guest.console.terminate(force=True)
-    print("The module was refused before its key was enrolled, and loaded afterwards.")
+    print("The module was refused before its key was enrolled, loaded afterwards, and went with the printed way back.")
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ fn the_remedy_fits_the_machine() {
     working()
         .loaded("580.65.06", true)
         .run(mismatch)
-        .says("loaded module 580.65.06")
+        .says("the loaded module is 580.65.06")
         .says("Reboot; do not reinstall");
     working()
         .library("580.105.08")

@@ -230,7 +230,7 @@ fn a_mismatch_that_a_reboot_cures() {
     working()
         .loaded("580.65.06", true)
         .finds(&["driver-mismatch"])
-        .says("loaded module 580.65.06")
+        .says("the loaded module is 580.65.06")
         .says("reboot; do not reinstall");
 }
 
@@ -247,7 +247,7 @@ fn a_branch_is_pinned_before_its_driver() {
     let script = ada().plan("--latest").stdout;
     assert!(
         script.find("nvidia-driver-pinning-620").unwrap()
-            < script.find("Install driver 620 (open").unwrap()
+            < script.rfind("Install driver 620 (open").unwrap()
     );
 }
 

@@ -32,6 +32,7 @@ fn spawn(
     command.args(["--sysroot", "."].iter().chain(arguments));
     command.cwd(system.root.path());
     command.env("TERM", "xterm-256color");
+    command.env_remove("NO_COLOR");
     (pair.slave.spawn_command(command).unwrap(), pair.master)
 }
 
@@ -92,13 +93,14 @@ fn with_no_gpu_on_an_unsupported_system_it_leads_to_a_real_plan() {
         .file("/install-cuda.sh", "mine");
     let mut session = Session::on(&system);
     session
-        .sees("Gentoo Linux")
-        .sees("no NVIDIA GPU")
-        .types("\r")
+        .sees("No NVIDIA GPU was found on Gentoo Linux")
+        .types("2")
         .sees("Which GPU?")
         .types("\r")
+        .sees("Plan for another system")
+        .types("/another\r")
         .sees("Which system?")
-        .types("\x1b[B\r");
+        .types("j\r");
     session
         .sees("recommended")
         .types("\r")
@@ -180,4 +182,16 @@ fn long_lines_break_between_words_and_commands_stay_whole() {
     assert!(
         screen.contents().contains("`--prefix DIR`") && (0..24).all(|row| !screen.row_wrapped(row))
     );
+}
+
+#[test]
+fn plain_output_has_colour_on_a_terminal_and_none_in_a_pipe() {
+    let system = System::ubuntu("24.04").gpu("2684");
+    let mut session = Session::with(&system, &["use", "nonsense"]);
+    let first = session.sees("hint:").screen.screen().cell(0, 0).unwrap();
+    assert_eq!(
+        (first.contents(), first.fgcolor()),
+        ("e", vt100::Color::Idx(1))
+    );
+    system.run("use nonsense").omits("\x1b");
 }

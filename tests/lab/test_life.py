@@ -209,7 +209,7 @@ def test_a_switch_says_that_it_releases_the_owners_lock_and_a_rollback_returns_i
     lab.run(f"{INSTALL} --cuda none --driver 580", REBOOT)
     life.hold(lab, "nvidia-driver-cuda")
     locks = set(lab.run("dnf -q versionlock list").out.split())
-    assert "releases your own lock on driver 580" in lab.run(f"{INSTALL} --driver 595", REBOOT).text
+    assert "releases your own hold on driver 580" in lab.run(f"{INSTALL} --driver 595", REBOOT).text
     lab.run(ROLLBACK, REBOOT)
     assert set(lab.run("dnf -q versionlock list").out.split()) == locks
 

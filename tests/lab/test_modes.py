@@ -62,17 +62,18 @@ def test_the_wizard_lets_sudo_ask_for_its_password_once(labs, name):
     assert_installed(lab)
 
 
-def test_quitting_the_wizard_at_the_review_changes_and_fetches_nothing(labs):
+def test_quitting_the_wizard_at_the_review_changes_nothing_and_fetches_no_package(labs):
     lab = with_driver(labs, "ubuntu-24.04")
     before = state(lab)
     terminal = Terminal(lab, "cuda-wizard", user=True)
     terminal.wait_for("H100")
     terminal.wait_for("Ubuntu 24.04")
     wizard.go_to_the_review(terminal)
+    terminal.wait_for("12.6.3, full")
     terminal.type("q")
     terminal.finish(130)
     assert_same(state(lab), before)
-    assert system.requests(lab) == []
+    assert ".deb" not in str(system.requests(lab))
 
 
 def test_yes_works_on_a_terminal_with_a_password(labs):

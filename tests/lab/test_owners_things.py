@@ -32,7 +32,7 @@ def test_a_doubled_enter_installs_nothing(labs):
     terminal.wait_for(wizard.TOO_SOON)
     terminal.type("q")
     terminal.finish(130)
-    assert system.requests(lab) == []
+    assert ".deb" not in str(system.requests(lab))
 
 
 def test_a_download_folder_that_is_a_link_stays_with_what_else_it_holds(labs):

@@ -15,6 +15,12 @@ pub struct ManifestEntry {
     pub file: Remote,
 }
 
+impl ManifestEntry {
+    pub fn is_cudnn(&self) -> bool {
+        self.name == Archives::CUDNN
+    }
+}
+
 pub fn components(
     session: &Session,
     client: &Client,

@@ -15,6 +15,7 @@ pub use remove::remove;
 use super::folder::{self, Swap, WorkFolder};
 use crate::base::error::Result;
 use crate::download::http::Client;
+use crate::machine::Product;
 use crate::packages::disk_needs;
 use crate::session::{Resolved, Session};
 use crate::steps::Archives;
@@ -35,6 +36,14 @@ pub fn describe(
     }
     let components = components(session, client, archives)?;
     let bytes: u64 = components.iter().map(|component| component.file.size).sum();
+    for component in &components {
+        let contents = &archives.contents;
+        let product = match contents.cudnn.filter(|_| component.is_cudnn()) {
+            Some(cudnn) => Product::Cudnn(cudnn.major()),
+            None => Product::Toolkit(contents.cuda),
+        };
+        resolved.product_bytes.push((product, component.file.size));
+    }
     resolved.packages.extend(
         components
             .into_iter()

@@ -1,6 +1,5 @@
 //! Unpacking each archive as soon as it has arrived, a few at a time.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
 
@@ -60,7 +59,8 @@ pub fn while_fetching(
 
 struct Queue<'a> {
     arrived: Mutex<Receiver<&'a ManifestEntry>>,
-    unpacked: AtomicUsize,
+    /// A lock, so that the counts are announced in their order.
+    unpacked: Mutex<usize>,
     total: usize,
 }
 
@@ -73,8 +73,10 @@ impl<'a> Queue<'a> {
     ) -> Result<()> {
         while let Some(component) = self.next() {
             extract(session, component, contents, work)?;
+            let mut unpacked = self.unpacked.lock().unwrap_or_else(PoisonError::into_inner);
+            *unpacked += 1;
             session.emit(Event::Packages {
-                done: self.unpacked.fetch_add(1, Ordering::Relaxed) + 1,
+                done: *unpacked,
                 total: self.total,
                 message: format!("Unpacked {}", component.name),
             });

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::paths;
-use crate::machine::Restart;
+use crate::machine::{Docker, Restart};
 use crate::session::Session;
 use crate::session::process::{OnCancel, Ran};
 use crate::steps::IfBusy;
@@ -37,14 +37,8 @@ pub fn note_owed_restart(host: &Host, restart: Restart) -> Result<()> {
 }
 
 pub fn restart(session: &Session, journal: &mut Journal, if_busy: IfBusy) -> Result<()> {
-    // The user's own settings may point the client at another daemon.
-    let listed = session.ask(&words![
-        "env",
-        "DOCKER_HOST=unix:///var/run/docker.sock",
-        "docker",
-        "ps",
-        "-q"
-    ])?;
+    let listed =
+        session.ask(&[words!["env"], Docker::LIST_RUNNING.map(String::from).into()].concat())?;
     let is_stopped = !listed.succeeded && !session.host.exists(paths::DOCKER_PID);
     let is_idle = listed.succeeded && listed.lines.iter().all(|line| line.trim().is_empty());
     if !is_stopped && !is_idle && if_busy == IfBusy::Reload {

@@ -9,8 +9,7 @@ pub fn edited(host: &Host, path: &str, expected: &str, edits: &[Edit]) -> Result
     let original = host.bytes(path)?;
     if sha256(&original) != expected {
         return Err(
-            Error::failed(format!("{path} has changed since the plan was made"))
-                .hint("run the same command again"),
+            Error::failed(format!("{path} has changed since the plan was made")).hint("try again"),
         );
     }
     Ok(apply_edits(&original, edits))

@@ -14,7 +14,6 @@ pub use state::Executor;
 
 use super::downloads::clear_downloads;
 use crate::base::error::{Error, Exit, Result};
-use crate::base::text;
 use crate::machine::Restart;
 use crate::session::Event;
 use crate::steps::{Action, Plan};
@@ -47,9 +46,9 @@ impl Executor<'_> {
     fn as_of_step(&self, error: Error, index: usize, plan: &Plan) -> Error {
         match error.exit {
             Exit::Cancelled => {
-                let steps = text::count(plan.steps.len(), "step");
+                let steps = plan.steps.len();
                 Error {
-                    message: format!("cancelled after {index} of {steps}"),
+                    message: format!("stopped at step {} of {steps}", index + 1),
                     ..error
                 }
             }

@@ -20,7 +20,7 @@ pub fn not_built(host: &Host, kernel: &str, cause: Option<BuildError>) -> Error 
     Error::failed(format!(
         "the driver's module was not built for the kernel {kernel}, so a reboot will not help:\n  {words}"
     ))
-    .hint("fix that and run the same command again, or name another branch with `--driver`")
+    .hint("fix that and try again, or choose another branch of the driver. `--driver BRANCH` does that")
     .with_hints(copy.map(|copy| format!("a copy of that log is {copy}")))
 }
 

@@ -37,7 +37,7 @@ pub fn recover(executor: &mut Executor, error: Error) -> Error {
         }
         Ok(()) => error,
         Err(second) => {
-            let what_now = "run the same command again to finish the change, or `cuda-wizard uninstall` to undo it";
+            let what_now = "try again to finish the change, or undo it";
             let failure = format!("undoing the change failed too: {}", second.message);
             error.with_hints([failure, what_now.into()])
         }

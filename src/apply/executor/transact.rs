@@ -120,7 +120,8 @@ fn fetch(site: &PackageSession, prepared: &Prepared) -> Result<()> {
         .filter(|file| file.is_fetchable() && !file.is_in_place(host))
         .cloned()
         .collect();
-    for (url, cause) in download::fetch(session, &site.client, &wanted, cache, |_| {})? {
+    let failures = download::fetch(session, &site.client, &wanted, cache, |_| {})?;
+    for (url, cause) in &failures {
         session.output(&format!("{program} will download {url} itself: {cause}"));
     }
     wanted
@@ -132,8 +133,16 @@ fn fetch(site: &PackageSession, prepared: &Prepared) -> Result<()> {
     // On its own, because unlike the install it may be interrupted.
     session.status(format!("{program} is fetching the remaining packages"));
     let ran = site.manager().download(site, prepared)?;
-    match files.iter().find(|file| !file.is_in_place(host)) {
-        Some(file) if ran.has_stalled => Err(unreachable(&file.url, stall::CAUSE)),
+    let mut missing = files.iter().filter(|file| !file.is_in_place(host));
+    let own_failure = missing
+        .clone()
+        .find_map(|file| failures.iter().find(|(url, _)| *url == file.url));
+    match (missing.next(), own_failure) {
+        (Some(file), _) if ran.has_stalled => Err(unreachable(&file.url, stall::CAUSE)),
+        // The package manager repeats such a failure for every file, in many lines.
+        (_, Some((url, cause))) if !ran.succeeded && cause.is_of_connection() => {
+            Err(download::connection_lost(url, cause))
+        }
         _ => ran.or_fail().map(drop),
     }
 }
@@ -156,10 +165,10 @@ fn judge(
         .any(|package| names::is_module_source(&package.name));
     if site.manager().hides_failed_script(ran) && !builds_module {
         return Err(Error::failed(format!(
-            "a package's install script failed:{}",
-            ran.complaint()
+            "a package's install script failed: {}",
+            ran.cause()
         ))
-        .hint("fix the cause, then run the same command again"));
+        .hint("fix the cause, then try again"));
     }
     let faults = differences(prepared, installed);
     if faults.is_empty() {
@@ -172,7 +181,7 @@ fn judge(
         "the package manager reported success, but {}",
         text::list(faults.iter().take(4), "and")
     ))
-    .hint("run the same command again"))
+    .hint("try again"))
 }
 
 /// DKMS builds for every kernel that has headers, and any of those builds can fail a transaction.

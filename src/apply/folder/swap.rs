@@ -45,7 +45,7 @@ impl<'a> Swap<'a> {
                 "{} is not cuda-wizard's, and a new file has to go there",
                 work.target.join(name).display()
             ))
-            .hint("move that file out of the folder, then run the same command again"));
+            .hint("move that file out of the folder, then try again"));
         }
         let mut replaceable = survey.unchanged;
         let mut kept_edits = BTreeSet::new();
@@ -76,7 +76,7 @@ impl<'a> Swap<'a> {
             "{} was changed since cuda-wizard wrote it, and would be lost",
             folder.join(name).display()
         ))
-        .hint("move that file out of the folder, then run the same command again")
+        .hint("move that file out of the folder, then try again")
     }
 
     /// The new `record` is written last, and a failure before that puts the old files back.

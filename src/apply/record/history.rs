@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use crate::apply::job::Job;
 use crate::base::error::{Exit, Result};
 use crate::base::host::Host;
 use crate::catalog::Catalog;
@@ -29,16 +30,12 @@ pub fn state_of(catalog: &Catalog, machine: &Machine, journal: &Journal) -> Stat
 
 impl Recording {
     /// Half a change is no state to return to, so the run that completes one has the state before that change.
-    pub fn begin(
-        host: &Host,
-        command: &str,
-        rolls_back: Option<u32>,
-        now: State,
-        journal: &Journal,
-    ) -> Result<Self> {
+    pub fn begin(host: &Host, job: &Job, now: State, journal: &Journal) -> Result<Self> {
+        let command = &job.command;
+        let rolls_back = job.request.rollback().map(|rollback| rollback.run);
         let mut history = History::load(host)?;
         let is_continued = |last: &mut Run| {
-            let is_same = last.command == command && last.rolls_back == rolls_back;
+            let is_same = last.command == *command && last.rolls_back == rolls_back;
             let is_completed = last.ending == Ending::Unfinished && journal.unfinished.is_some();
             last.ending != Ending::Finished && (is_same || is_completed)
         };
@@ -50,7 +47,8 @@ impl Recording {
         let run = Run {
             number: resumed.as_ref().map_or(next_number, |run| run.number),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            command: command.into(),
+            command: command.clone(),
+            task: Some(serde_json::to_value((&job.work, &job.request))?),
             rolls_back,
             ending: Ending::Unfinished,
             before: resumed.as_ref().map_or(now, |run| run.before.clone()),
@@ -94,6 +92,7 @@ impl Recording {
             Err(error) if error.exit == Exit::Cancelled => Ending::Cancelled,
             Err(_) => Ending::Failed,
         };
+        self.run.task.take_if(|_| result.is_ok());
         self.run.after = Some(after.clone());
         let has_left_a_trace =
             *journal != self.journal_before || !self.run.changes(&after.inventory).is_empty();

@@ -138,7 +138,7 @@ impl Host {
         let found = self.symlink_metadata(path)?;
         if !found.is_dir() || !is_own(&found, &self.path(path)) {
             let message = format!("{} is a link, or belongs to another user", path.display());
-            return Err(Error::refused(message).hint("remove it, then run the same command again"));
+            return Err(Error::refused(message).hint("remove it, then try again"));
         }
         let excess = found.mode() & 0o077 & !mode;
         if excess != 0 {

@@ -198,7 +198,7 @@ impl<'a> IndexFile<'a> {
             self.list,
             complaint.trim()
         ))
-        .hint("check the free disk space, then run the same command again"))
+        .hint("check the free disk space, then try again"))
     }
 }
 

@@ -17,7 +17,7 @@ const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";
 pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> {
     let unreadable = |cause: &str| {
         Error::failed(format!("dpkg's database {STATUS} cannot be read: {cause}")).hint(format!(
-            "restore it from {STATUS}-old or /var/backups, then run the same command again"
+            "restore it from {STATUS}-old or /var/backups, then try again"
         ))
     };
     let mut packages = Vec::new();
@@ -238,4 +238,13 @@ fn qualified_name(name: &str, architecture: &str) -> String {
     } else {
         name.into()
     }
+}
+
+pub fn installed_bytes(host: &Host, names: &[&str]) -> Option<u64> {
+    let arguments = [&["--show", "--showformat=${Installed-Size}\\n"], names].concat();
+    let kibibytes = host.own_output("dpkg-query", &arguments)?;
+    let sizes = kibibytes
+        .lines()
+        .filter_map(|size| size.parse::<u64>().ok());
+    Some(sizes.sum::<u64>() * 1024)
 }

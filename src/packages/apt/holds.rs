@@ -38,7 +38,7 @@ pub fn of_driver(target: &Target, holds: &DriverHolds, moment: Moment) -> Plan {
             let reason =
                 "If the switch is interrupted, this stops an upgrade from mixing the two drivers.";
             PinFile::new(
-                "Freeze the driver's packages",
+                "Hold the driver's packages during the switch",
                 reason,
                 &Pins::of(target).freezing_the_driver(),
             )
@@ -122,12 +122,12 @@ impl PinFile {
             DriverHold::None => Self::without_driver(target, favoured_origin(target)),
             DriverHold::Hide => Self::new(HIDE_TITLE, HIDE_REASON, &pins.hiding_nvidias_driver()),
             DriverHold::Branch(branch) => Self::new(
-                &format!("Keep the driver on NVIDIA's branch {branch}"),
+                &format!("Hold the driver on NVIDIA's branch {branch}"),
                 BRANCH_REASON,
                 &pins.holding_nvidias_driver(to_pin(branch), None),
             ),
             DriverHold::Release(release) => Self::new(
-                &format!("Keep the driver at {release}"),
+                &format!("Hold the driver at {release}"),
                 EXACT_REASON,
                 &pins.holding_nvidias_driver(to_pin(release.major()), Some(release)),
             ),
@@ -188,7 +188,7 @@ fn purge_old_pinning_packages(target: &Target, choice: DriverChoice) -> Plan {
     Plan::of_step(
         Scope::Driver,
         "Remove the old branch's pin",
-        "That pin would make the next upgrade go back to the old branch.",
+        "The old hold would make the next upgrade go back to the old branch.",
         action,
     )
 }

@@ -70,6 +70,10 @@ impl PackageManager for Apt {
         database::files_of(host, names)
     }
 
+    fn installed_bytes(&self, host: &Host, names: &[&str]) -> Option<u64> {
+        database::installed_bytes(host, names)
+    }
+
     fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
         database::owner_of(host, path)
     }

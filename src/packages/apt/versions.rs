@@ -23,7 +23,7 @@ pub fn hold_version(
         &path,
         contents,
     );
-    before.advice.push(hold.advice(&format!("sudo rm {path}")));
+    before.advice.push(hold.advice());
 
     let mut after = Plan::default();
     let is_covered = hold.matcher();

@@ -9,7 +9,7 @@ pub fn hold(target: &Target, new_toolkit: Option<Cuda>) -> Plan {
     if locks.is_empty() {
         return Plan::default();
     }
-    let title = "Keep the toolkit's CCCL headers";
+    let title = "Hold cuda-cccl, so that dnf upgrade keeps working";
     let reason =
         "A later toolkit's package claims to replace them, which would make `dnf upgrade` fail.";
     let mut plan = install_lock_plugin(target, Scope::Toolkit);

@@ -24,7 +24,7 @@ pub fn read(host: &Host, relations: Relations) -> Result<Vec<InstalledPackage>> 
     let format = format!("%{{NAME}}\t%{{VERSION}}-%{{RELEASE}}\t%{{VENDOR}}\t{relations}\n");
     let listing = query(host, &format, &["--all"]).ok_or_else(|| {
         Error::failed(format!("{NAME} cannot be read"))
-            .hint("repair it with `sudo rpm --rebuilddb`, then run the same command again")
+            .hint("repair it with `sudo rpm --rebuilddb`, then try again")
     })?;
     Ok(listing.lines().filter_map(output::package).collect())
 }
@@ -45,6 +45,16 @@ pub fn files_of<'a>(host: &Host, names: impl Iterator<Item = &'a String>) -> Vec
     let rows = files.lines().filter_map(|line| line.split_once('\t'));
     rows.map(|(name, file)| (name.into(), file.into()))
         .collect()
+}
+
+pub fn installed_bytes(host: &Host, names: &[&str]) -> Option<u64> {
+    let sizes = query(host, "%{LONGSIZE}\n", names)?;
+    Some(
+        sizes
+            .lines()
+            .filter_map(|size| size.parse::<u64>().ok())
+            .sum(),
+    )
 }
 
 pub fn installed_by_user(host: &Host) -> Result<BTreeSet<String>> {

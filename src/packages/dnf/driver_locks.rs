@@ -78,7 +78,7 @@ pub fn to_release(target: &Target, holds: &DriverHolds) -> Plan {
         return Plan::default();
     };
     let locks = locks_for(target, release.major(), &release.to_string());
-    let title = format!("Keep the driver at {release}");
+    let title = format!("Hold the driver at {release}");
     replace(target, holds, &title, EXACT_REASON, locks)
 }
 
@@ -86,7 +86,7 @@ pub fn release_exact(target: &Target, scope: Scope) -> Plan {
     if target.machine.setup.held_driver.is_none() {
         return Plan::default();
     }
-    let title = "Release the locks on the old driver";
+    let title = "Release the hold on the old driver";
     set_locks(target, scope, title, "", Vec::new(), present(target))
 }
 

@@ -53,8 +53,12 @@ pub fn fetch(
     };
     let key = String::from_utf8_lossy(&download(&package.key_url)?).into_owned();
     if !package.pin.accepts(&key) {
-        return Err(Error::refused(format!("{} is not EPEL's pinned signing key", package.key_url)).hint(
-            "a proxy may be answering in that server's place; set EPEL up yourself, then run the same command again",
+        return Err(Error::refused(format!(
+            "{} is not EPEL's pinned signing key",
+            package.key_url
+        ))
+        .hint(
+            "a proxy may be answering in that server's place; set EPEL up yourself, then try again",
         ));
     }
     session.host.write_in_place(folder.join(EPEL_KEY), &key)?;
@@ -73,7 +77,7 @@ pub fn require_signature(session: &Session, package: &Path, key: &str, origin: &
     if keyring.unsigned(words![package.display()])?.is_empty() {
         return Ok(());
     }
-    let hint = "set EPEL up yourself from a source that you trust, then run the same command again";
+    let hint = "set EPEL up yourself from a source that you trust, then try again";
     Err(Error::refused(format!("{origin} is not signed with EPEL's pinned key")).hint(hint))
 }
 

@@ -73,6 +73,10 @@ impl PackageManager for Dnf {
         database::files_of(host, names.iter())
     }
 
+    fn installed_bytes(&self, host: &Host, names: &[&str]) -> Option<u64> {
+        database::installed_bytes(host, names)
+    }
+
     fn owner_of(&self, host: &Host, path: &str) -> Option<String> {
         database::owner_of(host, path)
     }

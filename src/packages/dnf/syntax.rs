@@ -46,6 +46,7 @@ static CONVENTIONS: Conventions = Conventions {
     list_repositories: "dnf -q repolist",
     clean: "dnf clean all",
     upgrade_by_hand: "sudo dnf upgrade",
+    python_environments: None,
 };
 
 impl PackageSyntax for Dnf {

@@ -21,9 +21,8 @@ pub fn hold_version(target: &Target, hold: &VersionHold, transaction: &Transacti
         locks,
         Vec::new(),
     ));
-    let unlock = format!("sudo dnf versionlock delete '*{}*'", hold.library.name);
-    before.advice.push(hold.advice(&unlock));
-    let title = format!("Release the lock on the old {}", hold.library.title());
+    before.advice.push(hold.advice());
+    let title = format!("Release the hold on the old {}", hold.library.title());
     HoldSteps {
         before,
         after: set_locks(target, Scope::Toolkit, &title, "", Vec::new(), stale),
@@ -94,7 +93,7 @@ pub fn hold_build(target: &Target, hold: &BuildHold) -> HoldSteps {
         locks,
         Vec::new(),
     ));
-    let title = format!("Release the lock on the old {}", hold.component.title());
+    let title = format!("Release the hold on the old {}", hold.component.title());
     HoldSteps {
         before,
         after: set_locks(target, Scope::Toolkit, &title, "", Vec::new(), stale),
@@ -117,7 +116,7 @@ pub fn hold_update(target: &Target, hold: &UpdateHold) -> HoldSteps {
     stale.retain(|line| *line != marker);
 
     let mut before = install_lock_plugin(target, Scope::Toolkit);
-    let title = format!("Lock the packages of CUDA {}", hold.update);
+    let title = format!("Hold the packages of CUDA {}", hold.update);
     before.append(set_locks(
         target,
         Scope::Toolkit,
@@ -178,7 +177,7 @@ pub fn restore_hold(target: &Target, present: &OwnHold, earlier: &Install) -> Ho
         wanted.any(|other| locked_name(other) == locked_name(line))
     };
     let (replaced, dropped) = stale.into_iter().partition(is_replaced);
-    let title = format!("Release the later locks on {}", earlier.title);
+    let title = format!("Release the later holds on {}", earlier.title);
     let release = |lines| set_locks(target, Scope::Toolkit, &title, "", Vec::new(), lines);
     before.append(release(dropped));
     HoldSteps {

@@ -20,7 +20,7 @@ pub fn undo_settings(uninstall: Uninstall, left: &mut Journal, going: &Going) ->
         plan.push(
             Scope::Undo,
             "Have Docker read its settings again",
-            "Its containers keep running.",
+            "Docker's containers keep running.",
             Action::try_to_run(words!["systemctl", "reload", "docker"]),
         );
     }

@@ -68,19 +68,19 @@ pub fn notes(uninstall: Uninstall, going: &[Scope], is_everything: bool) -> Vec<
     if !displaced.is_empty() {
         let names = text::list(displaced, "and");
         notes.push(format!(
-            "These were replaced at your request, and are not put back: {names}."
+            "These packages were replaced at your request, and are not put back: {names}."
         ));
     }
     if journal.upgraded_driver {
         notes.push(
-            "Kept the driver, with its source and pin: it was there before, at another version."
+            "Kept the driver, with its source and hold: it was there before, at another version."
                 .into(),
         );
     } else if !going.contains(&Scope::Driver) {
-        notes.push("Kept the driver, with its source, key, pin and headers. `cuda-wizard uninstall --driver` removes it too.".into());
+        notes.push("Kept the driver, with its source, key, hold and headers. `cuda-wizard uninstall --driver` removes it too.".into());
     } else if let Some(reason) = use_of_source(uninstall) {
         notes.push(format!(
-            "Kept NVIDIA's repository with its key and pin, since it is still in use: {reason}."
+            "Kept NVIDIA's repository with its key and hold, since it is still in use: {reason}."
         ));
     }
     notes.extend(container_toolkit::note(uninstall));

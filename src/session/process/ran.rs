@@ -4,6 +4,7 @@ use super::behaviour::{ToolBehaviour, has_any};
 use crate::base::error::{Error, Result};
 
 const MAX_COMPLAINT_LINES: usize = 8;
+const MAX_CONTINUATION_LINES: usize = 2;
 const LAST_LINES: usize = 4;
 
 #[derive(Default)]
@@ -30,11 +31,34 @@ impl Ran {
             .iter()
             .any(|line| self.behaviour.tells_of_full_disk(line));
         let hint = if is_disk_full {
-            "free some disk space, then run the same command again"
+            "free some disk space, then try again"
         } else {
-            "fix the cause above, then run the same command again to continue"
+            "fix that cause, then try again"
         };
-        Error::failed(format!("{} failed:{}", self.program, self.complaint())).hint(hint)
+        let program = &self.program;
+        Error::failed(format!("{program} failed: {}", self.cause())).hint(format!(
+            "{hint}. `--verbose` shows all that {program} prints"
+        ))
+    }
+
+    /// The one complaint that says most, on one line. The log has the others.
+    pub fn cause(&self) -> String {
+        let lines = self.for_people();
+        let full_disk = lines
+            .iter()
+            .find(|line| self.behaviour.tells_of_full_disk(line));
+        let complaints = complaints_among(&lines, &self.behaviour);
+        let Some((first, rest)) = complaints.split_first().filter(|_| full_disk.is_none()) else {
+            return full_disk
+                .or(lines.last())
+                .map_or("it gave no reason", |line| line.trim())
+                .into();
+        };
+        let continuation = rest.iter().take_while(|line| line.starts_with(' '));
+        let words = [first]
+            .into_iter()
+            .chain(continuation.take(MAX_CONTINUATION_LINES));
+        words.map(|line| line.trim()).collect::<Vec<_>>().join(" ")
     }
 
     pub fn mentions(&self, phrases: &[&str]) -> bool {
@@ -43,10 +67,7 @@ impl Ran {
 
     /// The lines that say what went wrong, or failing those the last few.
     pub fn complaint(&self) -> String {
-        let lines = self.lines.iter().map(String::as_str);
-        let for_people: Vec<&str> = lines
-            .filter(|line| !self.behaviour.is_progress(line) && !line.trim().is_empty())
-            .collect();
+        let for_people = self.for_people();
         let mut shown = complaints_among(&for_people, &self.behaviour);
         if shown.is_empty() {
             shown = for_people[for_people.len().saturating_sub(LAST_LINES)..].to_vec();
@@ -54,6 +75,13 @@ impl Ran {
         shown
             .iter()
             .map(|line| format!("\n  {}", line.trim()))
+            .collect()
+    }
+
+    fn for_people(&self) -> Vec<&str> {
+        let lines = self.lines.iter().map(String::as_str);
+        lines
+            .filter(|line| !self.behaviour.is_progress(line) && !line.trim().is_empty())
             .collect()
     }
 }

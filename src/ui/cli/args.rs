@@ -168,8 +168,12 @@ pub enum Command {
     },
     /// Show what this machine has, and where each fact came from
     Detect,
-    /// List every pairing for this machine, with a verdict and a reason
-    Matrix,
+    /// Say which CUDA and cuDNN fit this machine
+    Matrix {
+        /// List every pairing, and NVIDIA's general rules
+        #[arg(long)]
+        all: bool,
+    },
     /// Say whether the combination of --cuda, --cudnn and --static is supported, and why
     Check,
     /// Prove the install on the GPU

@@ -40,7 +40,10 @@ pub fn run(invocation: &Invocation, mut proposal: Proposal) -> Result<Exit> {
         Applied::Steps => Recap::Advice,
         Applied::Nothing => Recap::Notes,
     };
-    conclude(invocation, &Outcome::of_steps(&proposal, recap))
+    conclude(
+        invocation,
+        &Outcome::of_steps(&invocation.context, &proposal.job, &proposal.title, recap),
+    )
 }
 
 pub fn show(invocation: &Invocation, proposal: &Proposal) -> Result<Exit> {
@@ -90,17 +93,12 @@ fn get_consent(args: &Args, proposal: &Proposal) -> Result<()> {
     }
     let plan = &proposal.job.plan;
     say_prose(&text::printable(&proposal.title));
-    for note in &plan.notes {
+    for note in &plan.notes_and_risks() {
         say_prose(&format!("note: {}", text::printable(note)));
     }
     if !args.yes {
         say(format!("\n{}", export::steps(plan)));
         return ask("Continue? [y/N] ");
-    }
-    if proposal.job.changes_machine() {
-        for (number, step) in (1..).zip(&plan.steps) {
-            say(format!("{number:3}. {}", text::printable(&step.title)));
-        }
     }
     Ok(())
 }
@@ -113,7 +111,7 @@ fn ask(question: &str) -> Result<()> {
         "y" | "yes" => Ok(()),
         _ => Err(Error::new(
             Exit::Cancelled,
-            "cancelled; nothing was changed",
+            "cancelled. Nothing was changed",
         )),
     }
 }

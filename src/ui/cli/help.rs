@@ -20,7 +20,7 @@ Usage: cuda-wizard              the guided wizard
   --with NAME,...               add container-toolkit, nccl, persistence, ...
   --cuda X.Y  --cudnn VERSION   choose versions, or `none`; see also --latest
   --driver none|upgrade|BRANCH  which driver to install
-  --gpu NAME  --os NAME         plan for another machine
+  --gpu NAME  --os NAME         plan for another GPU, or another system
   --prefix DIR  --from PATH     install without root, or without a network
 
 Commands:
@@ -56,9 +56,22 @@ fn with_own_options(command: clap::Command) -> clap::Command {
             .is_some_and(|long| options::is_used_by(&name, long));
         if option.is_global_set() && !is_listed {
             option.hide(true)
+        } else if let Some(help) = help_for_uninstall(&option).filter(|_| name == "uninstall") {
+            option.help(help).help_heading("What to remove")
         } else {
             option
         }
+    })
+}
+
+fn help_for_uninstall(option: &clap::Arg) -> Option<&'static str> {
+    Some(match option.get_long()? {
+        "cuda" => "The one toolkit to remove",
+        "for" => "Forget this goal, and remove what only it needed",
+        "with" => "Remove these components",
+        "driver" => "With no value: remove the driver too",
+        "prefix" => "Remove what was installed into this folder",
+        _ => return None,
     })
 }
 

@@ -2,11 +2,10 @@
 
 use super::{Invocation, change, install};
 use crate::app::history::{self, ShownRun};
-use crate::app::{consent, propose};
+use crate::app::{consent, journey, propose};
 use crate::base::error::{Exit, Result};
 use crate::base::text;
 use crate::detect::Depth;
-use crate::machine::Rollback;
 use crate::plan::uninstall::Removal;
 use crate::ui::json;
 use crate::ui::output::{print_prose, say};
@@ -31,11 +30,7 @@ pub fn list(invocation: &Invocation) -> Result<Exit> {
 
 fn describe(entry: &ShownRun) -> String {
     let run = &entry.run;
-    let minute = run
-        .started
-        .get(.."2026-01-31T12:00".len())
-        .unwrap_or_default()
-        .replace('T', " ");
+    let minute = entry.minute();
     let mut lines = format!(
         "{:>3}  {minute} UTC, {}\n     `{}`\n",
         run.number,
@@ -77,11 +72,7 @@ pub fn roll_back(invocation: &Invocation, named: Option<u32>, takes_nearest: boo
         machine = context.machine()?;
     }
 
-    let rollback = Rollback {
-        takes_nearest,
-        ..history::state_before(context, &machine, number)?
-    };
-    let mut proposal = propose::rollback(context, &machine, request, rollback)?;
+    let mut proposal = journey::undo(context, &machine, request, number, takes_nearest)?;
     if args.dry_run {
         if args.resolve {
             install::resolve(invocation, &mut proposal)?;

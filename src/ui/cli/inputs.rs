@@ -7,6 +7,7 @@ use crate::app::{Context, goals};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Host, read_input};
 use crate::base::openpgp::Pin;
+use crate::base::shell::quote;
 use crate::base::text::{self, squash};
 use crate::catalog::{Catalog, Version};
 use crate::machine::request::{typed_mirror, typed_version};
@@ -85,7 +86,7 @@ pub fn request(args: &Args, context: &Context) -> Result<Request> {
 /// What the options say by themselves, without `--for` and `--from`.
 fn of_options(args: &Args, catalog: &Catalog) -> Result<Request> {
     let prefix = args.prefix.as_deref().map(absolute).transpose()?;
-    let cuda = typed_cuda(args)?;
+    let cuda = typed_cuda(args, catalog)?;
     let components = catalog
         .optional_components()
         .map(|component| &component.name);
@@ -118,13 +119,23 @@ fn of_options(args: &Args, catalog: &Catalog) -> Result<Request> {
 }
 
 /// `install X.Y` is `--cuda X.Y`.
-fn typed_cuda(args: &Args) -> Result<Option<&String>> {
+fn typed_cuda<'a>(args: &'a Args, catalog: &Catalog) -> Result<Option<&'a String>> {
     let Some(Command::Install {
         version: Some(version),
     }) = &args.command
     else {
         return Ok(args.cuda.as_ref());
     };
+    if goals::add_typed(catalog, version, &mut Request::default()).is_ok() {
+        let hint = format!(
+            "to install what it needs, run `cuda-wizard --for {}`",
+            quote(version)
+        );
+        return Err(Error::usage(format!(
+            "`{version}` is a program, and `install` takes a version of CUDA"
+        ))
+        .hint(hint));
+    }
     if args.cuda.as_ref().is_some_and(|other| other != version) {
         return Err(Error::usage("two toolkits are named").hint("`install` takes one at a time"));
     }
@@ -141,7 +152,7 @@ fn check_toolkit_options(args: &Args, request: &Request) -> Result<()> {
     }
     if matches!(
         args.command,
-        Some(Command::Uninstall { .. } | Command::Env { .. } | Command::Matrix)
+        Some(Command::Uninstall { .. } | Command::Env { .. } | Command::Matrix { .. })
     ) {
         return Err(
             Error::usage("this command needs a release for `--cuda`, not `none`")

@@ -8,7 +8,7 @@ use super::change::{self, Applied};
 use super::{Invocation, Next, WizardStart, progress};
 use crate::app::run::{Ending, Extent, set_extent};
 use crate::app::{
-    Installed, Outcome, Proposal, Verification, consent, propose, reboot, remember, status_notes,
+    Installed, Proposal, Task, Verification, consent, propose, reboot, remember, status_notes,
 };
 use crate::base::error::{Error, Exit, Result};
 use crate::detect::Depth;
@@ -25,6 +25,15 @@ pub fn run(invocation: Invocation) -> Result<Next> {
     }
     if args.json || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(change::needs_a_mode());
+    }
+    // Such a terminal gets the plan and one question.
+    if invocation
+        .context
+        .host
+        .variable("TERM")
+        .is_some_and(|term| term == "dumb")
+    {
+        return unattended(&invocation).map(Next::Exit);
     }
     Ok(Next::Wizard(Box::new(WizardStart {
         verification: verification(args),
@@ -138,18 +147,14 @@ pub fn carry_out(
     }
     let is_still_true = applied == Applied::Nothing && context.description.is_empty();
     let unchanged = is_still_true.then_some(machine);
-    let mut outcome = Outcome::of_install(
-        context,
-        &Installed::of(&proposal),
-        unchanged,
-        verification(args),
-    )?;
-    if !args.reboot || !outcome.only_needs_reboot {
+    let mut outcome = Installed::of(&proposal).outcome(context, unchanged, verification(args))?;
+    if !args.reboot || !outcome.only_needs_reboot() {
         return change::conclude(invocation, &outcome);
     }
 
     outcome.exit = Exit::Done;
-    outcome.next_steps.push(reboot::ANNOUNCEMENT.into());
+    outcome.tasks.retain(|task| *task != Task::Reboot);
+    outcome.notes.push(reboot::ANNOUNCEMENT.into());
     change::conclude(invocation, &outcome)?;
     reboot::start(context)?;
     Ok(Exit::Done)

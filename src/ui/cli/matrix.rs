@@ -1,4 +1,6 @@
-//! `matrix`: every pairing with its verdict, then what NVIDIA's support matrix says in general.
+//! `matrix`: the answer, and a line for each toolkit. With `--all`, every pairing and NVIDIA's general rules.
+
+use std::fmt::Display;
 
 use super::super::output::print_prose;
 use super::{Invocation, support_notes};
@@ -6,11 +8,13 @@ use crate::base::error::{Exit, Result};
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::choose::{Caveat, Judge, MatrixRow, Problem, matrix};
-use crate::machine::Machine;
+use crate::machine::{Machine, Pairing};
 use crate::ui::json;
 use crate::words;
 
-pub fn run(invocation: &Invocation) -> Result<Exit> {
+const SEE_ALL: &str = "`cuda-wizard matrix --all` lists every cuDNN, with the reasons.";
+
+pub fn run(invocation: &Invocation, shows_all: bool) -> Result<Exit> {
     let catalog = &invocation.context.catalog;
     let machine = invocation.context.described_or_detected()?;
     let rows = matrix(&Judge::new(catalog, &machine, &invocation.request));
@@ -18,13 +22,17 @@ pub fn run(invocation: &Invocation) -> Result<Exit> {
     if invocation.args.json {
         json::print_document(&json::Matrix::new(catalog, &rows, notes))?;
     } else {
-        print_prose(&format!(
-            "{}\n\n{}\n{}\n{}",
-            heading(&machine),
-            pairings_table(&rows),
-            notes_list(&notes),
-            tested_table(catalog)
-        ))?;
+        let rest = if shows_all {
+            format!(
+                "{}\n{}\n{}",
+                pairings_table(&rows),
+                notes_list(&notes),
+                tested_table(catalog)
+            )
+        } else {
+            format!("{}\n{SEE_ALL}", toolkits_table(&rows))
+        };
+        print_prose(&format!("{}\n{}\n{rest}", heading(&machine), answer(&rows)))?;
     }
     Ok(Exit::Done)
 }
@@ -45,6 +53,63 @@ fn heading(machine: &Machine) -> String {
         heading.push_str(&format!(", with driver {version}"));
     }
     text::printable(&heading)
+}
+
+fn answer(rows: &[MatrixRow]) -> String {
+    let line = |label: &str, row: Option<&MatrixRow>| {
+        row.map(|row| {
+            words![
+                label,
+                Pairing {
+                    cuda: row.cuda,
+                    cudnn: Some(row.cudnn)
+                }
+            ]
+        })
+    };
+    let recommended = line("Recommended", rows.iter().find(|row| row.is_recommended));
+    let newest = line("Newest", rows.iter().find(|row| row.is_newest));
+    match Vec::from_iter(recommended.into_iter().chain(newest)) {
+        lines if lines.is_empty() => "No pairing fits.\n".into(),
+        lines => text::table(&lines),
+    }
+}
+
+/// Toolkits that do not fit for the same kind of reason share a line.
+fn toolkits_table(rows: &[MatrixRow]) -> String {
+    let toolkits: Vec<&[MatrixRow]> = rows.chunk_by(|a, b| a.cuda == b.cuda).collect();
+    let are_alike = |a: &&[MatrixRow], b: &&[MatrixRow]| {
+        obstacle(a)
+            .zip(obstacle(b))
+            .is_some_and(|(a, b)| a.is_like(b))
+    };
+    let mut lines = vec![words!["CUDA", "Fits", "cuDNN"]];
+    for run in toolkits.chunk_by(are_alike) {
+        let toolkit = run[0];
+        let cuda = span(run.iter().map(|toolkit| toolkit[0].cuda));
+        let fitting = toolkit.iter().filter(|row| row.verdict.fits());
+        lines.push(match obstacle(toolkit) {
+            Some(problem) => words![cuda, "no", problem],
+            None => words![cuda, "yes", span(fitting.map(|row| row.cudnn.truncated(3)))],
+        });
+    }
+    text::table(&lines)
+}
+
+/// Why no cuDNN fits with this toolkit.
+fn obstacle(toolkit: &[MatrixRow]) -> Option<&Problem> {
+    if toolkit.iter().any(|row| row.verdict.fits()) {
+        return None;
+    }
+    common_problem(toolkit).or(toolkit[0].verdict.problems.first())
+}
+
+/// From the first of `versions` to the last.
+fn span(versions: impl Iterator<Item = impl Display>) -> String {
+    match &Vec::from_iter(versions)[..] {
+        [first, .., last] => format!("{first} to {last}"),
+        one => text::list(one, ""),
+    }
 }
 
 /// Runs of cuDNN releases with one verdict share a line.
@@ -83,10 +148,7 @@ fn can_share_a_line(a: &MatrixRow, b: &MatrixRow) -> bool {
 
 fn line(run: &[MatrixRow]) -> Vec<String> {
     let first = &run[0];
-    let mut versions = first.cudnn.truncated(3).to_string();
-    if let [_, .., last] = run {
-        versions.push_str(&format!(" to {}", last.cudnn.truncated(3)));
-    }
+    let versions = span(run.iter().map(|row| row.cudnn.truncated(3)));
     words![first.cuda, versions, verdict_word(first), reason(first)]
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod change;
 mod check;
 mod detect;
+mod display;
 mod doctor;
 mod help;
 mod history;
@@ -91,7 +92,7 @@ fn dispatch(invocation: Invocation) -> Result<Next> {
         Command::History => history::list(&invocation),
         Command::Rollback { run, nearest } => history::roll_back(&invocation, *run, *nearest),
         Command::Detect => detect::run(&invocation),
-        Command::Matrix => matrix::run(&invocation),
+        Command::Matrix { all } => matrix::run(&invocation, *all),
         Command::Check => check::run(&invocation),
         Command::Verify => short_commands::verify(&invocation),
         Command::Doctor { fix: false } => doctor::run(&invocation),

@@ -41,6 +41,13 @@ pub fn run(invocation: &Invocation) -> Result<Exit> {
         .iter()
         .map(|note| format!("\n{note}"))
         .collect();
-    print_prose(&format!("{}{notes}", text::table(&rows)))?;
+    let machine = &status.machine;
+    let is_bare = machine.has_gpu && !machine.driver.is_installed() && machine.toolkits.is_empty();
+    let next = if is_bare && notes.is_empty() {
+        "\nTo set up the GPU, run `cuda-wizard`."
+    } else {
+        ""
+    };
+    print_prose(&format!("{}{notes}{next}", text::table(&rows)))?;
     Ok(Exit::Done)
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::actions::{Action, SigningKey};
 use super::health::{CheckResult, Doctor};
 use super::plans::{Resolved, Selection};
-use crate::app::Outcome;
+use crate::app::{Outcome, WayBack};
 use crate::base::error::Exit;
 use crate::catalog::Manager;
 use crate::steps::Scope;
@@ -104,7 +104,7 @@ impl<'a> From<&'a session::Event> for Event<'a> {
 pub struct Plan<'a> {
     manager: Manager,
     steps: Vec<Step<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
     advice: &'a [String],
     endpoint: Option<Endpoint<'a>>,
     needs_console: bool,
@@ -143,7 +143,7 @@ impl<'a> From<&'a steps::Plan> for Plan<'a> {
         Self {
             manager: plan.manager,
             steps: steps.collect(),
-            notes: &plan.notes,
+            notes: plan.notes_and_risks(),
             advice: &plan.advice,
             endpoint,
             needs_console: plan.needs_console,
@@ -174,21 +174,29 @@ impl<'a> From<&'a Outcome> for RunResult<'a> {
                 status: exit_name(outcome.exit),
                 headline: &outcome.headline,
                 checks: outcome.checks.iter().map(Into::into).collect(),
-                next_steps: outcome
-                    .next_steps
-                    .iter()
-                    .cloned()
-                    .chain(
-                        outcome
-                            .commands
-                            .iter()
-                            .map(|command| format!("Then: `{command}`")),
-                    )
-                    .collect(),
+                next_steps: next_steps(outcome),
                 commands: &outcome.commands,
             },
         }
     }
+}
+
+fn next_steps(outcome: &Outcome) -> Vec<String> {
+    let tasks = outcome.tasks.iter().map(ToString::to_string);
+    let commands = outcome
+        .commands
+        .iter()
+        .map(|command| format!("Then: `{command}`"));
+    let way_back = outcome.way_back.iter().map(
+        |WayBack {
+             commands: [first, second],
+         }| { format!("{} `{first}`, then `{second}`", WayBack::INTRODUCTION) },
+    );
+    tasks
+        .chain(outcome.notes.iter().cloned())
+        .chain(way_back)
+        .chain(commands)
+        .collect()
 }
 
 /// `doctor --fix` ends with what is still wrong.

@@ -21,7 +21,7 @@ pub struct DryRun<'a> {
     selection: Option<Selection<'a>>,
     changes: Vec<Change<'a>>,
     steps: Vec<ShownStep<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
     advice: &'a [String],
     resolved: Option<Resolved<'a>>,
 }
@@ -70,7 +70,7 @@ impl<'a> From<&'a Proposal> for DryRun<'a> {
             selection: proposal.selection.as_ref().map(Into::into),
             changes: plan.changes.iter().map(Into::into).collect(),
             steps: steps.collect(),
-            notes: &plan.notes,
+            notes: plan.notes_and_risks(),
             advice: &plan.advice,
             resolved: proposal.resolved.as_ref().map(Into::into),
         }

@@ -1,106 +1,174 @@
 //! What each choice leads to.
 
 use super::item::Choice;
+use super::message::Effect;
+use super::obstacle::{Obstacle, lacks_known_gpu};
+use super::offer::Offer;
 use super::options::{self, Direction};
-use super::pairings::pairing_rows;
-use super::progress::Progress;
-use super::state::{Effect, Screen, Wizard};
-use super::{goals, job};
-use crate::app::run::Extent;
-use crate::app::{Proposal, propose};
-use crate::base::error::{Error, Result};
+use super::state::{Dialog, Next, Screen, Wizard};
+use super::{goals, job, menus, opening, removals, review, versions};
+use crate::app::{journey, propose};
+use crate::base::error::Error;
 use crate::catalog::Catalog;
 use crate::machine::{Aim, Description, Machine, Request};
-use crate::plan::uninstall::Removal;
 
 pub fn choose(wizard: &mut Wizard, choice: Choice) -> Option<Effect> {
-    let context = wizard.context.clone();
-    let machine = wizard.machine.clone()?;
     match choice {
-        Choice::Continue => go_on(wizard, &machine),
-        Choice::OtherGpu => wizard.show(Screen::PickGpu),
-        Choice::OtherSystem => wizard.show(Screen::PickSystem),
-        Choice::Gpu(index) => describe(wizard, machine, with_gpu(&context.catalog, index)),
-        Choice::System(index) => {
-            let description = with_system(&context.catalog, &machine, index);
-            describe(wizard, machine, description);
+        Choice::Run => return job::agree(wizard),
+        Choice::Retry => return job::start(wizard),
+        Choice::Stop => return wizard.progress.cancel().then_some(Effect::Cancel),
+        Choice::Test => return job::test(wizard),
+        Choice::Save => return Some(Effect::SaveScript),
+        Choice::SetUpKey => return Some(Effect::SetUpKey),
+        Choice::Quit => return wizard.leave(),
+        Choice::Reboot => {
+            wizard.wants_reboot = true;
+            return wizard.leave();
         }
-        Choice::Goal(index) => take_goal(wizard, index),
-        Choice::MoreGoals => {
-            wizard.request = wizard.base.clone();
-            wizard.show(Screen::Goals);
+        Choice::LookAgain => return wizard.read_again(Next::Opening),
+        Choice::Home => {
+            wizard.base = wizard.bare_request();
+            return wizard.read_again(Next::Home);
         }
-        Choice::Tick(index) => goals::all(&context.catalog)[index].toggle(&mut wizard.request),
-        Choice::Versions => {
-            wizard.pairings = pairing_rows(&context.catalog, &machine, &wizard.base);
-            wizard.show(Screen::Pairing);
+        Choice::RestartDocker => return wizard.read_again(Next::RestartDocker),
+        // A run has changed the machine since it was read.
+        Choice::Doctor if wizard.screen == Screen::Ending => {
+            return wizard.read_again(Next::Doctor);
         }
-        Choice::Add => wizard.show(Screen::Start),
-        Choice::Upgrade => return upgrade(wizard),
-        Choice::Options => wizard.show(Screen::Options),
+        Choice::Back => go_back(wizard),
+        Choice::AskToReboot => wizard.set_dialog(Some(Dialog::Reboot)),
         Choice::Detail => {
             wizard.is_showing_detail ^= true;
             wizard.scroll.set(0);
         }
-        Choice::Pairing(index) => take_pairing(wizard, index),
-        Choice::Setting(setting) => options::change(wizard, setting, Direction::Forwards),
-        Choice::Run => return job::start(wizard, Extent::Whole),
-        Choice::Resolve => return job::start(wizard, Extent::Resolve),
-        Choice::Save => return Some(Effect::SaveScript),
-        Choice::Verify => return Some(verify(wizard)),
-        Choice::Doctor => {
-            wizard.ending = (wizard.diagnosis.report(), wizard.diagnosis.exit());
-            wizard.show(Screen::Doctor);
+        _ => {
+            let machine = wizard.machine.clone()?;
+            choose_what_to_install(wizard, &machine, choice);
+            choose_a_change(wizard, &machine, choice);
         }
-        Choice::Fix => {
-            wizard.request = wizard.base.clone();
-            let remedies = wizard.diagnosis.remedies();
-            let proposal = propose::fix(&context, &machine, &wizard.base, remedies);
-            open_review(wizard, proposal);
-        }
-        Choice::Uninstall => {
-            wizard.request = wizard.base.clone();
-            let proposal = propose::uninstall(&context, &machine, Removal::AllButTheDriver);
-            open_review(wizard, proposal);
-        }
-        Choice::Back => go_back(wizard),
-        Choice::StartOver => return Some(start_over(wizard)),
-        Choice::Quit => return wizard.leave(),
     }
     None
 }
 
-fn go_on(wizard: &mut Wizard, machine: &Machine) {
-    if wizard.screen == Screen::Goals {
-        if wizard.request.frameworks.is_empty()
-            && wizard.request.goals.is_empty()
-            && wizard.request.components.is_empty()
-        {
-            wizard.notice = Some(Err(Error::usage("nothing is ticked yet")
-                .hint("move to one with the arrow keys, and press Enter")));
-            return;
+fn choose_what_to_install(wizard: &mut Wizard, machine: &Machine, choice: Choice) {
+    let catalog = &wizard.context.clone().catalog;
+    if let Some(offer) = menus::offer_of(wizard, choice) {
+        let is_for_all_goals = matches!(choice, Choice::Remedy(_))
+            && wizard
+                .obstacle
+                .as_ref()
+                .is_some_and(Obstacle::is_of_machine);
+        return take_offer(wizard, offer.request.clone(), is_for_all_goals);
+    }
+    match choice {
+        Choice::Add => {
+            let screen = opening::prepare_goals(wizard);
+            wizard.show(screen);
         }
-        let row = goals::row(&wizard.context.catalog, machine, wizard.request.clone());
-        wizard.request = row.request;
+        Choice::MoreGoals => {
+            wizard.request = wizard.base.clone();
+            wizard.show(Screen::Goals);
+        }
+        Choice::Tick(index) => goals::all(catalog)[index].toggle(&mut wizard.request),
+        Choice::Continue if wizard.screen == Screen::Goals => {
+            let offer = Offer::with_any_driver(catalog, machine, wizard.request.clone());
+            review::open_install(wizard, offer.request);
+        }
+        Choice::Continue if wizard.proposal.is_some() => go_back(wizard),
+        Choice::Continue => review::plan_again(wizard),
+        Choice::Pairings => {
+            wizard.versions = versions::pairings(catalog, machine, &wizard.base);
+            wizard.show(Screen::Pairings);
+        }
+        Choice::Drivers => {
+            wizard.versions = versions::drivers(catalog, machine, &wizard.base);
+            wizard.show(Screen::Drivers);
+        }
+        Choice::OtherGpu => wizard.show(Screen::PickGpu),
+        Choice::OtherSystem => wizard.show(Screen::PickSystem),
+        Choice::Gpu(index) => describe(wizard, machine, with_gpu(catalog, index)),
+        Choice::System(index) => describe(wizard, machine, with_system(catalog, machine, index)),
+        Choice::Options => open_options(wizard),
+        Choice::Setting(setting) => options::change(wizard, setting, Direction::Forwards),
+        Choice::Profilers => review::toggle_profilers(wizard),
+        _ => {}
     }
-    review_install(wizard);
 }
 
-fn take_goal(wizard: &mut Wizard, index: usize) {
-    wizard.request = wizard.goals[index].request.clone();
-    review_install(wizard);
+/// On a machine that is set up.
+fn choose_a_change(wizard: &mut Wizard, machine: &Machine, choice: Choice) {
+    let context = wizard.context.clone();
+    match choice {
+        Choice::Doctor => wizard.show(Screen::Doctor),
+        Choice::History => wizard.show(Screen::History),
+        Choice::Removals => wizard.show(Screen::Removals),
+        Choice::Toolkit(cuda) => wizard.show(Screen::Toolkit(cuda)),
+        Choice::Upgrade => review::open_install(
+            wizard,
+            Request {
+                aim: Aim::Upgrade,
+                ..wizard.base.clone()
+            },
+        ),
+        Choice::Activate(cuda) => {
+            review::open(wizard, propose::switch_to(&context, machine, cuda.into()))
+        }
+        Choice::Fix => {
+            let remedies = wizard.health.diagnosis.remedies();
+            review::open(
+                wizard,
+                propose::fix(&context, machine, &wizard.base, remedies),
+            );
+        }
+        Choice::Removal(index) => {
+            let rows = wizard.health.status.as_ref().map(removals::rows);
+            if let Some(row) = rows.into_iter().flatten().nth(index) {
+                review::open(wizard, propose::uninstall(&context, machine, row.removal));
+            }
+        }
+        Choice::Undo(run) => review::open_undo(wizard, run, false),
+        Choice::TakeNearest => {
+            if let Some(run) = wizard.undoing {
+                review::open_undo(wizard, run, true);
+            }
+        }
+        Choice::Resume => resume(wizard, machine),
+        _ => {}
+    }
 }
 
-fn upgrade(wizard: &mut Wizard) -> Option<Effect> {
-    wizard.request = Request {
-        aim: Aim::Upgrade,
-        ..wizard.base.clone()
+fn take_offer(wizard: &mut Wizard, request: Request, is_for_all_goals: bool) {
+    if !is_for_all_goals {
+        return review::open_install(wizard, request);
+    }
+    wizard.base = request;
+    let screen = opening::prepare_goals(wizard);
+    wizard.start_at(screen);
+}
+
+/// After a failure, the options lead to the review of a new plan.
+fn open_options(wizard: &mut Wizard) {
+    if wizard.screen == Screen::Stopped {
+        review::plan_again(wizard);
+        wizard.show(Screen::Review);
+    }
+    wizard.show(Screen::Options);
+}
+
+fn resume(wizard: &mut Wizard, machine: &Machine) {
+    let Some(run) = wizard.stop.run.clone() else {
+        return;
     };
-    review_install(wizard);
-    if !wizard.proposal.as_ref()?.has_steps() {
-        return None;
+    let proposal = journey::continuation(&wizard.context, machine, &run);
+    if let Ok(proposal) = &proposal {
+        wizard.request = proposal.job.request.clone();
     }
-    job::start(wizard, Extent::Resolve)
+    wizard.undoing = run.rolls_back;
+    review::open(wizard, proposal);
+    // With the same command, the history keeps the two runs as one.
+    if let Some(proposal) = &mut wizard.proposal {
+        proposal.job.command = run.command;
+    }
 }
 
 fn with_gpu(catalog: &Catalog, index: usize) -> Description {
@@ -123,17 +191,13 @@ fn with_system(catalog: &Catalog, machine: &Machine, index: usize) -> Descriptio
     }
 }
 
-fn describe(wizard: &mut Wizard, machine: Machine, description: Description) {
-    // A pick that only says what an unknown or absent card is like can be installed here.
-    let is_for_this_machine = wizard.lacks_gpu();
+fn describe(wizard: &mut Wizard, machine: &Machine, description: Description) {
     match description.apply(&wizard.context.catalog, machine.clone()) {
         Ok(mut described) => {
-            described.is_another_machine |= !is_for_this_machine;
-            wizard.found_machine.get_or_insert(machine);
+            // A pick that only says what an unknown or absent card is like can be installed here.
+            described.is_another_machine |= !lacks_known_gpu(machine);
+            wizard.found_machine.get_or_insert(machine.clone());
             start_with(wizard, described);
-            if wizard.lacks_system() {
-                wizard.show(Screen::PickSystem);
-            }
         }
         Err(error) => wizard.notice = Some(Err(error)),
     }
@@ -141,77 +205,40 @@ fn describe(wizard: &mut Wizard, machine: Machine, description: Description) {
 
 fn start_with(wizard: &mut Wizard, machine: Machine) {
     wizard.machine = Some(machine);
-    wizard.status = None;
-    wizard.refresh_goals();
-    wizard.history.clear();
-    wizard.replace(Screen::Start);
+    let screen = opening::prepare_goals(wizard);
+    wizard.start_at(screen);
 }
 
-fn take_pairing(wizard: &mut Wizard, index: usize) {
-    let row = &wizard.pairings[index];
-    if row.selection.is_err() {
-        return;
+fn go_back(wizard: &mut Wizard) {
+    if wizard.dialog.is_some() {
+        return wizard.set_dialog(None);
     }
-    wizard.request = row.request.clone();
-    wizard.show(Screen::Options);
-    options::propose_install(wizard);
+    // A review must never show a plan that the options have since changed.
+    if wizard.screen == Screen::Options && wizard.proposal.is_none() {
+        wizard.back();
+        wizard.notice = Some(Err(Error::usage(
+            "those options do not go together, so there is no plan",
+        )));
+    }
+    match wizard.found_machine.take_if(|_| wizard.trail.is_empty()) {
+        Some(found) => start_with(wizard, found),
+        None => wizard.back(),
+    }
+    if wizard.screen == Screen::Stopped {
+        return_to_stopped_run(wizard);
+    }
 }
 
-fn review_install(wizard: &mut Wizard) {
-    options::propose_install(wizard);
-    if wizard.proposal.is_none() {
-        return;
-    }
-    // The options may have been opened from the review.
-    if wizard
-        .history
-        .last()
-        .is_some_and(|(screen, _)| *screen == Screen::Review)
-    {
-        wizard.history.pop();
-        return wizard.replace(Screen::Review);
-    }
-    wizard.show(Screen::Review);
-}
-
-fn open_review(wizard: &mut Wizard, proposal: Result<Proposal>) {
-    match proposal {
-        Ok(proposal) => {
-            wizard.proposal = Some(proposal);
-            wizard.show(Screen::Review);
+/// The plan that failed has made way for another, so Retry would run what nobody has agreed to.
+fn return_to_stopped_run(wizard: &mut Wizard) {
+    wizard.stop.error = None;
+    match wizard.stop.run.as_ref().zip(wizard.machine.as_ref()) {
+        Some((run, machine)) => {
+            wizard.proposal = journey::continuation(&wizard.context, machine, run).ok()
         }
-        Err(error) => wizard.notice = Some(Err(error)),
-    }
-}
-
-fn verify(wizard: &mut Wizard) -> Effect {
-    wizard.proposal = None;
-    wizard.progress = Progress::default();
-    wizard.progress.status = "Testing the GPU".into();
-    wizard.show(Screen::Progress);
-    Effect::Verify
-}
-
-fn start_over(wizard: &mut Wizard) -> Effect {
-    wizard.machine = None;
-    wizard.proposal = None;
-    wizard.history.clear();
-    wizard.replace(Screen::Start);
-    Effect::Detect
-}
-
-/// A review must never show a plan that the options have since changed, or have been refused.
-pub fn go_back(wizard: &mut Wizard) {
-    if wizard.history.is_empty()
-        && let Some(found) = wizard.found_machine.take()
-    {
-        return start_with(wizard, found);
-    }
-    wizard.back();
-    if wizard.screen == Screen::Review {
-        wizard.cursor = 0;
-        if wizard.proposal.is_none() {
-            wizard.back();
+        None => {
+            let screen = opening::prepare_goals(wizard);
+            wizard.start_at(screen);
         }
     }
 }

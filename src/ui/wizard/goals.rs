@@ -1,10 +1,8 @@
 //! What the first screen offers, each already judged for this machine.
 
-use crate::base::error::Result;
-use crate::base::text;
+use super::offer::Offer;
 use crate::catalog::Catalog;
-use crate::choose::choose;
-use crate::machine::{DriverWish, Machine, Request, Selection, WantedGoal};
+use crate::machine::{Machine, Request, WantedGoal};
 
 /// The rest are one screen further.
 const FEATURED: [&str; 7] = [
@@ -21,7 +19,7 @@ const FEATURED: [&str; 7] = [
 pub struct GoalRow {
     pub name: String,
     pub title: String,
-    pub summary: String,
+    summary: String,
     kind: Kind,
 }
 
@@ -30,13 +28,6 @@ enum Kind {
     Framework,
     Goal,
     Component,
-}
-
-pub struct PurposeRow {
-    pub label: String,
-    pub summary: String,
-    pub request: Request,
-    pub selection: Result<Selection>,
 }
 
 pub fn all(catalog: &Catalog) -> Vec<GoalRow> {
@@ -66,6 +57,20 @@ pub fn all(catalog: &Catalog) -> Vec<GoalRow> {
 }
 
 impl GoalRow {
+    pub fn summary_on(&self, machine: &Machine) -> &str {
+        let is_wished = machine.setup.wishes.as_ref().is_some_and(|wishes| {
+            let goals = wishes.goals.iter().map(|goal| &goal.wanted.name);
+            goals
+                .chain(wishes.all_components())
+                .any(|name| *name == self.name)
+        });
+        if is_wished {
+            "the GPU is already set up for this"
+        } else {
+            &self.summary
+        }
+    }
+
     pub fn is_in(&self, request: &Request) -> bool {
         let mut wanted = request
             .frameworks
@@ -91,28 +96,16 @@ impl GoalRow {
 }
 
 /// The recommendation, or what the command line asked for, comes first.
-pub fn rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<PurposeRow> {
-    let is_asked = base.names_versions() || base.only_driver;
-    let mut first = row(catalog, machine, base.clone());
-    first.label = first
-        .selection
-        .as_ref()
-        .map_or("CUDA and cuDNN".into(), label);
-    first.summary = if is_asked {
-        "as you asked"
-    } else {
-        "recommended, for general use"
-    }
-    .into();
-    if base.names_a_goal()
-        && let Ok(selection) = &first.selection
-    {
-        first.summary.clone_from(&selection.reason);
-    }
-
-    let mut rows = vec![first];
+pub fn offers(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<Offer> {
+    let first = Offer::with_any_driver(catalog, machine, base.clone());
+    let summary = match &first.selection {
+        Ok(selection) if base.names_a_goal() => selection.reason.clone(),
+        _ if base.names_versions() || base.only_driver => "as you asked".into(),
+        _ => "recommended, for general use".into(),
+    };
+    let mut offers = vec![first.described(summary)];
     if machine.platform.is_jetson() {
-        return rows;
+        return offers;
     }
     let goals = all(catalog);
     let featured = FEATURED
@@ -121,41 +114,12 @@ pub fn rows(catalog: &Catalog, machine: &Machine, base: &Request) -> Vec<Purpose
     for goal in featured.filter(|goal| !goal.is_in(base)) {
         let mut request = base.clone();
         goal.toggle(&mut request);
-        rows.push(PurposeRow {
-            label: goal.title.clone(),
-            summary: goal.summary.clone(),
-            ..row(catalog, machine, request)
-        });
+        let offer = Offer::with_any_driver(catalog, machine, request);
+        offers.push(
+            offer
+                .called(&goal.title)
+                .described(goal.summary_on(machine)),
+        );
     }
-    rows
-}
-
-/// Where only the installed driver is in the way, the row replaces it. The review then says so, and asks.
-pub fn row(catalog: &Catalog, machine: &Machine, mut request: Request) -> PurposeRow {
-    let mut selection = choose(catalog, machine, &request, None);
-    if selection.is_err() && machine.driver.is_installed() && request.driver.is_none() {
-        let upgrading = Request {
-            driver: Some(DriverWish::Upgrade),
-            ..request.clone()
-        };
-        if let Ok(with_new_driver) = choose(catalog, machine, &upgrading, None) {
-            (request, selection) = (upgrading, Ok(with_new_driver));
-        }
-    }
-    PurposeRow {
-        label: String::new(),
-        summary: String::new(),
-        request,
-        selection,
-    }
-}
-
-pub fn label(selection: &Selection) -> String {
-    match selection.pairing() {
-        Some(pairing) => pairing.to_string(),
-        None if selection.components.is_empty() => "Only the driver".into(),
-        None => text::sentence(&text::list(&selection.components, "and"))
-            .trim_end_matches('.')
-            .into(),
-    }
+    offers
 }

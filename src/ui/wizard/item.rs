@@ -1,5 +1,6 @@
-//! One row of a menu, and what choosing it means.
+//! One row of a list or one button, and what choosing it means.
 
+use crate::catalog::Cuda;
 use crate::words;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -9,36 +10,62 @@ pub enum Setting {
     Static,
     Samples,
     Driver,
+    Place,
+    RestartDocker,
     UpgradeSystem,
     VerifyAfterwards,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Choice {
-    Continue,
+    // What to install
     Goal(usize),
     MoreGoals,
     Tick(usize),
-    Versions,
-    Verify,
-    Doctor,
-    Upgrade,
-    Add,
-    Uninstall,
+    Pairings,
+    Drivers,
+    Version(usize),
+    Remedy(usize),
     OtherGpu,
     OtherSystem,
     Gpu(usize),
     System(usize),
-    Pairing(usize),
     Setting(Setting),
+    Continue,
+
+    // A machine that is set up
+    Test,
+    Doctor,
+    Fix,
+    Toolkit(Cuda),
+    Activate(Cuda),
+    Upgrade,
+    Add,
+    Removals,
+    Removal(usize),
+    History,
+    Undo(u32),
+
+    // The review
     Run,
     Options,
+    Profilers,
+    TakeNearest,
     Detail,
-    Resolve,
     Save,
-    Fix,
+
+    // After a run
+    Stop,
+    Retry,
+    Resume,
+    SetUpKey,
+    AskToReboot,
+    Reboot,
+    RestartDocker,
+
     Back,
-    StartOver,
+    LookAgain,
+    Home,
     Quit,
 }
 
@@ -60,5 +87,12 @@ impl Item {
 
     pub fn plain(choice: Choice, label: &str) -> Self {
         Self::new(choice, words![label])
+    }
+
+    pub fn matches(&self, filter: &str) -> bool {
+        self.cells
+            .join(" ")
+            .to_lowercase()
+            .contains(&filter.to_lowercase())
     }
 }

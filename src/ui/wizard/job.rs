@@ -1,125 +1,155 @@
-//! The screens that a run leads through, from its start to its outcome.
+//! The screens that a run leads through, from its start to its ending.
 
+use super::message::Effect;
+use super::opening;
 use super::progress::Progress;
-use super::state::{Effect, Screen, Wizard};
-use crate::app::run::{Ending, Extent, Update, set_extent};
-use crate::app::{Installed, Outcome, Recap, Verification, consent};
+use super::state::{Dialog, LookUp, Next, Screen, Stop, Wizard};
+use crate::app::run::{Ending, Update};
+use crate::app::{Installed, Outcome, Task, consent, remember};
+use crate::apply::Work;
 use crate::base::error::{Error, Exit, Result};
+use crate::plan::uninstall::Removal;
 use crate::session::Event;
 
-pub fn start(wizard: &mut Wizard, extent: Extent) -> Option<Effect> {
+/// For a deliberate choice of the review's first button. A plan with risks is asked about once more.
+pub fn agree(wizard: &mut Wizard) -> Option<Effect> {
+    if wizard.dialog.is_none() && !wizard.risks().is_empty() {
+        wizard.set_dialog(Some(Dialog::Risks));
+        return None;
+    }
+    consent::include_key_enrolment(wizard.proposal.as_mut()?);
+    start(wizard)
+}
+
+/// The worker plans again, and asks again if that brings more than was agreed to.
+pub fn start(wizard: &mut Wizard) -> Option<Effect> {
     let proposal = wizard.proposal.as_mut()?;
-    set_extent(proposal, extent);
-    // The review has named the risk, and this is the deliberate choice.
-    if let Extent::Whole = extent {
-        consent::include_key_enrolment(proposal);
+    if !proposal.has_steps() && remember::is_needed(&wizard.context, proposal) {
+        proposal.job.work = Work::Remember;
     }
-    let has_steps = proposal.has_steps();
-    wizard.progress = Progress::starting("Starting");
+    let has_work = proposal.has_steps() || matches!(proposal.job.work, Work::Remember);
+    wizard.look_up = LookUp::Done;
+    wizard.progress = Progress::starting(wizard.now);
     wizard.replace(Screen::Progress);
-    if !has_steps {
-        return follow(wizard, Event::Finished);
+    if has_work {
+        Some(Effect::Start)
+    } else {
+        follow(wizard, Event::Finished)
     }
-    Some(Effect::Start)
+}
+
+pub fn not_started(wizard: &mut Wizard, error: Error) -> Option<Effect> {
+    wizard.progress = Progress::default();
+    wizard.replace(Screen::Review);
+    wizard.notify(Err(error))
 }
 
 pub fn follow(wizard: &mut Wizard, event: Event) -> Option<Effect> {
-    wizard.progress.take(&event);
+    wizard.progress.take(&event, wizard.now);
     let proposal = wizard.proposal.as_mut()?;
     match wizard.progress.follower.take(proposal, event) {
-        Update::Nothing => None,
-        Update::Notes(notes) => {
+        // The dialog has said the plan's risks, and the ending has its tasks.
+        Update::Notes(mut notes) => {
+            notes.retain(|note| proposal.job.plan.notes.contains(note));
             wizard.progress.notes.extend(notes);
             None
         }
-        Update::Ended(ending) => end(wizard, ending),
-    }
-}
-
-fn end(wizard: &mut Wizard, ending: Ending) -> Option<Effect> {
-    let only_resolved = !wizard.proposal.as_ref()?.job.changes_machine();
-    if only_resolved && wizard.is_leaving {
-        return Some(Effect::Quit);
-    }
-    match ending {
-        Ending::Finished if only_resolved => {
-            wizard.replace(Screen::Review);
-            None
+        Update::Nothing => None,
+        Update::Ended(Ending::Finished) => finish(wizard),
+        Update::Ended(Ending::NeedsConsentAgain(refusal)) if !wizard.is_leaving => {
+            ask_again(wizard, refusal)
         }
-        Ending::Finished => finish(wizard),
-        Ending::NeedsConsentAgain(error) | Ending::Failed(error) if wizard.is_leaving => {
-            conclude(wizard, Err(error))
-        }
-        Ending::NeedsConsentAgain(refusal) => ask_again(wizard, refusal),
-        Ending::Failed(error) => {
-            let has_changed_nothing = wizard.progress.current.is_none();
-            // An upgrade has no plan to go back to until it is resolved.
-            if has_changed_nothing
-                && !wizard.request.is_upgrade()
-                && (only_resolved || error.exit == Exit::Refused)
-            {
-                return offer_another_choice(wizard, error);
-            }
-            conclude(wizard, Err(error))
+        Update::Ended(Ending::NeedsConsentAgain(error) | Ending::Failed(error)) => {
+            stop(wizard, error)
         }
     }
 }
 
 fn finish(wizard: &mut Wizard) -> Option<Effect> {
     let proposal = wizard.proposal.as_ref()?;
-    if proposal.selection.is_none() {
-        let outcome = Outcome::of_steps(proposal, Recap::NotesAndAdvice);
-        return conclude(wizard, Ok(outcome));
-    }
-    let installed = Installed::of(proposal);
-    let selection = &installed.selection;
-    wizard.ending = (
-        format!("Installed {selection}. It was not tested yet: run `cuda-wizard verify`."),
+    wizard.progress.checking_since = Some(wizard.now);
+    let (untested, effect) = match &proposal.selection {
+        Some(_) => (
+            " The result was not tested: `cuda-wizard verify` does that.",
+            Effect::Conclude(Installed::of(proposal).into()),
+        ),
+        None => ("", Effect::Recap),
+    };
+    wizard.farewell = (
+        format!("Every step has finished.{untested}"),
         Exit::Cancelled,
     );
-    wizard.progress.status = match wizard.verification {
-        Verification::Run => "Testing the GPU".into(),
-        Verification::Skip => "Checking what was installed".into(),
-    };
-    if wizard.is_leaving {
-        return Some(Effect::Quit);
+    match (&proposal.job.work, wizard.undoing) {
+        _ if wizard.is_leaving => Some(Effect::Quit),
+        (Work::Uninstall(Removal::Unfinished), Some(run)) => wizard.read_again(Next::Undo(run)),
+        _ => Some(effect),
     }
-    Some(Effect::Conclude(Box::new(installed)))
 }
 
 fn ask_again(wizard: &mut Wizard, refusal: Error) -> Option<Effect> {
-    wizard.ending = (refusal.to_string(), refusal.exit);
+    wizard.farewell = (refusal.to_string(), refusal.exit);
     wizard.replace(Screen::Review);
     wizard.notify(Err(
         refusal.hint("read the new plan, and run it if you agree")
     ))
 }
 
-/// Back to the pairings after a refusal, if the way led through them; otherwise to the review.
-fn offer_another_choice(wizard: &mut Wizard, error: Error) -> Option<Effect> {
-    wizard.ending = (error.to_string(), error.exit);
-    wizard.replace(Screen::Review);
-    let came_by_pairings = wizard
-        .history
-        .iter()
-        .any(|(screen, _)| *screen == Screen::Pairing);
-    if error.exit == Exit::Refused && came_by_pairings {
-        while wizard.screen != Screen::Pairing {
-            wizard.back();
-        }
-    }
-    wizard.notify(Err(error))
+/// The state of the machine follows, once it has been read again.
+pub fn stop(wizard: &mut Wizard, error: Error) -> Option<Effect> {
+    wizard.farewell = (error.to_string(), error.exit);
+    wizard.stop = Stop {
+        error: Some(error),
+        ..Stop::default()
+    };
+    wizard.next = Next::Aftermath;
+    wizard.start_at(Screen::Stopped);
+    Some(Effect::Detect)
 }
 
-pub fn conclude(wizard: &mut Wizard, mut outcome: Result<Outcome>) -> Option<Effect> {
-    wizard.ending = match &mut outcome {
-        Ok(outcome) => {
-            outcome.next_steps.append(&mut wizard.progress.notes);
-            (outcome.summary(), outcome.exit)
-        }
-        Err(error) => (error.to_string(), error.exit),
+pub fn conclude(wizard: &mut Wizard, outcome: Result<Outcome>) -> Option<Effect> {
+    let mut outcome = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => return stop(wizard, error),
     };
-    wizard.outcome = Some(outcome);
-    wizard.replace(Screen::Result);
+    outcome.notes.append(&mut wizard.progress.notes);
+    wizard.health.failed_driver_run = None;
+    opening::show_ending(wizard, outcome);
     wizard.is_leaving.then_some(Effect::Quit)
+}
+
+pub fn test(wizard: &mut Wizard) -> Option<Effect> {
+    if wizard.screen != Screen::Ending {
+        (wizard.outcome, wizard.request) = (None, wizard.base.clone());
+    }
+    wizard.proposal = None;
+    wizard.progress = Progress::default();
+    wizard.progress.checking_since = Some(wizard.now);
+    wizard.start_at(Screen::Progress);
+    Some(Effect::Test)
+}
+
+/// What the ending before the test had still to say is kept.
+pub fn conclude_test(wizard: &mut Wizard, mut outcome: Result<Outcome>) -> Option<Effect> {
+    if let (Ok(outcome), Some(mut earlier)) = (&mut outcome, wizard.outcome.take()) {
+        earlier
+            .tasks
+            .retain(|task| !matches!(task, Task::TestGpu(_)));
+        (outcome.tasks, outcome.commands, outcome.notes) =
+            (earlier.tasks, earlier.commands, earlier.notes);
+    }
+    conclude(wizard, outcome)
+}
+
+/// What is left of the enrolment happens during the reboot.
+pub fn note_key(wizard: &mut Wizard) -> Option<Effect> {
+    let mut outcome = wizard.outcome.take()?;
+    outcome
+        .tasks
+        .retain(|task| !matches!(task, Task::EnrolKey(_) | Task::TestGpu(_)));
+    outcome
+        .tasks
+        .extend([Task::RebootToEnrol, Task::TestGpu(None)]);
+    outcome.exit = Exit::Reboot;
+    opening::show_ending(wizard, outcome);
+    None
 }

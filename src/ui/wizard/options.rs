@@ -1,23 +1,26 @@
 //! The options: what each row says, and how it changes the request.
 
-use super::item::Choice;
-use super::item::Item;
-use super::item::Setting;
+use super::item::{Choice, Item, Setting};
+use super::obstacle::usual_prefix;
 use super::state::Wizard;
-use crate::app::{Verification, propose};
+use super::{review, versions};
+use crate::app::Verification;
 use crate::base::text;
 use crate::catalog::Cuda;
 use crate::choose::{Judge, cudnn_order};
 use crate::machine::{DriverWish, Machine, Pairing, Profile, Request};
+use crate::steps::Action;
 use crate::words;
 
 /// In the order of the screen.
-const SETTINGS: [Setting; 7] = [
+const SETTINGS: [Setting; 9] = [
     Setting::Profile,
     Setting::Cudnn,
     Setting::Static,
     Setting::Samples,
     Setting::Driver,
+    Setting::Place,
+    Setting::RestartDocker,
     Setting::UpgradeSystem,
     Setting::VerifyAfterwards,
 ];
@@ -29,7 +32,7 @@ pub enum Direction {
 }
 
 pub fn items(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
-    let mut items = vec![Item::plain(Choice::Continue, "Continue")];
+    let mut items = vec![Item::plain(Choice::Continue, "Back to the plan")];
     for setting in SETTINGS {
         if applies(wizard, machine, setting) {
             let cells = cells(wizard, machine, setting);
@@ -55,6 +58,20 @@ fn applies(wizard: &Wizard, machine: &Machine, setting: Setting) -> bool {
         }
         Setting::Samples => has_toolkit && uses_packages,
         Setting::Driver => uses_packages && machine.platform.driver_supplier().is_none(),
+        Setting::Place => {
+            has_toolkit
+                && wizard.typed.prefix.is_none()
+                && request.offline.is_none()
+                && usual_prefix(&wizard.context).is_some()
+        }
+        Setting::RestartDocker => {
+            let mut steps = wizard
+                .proposal
+                .iter()
+                .flat_map(|proposal| &proposal.job.plan.steps);
+            request.may_restart_docker
+                || steps.any(|step| matches!(step.action, Action::RestartDocker { .. }))
+        }
         Setting::UpgradeSystem => uses_packages,
         Setting::VerifyAfterwards => !machine.is_another_machine,
     }
@@ -99,6 +116,21 @@ fn cells(wizard: &Wizard, machine: &Machine, setting: Setting) -> Vec<String> {
                 .map(|selection| selection.driver.summary())
                 .unwrap_or_default()
         ],
+        Setting::Place if request.prefix.is_some() => words![
+            "Install into",
+            dial("~/cuda"),
+            "needs no root, and has no driver"
+        ],
+        Setting::Place => words![
+            "Install into",
+            dial("system"),
+            "or a folder of yours, without root"
+        ],
+        Setting::RestartDocker => words![
+            "Restart Docker",
+            tick(request.may_restart_docker),
+            "even if that stops containers"
+        ],
         Setting::UpgradeSystem => words![
             "Upgrade the system",
             tick(request.upgrade_system),
@@ -127,8 +159,8 @@ fn profile_meaning(wizard: &Wizard) -> String {
     let develop = sizes.map(|sizes| sizes.develop);
     match wizard.request.profile {
         Profile::Full => format!("everything, {}", size("about", full)),
-        Profile::Develop => format!("no graphical profilers, {}", size("about", develop)),
-        Profile::Runtime => format!("libraries only, {}", size("under", develop)),
+        Profile::Develop => format!("no profilers, {}", size("about", develop)),
+        Profile::Runtime => format!("no nvcc, {}", size("at most", develop)),
     }
 }
 
@@ -161,8 +193,13 @@ fn driver_value(machine: &Machine, request: &Request) -> String {
 }
 
 pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
+    let wishes = driver_wishes(wizard);
     let request = &mut wizard.request;
     match setting {
+        Setting::Place => {
+            request.prefix = usual_prefix(&wizard.context).filter(|_| request.prefix.is_none())
+        }
+        Setting::RestartDocker => request.may_restart_docker ^= true,
         Setting::Cudnn => change_cudnn(wizard, direction),
         Setting::Profile => {
             let profiles = [Profile::Full, Profile::Develop, Profile::Runtime];
@@ -171,7 +208,6 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
             request.parts.clear();
         }
         Setting::Driver => {
-            let wishes = [None, wizard.machine.as_ref().map(other_driver_wish)];
             request.driver = next(&wishes, request.driver, direction);
             request.driver_release = None;
         }
@@ -183,7 +219,7 @@ pub fn change(wizard: &mut Wizard, setting: Setting, direction: Direction) {
             wizard.verification = next(&both, wizard.verification, direction);
         }
     }
-    propose_install(wizard);
+    review::plan_again(wizard);
     point_at(wizard, setting);
 }
 
@@ -200,16 +236,19 @@ fn point_at(wizard: &mut Wizard, setting: Setting) {
         .unwrap_or(0);
 }
 
-pub fn propose_install(wizard: &mut Wizard) {
-    let Some(machine) = &wizard.machine else {
-        return;
-    };
-    let proposal = propose::install(&wizard.context, machine, &wizard.request);
-    wizard.notice = proposal.as_ref().err().cloned().map(Err);
-    wizard.proposal = proposal.ok();
+/// The default, its usual alternative, then each branch.
+fn driver_wishes(wizard: &Wizard) -> Vec<Option<DriverWish>> {
+    let mut wishes = vec![None];
+    if let Some(machine) = &wizard.machine {
+        let branches = versions::branches(&wizard.context.catalog, machine)
+            .into_iter()
+            .rev();
+        wishes.push(Some(other_driver_wish(machine)));
+        wishes.extend(branches.map(|branch| Some(DriverWish::Branch(branch))));
+    }
+    wishes
 }
 
-/// The one alternative to what would happen by default.
 fn other_driver_wish(machine: &Machine) -> DriverWish {
     if machine.driver.is_installed() {
         DriverWish::Upgrade

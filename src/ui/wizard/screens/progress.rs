@@ -1,143 +1,246 @@
-//! A run as it goes: the steps, the bars and the log.
+//! A run as it goes: the steps with their times, the bars, and the end of the log.
 
 use std::time::Duration;
 
 use ratatui::style::Stylize;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
-use super::widgets::{ACCENT, Page, spinner};
+use super::page::Page;
+use super::pane::{Pane, cut, label, wrap_or_cut};
+use super::style::{self, GOOD, Lines, WARNING};
+use crate::app::{Verification, overview};
 use crate::base::text;
 use crate::steps::{Action, Step};
-use crate::ui::wizard::progress::Progress;
+use crate::ui::wizard::state::Wizard;
+
+/// Fewer lines of the log say nothing.
+const FEWEST_LOG_LINES: usize = 3;
+/// For the bars and the status.
+const LINES_UNDER_THE_STEPS: usize = 4;
 
 pub fn draw(page: &mut Page) {
     let wizard = page.wizard;
-    let progress = &wizard.progress;
-    let steps: &[Step] = match &wizard.proposal {
-        Some(proposal) if proposal.job.changes_machine() => &proposal.job.plan.steps,
-        _ => &[],
-    };
-    page.top.push(title(progress, steps).bold().into());
-    if progress.status.is_empty() {
-        page.top.push(Line::default());
-    } else {
-        page.top
-            .extend(page.marked(spinner(wizard), &progress.status));
-    }
-    page.buttons();
-    draw_steps(page, steps);
-    page.top.push(Line::default());
-    page.top.push(download_bar(page).unwrap_or_default());
-    page.top.push(packages_bar(page).unwrap_or_default());
-    if wizard.is_showing_detail {
-        draw_log(page);
-    } else {
-        draw_signs_of_life(page, steps);
-    }
-}
-
-/// A module's build prints nothing for minutes, so the time is shown too.
-fn draw_signs_of_life(page: &mut Page, steps: &[Step]) {
-    let progress = &page.wizard.progress;
-    if progress.finished >= steps.len() {
-        return;
-    }
-    let Some((current, began)) = progress.current.zip(progress.step_began) else {
-        return;
-    };
-    let elapsed = humantime::format_duration(Duration::from_secs(began.elapsed().as_secs()));
-    let is_driver = matches!(&steps[current].action, Action::Transact(transaction) if transaction.driver_branch.is_some());
-    page.top.push(Line::default());
-    page.top
-        .push(format!("This step has run for {elapsed}.").into());
-    if is_driver {
-        page.top
-            .push("Building the driver's module can take several minutes.".into());
-    }
-    page.top.extend(
-        progress
-            .log
-            .back()
-            .map(|line| Line::from(text::printable(line)).dim()),
-    );
-}
-
-fn title(progress: &Progress, steps: &[Step]) -> String {
-    if progress.is_cancelling {
-        return "Stopping as soon as it is safe".into();
-    }
-    match progress.current {
-        Some(current) if progress.finished < steps.len() => {
-            format!("Step {} of {}", current + 1, steps.len())
-        }
-        _ => "Working".into(),
-    }
-}
-
-/// In at most half of the room, with the current step in the middle.
-fn draw_steps(page: &mut Page, steps: &[Step]) {
-    let progress = &page.wizard.progress;
-    let height = if page.wizard.is_showing_detail {
+    let pane = &mut page.main;
+    let total = wizard
+        .progress
+        .began
+        .map(|began| text::whole_seconds(wizard.now - began));
+    pane.top
+        .push(with_time(pane, vec![], title(wizard).bold(), total));
+    pane.gap();
+    let steps = steps(pane, wizard);
+    let height = if wizard.is_showing_detail {
         1
     } else {
-        (page.room() / 2).max(1)
+        pane.room().saturating_sub(LINES_UNDER_THE_STEPS).max(1)
     };
-    let first = progress
-        .finished
+    let first = wizard
+        .progress
+        .timeline
+        .durations
+        .len()
         .saturating_sub(height / 2)
         .min(steps.len().saturating_sub(height));
-    for (index, step) in steps.iter().enumerate().skip(first).take(height) {
-        let title = text::printable(&step.title);
-        let line = if index < progress.finished {
-            Line::from(vec!["✓ ".fg(ACCENT), title.into()])
-        } else if progress.current == Some(index) {
-            Line::from(vec![spinner(page.wizard), title.bold()])
-        } else {
-            format!("· {title}").dim().into()
-        };
-        page.top.push(line);
+    pane.top.extend(steps.into_iter().skip(first).take(height));
+    pane.gap();
+    let mut signs = signs_of_life(pane, wizard);
+    signs.resize(
+        (LINES_UNDER_THE_STEPS - 1).min(pane.room()),
+        Line::default(),
+    );
+    pane.top.extend(signs);
+    match &mut page.side {
+        Some(side) => side.add(|pane| log(pane, wizard, pane.room())),
+        None if pane.room() > FEWEST_LOG_LINES && !wizard.progress.log.is_empty() => {
+            pane.top.push(pane.section(log_title(wizard)));
+            pane.add(|pane| log(pane, wizard, pane.room()));
+        }
+        None => {}
     }
 }
 
-fn download_bar(page: &Page) -> Option<Line<'static>> {
-    let progress = &page.wizard.progress;
-    let (done, total) = progress.download?;
-    let mut words = format!("{} of {}", text::bytes(done), text::bytes(total));
-    if let Some((speed, left)) = progress.speed() {
-        let left = humantime::format_duration(left);
-        words.push_str(&format!(", {}/s, {left} left", text::bytes(speed)));
-    }
-    Some(bar(page, "Download", done, total, words))
-}
-
-fn packages_bar(page: &Page) -> Option<Line<'static>> {
-    let (done, total, message) = page.wizard.progress.packages.as_ref()?;
-    let words = format!("{done} of {total}  {}", text::printable(message));
-    Some(bar(page, "Packages", *done as u64, *total as u64, words))
-}
-
-fn draw_log(page: &mut Page) {
-    let wizard = page.wizard;
+fn title(wizard: &Wizard) -> String {
     let progress = &wizard.progress;
-    let label = format!("── {} ", progress.log_path.as_deref().unwrap_or("Log"));
-    let rule = format!("{label:─<0$}", page.width());
-    page.top.push(rule.dim().into());
-    let room = page.room();
-    let hidden = progress.log.len().saturating_sub(room);
-    let scroll = wizard.scroll.get().min(hidden);
-    wizard.scroll.set(scroll);
-    for line in progress.log.iter().skip(hidden - scroll).take(room) {
-        page.top.push(Line::from(text::printable(line)).dim());
+    match progress.timeline.current {
+        _ if progress.is_cancelling => "Stopping as soon as it is safe".into(),
+        Some((index, _)) => format!("Step {} of {}", index + 1, planned(wizard).len()),
+        None if progress.checking_since.is_some() => "Checking the result".into(),
+        None => "Getting ready".into(),
     }
 }
 
-fn bar(page: &Page, name: &str, done: u64, total: u64, words: String) -> Line<'static> {
-    let width = page.width() / 3;
-    let filled = (done.min(total) * width as u64 / total.max(1)) as usize;
-    Line::from(vec![
-        format!("{name}  ").into(),
-        "█".repeat(filled).fg(ACCENT),
-        "░".repeat(width - filled).dim(),
-        format!("  {words}").into(),
-    ])
+fn planned(wizard: &Wizard) -> &[Step] {
+    wizard
+        .proposal
+        .as_ref()
+        .map_or(&[], |proposal| &proposal.job.plan.steps)
+}
+
+/// Each step with its time, and last the test of the GPU where one follows.
+pub fn steps(pane: &Pane, wizard: &Wizard) -> Lines {
+    let progress = &wizard.progress;
+    let has_stopped = !progress.is_running && progress.checking_since.is_none();
+    let running = |title: &str, time: Duration| {
+        with_time(
+            pane,
+            vec![style::spinner(wizard)],
+            title.to_owned().bold(),
+            Some(text::whole_seconds(time)),
+        )
+    };
+    let waiting = |title: &str| with_time(pane, vec![style::dot()], title.to_owned().dim(), None);
+    let mut lines = Lines::new();
+    for (index, Step { title, .. }) in planned(wizard).iter().enumerate() {
+        let began = progress
+            .timeline
+            .current
+            .filter(|(current, _)| *current == index);
+        lines.push(match (progress.timeline.durations.get(index), began) {
+            (Some(time), _) => with_time(
+                pane,
+                vec![style::tick()],
+                title.clone().into(),
+                Some(text::duration(*time)),
+            ),
+            (None, Some(_)) if has_stopped => {
+                with_time(pane, vec![style::cross()], title.clone().bold(), None)
+            }
+            (None, Some((_, began))) => running(title, wizard.now - began),
+            (None, None) => waiting(title),
+        });
+    }
+    if wizard.proposal.is_none()
+        || (wizard.selection().is_some() && wizard.verification == Verification::Run)
+    {
+        let waits_for_reboot = wizard
+            .proposal
+            .as_ref()
+            .is_some_and(|proposal| overview::reboot(proposal).is_some());
+        let title = if waits_for_reboot {
+            "Test the GPU, once its driver runs"
+        } else {
+            "Test the GPU"
+        };
+        lines.push(
+            progress
+                .checking_since
+                .map_or(waiting(title), |since| running(title, wizard.now - since)),
+        );
+    }
+    lines
+}
+
+pub fn finished_steps(pane: &Pane, wizard: &Wizard) -> Lines {
+    let mut lines = steps(pane, wizard);
+    lines.truncate(wizard.progress.timeline.durations.len());
+    lines
+}
+
+/// `title` after `marks`, cut to leave room for `time` at the right.
+fn with_time(
+    pane: &Pane,
+    mut marks: Vec<Span<'static>>,
+    title: Span<'static>,
+    time: Option<String>,
+) -> Line<'static> {
+    let time = time.map(|time| format!(" {time}")).unwrap_or_default();
+    let width = pane
+        .width()
+        .saturating_sub(marks.iter().map(Span::width).sum::<usize>() + time.len());
+    marks.push(Span::styled(
+        format!("{:width$}", cut(&title.content, width)),
+        title.style,
+    ));
+    marks.push(time.dim());
+    marks.into()
+}
+
+fn signs_of_life(pane: &Pane, wizard: &Wizard) -> Lines {
+    let progress = &wizard.progress;
+    let mut lines = Lines::new();
+    if let Some(download) = progress.timeline.live_download(wizard.now) {
+        lines.push(gauge(
+            pane,
+            "Download",
+            (download.done, download.total),
+            &download.amount(),
+        ));
+        let silence = download
+            .silence(wizard.now)
+            .map(|words| words.fg(WARNING).bold());
+        lines.push(
+            vec![
+                label(""),
+                silence.unwrap_or(download.pace().unwrap_or_default().dim()),
+            ]
+            .into(),
+        );
+    }
+    if let Some((done, total, message)) = &progress.packages {
+        lines.push(gauge(
+            pane,
+            "Packages",
+            (*done as u64, *total as u64),
+            message,
+        ));
+    }
+    // A module's build prints nothing for minutes.
+    let step = progress
+        .timeline
+        .current
+        .and_then(|(index, _)| planned(wizard).get(index));
+    let builds_module = step.is_some_and(|step| matches!(&step.action, Action::Transact(transaction) if transaction.driver_branch.is_some()));
+    if !progress.status.is_empty() {
+        lines.extend(pane.marked(style::spinner(wizard), &progress.status));
+    } else if builds_module && progress.packages.is_some() {
+        lines.extend(style::dim(
+            pane.prose("Building the driver's module can take several minutes."),
+        ));
+    }
+    lines
+}
+
+fn gauge(pane: &Pane, name: &str, share: (u64, u64), words: &str) -> Line<'static> {
+    let mut line = Line::from(label(name));
+    line.extend(style::bar(share, pane.width() / 4, GOOD));
+    line.push_span(format!(
+        " {}",
+        cut(words, pane.width().saturating_sub(line.width() + 1))
+    ));
+    line
+}
+
+pub fn log_title(wizard: &Wizard) -> &str {
+    wizard
+        .progress
+        .log_path
+        .as_deref()
+        .filter(|_| wizard.is_showing_detail)
+        .unwrap_or("Log")
+}
+
+/// Its last `height` lines, or earlier ones once it has been opened and scrolled.
+pub fn log(pane: &Pane, wizard: &Wizard, height: usize) -> Lines {
+    let log = &wizard.progress.log;
+    if !wizard.is_showing_detail {
+        let last = log.iter().skip(log.len().saturating_sub(height));
+        return last
+            .map(|line| cut(line, pane.width()).dim().into())
+            .collect();
+    }
+    let scroll = wizard
+        .scroll
+        .get()
+        .min(log.len().saturating_sub(height / 2));
+    let end = log.len() - scroll;
+    let shown = log.range(end.saturating_sub(height)..end);
+    let lines: Vec<String> = shown
+        .flat_map(|line| wrap_or_cut(line, pane.width()))
+        .collect();
+    wizard.scroll.set(scroll);
+    lines[lines.len().saturating_sub(height)..]
+        .iter()
+        .cloned()
+        .map(Line::from)
+        .collect()
 }

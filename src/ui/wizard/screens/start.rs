@@ -1,54 +1,102 @@
-//! The first screen: what was found, and what the GPU is for. On a machine that is set up, its status.
+//! The first screen: what was found, and what the GPU is for.
 
-use ratatui::style::{Style, Stylize};
-use ratatui::text::Line;
+use ratatui::style::Stylize;
 
-use super::super::choices::under_cursor;
-use super::super::item::Choice;
-use super::widgets::{Lines, Page, TROUBLE, spinner};
+use super::page::{Page, after_a_gap};
+use super::pane::Pane;
+use super::plan;
+use super::style::{self, Lines};
 use crate::base::text;
 use crate::machine::{DriverAction, Machine, SecureBoot, Selection, names_of};
-use crate::ui::wizard::state::Wizard;
-
-const DETAIL_HEIGHT: usize = 2;
+use crate::ui::wizard::item::Choice;
+use crate::ui::wizard::menus::{offer_of, under_cursor};
+use crate::ui::wizard::state::{Screen, Wizard};
 
 pub fn draw(page: &mut Page) {
     let wizard = page.wizard;
     let Some(machine) = &wizard.machine else {
-        return page.top.extend(page.marked(
-            spinner(wizard),
-            "Looking at the GPU, the driver and the system",
-        ));
+        return page.main.add(|pane| {
+            pane.marked(
+                style::spinner(wizard),
+                "Looking at the GPU, the driver and the system",
+            )
+        });
     };
-    page.top.extend(page.prose(&title(machine), Style::new()));
-    page.top
-        .extend(page.prose(&what_it_has(machine), Style::new()));
-    draw_warning(page, machine);
-    page.top.push(Line::default());
-    if !wizard.goals.is_empty() {
-        page.top.push("What is the GPU for?".bold().into());
+    page.main.add(|pane| pane.prose(&title(machine)));
+    page.main.add(|pane| pane.prose(&what_it_has(machine)));
+    if let Some(problem) = wizard
+        .problems()
+        .next()
+        .filter(|_| wizard.found_machine.is_none())
+    {
+        page.main.add(|pane| {
+            pane.marked(
+                style::warning(),
+                &text::sentence(&problem.cause.to_string()),
+            )
+        });
     }
-    if page.bottom.is_empty() {
-        page.bottom = details(page);
+    page.main.gap();
+    page.main.top.push("What is the GPU for?".bold().into());
+    list_of_offers(page);
+    let facts = after_a_gap(
+        [
+            vec![page.main.section("This machine")],
+            facts(&page.main, wizard),
+        ]
+        .concat(),
+    );
+    if page.side.is_some() && facts.len() <= page.main.room() {
+        page.main.top.extend(facts);
     }
-    page.rule_above_bottom(DETAIL_HEIGHT);
-    page.menu();
 }
 
-pub fn draw_status(page: &mut Page) {
-    let Some(status) = &page.wizard.status else {
-        return;
-    };
-    for (label, value) in status.rows() {
-        page.top
-            .extend(page.marked(format!("{label:16}").dim(), &value));
+/// Beside the list stands the plan of the row under the cursor. Under it there is room only for a sentence.
+pub fn list_of_offers(page: &mut Page) {
+    let (wizard, has_side) = (page.wizard, page.side.is_some());
+    page.list(|pane| {
+        let choice = under_cursor(wizard);
+        let offer = choice.and_then(|choice| offer_of(wizard, choice));
+        // A toolkit that was picked by its number has no other reason.
+        let reasoned =
+            offer.filter(|offer| wizard.screen == Screen::Pairings && offer.request.cuda.is_none());
+        let reason = reasoned
+            .and_then(|offer| offer.selection.as_ref().ok())
+            .map(|selection| pane.prose(&text::sentence(&selection.reason)));
+        let plan = match (offer.map(|offer| &offer.selection), &wizard.preview) {
+            (Some(Err(refusal)), _) => pane.error(refusal),
+            (_, Some(proposal)) if has_side || !proposal.has_steps() => {
+                plan::preview(pane, wizard, proposal)
+            }
+            (Some(Ok(selection)), _) => pane.prose(&what_it_installs(selection)),
+            (None, Some(proposal)) => pane.prose(&what_it_installs(&proposal.job.selection)),
+            (None, None) => pane.prose(choice.map_or("", about)),
+        };
+        match reason {
+            Some(reason) if has_side => [reason, after_a_gap(plan)].concat(),
+            reason => [reason.unwrap_or_default(), plan].concat(),
+        }
+    });
+}
+
+pub fn facts(pane: &Pane, wizard: &Wizard) -> Lines {
+    let facts = wizard
+        .machine
+        .iter()
+        .flat_map(|machine| machine.facts(&wizard.context.catalog));
+    pane.rows(&Vec::from_iter(facts))
+}
+
+fn about(choice: Choice) -> &'static str {
+    match choice {
+        Choice::MoreGoals => "Tick one or more from the whole list.",
+        Choice::Tick(_) => "Tick what you want to run, to see its plan.",
+        Choice::Pairings => "Pick CUDA and cuDNN from a list, with the reason for each.",
+        Choice::OtherGpu | Choice::OtherSystem => "You can see that plan, and save it as a script.",
+        Choice::Doctor => "See what is wrong on this machine, and how to fix it.",
+        Choice::History => "See what earlier runs changed, and go back to before one.",
+        _ => "",
     }
-    for note in &status.notes {
-        page.top.extend(page.marked("· ".dim(), note));
-    }
-    draw_warning(page, &status.machine);
-    page.top.push(Line::default());
-    page.menu();
 }
 
 fn title(machine: &Machine) -> String {
@@ -81,55 +129,21 @@ fn what_it_has(machine: &Machine) -> String {
     format!("It has {driver} and {cuda}.{secure_boot}")
 }
 
-fn draw_warning(page: &mut Page, machine: &Machine) {
-    if let Some(warning) = warning(page.wizard, machine) {
-        page.top
-            .extend(page.marked("! ".fg(TROUBLE).bold(), &warning));
-    }
-}
-
-fn warning(wizard: &Wizard, machine: &Machine) -> Option<String> {
-    if wizard.lacks_gpu() && !machine.gpus.is_empty() {
-        return Some("This GPU is not known. Pick one of the same generation.".into());
-    }
-    if wizard.lacks_system() && !wizard.lacks_gpu() {
-        return Some(
-            "This system is not supported. Plan for another, or start again with `--prefix DIR`."
-                .into(),
-        );
-    }
-    let first = text::sentence(&wizard.findings().next()?.cause.to_string());
-    Some(match wizard.findings().count() {
-        1 => first,
-        count => format!("{first} There are {count} problems in all."),
-    })
-}
-
-fn details(page: &Page) -> Lines {
-    let sentence = match under_cursor(page.wizard) {
-        Some(Choice::Goal(index)) => match &page.wizard.goals[index].selection {
-            Ok(selection) => what_it_installs(selection),
-            Err(error) => return page.error(error),
-        },
-        Some(Choice::MoreGoals) => "Tick one or more from the whole list.".into(),
-        Some(Choice::Versions) => {
-            "Pick CUDA and cuDNN from a list, with the reason for each.".into()
+fn what_it_installs(selection: &Selection) -> String {
+    let software = selection.software();
+    let branch = text::list(selection.driver.branch, "");
+    let driver = match selection.driver.action {
+        DriverAction::None => "Installs no driver.".into(),
+        DriverAction::Keep => format!("Keeps driver {branch}."),
+        DriverAction::Install if software.is_empty() => {
+            format!("Installs driver {branch}, and needs no toolkit.")
         }
-        Some(Choice::OtherGpu | Choice::OtherSystem) => {
-            "You can see the plan and save it as a script.".into()
-        }
-        _ => String::new(),
+        DriverAction::Install => return format!("Installs {software}, on driver {branch}."),
+        DriverAction::Replace => format!("Replaces your driver with {branch}."),
     };
-    page.marked("".into(), &sentence)
-}
-
-pub fn what_it_installs(selection: &Selection) -> String {
-    let next = "Enter shows the plan.";
-    if selection.pairing().is_some() || !selection.components.is_empty() {
-        return format!("Sets up {selection}. {next}");
-    }
-    match selection.driver.action {
-        DriverAction::Keep => format!("Needs only the driver, which this machine has. {next}"),
-        _ => format!("Needs only {}. {next}", selection.driver),
+    if software.is_empty() {
+        driver
+    } else {
+        format!("Installs {software}. {driver}")
     }
 }
