@@ -61,11 +61,21 @@ def draw(screen: str) -> Image.Image:
             font = WIDE if "\u2800" <= character <= "\u28ff" else BOLD if style.bold else REGULAR
             canvas.text((x, y), character, ink, font)
             x += width
-    return image.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    return image
+
+
+def with_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
+    """A GIF then stores only what changes from frame to frame."""
+    samples = frames[::8]
+    sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
+    for row, frame in enumerate(samples):
+        sheet.paste(frame, (0, row * frame.height))
+    palette = sheet.quantize(128, Image.Quantize.MAXCOVERAGE)
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
 
 
 def main() -> None:
-    first, *rest = (draw(Path(path).read_text()) for path in sys.argv[3:])
+    first, *rest = with_one_palette([draw(Path(path).read_text()) for path in sys.argv[3:]])
     if rest:
         first.save(sys.argv[1], save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0, optimize=True)
     else:

@@ -264,6 +264,11 @@ impl Preflight {
         resolved
             .product_bytes
             .extend(bytes_by_product(site, &self.selection, &whole));
+        resolved.profiler_bytes = whole
+            .downloads()
+            .filter(|(package, _)| names::is_graphical_tool(&package.name))
+            .map(|(_, bytes)| bytes)
+            .reduce(|sum, bytes| sum + bytes);
         resolved.disk.extend(whole.disk_needs(site.host()));
         resolved.removals = whole.removals;
         site.session.emit(Event::Resolved(resolved.clone()));

@@ -54,6 +54,11 @@ pub fn is_profiler(name: &str) -> bool {
     name.starts_with("nsight")
 }
 
+/// The profilers with the packages that tie them to a toolkit: what only the full profile brings.
+pub fn is_graphical_tool(name: &str) -> bool {
+    is_profiler(name) || name.starts_with("cuda-nsight") || name.starts_with("cuda-nvvp")
+}
+
 /// Of any toolkit, or shared by all of them.
 pub fn is_of_cuda_or_cudnn(name: &str) -> bool {
     name.starts_with("cuda-") || name.contains("cudnn")

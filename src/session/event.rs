@@ -75,6 +75,8 @@ pub struct Resolved {
     pub download_bytes: u64,
     /// The part of those bytes that each product takes. A product may come several times.
     pub product_bytes: Vec<(Product, u64)>,
+    /// The part that the graphical profilers take. `None` where no package of theirs is downloaded.
+    pub profiler_bytes: Option<u64>,
     pub disk: Vec<DiskNeed>,
     /// Steps that can be resolved only once earlier ones have run, with the reason.
     pub unresolved: Vec<String>,

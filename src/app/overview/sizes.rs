@@ -111,6 +111,13 @@ pub fn profiler_bytes(catalog: &Catalog, proposal: &Proposal) -> Option<Size> {
         && job.request.profile.has_compiler()
         && job.request.offline.is_none();
     let cuda = new_toolkit(proposal).filter(|_| is_whole && job.request.is_install())?;
+    let resolved = proposal.resolved.as_ref();
+    if let Some(bytes) = resolved.and_then(|resolved| resolved.profiler_bytes) {
+        return Some(Size {
+            bytes,
+            is_exact: true,
+        });
+    }
     let megabytes = |profile| toolkit_megabytes(catalog, cuda, profile, &[]);
     let saved = megabytes(Profile::Full)?.checked_sub(megabytes(Profile::Develop)?)?;
     Some(Size {

@@ -32,6 +32,7 @@ fn the_review_says_what_happens_and_gets_its_exact_sizes_meanwhile() {
             (Product::Toolkit(cuda), 3_028_000_000),
             (Product::Cudnn(9), 417_000_000),
         ],
+        profiler_bytes: Some(920_000_000),
         disk: vec![DiskNeed {
             folders: vec!["/var/cache".into()],
             needed: 3_900_000_000,
@@ -43,6 +44,7 @@ fn the_review_says_what_happens_and_gets_its_exact_sizes_meanwhile() {
         update(&mut wizard, Message::LookedUp(event));
     }
     snapshot("review_with_exact_sizes", &mut wizard);
+    sees(&wizard, "and saves 920 MB");
     press(&mut wizard, &[Enter]);
     sees(
         &wizard,
