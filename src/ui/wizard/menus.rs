@@ -25,13 +25,21 @@ pub fn items(wizard: &Wizard) -> Vec<Item> {
         .as_ref()
         .and_then(|machine| rows(wizard, machine))
         .unwrap_or_default();
-    rows.retain(|row| {
-        wizard
-            .filter
-            .as_ref()
-            .is_none_or(|filter| row.matches(filter))
-    });
+    if let Some(filter) = &wizard.filter {
+        rows.retain(|row| row.matches(filter) || leads_to_goal(wizard, row, filter));
+    }
     rows
+}
+
+/// A search of the first screen also finds the goals that are one screen further.
+fn leads_to_goal(wizard: &Wizard, row: &Item, filter: &str) -> bool {
+    let machine = wizard.machine.as_ref();
+    machine
+        .filter(|_| row.choice == Choice::MoreGoals)
+        .is_some_and(|machine| {
+            let goals = all_goals(wizard, machine);
+            goals.iter().any(|goal| goal.matches(filter))
+        })
 }
 
 pub fn under_cursor(wizard: &Wizard) -> Option<Choice> {

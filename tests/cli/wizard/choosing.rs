@@ -111,6 +111,13 @@ fn lists_take_the_usual_keys() {
 }
 
 #[test]
+fn a_search_of_the_first_screen_leads_to_a_goal_that_is_not_on_it() {
+    let mut wizard = wizard_on(&fresh());
+    type_in(&mut wizard, "/onnx\n");
+    sees(&wizard, "ONNX Runtime");
+}
+
+#[test]
 fn a_goal_that_needs_only_the_installed_driver_says_so() {
     let mut wizard = wizard_on(&with_driver());
     type_in(&mut wizard, "2");
