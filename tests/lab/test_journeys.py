@@ -88,7 +88,7 @@ def test_a_download_that_loses_its_server_is_retried(labs):
     lab, terminal, _ = in_the_download(labs)
     lab.run("pkill -9 nginx")
     terminal.wait_for("trying again")
-    terminal.wait_for("Your driver is untouched")
+    terminal.wait_for("No driver, toolkit or library was installed or removed")
     assert "connection to developer.download.nvidia.com was lost" in terminal.text and "Failed to fetch" not in terminal.text
     terminal.type("l")
     terminal.wait_for("Failed to fetch")

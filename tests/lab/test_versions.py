@@ -33,7 +33,7 @@ def test_a_missing_toolkit_is_refused_with_those_that_are_there(labs, name):
 def test_a_cudnn_installed_on_purpose_stays(labs, name):
     lab = with_driver(labs, name)
     advice = lab.run(INSTALL).text
-    assert "unpin" in advice
+    assert "System upgrades will keep cuDNN at 9.5.0." in advice
     if lab.uses_dnf:
         lab.run("dnf versionlock delete 'libcudnn9*'")
         system.install(lab, "libcudnn9-{,devel-}cuda-12-9.5.1.17")
