@@ -32,6 +32,23 @@ pub fn state(context: &Context, before: &Inventory, now: &Machine) -> String {
     state
 }
 
+/// For `proposal`'s run, which has just ended. One that is on record may have begun in an earlier try.
+pub fn state_after(
+    context: &Context,
+    proposal: &Proposal,
+    stopped: Option<&Run>,
+    now: &Machine,
+) -> String {
+    match stopped {
+        Some(run) => state(context, &run.before.inventory, now),
+        None => state(
+            context,
+            &inventory(&context.catalog, &proposal.job.machine),
+            now,
+        ),
+    }
+}
+
 pub fn saved_download(timeline: &Timeline) -> Option<String> {
     let download = timeline.download.as_ref()?;
     (1..download.total)
@@ -67,11 +84,7 @@ pub fn explained(
     if job.needs_root()
         && let Ok(now) = context.machine_at(Depth::Quick)
     {
-        let before = stopped.as_ref().map_or_else(
-            || inventory(&context.catalog, &job.machine),
-            |run| run.before.inventory.clone(),
-        );
-        hints.push(state(context, &before, &now));
+        hints.push(state_after(context, proposal, stopped.as_ref(), &now));
     }
     hints.extend(saved_download(timeline));
     hints.push(format!("To continue: `{}`", job.command));

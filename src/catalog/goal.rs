@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::component::Template;
 use super::{Capability, Cuda, Span, Version};
+use crate::base::text;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,8 +85,13 @@ impl Part {
         minor: 6,
     };
 
+    /// Such as `nvcc and cuBLAS`.
+    pub fn titles(names: &[String]) -> String {
+        text::list(names.iter().map(|name| Self::title(name)), "and")
+    }
+
     /// As NVIDIA spells the part.
-    pub fn title(name: &str) -> &str {
+    fn title(name: &str) -> &str {
         let titles = ["cuBLAS", "cuFFT", "cuRAND", "cuSPARSE", "cuSOLVER"];
         let mut titles = titles.into_iter();
         titles

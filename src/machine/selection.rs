@@ -44,7 +44,7 @@ impl Selection {
         if self.parts.is_empty() {
             return Some(pairing.to_string());
         }
-        let parts = text::list(self.parts.iter().map(|part| Part::title(part)), "and");
+        let parts = Part::titles(&self.parts);
         Some(format!("{pairing} ({parts} only)"))
     }
 

@@ -5,7 +5,6 @@ use super::environment::older_compiler_package;
 use super::{archives, components, library_release, missing_files, owners_holds, syntax, update};
 use crate::base::error::{Error, Result};
 use crate::base::lists::without_repeats;
-use crate::base::text;
 use crate::catalog::{Cuda, OtherSystem, Part, Role, Version};
 use crate::choose::Judge;
 use crate::machine::{InstalledToolkit, Pairing, Product, names, toolkit_named_by};
@@ -163,10 +162,7 @@ fn install_packages(
 }
 
 fn title(target: &Target, pairing: Pairing, is_new: bool) -> String {
-    let parts = text::list(
-        target.request.parts.iter().map(|part| Part::title(part)),
-        "and",
-    );
+    let parts = Part::titles(&target.request.parts);
     if is_new && !parts.is_empty() {
         format!("Install {pairing} ({parts} only)")
     } else if is_new || target.machine.toolkit(pairing.cuda).is_some() {

@@ -147,10 +147,7 @@ fn new_driver(choice: DriverChoice, found: Option<String>) -> Option<String> {
 fn extent(proposal: &Proposal) -> String {
     let parts = &proposal.job.selection.parts;
     match proposal.job.request.profile {
-        _ if !parts.is_empty() => format!(
-            "{} only",
-            text::list(parts.iter().map(|part| Part::title(part)), "and")
-        ),
+        _ if !parts.is_empty() => format!("{} only", Part::titles(parts)),
         Profile::Full => "full".into(),
         Profile::Develop => "no profilers".into(),
         Profile::Runtime => "libraries only, no nvcc".into(),

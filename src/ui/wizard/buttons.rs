@@ -116,12 +116,7 @@ fn doctor(wizard: &Wizard) -> Buttons {
     {
         buttons.push((Choice::LookAgain, "Finish the install"));
     }
-    buttons.extend(
-        wizard
-            .health
-            .failed_driver_run
-            .map(|run| (Choice::Undo(run), "Undo the new driver")),
-    );
+    buttons.extend(undo_of_failed_driver(wizard));
     let is_for_docker = |finding: &Finding| matches!(finding.cause, Cause::DockerNeedsRestart);
     if wizard.health.diagnosis.findings().any(is_for_docker) {
         buttons.push((Choice::RestartDocker, "Restart Docker"));
@@ -134,6 +129,11 @@ fn doctor(wizard: &Wizard) -> Buttons {
     }
     buttons.push((Choice::Back, "Back"));
     buttons
+}
+
+fn undo_of_failed_driver(wizard: &Wizard) -> Option<(Choice, &'static str)> {
+    let run = wizard.health.failed_driver_run?;
+    Some((Choice::Undo(run), "Undo the new driver"))
 }
 
 fn stopped(wizard: &Wizard) -> Buttons {
@@ -162,7 +162,7 @@ fn stopped(wizard: &Wizard) -> Buttons {
         return buttons;
     }
     let run = stop.run.as_ref().filter(|run| run.rolls_back.is_none());
-    buttons.extend(run.map(|run| (Choice::Undo(run.number), "Undo")));
+    buttons.extend(run.map(|run| (Choice::Undo(run.number), UNDO)));
     buttons.extend([(Choice::Home, "Start again"), (Choice::Quit, "Quit")]);
     buttons
 }
@@ -181,12 +181,7 @@ fn ending(wizard: &Wizard, outcome: &Outcome) -> Buttons {
     if outcome.has_fault() {
         buttons.push((Choice::Doctor, "Find the cause"));
     }
-    buttons.extend(
-        wizard
-            .health
-            .failed_driver_run
-            .map(|run| (Choice::Undo(run), "Undo the new driver")),
-    );
+    buttons.extend(undo_of_failed_driver(wizard));
     let quit = if outcome.tasks.is_empty() || outcome.has_fault() {
         "Quit"
     } else {

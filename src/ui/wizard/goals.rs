@@ -73,9 +73,7 @@ impl GoalRow {
 
     pub fn is_in(&self, request: &Request) -> bool {
         let mut wanted = request
-            .frameworks
-            .iter()
-            .chain(&request.goals)
+            .goals_and_frameworks()
             .map(|wanted| &wanted.name)
             .chain(&request.components);
         wanted.any(|name| *name == self.name)

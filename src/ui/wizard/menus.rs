@@ -33,10 +33,8 @@ pub fn items(wizard: &Wizard) -> Vec<Item> {
 
 /// A search of the first screen also finds the goals that are one screen further.
 fn leads_to_goal(wizard: &Wizard, row: &Item, filter: &str) -> bool {
-    let machine = wizard.machine.as_ref();
-    machine
-        .filter(|_| row.choice == Choice::MoreGoals)
-        .is_some_and(|machine| {
+    row.choice == Choice::MoreGoals
+        && wizard.machine.as_ref().is_some_and(|machine| {
             let goals = all_goals(wizard, machine);
             goals.iter().any(|goal| goal.matches(filter))
         })

@@ -10,7 +10,6 @@ use crate::base::error::Exit;
 use crate::base::text;
 use crate::catalog::Role;
 use crate::machine::{Machine, Request};
-use crate::packages::inventory;
 
 pub fn take(
     wizard: &mut Wizard,
@@ -126,11 +125,7 @@ fn judge_aftermath(wizard: &mut Wizard, machine: &Machine) {
         return;
     };
     let run = aftermath::stopped_run(context, proposal);
-    let before = run.as_ref().map_or_else(
-        || inventory(&context.catalog, &proposal.job.machine),
-        |run| run.before.inventory.clone(),
-    );
-    let state = aftermath::state(context, &before, machine);
+    let state = aftermath::state_after(context, proposal, run.as_ref(), machine);
     let way_on = run
         .as_ref()
         .map(|_| "To continue or undo the run, start `cuda-wizard` again.".to_owned());

@@ -112,16 +112,16 @@ impl Pane {
     }
 
     pub fn error(&self, error: &Error) -> Lines {
+        [self.cause(error), self.hints(error)].concat()
+    }
+
+    pub fn cause(&self, error: &Error) -> Lines {
         let mark = if error.exit == Exit::Cancelled {
             style::half()
         } else {
             style::cross()
         };
-        [
-            self.marked(mark, &text::sentence(&error.message)),
-            self.hints(error),
-        ]
-        .concat()
+        self.marked(mark, &text::sentence(&error.message))
     }
 
     pub fn hints(&self, error: &Error) -> Lines {

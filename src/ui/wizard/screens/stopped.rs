@@ -38,12 +38,7 @@ pub fn draw(page: &mut Page) {
 }
 
 fn just_now(pane: &Pane, wizard: &Wizard, error: &Error) -> Lines {
-    let mark = if error.exit == Exit::Cancelled {
-        style::half()
-    } else {
-        style::cross()
-    };
-    let mut lines = style::bold(pane.marked(mark, &text::sentence(&error.message)));
+    let mut lines = style::bold(pane.cause(error));
     let steps = wizard
         .proposal
         .iter()
