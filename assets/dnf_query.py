@@ -16,8 +16,13 @@ import dnf
 import dnf.callback
 import dnf.module.module_base
 import hawkey
+import libdnf.transaction
 
 Json = Dict[str, Any]
+REASONS = {
+    libdnf.transaction.TransactionItemReason_DEPENDENCY: "dependency",
+    libdnf.transaction.TransactionItemReason_WEAK_DEPENDENCY: "weak_dependency",
+}
 
 
 class ImportKeys(dnf.callback.KeyImport):  # type: ignore[misc]
@@ -134,16 +139,43 @@ def resolve(base: Any, query: Json) -> Json:
     base.resolve(allow_erasing=query["erase"])
     incoming = base.transaction.install_set
     wanted = closure(base, incoming, query["install"]) if query["with_closure"] else incoming
-    installed = {package.name for package in base.sack.query().installed()}
     leaving = {package.name for package in base.transaction.remove_set} - {package.name for package in incoming}
     return {
-        "incoming": [
-            {"name": p.name, "version": f"{p.version}-{p.release}", "installed_bytes": p.installsize, "is_new": p.name not in installed}
-            for p in incoming
-        ],
+        "incoming": describe_incoming(base, incoming),
         "files": [describe_file(package) for package in wanted if package.reponame != hawkey.CMDLINE_REPO_NAME],
         "removals": sorted(leaving),
     }
+
+
+def describe_incoming(base: Any, incoming: Set[Any]) -> List[Json]:
+    installed = base.sack.query().installed().apply()
+    arriving = base.sack.query().filter(pkg=list(incoming)).apply()
+    present = {package.name for package in installed}
+    reasons = {item.pkg: item.reason for item in base.transaction}
+
+    def needs(package: Any) -> List[str]:
+        unmet = [need for need in package.requires if not installed.filter(provides=need)]
+        return sorted({other.name for need in unmet for other in arriving.filter(provides=need)})
+
+    return [
+        {
+            "name": package.name,
+            "version": f"{package.version}-{package.release}",
+            "installed_bytes": package.installsize,
+            "is_new": package.name not in present,
+            "reason": REASONS.get(reasons.get(package), "asked_for"),
+            "needs": needs(package),
+            "sha256": sha256_of(package),
+        }
+        for package in incoming
+    ]
+
+
+def sha256_of(package: Any) -> str:
+    if package.reponame == hawkey.CMDLINE_REPO_NAME:
+        return ""
+    algorithm, digest = package.returnIdSum()
+    return str(digest) if algorithm == "sha256" else ""
 
 
 def closure(base: Any, incoming: Set[Any], specs: List[str]) -> Set[Any]:
@@ -170,11 +202,10 @@ def closure(base: Any, incoming: Set[Any], specs: List[str]) -> Set[Any]:
 
 
 def describe_file(package: Any) -> Json:
-    algorithm, digest = package.returnIdSum()
     return {
         "url": package.remote_location() or "",
         "size": package.downloadsize,
-        "sha256": digest if algorithm == "sha256" else "",
+        "sha256": sha256_of(package),
         "target": package.localPkg(),
         "repository": package.reponame,
         "location": package.location,

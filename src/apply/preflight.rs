@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::executor::Executor;
+use super::prefetch::Prefetch;
 use super::{approval, archive, offline};
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::catalog::Cuda;
 use crate::choose::later_releases_on_offer;
-use crate::download::Remote;
 use crate::machine::{Index, Product, Request, Selection, names};
 use crate::packages::{
     Lists, ListsFor, OwnSources, PackageSession, Resolution, Workspace, require_space,
@@ -30,22 +30,9 @@ pub fn resolve(executor: &mut Executor, replan: Replan, draft: &Plan) -> Result<
 pub fn prepare_install(executor: &mut Executor, replan: Replan) -> Result<(Selection, Plan)> {
     let (_, draft) = replan(None)?;
     let preflight = Preflight::new(executor, replan, &draft, ListsFor::Install)?;
-    let (resolved, batches) = preflight.resolve(executor)?;
+    let (resolved, transactions) = preflight.resolve(executor)?;
     require_space(&resolved.disk)?;
-    let site = &executor.site;
-    for batch in batches {
-        let mut placed = batch.clone();
-        site.manager()
-            .place_downloads(site.host(), &mut placed, &|_| false);
-        let missing = batch
-            .into_iter()
-            .zip(placed)
-            .filter(|(_, placed)| !placed.is_in_place(site.host()));
-        executor
-            .prefetch
-            .queue(missing.map(|(file, _)| file).collect());
-    }
-    executor.prefetch.start(site);
+    executor.prefetch = Prefetch::start(&executor.site, &transactions);
     Ok((preflight.selection, preflight.plan))
 }
 
@@ -231,14 +218,14 @@ impl Preflight {
         })
     }
 
-    /// What the repositories say of every transaction, and the files to fetch ahead for each.
-    fn resolve(&self, executor: &mut Executor) -> Result<(Resolved, Vec<Vec<Remote>>)> {
+    /// What the repositories say of every transaction, in sum and one by one.
+    fn resolve(&self, executor: &mut Executor) -> Result<(Resolved, Vec<Resolution>)> {
         let site = &executor.site;
         let mut resolved = Resolved {
             later_releases: self.later_releases.clone(),
             ..Resolved::default()
         };
-        let mut batches = Vec::new();
+        let mut transactions = Vec::new();
         let mut whole = Resolution::default();
         for archives in self.plan.archives() {
             archive::describe(&site.session, &site.client, archives, &mut resolved)?;
@@ -260,7 +247,7 @@ impl Preflight {
             let mut resolution = lists.simulate(site, &transaction)?;
             resolution.drop_local_files(site.host())?;
             resolution.check(site.catalog, self.plan.manager, &transaction)?;
-            batches.push(resolution.files.clone());
+            transactions.push(resolution.clone());
             whole.absorb(&resolution);
             if transaction.is_main {
                 executor.main = Some(resolution);
@@ -283,9 +270,10 @@ impl Preflight {
             .map(|(_, bytes)| bytes)
             .reduce(|sum, bytes| sum + bytes);
         resolved.disk.extend(whole.disk_needs(site.host()));
-        resolved.removals = whole.removals;
+        resolved.removals.clone_from(&whole.removals);
         site.session.emit(Event::Resolved(resolved.clone()));
-        Ok((resolved, batches))
+        executor.known = whole;
+        Ok((resolved, transactions))
     }
 
     /// `None` for a transaction that is resolved only when its turn comes.

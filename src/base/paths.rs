@@ -21,6 +21,8 @@ pub const TESTED_IN_HOME: &str = ".local/state/cuda-wizard/tested";
 pub const BACKUPS: &str = "/var/lib/cuda-wizard/backups";
 /// Disk space that is set aside during a run, for dpkg or rpm to work in if the disk fills.
 pub const RESERVE: &str = "/var/lib/cuda-wizard/reserve";
+/// Holds a copy of the wizard under the name `dpkg-deb`, while apt installs.
+pub const DECODER: &str = "/var/lib/cuda-wizard/decoder";
 pub const DOWNLOADS: &str = "/var/cache/cuda-wizard";
 /// Root's checked copy of what `--from` names.
 pub const OFFLINE_COPY: &str = "/var/cache/cuda-wizard/offline";

@@ -265,11 +265,18 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
         .kernel
         .as_ref()
         .map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
-    let built = release.and_then(|release| {
-        host.modified(format!("/boot/initrd.img-{release}"))
-            .or(host.modified(format!("/boot/initramfs-{release}.img")))
+    let images = release.into_iter().flat_map(|release| {
+        [
+            format!("/boot/initrd.img-{release}"),
+            format!("/boot/initramfs-{release}.img"),
+        ]
     });
-    driver.initramfs_is_stale = built
-        .zip(host.modified(paths::BLACKLIST))
-        .is_some_and(|(built, blacklisted)| built < blacklisted);
+    // The driver's packages may have put a blacklist of their own into the image.
+    driver.initramfs_is_stale = images
+        .filter(|image| host.exists(image))
+        .take(1)
+        .any(|image| {
+            host.modified(&image) < host.modified(paths::BLACKLIST)
+                && super::modprobe::bans_older_than(host, conflicting_driver, &image).is_empty()
+        });
 }

@@ -1,6 +1,7 @@
 //! What modprobe's settings and the kernel's command line say of a module.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 
 use crate::base::host::Host;
 use crate::base::text::printable;
@@ -31,7 +32,22 @@ fn on_command_line(host: &Host, module: &str) -> Option<Ban> {
     Some(Ban::BootOption(printable(option)))
 }
 
-fn in_files(host: &Host, module: &str) -> Option<Ban> {
+/// The files that ban `module`, and have not changed since `image` was made.
+pub fn bans_older_than(host: &Host, module: &str, image: &str) -> Vec<String> {
+    let built = host.metadata(image).map(|found| found.mtime()).ok();
+    let bans = |line: &str| banned_by(line).is_some_and(|named| is_same(named, module));
+    // By the time of the change, since a package's files keep the dates that they were built on.
+    let mut files = files(host);
+    files.retain(|path| {
+        host.changed(path) <= built
+            && host
+                .read(host.follow(path))
+                .is_some_and(|text| text.lines().any(bans))
+    });
+    files
+}
+
+fn files(host: &Host) -> Vec<String> {
     let mut files = BTreeMap::new();
     for folder in FOLDERS {
         for name in host
@@ -42,7 +58,11 @@ fn in_files(host: &Host, module: &str) -> Option<Ban> {
             files.insert(name.clone(), format!("{folder}/{name}"));
         }
     }
-    files.into_values().find_map(|path| {
+    files.into_values().collect()
+}
+
+fn in_files(host: &Host, module: &str) -> Option<Ban> {
+    files(host).into_iter().find_map(|path| {
         let settings = host.read(host.follow(&path))?;
 
         let own: Vec<&str> = settings

@@ -8,7 +8,7 @@ pub mod http;
 mod partial;
 mod remote;
 
-use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -20,12 +20,13 @@ pub use http::{Client, Login, NetworkSettings};
 pub use remote::Remote;
 
 use crate::base::error::Result;
+use crate::base::host::Host;
 use crate::session::stall::Stall;
 use crate::session::{Event, POLL, Session};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
-/// Fetches `files` into `cache`, calling `on_ready` as each is checked. Returns the addresses that failed, with why.
+/// Fetches `files` into `cache` in their order, calling `on_ready` as each is checked. Returns the addresses that failed, with why.
 pub fn fetch(
     session: &Session,
     client: &Client,
@@ -37,8 +38,7 @@ pub fn fetch(
         return Ok(Vec::new());
     }
     let host = &session.host;
-    // The cache may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
-    host.own_folder(host.canonicalize(cache).unwrap_or(cache.into()), 0o755)?;
+    make_cache(host, cache)?;
 
     let mut missing = Vec::new();
     for file in files {
@@ -52,12 +52,16 @@ pub fn fetch(
     if missing.is_empty() {
         return Ok(Vec::new());
     }
-    // Largest first, so that no big file is left to run alone at the end.
-    missing.sort_by_key(|file| (Reverse(file.size), &file.sha256));
-    missing.dedup_by_key(|file| &file.sha256);
+    let mut seen = BTreeSet::new();
+    missing.retain(|file| seen.insert(&file.sha256));
 
     let total = files.iter().map(|file| file.size).sum();
     fetch_missing(session, client, missing, cache, total, on_ready)
+}
+
+/// The cache may be a link to a larger disk. apt reads root's downloads as an unprivileged user.
+pub fn make_cache(host: &Host, cache: &Path) -> Result<()> {
+    host.own_folder(host.canonicalize(cache).unwrap_or(cache.into()), 0o755)
 }
 
 /// `total` is the size that progress is reported against.

@@ -38,6 +38,22 @@ impl Remote {
         cache.join(&self.sha256)
     }
 
+    /// Gives `cache` a link to the copy at its target, which is then checked like any download. Returns whether it has one.
+    pub fn adopt(&self, host: &Host, cache: &Path) -> bool {
+        let cached = self.cached_in(cache);
+        host.exists(&cached) || host.hard_link(&self.target, &cached).is_ok()
+    }
+
+    /// Like `deliver`, but `cache` keeps a link if it can, for a run that has to be taken back and tried again.
+    pub fn lend(&self, host: &Host, cache: &Path) -> Result<()> {
+        host.create_parents(&self.target)?;
+        let _ = host.remove_file(&self.target);
+        match host.hard_link(self.cached_in(cache), &self.target) {
+            Ok(()) => Ok(host.set_mode(&self.target, 0o644)?),
+            Err(_) => self.deliver(host, cache),
+        }
+    }
+
     /// Moves it from `cache` to its target, if it has arrived.
     pub fn deliver(&self, host: &Host, cache: &Path) -> Result<()> {
         let cached = self.cached_in(cache);

@@ -48,7 +48,7 @@ pub use library_file::LibraryFile;
 pub use names::{is_kernel, is_signing_key};
 pub use offline::{BundledArchives, Offline};
 pub use package::{InstalledPackage, Versions, still_needed, versions_of};
-pub use package_change::{FollowUp, Move, PackageChange, Progress};
+pub use package_change::{FollowUp, Move, PackageChange, Progress, Reason};
 pub use package_version::PackageVersion;
 pub use product::{Product, Products, TOOLKIT_FAMILIES, toolkit_named_by};
 pub use profile::Profile;

@@ -1,6 +1,6 @@
 //! What a run began and has not seen through: a package transaction, or a command that has to follow a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,22 @@ pub struct PackageChange {
     pub driver_branch: Option<u32>,
     /// The transaction moves a driver that was there before to another branch, under the same package names.
     pub upgrades_driver: bool,
+    /// The new packages that were not asked for. A batch or a repair names them, so their marks have to be put right.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub dependencies: BTreeMap<String, Reason>,
+    /// The packages of the batches that have ended well, and are on the disk.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub finished: BTreeSet<String>,
+}
+
+/// Why a package comes. Only dnf tells the last two apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    #[default]
+    AskedFor,
+    Dependency,
+    WeakDependency,
 }
 
 /// A package's versions. `None` is not installed.

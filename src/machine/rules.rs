@@ -112,19 +112,16 @@ pub fn rule_against<'r>(rules: &[&'r Rule], upgrade: Upgrade, others: &[&str]) -
 
 /// apt takes a glob, or a regular expression between slashes.
 fn matches(pattern: &str, text: &str) -> bool {
-    let expression = match pattern
+    match pattern
         .strip_prefix('/')
         .and_then(|rest| rest.strip_suffix('/'))
     {
-        Some(expression) => expression.to_owned(),
-        None if pattern.contains('[') => {
-            let escaped = pattern
-                .replace('.', r"\.")
-                .replace('+', r"\+")
-                .replace("[!", "[^");
-            format!("^{}$", escaped.replace('*', ".*").replace('?', "."))
+        Some(expression) => {
+            Regex::new(expression).is_ok_and(|expression| expression.is_match(text))
         }
-        None => return WildMatch::new(pattern).matches(text),
-    };
-    Regex::new(&expression).is_ok_and(|expression| expression.is_match(text))
+        None if pattern.contains('[') => {
+            glob::Pattern::new(&pattern.replace("[^", "[!")).is_ok_and(|glob| glob.matches(text))
+        }
+        None => WildMatch::new(pattern).matches(text),
+    }
 }

@@ -1,12 +1,12 @@
 //! The side of a package manager that reads and changes a machine: used to detect and to apply.
 
-use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::locks::{self, Locks};
+use super::prepared::Prepared;
 use super::resolution::Resolution;
 use super::syntax::PackageSyntax;
 use super::workspace::Workspace;
@@ -16,8 +16,8 @@ use crate::catalog::{Catalog, Repository};
 use crate::download::http::Client;
 use crate::download::{NetworkSettings, Remote};
 use crate::machine::{
-    Index, InstalledPackage, Machine, Origin, PackageChange, Progress, Setup, Source, Versions,
-    versions_of,
+    Index, InstalledPackage, Machine, Origin, PackageChange, Progress, Reason, Setup, Source,
+    Versions, versions_of,
 };
 use crate::session::Session;
 use crate::session::process::{Ran, ToolBehaviour};
@@ -144,12 +144,25 @@ pub trait PackageManager: Sync {
         Ok(())
     }
     /// `resolved` is an earlier answer for the same transaction, if nothing has changed since.
+    /// `known` has all that any earlier answer said of a package.
     fn prepare(
         &self,
         site: &mut PackageSession,
         transaction: &Transaction,
         resolved: Option<Resolution>,
+        known: &Resolution,
     ) -> Result<Prepared>;
+    /// Whether the owner has it take a snapshot, or make a commit, for every transaction.
+    fn records_each_transaction(&self, host: &Host) -> bool;
+    /// A command that installs `batch`, whose files are in place, and can reach no other package.
+    fn batch_command(
+        &self,
+        site: &PackageSession,
+        whole: &Transaction,
+        batch: &Resolution,
+    ) -> Vec<String>;
+    /// Marks installed packages as having come for the sake of others.
+    fn mark(&self, site: &PackageSession, reasons: &BTreeMap<String, Reason>) -> Result<()>;
     /// Whether a resolution from before `installed` is still good afterwards.
     fn keeps_resolutions(&self, _installed: &Resolution) -> bool {
         false
@@ -158,9 +171,9 @@ pub trait PackageManager: Sync {
     fn adapt(&self, _site: &PackageSession, command: Vec<String>) -> Vec<String> {
         command
     }
-    /// Has it check downloads ahead of their transaction, if that saves time. Returns whether they passed.
+    /// Has it check downloads ahead of their transaction, if that saves time. Returns false if they failed.
     fn check_downloads(&self, _session: &Session, _files: &[Remote]) -> bool {
-        false
+        true
     }
     /// Points each file's target at where it will look for that file.
     fn place_downloads(
@@ -171,8 +184,8 @@ pub trait PackageManager: Sync {
     ) {
     }
     fn download(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran>;
-    /// Reports progress as it goes. A failure of the command is not an error here.
-    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran>;
+    /// A failure of the command is not an error here.
+    fn run(&self, site: &PackageSession, prepared: &Prepared, report: OnProgress) -> Result<Ran>;
     /// Whether a package's script failed in a run that reported success.
     fn hides_failed_script(&self, _ran: &Ran) -> bool {
         false
@@ -254,6 +267,9 @@ pub fn titled_transactions(plan: &Plan) -> Vec<(&str, Transaction)> {
     titled.collect()
 }
 
+/// Gets the count of packages that are done, their total, and what is being done.
+pub type OnProgress<'a> = &'a dyn Fn(usize, usize, String);
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Relations {
     Skip,
@@ -316,14 +332,4 @@ impl<'a> PackageSession<'a> {
             }
         }
     }
-}
-
-/// A transaction that has been resolved on the machine itself, and is ready to run.
-pub struct Prepared {
-    pub transaction: Transaction,
-    pub resolution: Resolution,
-    pub(super) command: Vec<String>,
-    pub(super) download_command: Vec<String>,
-    /// What the commands name, and is removed when this is dropped.
-    pub(super) _temporary_files: Box<dyn Any>,
 }

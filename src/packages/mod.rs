@@ -1,6 +1,7 @@
 //! The one home of apt and dnf. Everything else goes through `PackageSyntax` and `PackageManager`.
 
 pub mod apt;
+mod batching;
 pub mod dnf;
 mod holds;
 mod inventory;
@@ -10,19 +11,22 @@ mod manager;
 mod old_driver;
 mod own_source;
 mod planned_sources;
+mod prepared;
 mod resolution;
 mod retry;
 pub mod sections;
 mod syntax;
 mod workspace;
 
+pub use apt::decoder::serve_if_called_by_dpkg;
 pub use holds::Holds;
 pub use inventory::{inventory, products};
 pub use library_set::LibrarySet;
 pub use manager::{
-    Lists, ListsFor, PackageManager, PackageSession, Prepared, Relations, titled_transactions,
+    Lists, ListsFor, PackageManager, PackageSession, Relations, titled_transactions,
 };
 pub use planned_sources::OwnSources;
+pub use prepared::Prepared;
 pub use resolution::{Incoming, Resolution, disk_needs, require_space};
 pub use syntax::{AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack};
 pub use workspace::Workspace;

@@ -9,7 +9,7 @@ use crate::base::host::Host;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Manager, Version};
 use crate::download::Remote;
-use crate::machine::is_kernel;
+use crate::machine::{Reason, is_kernel};
 use crate::session::DiskNeed;
 use crate::steps::{Operation, Transaction};
 use crate::stored::bundle_files::MAKE_FOR_THIS_MACHINE;
@@ -21,12 +21,17 @@ pub struct Resolution {
     pub removals: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Incoming {
     pub name: String,
     pub version: String,
     pub installed_bytes: u64,
     pub is_new: bool,
+    pub reason: Reason,
+    /// The other incoming packages that it cannot be installed before.
+    pub needs: Vec<String>,
+    /// That of its file.
+    pub sha256: String,
 }
 
 impl Resolution {
@@ -137,16 +142,29 @@ impl Resolution {
         self.removals.extend(other.removals.iter().cloned());
     }
 
-    /// The bytes to download for each incoming package. A file's name starts with that of its package.
+    pub fn file_of(&self, package: &Incoming) -> Option<&Remote> {
+        let mut files = self.files.iter();
+        files.find(|file| file.has_size_and_sha256() && file.sha256 == package.sha256)
+    }
+
+    /// The bytes to download for each incoming package.
     pub fn downloads(&self) -> impl Iterator<Item = (&Incoming, u64)> {
-        self.files.iter().filter_map(|file| {
-            let name = file.url.rsplit('/').next()?;
-            let packages = self.incoming.iter();
-            let package = packages
-                .filter(|package| name.starts_with(&package.name))
-                .max_by_key(|package| package.name.len())?;
-            Some((package, file.size))
-        })
+        let packages = self.incoming.iter();
+        packages.filter_map(|package| Some((package, self.file_of(package)?.size)))
+    }
+
+    /// The same without some of its packages, or their files.
+    pub fn without(&self, is_left_out: impl Fn(&Incoming) -> bool) -> Self {
+        let mut part = self.clone();
+        let left_out: Vec<Incoming> = part
+            .incoming
+            .extract_if(.., |package| is_left_out(package))
+            .collect();
+        part.files.retain(|file| {
+            !file.has_size_and_sha256()
+                || left_out.iter().all(|package| package.sha256 != file.sha256)
+        });
+        part
     }
 
     pub fn download_bytes(&self) -> u64 {
@@ -256,8 +274,8 @@ mod tests {
             let incoming = vec![Incoming {
                 name: name.into(),
                 version: version.into(),
-                installed_bytes: 0,
                 is_new: true,
+                ..Incoming::default()
             }];
             let transaction = Transaction {
                 driver_branch: Some(580),

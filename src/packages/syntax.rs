@@ -229,7 +229,9 @@ pub trait PackageSyntax: Sync {
     fn command(&self, transaction: &Transaction) -> Vec<String>;
     /// For the actions that only this manager has.
     fn own_commands(&self, action: &Action) -> Vec<Vec<String>>;
+    /// For every kernel.
     fn rebuild_initramfs(&self) -> Vec<String>;
+    fn initramfs(&self, kernel: &str) -> Initramfs;
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String>;
     /// Does nothing where no other driver is installed, and fails where any other package would have to go.
     fn switch_statements(&self, bash: Bash, switch: &DriverSwitch) -> Vec<String>;
@@ -319,6 +321,14 @@ impl dyn PackageSyntax {
             FollowUp::RefreshLoaderCache => words!["ldconfig"],
         }
     }
+}
+
+/// One kernel's image.
+pub struct Initramfs {
+    pub path: String,
+    /// The program that lists its files.
+    pub lister: &'static str,
+    pub rebuild: Vec<String>,
 }
 
 /// A transaction that has failed or was cut off, and the machine as it left it.

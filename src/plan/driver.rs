@@ -413,7 +413,7 @@ pub fn blacklist_conflicting_driver(target: &Target, scope: Scope) -> Plan {
     plan.append(syntax(target).follow_up(
         scope,
         FollowUp::RebuildInitramfs,
-        "This makes the blacklist work from the start of the boot.",
+        "This makes the blacklist work from the start of the boot. A real run passes over the images that have one.",
     ));
     plan.reboot_cause = Some(format!(
         "A reboot is needed afterwards, because {other} is using the GPU."

@@ -12,6 +12,9 @@ use cli::Next;
 use crate::base::error::Exit;
 
 pub fn main() -> Exit {
+    if let Some(exit) = crate::packages::serve_if_called_by_dpkg() {
+        return exit;
+    }
     let result = cli::run().and_then(|next| match next {
         Next::Exit(exit) => Ok(exit),
         Next::Wizard(start) => wizard::run(

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import resource
 import shlex
 import shutil
 import statistics
@@ -13,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmark_module import enlarge_module
-from benchmark_packages import BUILD_SECONDS, DIRECTORY, serve, serve_archives, weigh_build_tools
+from benchmark_packages import BUILD_SECONDS, DIRECTORY, enlarge_index, serve, serve_archives, weigh_build_tools
 from benchmark_projects import write_projects
 from nvidia import HOST
 from packages import Kind, sh
@@ -23,8 +24,8 @@ URL = f"https://{HOST}/compute/cuda/repos/{DIRECTORY[KIND]}/x86_64"
 ACCESS_LOG = Path("/run/lab/access.log")
 INSTALL = "cuda-wizard --yes --no-verify"
 DRY_RUN = "cuda-wizard --dry-run"
-# Success, and success with a reboot to come: the lab's `modprobe` loads nothing.
-SUCCESS = (0, 5)
+# Success, a finding of `doctor`'s, and success with a reboot to come: the lab has no real driver.
+SUCCESS = (0, 4, 5)
 REPEATS = 20
 
 # NVIDIA's installation guides, with cuDNN named by version so that both sides install the same packages.
@@ -37,6 +38,18 @@ APT_LLAMA = "apt-get install -y cuda-toolkit-12-6 g++ git cmake make libssl-dev"
 DNF = f"""dnf config-manager --add-repo {URL}/cuda-rhel9.repo
 dnf install -y cuda-toolkit-12-6
 dnf install -y libcudnn9-cuda-12-9.5.0.50-1 libcudnn9-devel-cuda-12-9.5.0.50-1"""
+
+# Every package with its version and its mark, and for dnf its origin. apt keeps no origin.
+STATE = {
+    "deb": "dpkg-query -W; apt-mark showauto | sed 's/$/ automatic/'",
+    "rpm": "dnf -q repoquery --installed --qf '%{name} %{evr} %{reason} %{from_repo}'",
+}
+SOLVE = "apt-get --simulate install make"
+# The commands that need no network, once the toolkit is installed.
+COMMANDS = [
+    "status", "detect", "doctor", "check", "matrix", "history", "env", "report", "explain 'CUDA error 804'",
+    "--dry-run", "upgrade --dry-run", "uninstall --dry-run", "rollback --dry-run", "export ansible",
+]
 
 Result = dict[str, object]
 
@@ -68,10 +81,32 @@ def megabytes_served() -> float:
     return sum(map(int, re.findall(r'" \d{3} (\d+) "', ACCESS_LOG.read_text()))) / 1e6
 
 
+def processor_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def install(argv: list[str]) -> Result:
+    before = processor_seconds()
     taken = seconds(argv)
-    weighty = sorted(path.name for path in Path("/opt/ballast").iterdir())
-    return {"seconds": taken, "megabytes": megabytes_served(), "packages": weighty}
+    cpu = processor_seconds() - before
+    ours = [line for line in sh("bash", "-c", STATE[KIND]).decode().splitlines() if re.search(r"-12-6|cudnn|config-common", line)]
+    return {"seconds": taken, "cpu": cpu, "megabytes": megabytes_served(), "packages": ours}
+
+
+def download() -> Result:
+    """The same files alone, on one connection."""
+    sh("bash", "-ec", f"cd /tmp; {APT_SOURCE}")
+    listed = sh("bash", "-ec", APT_TOOLKIT.replace("-y", "-qq --print-uris")).decode()
+    return {"seconds": seconds(["bash", "-ec", f"cd /tmp; curl -fsS --remote-name-all {' '.join(line.split()[0] for line in listed.splitlines())}"])}
+
+
+def overhead() -> Result:
+    """With the lab's weightless packages, so that quicker decoding hides nothing."""
+    result = wizard(with_driver=False)
+    sh("apt-get", "check")
+    later, solve = alternately(SOLVE, f"{SOLVE} -o Dir::Etc::PreferencesParts=/dev/null", repeats=9)
+    return result | {"later": later, "solve": solve}
 
 
 def by_hand(with_driver: bool) -> Result:
@@ -104,7 +139,7 @@ def archives(scale: float) -> Result:
     return {"seconds": ours, "download": download, "unpack": unpack, "megabytes": megabytes}
 
 
-def dry_run() -> Result:
+def enlarge_database() -> None:
     """Copies of the real entries bring dpkg's database to the size of a desktop's."""
     status = Path("/var/lib/dpkg/status")
     entries = status.read_text().strip().split("\n\n")
@@ -113,6 +148,20 @@ def dry_run() -> Result:
         Path("/var/lib/dpkg/info", entries[-1].split()[1] + ".list").touch()
     status.write_text("\n\n".join(entries) + "\n\n")
     assert len(sh("dpkg-query", "-W").splitlines()) == 2000
+
+
+def commands() -> Result:
+    """Each one's time on a small machine, and then with a desktop's packages and Ubuntu's index."""
+    seconds(INSTALL.split())
+    lines = [f"cuda-wizard {command}" for command in COMMANDS]
+    small = alternately(*lines, repeats=5)
+    enlarge_index(KIND)
+    enlarge_database()
+    return dict(zip(COMMANDS, map(list, zip(small, alternately(*lines, repeats=5), strict=True)), strict=True))
+
+
+def dry_run() -> Result:
+    enlarge_database()
     ours, status_command, python = alternately(DRY_RUN, "cuda-wizard status", "python3 -c pass")
     return {"seconds": ours, "status": status_command, "baseline": python}
 
@@ -138,22 +187,23 @@ def second_run() -> Result:
 
 
 def memory() -> Result:
-    """The sum of each cuda-wizard process's peak resident size, which counts the pages that they share twice."""
-    # By command line, because a child that has yet to exec looks like a second copy of its parent.
-    peaks: dict[bytes, int] = {}
+    """The highest sum of the peak resident sizes of the wizard, its worker and its decoder. Shared pages count for each."""
+    highest, most = 0, 0
     process = start(["runuser", "-u", "tester", "--", *INSTALL.split()])
     while process.poll() is None:
+        # By command line, because a child that has yet to exec looks like a second copy of its parent.
+        peaks: dict[bytes, int] = {}
         for folder in Path("/proc").glob("[0-9]*"):
             try:
-                command, status = (folder / "cmdline").read_bytes(), (folder / "status").read_text()
+                command, status, program = (folder / "cmdline").read_bytes(), (folder / "status").read_text(), (folder / "exe").readlink()
             except OSError:
                 continue
-            peak = re.search(r"VmHWM:\s*(\d+) kB", status)
-            if peak and status.startswith("Name:\tcuda-wizard\n") and b"cuda-wizard" in command.split(b"\0")[0]:
-                peaks[command] = max(peaks.get(command, 0), int(peak[1]) * 1024)
+            if "cuda-wizard" in str(program) and (peak := re.search(r"VmHWM:\s*(\d+) kB", status)):
+                peaks[command] = int(peak[1]) * 1024
+        highest, most = max(highest, sum(peaks.values())), max(most, len(peaks))
         time.sleep(0.02)
     finish(process)
-    return {"peak": sum(peaks.values()) / 1e6, "processes": len(peaks), "megabytes": megabytes_served()}
+    return {"peak": highest / 1e6, "processes": most, "megabytes": megabytes_served()}
 
 
 def doctor() -> Result:
@@ -178,14 +228,24 @@ def main() -> None:
     parser.add_argument("measurement")
     parser.add_argument("--scale", type=float)
     parser.add_argument("--build-seconds", type=float, default=0)
+    parser.add_argument("--packing", default="xz")
+    parser.add_argument("--large-index", action="store_true")
+    parser.add_argument("--one-core", action="store_true")
     options = parser.parse_args()
     if options.scale and options.measurement != "archives":
-        # Compressing gigabytes would take minutes, and cuda-wizard never unpacks a package itself.
-        serve(KIND, options.scale, compressed=options.measurement != "memory")
+        serve(KIND, options.scale, options.packing)
+    if options.large_index:
+        enlarge_index(KIND)
+        ACCESS_LOG.write_text("")
+    if options.one_core:
+        os.environ["DPKG_DEB_THREADS_MAX"] = "1"
     BUILD_SECONDS.write_text(str(options.build_seconds))
     measure = {
         "by-hand": lambda: by_hand(options.build_seconds > 0),
         "wizard": lambda: wizard(options.build_seconds > 0),
+        "download": download,
+        "overhead": overhead,
+        "commands": commands,
         "llama-by-hand": lambda: llama(options.scale, ["bash", "-ec", f"{APT_SOURCE}; {APT_LLAMA}"]),
         "llama": lambda: llama(options.scale, [*INSTALL.split(), "--for", "llama.cpp"]),
         "archives": lambda: archives(options.scale),

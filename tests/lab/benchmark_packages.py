@@ -5,12 +5,13 @@ import json
 import lzma
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
+import benchmark_index
 from benchmark_samples import PRESET, content
 from building import build_deb, build_rpms, tar
 from nvidia import nvidia_packages
@@ -20,6 +21,9 @@ from publishing import checksum, in_pool, publish, use_site_keys
 CACHE = Path("/out/packages")
 SAMPLES = Path("/out/samples")
 
+# The last is for memory: with blocks of 24 MiB, which NVIDIA's debs have, and bytes that are quick to pack.
+Packing = Literal["xz", "gzip", "blocks"]
+PAYLOADS = {"xz": f"w{PRESET}.xzdio", "gzip": "w6.gzdio"}
 DIRECTORY: dict[Kind, str] = {"deb": "ubuntu2404", "rpm": "rhel9"}
 BUILD_SECONDS = Path("/run/lab/build-seconds")
 
@@ -87,15 +91,20 @@ def build_compressed(package: Package, kind: Kind, ballast: bytes) -> None:
     if kind == "rpm":
         build_rpms({out: heavy}, NVIDIA)
         return
-    build_deb(heavy, out, NVIDIA)
-    with tempfile.TemporaryDirectory() as folder:
-        sh("dpkg-deb", "--raw-extract", out, f"{folder}/tree")
-        sh("dpkg-deb", "-Zxz", f"-z{PRESET}", "--threads-max=1", "--root-owner-group", "-b", f"{folder}/tree", out)
+    build_deb(heavy, out, NVIDIA, xz=[f"-{PRESET}"])
 
 
-def build(out: Path, kind: Kind, scale: float, compressed: bool) -> None:
+def build_in_large_blocks(package: Package, size: int) -> None:
+    """Two fifths of each block are random and the rest is zeros, so it shrinks as NVIDIA's libraries do."""
+    ballast = b"".join(os.urandom(2 << 16) + bytes(3 << 16) for _ in range(size // (2 << 16) + 1))
+    package.size_kb = len(ballast) >> 10
+    heavy = replace(package, files=package.files | {f"/opt/ballast/{package.name}": ballast})
+    build_deb(heavy, in_pool(package, "deb", NVIDIA), NVIDIA, xz=["--lzma2=preset=0,dict=8MiB", "--block-size=24MiB"])
+
+
+def build(out: Path, kind: Kind, scale: float, packing: Packing) -> None:
     use_site_keys()
-    Path.home().joinpath(".rpmmacros").write_text(f"%_binary_payload w{PRESET}.xzdio\n")
+    Path.home().joinpath(".rpmmacros").write_text(f"%_binary_payload {PAYLOADS.get(packing, PAYLOADS['xz'])}\n")
     packages, streams = nvidia_packages(DIRECTORY[kind])
     # The lab's own ballast, in another toolkit, would only be copied about.
     packages = [package for package in packages if not package.ballast_mb]
@@ -103,16 +112,16 @@ def build(out: Path, kind: Kind, scale: float, compressed: bool) -> None:
     modules = [package for package in packages if package.name.startswith("nvidia-dkms")]
     for package in modules:
         package.post = f"sleep $(cat {BUILD_SECONDS}); {package.post}"
-    if compressed:
 
-        def place(package: Package, megabytes: float) -> None:
-            build_compressed(package, kind, content(SAMPLES, package.name, int(megabytes * 1e6 / scale)))
+    def place(package: Package, megabytes: float) -> None:
+        size = int(megabytes * 1e6 / scale)
+        if packing == "blocks":
+            build_in_large_blocks(package, size)
+        else:
+            build_compressed(package, kind, content(SAMPLES, package.name, size))
 
-        with ThreadPoolExecutor(os.cpu_count()) as workers:
-            list(workers.map(place, *zip(*heavy, strict=True)))
-    else:
-        for package, megabytes in heavy:
-            package.ballast_mb = round(megabytes * 1e6 / scale / 2**20)
+    with ThreadPoolExecutor(os.cpu_count()) as workers:
+        list(workers.map(place, *zip(*heavy, strict=True)))
 
     folder = SITE / "benchmark"
     publish(folder, packages, kind, NVIDIA, streams)
@@ -127,7 +136,7 @@ def served(kind: Kind) -> Path:
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
-    inputs = [Path(__file__), Path(__file__).with_name("benchmark_samples.py"), SITE / "nvidia.asc"]
+    inputs = [Path(__file__), *(Path(__file__).with_name(f"benchmark_{name}.py") for name in ("samples", "index")), SITE / "nvidia.asc"]
     recipe = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:12]
     CACHE.mkdir(exist_ok=True)
     for stale in CACHE.iterdir():
@@ -142,12 +151,21 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
-def serve(kind: Kind, scale: float, compressed: bool) -> None:
+def serve(kind: Kind, scale: float, packing: Packing) -> None:
     """Puts the repository at NVIDIA's address, building it first unless the cache has it."""
-    folder = cached(f"{kind}-{scale:g}-{'xz' if compressed else 'plain'}", lambda out: build(out, kind, scale, compressed))
+    folder = cached(f"{kind}-{scale:g}-{packing}", lambda out: build(out, kind, scale, packing))
     # From memory, so that neither side waits for a disk that a real server would not share with it.
     shutil.rmtree(served(kind))
     shutil.copytree(folder, served(kind))
+
+
+def enlarge_index(kind: Kind) -> None:
+    """Afterwards the machine has the lists and their cache, as one does that was refreshed a while ago."""
+    write = benchmark_index.write_debs if kind == "deb" else benchmark_index.write_rpms
+    use_site_keys()
+    (SITE / "www/crowd").symlink_to(cached(f"index-{kind}", write))
+    benchmark_index.add_source(kind)
+    sh(*(["apt-get", "update"] if kind == "deb" else ["dnf", "makecache"]))
 
 
 def weigh_build_tools(scale: float) -> None:

@@ -37,7 +37,9 @@ pub fn while_fetching(
             }
         }
     };
-    let files = manifest::files(components);
+    let mut files = manifest::files(components);
+    // So that no large archive is left to be unpacked alone at the end.
+    files.sort_by_key(|file| std::cmp::Reverse(file.size));
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     let failures = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..cores.min(MAX_THREADS))

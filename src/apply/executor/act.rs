@@ -1,11 +1,12 @@
 //! Carrying out one step.
 
-use super::{Executor, docker, files, module, transact};
+use super::{Executor, docker, files, initramfs, module, transact};
 use crate::apply::{archive, offline, record};
 use crate::base::error::{Error, Exit, Result};
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::detect::loader;
+use crate::machine::FollowUp;
 use crate::session::process::OnCancel;
 use crate::steps::{Action, Plan, Scope, SigningKey, Step, Transaction};
 
@@ -137,7 +138,14 @@ impl Executor<'_> {
     }
 
     pub(super) fn run_commands(&mut self, action: &Action) -> Result<()> {
-        let commands = self.site.syntax().commands(action);
+        let rebuilds_images = self
+            .site
+            .syntax()
+            .performs(action, FollowUp::RebuildInitramfs);
+        let fewer = rebuilds_images
+            .then(|| initramfs::commands(&self.site))
+            .flatten();
+        let commands = fewer.unwrap_or_else(|| self.site.syntax().commands(action));
         let tools = self.site.syntax().conventions().tools;
         for (index, command) in commands.iter().enumerate() {
             if tools.contains(&command[0].as_str()) {

@@ -1,14 +1,20 @@
 //! Running a plan's steps in order.
 
 mod act;
+mod batches;
 mod docker;
+mod fetch;
 mod files;
+mod initramfs;
+mod judge;
+mod marks;
 mod module;
 mod provisional;
 mod reserve;
 mod state;
 mod take_back;
 mod transact;
+mod underway;
 
 pub use state::Executor;
 

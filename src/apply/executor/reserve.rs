@@ -15,6 +15,8 @@ pub fn reserve_room(host: &Host) {
     }
 }
 
+/// Also that of a decoder, which a run that was killed leaves behind.
 pub fn release_room(host: &Host) {
+    let _ = host.remove_dir_all(paths::DECODER);
     let _ = host.remove_file(paths::RESERVE);
 }

@@ -1,7 +1,7 @@
 //! What the steps of one run share.
 
 use super::provisional::Provisional;
-use super::reserve;
+use super::{marks, reserve};
 use crate::apply::Job;
 use crate::apply::keys::Keys;
 use crate::apply::prefetch::Prefetch;
@@ -17,6 +17,8 @@ pub struct Executor<'a> {
     pub keys: Keys,
     /// The toolkit's transaction as it was resolved before any change.
     pub main: Option<Resolution>,
+    /// Every package and file of the transactions that were resolved then.
+    pub known: Resolution,
     pub prefetch: Prefetch,
     pub journal: Journal,
     pub(super) provisional: Provisional,
@@ -33,6 +35,7 @@ impl<'a> Executor<'a> {
             journal = Journal::load(site.host())?;
             // This also stops a run on a machine whose packages cannot be read, which would look like one with none.
             let installed = site.installed_versions()?;
+            marks::after_a_kill(&site, &mut journal, &installed);
             site.manager()
                 .catch_up(site.host(), &mut journal, &installed);
         }
@@ -43,6 +46,7 @@ impl<'a> Executor<'a> {
             has_offline_copy: false,
             keys: Keys::default(),
             main: None,
+            known: Resolution::default(),
             prefetch: Prefetch::default(),
             journal,
             provisional: Provisional::default(),

@@ -1,10 +1,10 @@
 //! Writing a transaction into the journal before it runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::is_journalled;
 use crate::base::error::Result;
-use crate::machine::{Move, PackageChange, Versions, names};
+use crate::machine::{Move, PackageChange, Reason, Versions, names};
 use crate::packages::{Incoming, PackageSession, Prepared, Resolution};
 use crate::steps::{Operation, Scope, Step, Transaction};
 use crate::stored::journal::Journal;
@@ -108,8 +108,16 @@ fn change_of(
                 .core_version(format, &package.name, &package.version)
                 .is_some()
         });
+    let dependencies = resolution
+        .incoming
+        .iter()
+        .filter(|package| package.is_new && package.reason != Reason::AskedFor);
     PackageChange {
         moves,
+        dependencies: dependencies
+            .map(|package| (package.name.clone(), package.reason))
+            .collect(),
+        finished: BTreeSet::new(),
         driver_branch: transaction.driver_branch,
         upgrades_driver: site.machine.driver.is_installed() && upgrades_users_driver,
     }

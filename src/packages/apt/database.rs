@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::machine::InstalledPackage;
 
-const FOREIGN_ARCHITECTURES: [&str; 2] = ["i386", "armhf"];
+pub const FOREIGN_ARCHITECTURES: [&str; 2] = ["i386", "armhf"];
 pub const STATUS: &str = "/var/lib/dpkg/status";
 /// dpkg notes each change here, and merges them into the status file only when it ends well.
 const PENDING_CHANGES: &str = "/var/lib/dpkg/updates";

@@ -84,11 +84,11 @@ fn for_new_driver(target: &Target, holds: &DriverHolds) -> PinFile {
 /// Whose driver the owner may install by hand. NVIDIA's guide is for servers, and its modules are not signed.
 fn favoured_origin(target: &Target) -> Origin {
     let machine = target.machine;
-    let (path, after_removal) = without_driver(target);
+    let present_pin = machine.setup.pin_texts.get(files::DRIVER_PIN);
     let is_workstation = machine.has_desktop || machine.gpus.iter().any(Gpu::is_for_workstations);
     if is_workstation
         || machine.secure_boot != SecureBoot::Off
-        || target.has_file(path, &after_removal)
+        || present_pin.is_some_and(|text| pins::favours_distribution(text))
     {
         Origin::Distribution
     } else {

@@ -13,6 +13,7 @@ use crate::words;
 
 /// Every name, and the versions of those that match one of `patterns`.
 pub fn read(apt: &AptTool, session: &Session, patterns: &[String]) -> Result<Index> {
+    let apt = &apt.without_pins();
     let names = session
         .ask(&apt.command("apt-cache", words!["pkgnames"]))?
         .or_fail()?

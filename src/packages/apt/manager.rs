@@ -3,28 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::super::manager::{ListsFor, PackageSession, Prepared, Relations};
+use super::super::manager::{ListsFor, OnProgress, PackageSession, Relations};
 use super::super::planned_sources::OwnSources;
+use super::super::prepared::Prepared;
 use super::super::resolution::Resolution;
 use super::super::workspace::Workspace;
+use super::decoder::Decoder;
 use super::origin::Evidence;
 use super::sources::AptEntry;
 use super::tool::{AptTool, STATUS_SETTING, with_partial};
-use super::{Apt, bundle, database, index, network, output, refresh, solver, sources};
+use super::{Apt, batch, bundle, database, index, network, output, refresh, solver, sources};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::paths;
 use crate::catalog::Repository;
 use crate::download::{NetworkSettings, Remote};
-use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
+use crate::machine::{Index, InstalledPackage, Machine, Origin, Reason, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::locks::Locks;
 use crate::packages::manager::{Lists, PackageManager};
+use crate::session::Session;
 use crate::session::process::{Ran, ToolBehaviour};
-use crate::session::{Event, Session};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
+use std::rc::Rc;
 
 const HABITS: ToolBehaviour = ToolBehaviour {
     variables: &[
@@ -226,10 +229,11 @@ impl PackageManager for Apt {
         site: &mut PackageSession,
         transaction: &Transaction,
         _: Option<Resolution>,
+        known: &Resolution,
     ) -> Result<Prepared> {
         let (apt, workspace) = machines_own(site)?;
         let (apt, transaction) = solver::prepare(&apt, &site.session, transaction)?;
-        let resolution = solver::resolve(&apt, &site.session, &transaction)?;
+        let resolution = solver::resolve_again(&apt, &site.session, &transaction, known)?;
         let command = apt.unattended(&transaction);
         let download_command = [command.clone(), words!["--download-only"]].concat();
         Ok(Prepared {
@@ -237,8 +241,25 @@ impl PackageManager for Apt {
             resolution,
             command,
             download_command,
-            _temporary_files: Box::new((apt, workspace)),
+            _temporary_files: Rc::new((apt, workspace)),
         })
+    }
+
+    fn records_each_transaction(&self, host: &Host) -> bool {
+        batch::has_recording_hook(host)
+    }
+
+    fn batch_command(
+        &self,
+        _: &PackageSession,
+        _: &Transaction,
+        batch: &Resolution,
+    ) -> Vec<String> {
+        batch::command(batch)
+    }
+
+    fn mark(&self, site: &PackageSession, reasons: &BTreeMap<String, Reason>) -> Result<()> {
+        batch::mark_as_automatic(&site.session, reasons.keys().cloned().collect())
     }
 
     /// Left until the install, apt's check of every file would add a tenth to its time.
@@ -265,7 +286,12 @@ impl PackageManager for Apt {
     ) {
         let archives = AptTool::archives(host);
         for file in files {
-            let folder = if is_checked(file) { "" } else { "partial" };
+            let is_in_cache = host.size(archives.join(&file.target)) == Some(file.size);
+            let folder = if is_in_cache || is_checked(file) {
+                ""
+            } else {
+                "partial"
+            };
             file.target = archives.join(folder).join(&file.target);
         }
     }
@@ -277,19 +303,18 @@ impl PackageManager for Apt {
         )
     }
 
-    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
+    fn run(&self, site: &PackageSession, prepared: &Prepared, report: OnProgress) -> Result<Ran> {
+        let decoder = Decoder::for_packages(site.host(), &prepared.resolution);
+        let mut command = prepared.command.clone();
+        command.extend(decoder.iter().flat_map(|decoder| decoder.options.clone()));
         let total = prepared.resolution.incoming.len() + prepared.resolution.removals.len();
         let mut phases: BTreeMap<String, usize> = BTreeMap::new();
-        site.session.follow(&prepared.command, |line| {
+        site.session.follow(&command, |line| {
             if let Some((name, phase, message)) = output::progress(line) {
                 let reached = phases.entry(name).or_default();
                 *reached = phase.max(*reached);
                 let done = (phases.values().sum::<usize>() / 2).min(total);
-                site.session.emit(Event::Packages {
-                    done,
-                    total,
-                    message,
-                });
+                report(done, total, message);
             }
         })
     }

@@ -1,7 +1,10 @@
 //! apt and dpkg.
 
+mod batch;
 mod bundle;
 mod database;
+pub mod decoder;
+mod details;
 mod driver;
 mod files;
 mod holds;

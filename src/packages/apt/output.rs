@@ -22,8 +22,8 @@ pub fn changes(simulation: &[String]) -> Resolution {
                 resolution.incoming.push(Incoming {
                     name: name.into(),
                     version: version.into(),
-                    installed_bytes: 0,
                     is_new,
+                    ..Incoming::default()
                 });
             }
             _ => {}

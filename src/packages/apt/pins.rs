@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::lists::without_repeats;
 use crate::catalog::{DriverPackages, Repository, Version};
 use crate::machine::{DriverChoice, Machine, Origin, Rule, TOOLKIT_FAMILIES};
+use crate::packages::sections::stanzas;
 use crate::steps::{Target, UpdateHold, VersionHold};
 
 /// What marks the versions that a switch of driver moves to. Only from 1000 up does apt go back to an older one.
 pub const SWITCH_PRIORITY: i32 = 1001;
 const NVIDIA: &str = "release l=NVIDIA CUDA";
 const INSTALLED: &str = "release a=now";
-const LAUNCHPAD_PPAS: &str = "release o=LP-PPA-*";
+const LAUNCHPAD: &str = "LP-PPA-";
 /// Never installed.
 const HIDDEN: i32 = Rule::NEVER;
 /// Installed and upgraded only where no other source has a package of that name.
@@ -19,6 +21,37 @@ const ORDINARY: i32 = Rule::ORDINARY;
 /// Below 1000, apt never undoes something that was installed on purpose.
 const PREFERRED: i32 = 990;
 const ABOVE_PREFERRED: i32 = 995;
+
+/// apt tries each glob on every name that it knows, on each of its runs, and a plain name costs it nothing.
+/// So the catalog's patterns are spelt with fewer globs, none of which matches Ubuntu's 38,000 `linux-*-nvidia-*`.
+/// Only Ubuntu has those, so no rank between sources can matter to them.
+const CHEAPER: [(&str, &[&str]); 8] = [
+    ("*nvidia*", &[NVIDIA_OR_NVLINK, LATER_NVIDIA_OR_NVSDM]),
+    ("nvlink5*", &[NVIDIA_OR_NVLINK]),
+    ("libnvsdm*", &[LATER_NVIDIA_OR_NVSDM]),
+    ("libxnvctrl*", &["libxnvctrl0", "libxnvctrl-dev"]),
+    (
+        "nvidia-container*",
+        &[
+            "nvidia-container-runtime",
+            "nvidia-container-toolkit",
+            "nvidia-container-toolkit-base",
+        ],
+    ),
+    (
+        "libnvidia-container*",
+        &[
+            "libnvidia-container1",
+            "libnvidia-container-tools",
+            "libnvidia-container-dev",
+        ],
+    ),
+    ("nvidia-docker*", &["nvidia-docker2"]),
+    ("nvidia-fs*", &["nvidia-fs", "nvidia-fs-dkms"]),
+];
+const NVIDIA_OR_NVLINK: &str = "nv[il][di][in]*";
+const LATER_NVIDIA_OR_NVSDM: &str = "??[!n]*nv[is]d[im]*";
+const LEGEND: &str = "# The two patterns with brackets are *nvidia* (less linux-*), nvlink5* and libnvsdm*, in a form that is quicker for apt.\n";
 
 pub struct Pins<'a> {
     pub driver: &'a DriverPackages,
@@ -36,56 +69,45 @@ impl<'a> Pins<'a> {
     /// For a machine with no driver packages. The two origins share many names, and apt resolves only the favoured one.
     pub fn offering_nvidias_driver(&self, machine: &Machine, favoured: Origin) -> String {
         let mut stanzas = match favoured {
-            Origin::Nvidia => vec![
-                self.exceptions(),
-                stanza(&self.driver.deb, NVIDIA, ORDINARY),
-            ],
-            _ => vec![stanza(&self.driver.deb, NVIDIA, LAST_RESORT)],
+            Origin::Nvidia => vec![self.exceptions(), self.of_driver(NVIDIA, ORDINARY)],
+            _ => vec![self.of_driver(NVIDIA, LAST_RESORT)],
         };
         stanzas.push(if machine.has("dkms") {
             dkms(LAST_RESORT)
         } else {
             self.dkms_for_nvidias_driver()
         });
-        with_everything_else(stanzas)
+        self.with_everything_else(stanzas)
     }
 
     pub fn hiding_nvidias_driver(&self) -> String {
-        with_everything_else(vec![
+        self.with_everything_else(vec![
             self.exceptions(),
-            stanza(&self.driver.deb, NVIDIA, HIDDEN),
+            self.of_driver(NVIDIA, HIDDEN),
             dkms(LAST_RESORT),
         ])
     }
 
     /// With no `branch`, NVIDIA's pinning package holds it.
     pub fn holding_nvidias_driver(&self, branch: Option<u32>, release: Option<Version>) -> String {
-        let mut stanzas = self.others_driver_last();
+        let mut stanzas = vec![self.others_driver_last()];
         if let Some(release) = release {
-            stanzas.push(stanza(
-                &self.driver.deb,
-                &format!("version {release}-*"),
-                SWITCH_PRIORITY,
-            ));
+            stanzas.push(self.of_driver(&format!("version {release}-*"), SWITCH_PRIORITY));
         }
         if let Some(branch) = branch {
-            stanzas.push(stanza(
-                &self.driver.deb,
-                &format!("version {branch}.*"),
-                PREFERRED,
-            ));
+            stanzas.push(self.of_driver(&format!("version {branch}.*"), PREFERRED));
             // This comes before any pin that another branch's pinning package has left behind.
-            stanzas.push(stanza(&self.driver.deb, "version *", LAST_RESORT));
+            stanzas.push(self.of_driver("version *", LAST_RESORT));
         }
         stanzas.push(self.dkms_for_nvidias_driver());
-        with_everything_else(stanzas)
+        self.with_everything_else(stanzas)
     }
 
     /// For the time of a switch: whichever packages a power cut leaves, no upgrade mixes others in.
     pub fn freezing_the_driver(&self) -> String {
-        with_everything_else(vec![
+        self.with_everything_else(vec![
             stanza(&self.driver.deb, INSTALLED, ABOVE_PREFERRED),
-            stanza(&self.driver.deb, "version *", LAST_RESORT),
+            self.of_driver("version *", LAST_RESORT),
             dkms(LAST_RESORT),
         ])
     }
@@ -96,10 +118,10 @@ impl<'a> Pins<'a> {
         choice: DriverChoice,
         foreign: &[(&String, &String)],
     ) -> String {
-        let mut stanzas = self.others_driver_last();
+        let mut stanzas = vec![self.others_driver_last()];
         stanzas.extend(self.onto_branch(choice, foreign));
         stanzas.extend([
-            stanza(&self.driver.deb, NVIDIA, LAST_RESORT),
+            self.of_driver(NVIDIA, LAST_RESORT),
             self.dkms_for_nvidias_driver(),
         ]);
         stanzas.join("\n")
@@ -110,8 +132,8 @@ impl<'a> Pins<'a> {
         choice: DriverChoice,
         foreign: &[(&String, &String)],
     ) -> String {
-        let mut stanzas = vec![stanza(&self.driver.deb, NVIDIA, HIDDEN), dkms(LAST_RESORT)];
-        stanzas.push(stanza(&self.driver.deb, LAUNCHPAD_PPAS, LAST_RESORT));
+        let mut stanzas = vec![self.of_driver(NVIDIA, HIDDEN), dkms(LAST_RESORT)];
+        stanzas.push(self.of_driver(&format!("release o={LAUNCHPAD}*"), LAST_RESORT));
         stanzas.extend(self.onto_branch(choice, foreign));
         stanzas.join("\n")
     }
@@ -132,24 +154,40 @@ impl<'a> Pins<'a> {
             .iter()
             .map(|(version, names)| stanza(names, &format!("version {version}"), LAST_RESORT))
             .collect();
-        stanzas.push(stanza(
-            &self.driver.deb,
-            &format!("version {}", choice.versions()),
-            SWITCH_PRIORITY,
-        ));
+        stanzas.push(self.of_driver(&format!("version {}", choice.versions()), SWITCH_PRIORITY));
         stanzas
     }
 
-    fn others_driver_last(&self) -> Vec<String> {
-        let distribution = format!("release o={}*", self.repository.distribution.title);
-        [&distribution, LAUNCHPAD_PPAS]
-            .map(|origin| stanza(&self.driver.deb, origin, LAST_RESORT))
-            .into()
+    fn of_driver(&self, pin: &str, priority: i32) -> String {
+        stanza(&cheaper(&self.driver.deb), pin, priority)
+    }
+
+    fn others_driver_last(&self) -> String {
+        let distribution = &self.repository.distribution.title;
+        self.of_driver(
+            &format!("release o=/^({distribution}|{LAUNCHPAD})/"),
+            LAST_RESORT,
+        )
+    }
+
+    fn with_everything_else(&self, mut stanzas: Vec<String>) -> String {
+        // From 26.04, Ubuntu has older packages of these names, and every toolkit of NVIDIA's depends on them.
+        if self.repository.is_assumed || self.repository.release.major() >= 26 {
+            stanzas.push(stanza(
+                &["cuda-toolkit-*config-common".into()],
+                NVIDIA,
+                ORDINARY,
+            ));
+        }
+        stanzas.push(format!(
+            "Package: *\nPin: {NVIDIA}\nPin-Priority: {LAST_RESORT}\n"
+        ));
+        format!("{LEGEND}{}", stanzas.join("\n"))
     }
 
     /// These packages match the driver's patterns, but are no part of it.
     fn exceptions(&self) -> String {
-        stanza(&self.driver.deb_except, NVIDIA, LAST_RESORT)
+        stanza(&cheaper(&self.driver.deb_except), NVIDIA, LAST_RESORT)
     }
 
     fn dkms_for_nvidias_driver(&self) -> String {
@@ -197,7 +235,7 @@ pub fn preferring_host(packages: &[&String], host: &str) -> String {
 
 /// What NVIDIA's pinning package will put in place.
 pub fn of_pinning_package(driver: &DriverPackages, branch: u32) -> String {
-    stanza(&driver.deb, &format!("version {branch}.*"), 1000)
+    stanza(&cheaper(&driver.deb), &format!("version {branch}.*"), 1000)
 }
 
 /// Prefers one version of each pattern for one transaction.
@@ -217,17 +255,23 @@ fn dkms(priority: i32) -> String {
     stanza(&["dkms".into()], NVIDIA, priority)
 }
 
-fn with_everything_else(mut stanzas: Vec<String>) -> String {
-    // Ubuntu 26.04 has older packages of these names, and every toolkit of NVIDIA's depends on them.
-    stanzas.push(stanza(
-        &["cuda-toolkit-*config-common".into()],
-        NVIDIA,
-        ORDINARY,
-    ));
-    stanzas.push(format!(
-        "Package: *\nPin: {NVIDIA}\nPin-Priority: {LAST_RESORT}\n"
-    ));
-    stanzas.join("\n")
+/// Whether a driver's pin file is one that `offering_nvidias_driver` made in favour of the distribution.
+pub fn favours_distribution(text: &str) -> bool {
+    stanzas(text).first().is_some_and(|first| {
+        let field = |name| first.value(name).unwrap_or_default();
+        field("package").contains("cuda-drivers")
+            && field("pin") == NVIDIA
+            && field("pin-priority") == LAST_RESORT.to_string()
+    })
+}
+
+fn cheaper(patterns: &[String]) -> Vec<String> {
+    without_repeats(patterns.iter().flat_map(|pattern| {
+        match CHEAPER.iter().find(|(costly, _)| costly == pattern) {
+            Some((_, spellings)) => spellings.iter().map(ToString::to_string).collect(),
+            None => vec![pattern.clone()],
+        }
+    }))
 }
 
 fn stanza(patterns: &[String], pin: &str, priority: i32) -> String {

@@ -1,9 +1,10 @@
 //! Asking apt what a transaction would do.
 
 use super::tool::AptTool;
-use super::{Apt, database, output};
+use super::{Apt, database, details, output};
 use crate::base::error::{Error, Result};
 use crate::download::Remote;
+use crate::machine::versions_of;
 use crate::packages::{PackageSyntax, Relations, Resolution};
 use crate::session::Session;
 use crate::session::process::Ran;
@@ -61,19 +62,41 @@ pub fn resolve(apt: &AptTool, session: &Session, transaction: &Transaction) -> R
     // Each question has apt load its cache and resolve anew, so they are asked side by side.
     std::thread::scope(|scope| {
         let files = scope.spawn(|| files(apt, session, transaction));
-        let simulated = ask_about(apt, session, transaction, words!["--simulate"])?;
-        if !simulated.succeeded {
-            return Err(unresolvable(apt, session, transaction, &simulated));
-        }
-        let mut resolution = output::changes(&simulated.lines);
-        if !resolution.incoming.is_empty() {
-            add_sizes(apt, session, &mut resolution, transaction)?;
-        }
+        let mut resolution = simulate(apt, session, transaction)?;
+        describe(apt, session, &mut resolution, transaction)?;
         resolution.files = files
             .join()
             .map_err(|_| Error::failed("asking apt crashed"))??;
         Ok(resolution)
     })
+}
+
+/// One question is enough where apt chooses only versions that are `known` from an earlier answer.
+pub fn resolve_again(
+    apt: &AptTool,
+    session: &Session,
+    transaction: &Transaction,
+    known: &Resolution,
+) -> Result<Resolution> {
+    let mut resolution = simulate(apt, session, transaction)?;
+    describe(apt, session, &mut resolution, transaction)?;
+    let known_files = resolution
+        .incoming
+        .iter()
+        .map(|package| known.file_of(package).cloned());
+    resolution.files = match known_files.collect() {
+        Some(files) => files,
+        None => files(apt, session, transaction)?,
+    };
+    Ok(resolution)
+}
+
+fn simulate(apt: &AptTool, session: &Session, transaction: &Transaction) -> Result<Resolution> {
+    let simulated = ask_about(apt, session, transaction, words!["--simulate"])?;
+    if !simulated.succeeded {
+        return Err(unresolvable(apt, session, transaction, &simulated));
+    }
+    Ok(output::changes(&simulated.lines))
 }
 
 fn unresolvable(
@@ -176,23 +199,26 @@ fn ask_about(
     session.ask(&apt.command("apt-get", question))
 }
 
-fn add_sizes(
+fn describe(
     apt: &AptTool,
     session: &Session,
     resolution: &mut Resolution,
     transaction: &Transaction,
 ) -> Result<()> {
+    if resolution.incoming.is_empty() {
+        return Ok(());
+    }
     let config = configuration_of(transaction);
     let specs = resolution
         .incoming
         .iter()
         .map(|package| format!("{}={}", package.name, package.version))
         .collect();
-    let shown = session.ask(&apt.command("apt-cache", [config, words!["show"], specs].concat()))?;
-    let sizes = output::installed_sizes(&shown.lines);
-    for package in &mut resolution.incoming {
-        package.installed_bytes = sizes.get(&package.name).copied().unwrap_or(0);
-    }
+    let question = [config, words!["show"], specs].concat();
+    let shown = session.ask(&apt.without_pins().command("apt-cache", question))?;
+    let installed = versions_of(&database::read(&session.host, Relations::Skip)?);
+    details::add(resolution, &shown.lines, &installed);
+    details::add_reasons(resolution, transaction);
     Ok(())
 }
 

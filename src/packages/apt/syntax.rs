@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::syntax::{
-    AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack,
+    AnsibleModule, AnsibleValue, Conventions, Initramfs, PackageSyntax, Program, TakeBack,
 };
 use super::{Apt, driver, files, holds, own_source, preferences, removal, versions};
 use crate::base::shell::{self, Bash};
@@ -252,6 +252,14 @@ impl PackageSyntax for Apt {
 
     fn rebuild_initramfs(&self) -> Vec<String> {
         words!["update-initramfs", "-u", "-k", "all"]
+    }
+
+    fn initramfs(&self, kernel: &str) -> Initramfs {
+        Initramfs {
+            path: format!("/boot/initrd.img-{kernel}"),
+            lister: "lsinitramfs",
+            rebuild: words!["update-initramfs", "-u", "-k", kernel],
+        }
     }
 
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String> {

@@ -139,6 +139,27 @@ impl AptTool {
         answer.split('\'').nth(1).map(PathBuf::from)
     }
 
+    /// The values of these settings, and of all below them.
+    pub fn settings(host: &Host, names: &[&str]) -> Vec<String> {
+        let question = [&["dump", "--no-empty", "--format", "%v%n"], names].concat();
+        let values = host.output("apt-config", &question).unwrap_or_default();
+        values.lines().map(String::from).collect()
+    }
+
+    /// For a question that no pin can change the answer to. Reading them takes longer than such a question.
+    pub fn without_pins(&self) -> Self {
+        let nowhere = words![
+            "-o",
+            "Dir::Etc::Preferences=/dev/null",
+            "-o",
+            "Dir::Etc::PreferencesParts=/dev/null"
+        ];
+        Self {
+            pin: None,
+            ..self.with(nowhere)
+        }
+    }
+
     pub fn with(&self, options: Vec<String>) -> Self {
         Self {
             options: [self.options.clone(), options].concat(),

@@ -1,30 +1,31 @@
 //! dnf and rpm on a machine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::super::locks::Locks;
-use super::super::manager::{ListsFor, PackageSession, Prepared, Relations};
+use super::super::manager::{ListsFor, OnProgress, PackageSession, Relations};
+use super::super::prepared::Prepared;
 use super::super::resolution::Resolution;
 use super::super::sections::ini_sections;
 use super::super::workspace::Workspace;
 use super::lists::{self, DnfLists};
 use super::query::Query;
 use super::{
-    Dnf, bundle, database, epel, files, network, origin, output, removal, sources, syntax,
+    Dnf, batch, bundle, database, epel, files, network, origin, output, removal, sources, syntax,
 };
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::{openpgp, paths};
 use crate::catalog::Repository;
 use crate::download::NetworkSettings;
-use crate::machine::{Index, InstalledPackage, Machine, Origin, Setup, Source};
+use crate::machine::{Index, InstalledPackage, Machine, Origin, Reason, Setup, Source};
 use crate::packages::PackageSyntax;
 use crate::packages::manager::{Lists, PackageManager};
-use crate::session::Event;
 use crate::session::process::{OnCancel, Ran, ToolBehaviour};
 use crate::steps::{Plan, Transaction};
 use crate::stored::bundle::Manifest;
 use crate::words;
+use std::rc::Rc;
 
 /// The owner's settings that would make dnf do nothing, or print what it does another way.
 const OVERRIDES: [&str; 3] = [
@@ -294,6 +295,7 @@ impl PackageManager for Dnf {
         site: &mut PackageSession,
         transaction: &Transaction,
         resolved: Option<Resolution>,
+        _: &Resolution,
     ) -> Result<Prepared> {
         let (transaction, checked_copy) =
             epel::with_checked_copy(&site.session, &site.client, transaction)?;
@@ -316,8 +318,25 @@ impl PackageManager for Dnf {
             resolution,
             command,
             download_command,
-            _temporary_files: Box::new((checked_copy, script)),
+            _temporary_files: Rc::new((checked_copy, script)),
         })
+    }
+
+    fn records_each_transaction(&self, host: &Host) -> bool {
+        batch::has_recording_plugin(host)
+    }
+
+    fn batch_command(
+        &self,
+        site: &PackageSession,
+        whole: &Transaction,
+        batch: &Resolution,
+    ) -> Vec<String> {
+        self.adapt(site, batch::command(whole, batch))
+    }
+
+    fn mark(&self, site: &PackageSession, reasons: &BTreeMap<String, Reason>) -> Result<()> {
+        batch::mark(&site.session, reasons)
     }
 
     /// dnf is slow to ask, and its own plugins change no answer.
@@ -345,14 +364,10 @@ impl PackageManager for Dnf {
         site.session.run(&prepared.download_command, OnCancel::Stop)
     }
 
-    fn run(&self, site: &PackageSession, prepared: &Prepared) -> Result<Ran> {
+    fn run(&self, site: &PackageSession, prepared: &Prepared, report: OnProgress) -> Result<Ran> {
         site.session.follow(&prepared.command, |line| {
             if let Some((done, total, message)) = output::progress(line) {
-                site.session.emit(Event::Packages {
-                    done,
-                    total,
-                    message,
-                });
+                report(done, total, message);
             }
         })
     }

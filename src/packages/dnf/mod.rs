@@ -1,6 +1,7 @@
 //! dnf 4 and rpm.
 
 mod arguments;
+mod batch;
 mod bundle;
 mod cccl;
 mod database;

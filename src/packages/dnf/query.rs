@@ -11,6 +11,7 @@ use super::super::resolution::Resolution;
 use super::super::retry::retry_while_out_of_step;
 use super::arguments;
 use crate::base::error::{Error, Result};
+use crate::base::host::Host;
 use crate::catalog::Catalog;
 use crate::machine::Index;
 use crate::session::Session;
@@ -126,19 +127,7 @@ impl Query {
     }
 
     pub fn ask(&self, session: &Session) -> Result<QueryResult> {
-        // RHEL 8 keeps dnf's Python off PATH.
-        let launcher = session
-            .host
-            .read(session.host.follow("/usr/bin/dnf"))
-            .unwrap_or_default();
-        let python = launcher
-            .strip_prefix("#!")
-            .and_then(|rest| rest.split_whitespace().next())
-            .ok_or_else(|| {
-                Error::refused("dnf 4 is not installed")
-                    .hint("on a minimal image, install it with `microdnf install dnf`")
-            })?;
-        let command = words![python, "-I", "-c", SCRIPT, serde_json::to_string(self)?];
+        let command = python_command(&session.host, SCRIPT, serde_json::to_string(self)?)?;
         retry_while_out_of_step(session, || {
             let ran = session.ask(&command)?.or_fail()?;
             let answer: QueryResult = serde_json::from_str(
@@ -153,6 +142,19 @@ impl Query {
                 .map_or(Ok(answer), |cause| Err(format!("\n  {cause}"))))
         })
     }
+}
+
+/// Runs `script` with dnf's own Python, which RHEL 8 keeps off PATH.
+pub fn python_command(host: &Host, script: &str, argument: String) -> Result<Vec<String>> {
+    let launcher = host.read(host.follow("/usr/bin/dnf")).unwrap_or_default();
+    let python = launcher
+        .strip_prefix("#!")
+        .and_then(|rest| rest.split_whitespace().next())
+        .ok_or_else(|| {
+            Error::refused("dnf 4 is not installed")
+                .hint("on a minimal image, install it with `microdnf install dnf`")
+        })?;
+    Ok(words![python, "-I", "-c", script, argument])
 }
 
 impl QueryResult {

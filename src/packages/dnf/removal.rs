@@ -17,7 +17,8 @@ pub fn complete(machine: &Machine, change: &PackageChange) -> HoldSteps {
     // rpm leaves some of every package's scripts for the end of the transaction.
     let arrived = change
         .later_versions()
-        .filter(|(name, version)| machine.packages.get(*name) == Some(version));
+        .filter(|(name, version)| machine.packages.get(*name) == Some(version))
+        .filter(|(name, _)| !change.finished.contains(*name));
     let names: Vec<String> = arrived.map(|(name, _)| name.clone()).collect();
     let mut after = Plan::default();
     if !names.is_empty() {

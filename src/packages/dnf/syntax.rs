@@ -4,7 +4,7 @@ use super::arguments::specs;
 use std::collections::BTreeMap;
 
 use super::super::syntax::{
-    AnsibleModule, AnsibleValue, Conventions, PackageSyntax, Program, TakeBack,
+    AnsibleModule, AnsibleValue, Conventions, Initramfs, PackageSyntax, Program, TakeBack,
 };
 use super::{Dnf, driver, files, holds, lock_list, own_source, removal, repositories, versions};
 use crate::base::shell::{self, Bash, quote};
@@ -306,6 +306,14 @@ impl PackageSyntax for Dnf {
 
     fn rebuild_initramfs(&self) -> Vec<String> {
         words!["dracut", "--force", "--regenerate-all"]
+    }
+
+    fn initramfs(&self, kernel: &str) -> Initramfs {
+        Initramfs {
+            path: format!("/boot/initramfs-{kernel}.img"),
+            lister: "lsinitrd",
+            rebuild: words!["dracut", "--force", "--kver", kernel],
+        }
     }
 
     fn statements(&self, bash: Bash, transaction: &Transaction) -> Vec<String> {

@@ -39,7 +39,12 @@ impl From<OnCancel> for Limits<'_> {
 impl Session {
     /// A query: its output is parsed, and logged only if it fails.
     pub fn ask(&self, command: &[String]) -> Result<Ran> {
-        let ran = self.run_silently(command, OnCancel::Stop.into(), |_| {})?;
+        self.run_unlogged(command, OnCancel::Stop)
+    }
+
+    /// Only the output of a failure is logged.
+    pub fn run_unlogged(&self, command: &[String], on_cancel: OnCancel) -> Result<Ran> {
+        let ran = self.run_silently(command, on_cancel.into(), |_| {})?;
         if !ran.succeeded {
             ran.lines.iter().for_each(|line| self.output(line));
         }

@@ -1,6 +1,7 @@
 """Turns descriptions of packages into real debs and rpms."""
 
 import io
+import subprocess
 import tarfile
 import tempfile
 import time
@@ -9,8 +10,11 @@ from pathlib import Path, PurePath
 from packages import Files, Package, Publisher, sh
 
 
-def build_deb(package: Package, out: Path, publisher: Publisher) -> None:
-    """Writes the archive itself: there are thousands, and starting dpkg-deb for each would take minutes."""
+def build_deb(package: Package, out: Path, publisher: Publisher, xz: list[str] | None = None) -> None:
+    """Writes the archive itself: there are thousands, and starting dpkg-deb for each would take minutes.
+
+    With options for `xz`, the files are packed as dpkg-deb packs them: in blocks that can be decoded side by side.
+    """
     files = package.contents()
     control: Files = {
         "/control": deb_control(package, publisher),
@@ -19,6 +23,8 @@ def build_deb(package: Package, out: Path, publisher: Publisher) -> None:
         "/prerm": "#!/bin/sh\n" + package.script("removing", package.preun),
     }
     members = {"debian-binary": b"2.0\n", "control.tar": tar(control), "data.tar": tar(files)}
+    if xz:
+        members["data.tar.xz"] = subprocess.run(["xz", "-T2", *xz], input=members.pop("data.tar"), stdout=subprocess.PIPE, check=True).stdout
     with out.open("wb") as deb:
         deb.write(b"!<arch>\n")
         for name, data in members.items():

@@ -88,6 +88,10 @@ def index_debs(folder: Path, new_stanzas: list[str], publisher: Publisher) -> No
     old_stanzas = split_stanzas(index.read_text()) if index.exists() else []
     by_file = {stanza.split("\nFilename: ")[1].split()[0]: stanza for stanza in old_stanzas + new_stanzas}
     text = "".join(f"{stanza}\n\n" for name, stanza in sorted(by_file.items()) if (folder / name).exists()).encode()
+    sign_index(folder, text, publisher)
+
+
+def sign_index(folder: Path, text: bytes, publisher: Publisher) -> None:
     indexes = {"Packages": text, "Packages.gz": gzip.compress(text, compresslevel=1)}
     release = f"Origin: {publisher.origin}\nLabel: {publisher.label}\nDate: {formatdate(usegmt=True)}\nSHA256:\n"
     release += "".join(f" {hashlib.sha256(data).hexdigest()} {len(data)} {name}\n" for name, data in indexes.items())
