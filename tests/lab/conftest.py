@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("harness")
 from harness.machine import Labs  # noqa: E402
 
 # Parts of the names of the tests that boot many labs or compile, longest first.
-LONG_TESTS = ["test_kill_9_at_every_step", "test_real_dkms.py", "test_sweep.py", "test_walk.py", "test_real_parts.py", "test_projects.py", "test_printed_commands.py", "test_journeys.py", "test_day_two.py", "test_podman.py", "install_the_same"]
+LONG_TESTS = ["test_kill_9_at_every_step", "test_real_dkms.py", "test_sweep", "test_walk.py", "test_real_parts.py", "test_projects.py", "test_printed_commands.py", "test_journeys.py", "test_day_two.py", "test_podman.py", "install_the_same"]
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:

@@ -86,6 +86,8 @@ def test_a_new_card_gets_the_newest_driver_and_then_its_cuda(labs, name):
 def test_the_wizard_gives_a_new_card_its_driver(labs):
     lab = with_later(labs, "ubuntu-22.04", gpu=NEW_CARD)
     terminal = Terminal(lab, "cuda-wizard --no-verify", user=True)
+    terminal.wait_for("needs the driver first")
+    terminal.wait_for("Installs the newest driver first")
     wizard.accept_everything(terminal)
     terminal.wait_for("Reboot")
     terminal.wait_until(lambda: "Later" in terminal.text, "the end of the run")

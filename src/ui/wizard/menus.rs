@@ -93,7 +93,13 @@ fn offers(offers: &[Offer], choice: fn(usize) -> Choice, if_impossible: &str) ->
 }
 
 fn first_menu(wizard: &Wizard, machine: &Machine) -> Vec<Item> {
-    let mut items = offers(&wizard.goals, Choice::Goal, "not possible here");
+    let awaits_driver = !machine.new_cards().is_empty() && !machine.driver.is_installed();
+    let if_impossible = if awaits_driver {
+        "needs the driver first"
+    } else {
+        "not possible here"
+    };
+    let mut items = offers(&wizard.goals, Choice::Goal, if_impossible);
     if !machine.platform.is_jetson() {
         items.push(Item::new(
             Choice::MoreGoals,

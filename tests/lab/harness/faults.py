@@ -13,6 +13,7 @@ class Fault(NamedTuple):
     kind: str  # command, script, disk, server, kill (of the wizard) or power (a kill of everything)
     step: int
     depth: int = 0  # 0 is the step's start; N is its Nth package script, or for a prefix its Nth rename
+    place: str = "inside"  # or what else the depth counts: the commands of batches (between), or packages (decoder)
 
 
 def kinds_for(step: dict[str, Any]) -> list[tuple[str, bool]]:
@@ -39,7 +40,7 @@ def number_of_step(lab: Lab, command: str, title: str) -> int:
 
 def run_with(lab: Lab, command: str, fault: Fault) -> Result:
     """Afterwards the fault is lifted, and nothing that the run started is still going."""
-    lab.write("/dev/shm/fault", f"{fault.kind} {fault.step} {fault.depth}\n")
+    lab.write("/dev/shm/fault", f"{fault.kind} {fault.step} {fault.depth} {fault.place}\n")
     links = f"for name in {COMMANDS}; do ! hash $name 2>/dev/null || ln -s /lab/guest/faults/inject /dev/shm/commands/$name; done"
     lab.run(f"rm -rf /dev/shm/fault-* /dev/shm/commands; mkdir /dev/shm/commands; {links}")
     if "--prefix" in command:

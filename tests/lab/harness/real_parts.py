@@ -135,26 +135,40 @@ def ptxas(wheel: str) -> Path:
     return next(cached(wheel, make).glob("nvidia/*/bin/ptxas"))
 
 
+def download_from_debian(folder: Path, package: str, area: str, suite: str = "") -> Path:
+    """By way of private package lists. The suite is by default the host's own."""
+    (folder / "lists/partial").mkdir(parents=True)
+    query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"]
+    sources = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    debian = [line.split() for line in sources if "/debian/ " in line and "-" not in line.split()[1]]
+    if not debian:
+        unavailable(f"{package} comes from Debian's archive, which this host does not use")
+    mirror, own_suite = debian[0]
+    (folder / "sources.list").write_text(f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {suite or own_suite} {area}\n")
+    (folder / "status").touch()
+    private = {"State::Lists": "lists", "State::status": "status", "Cache": ".", "Etc::SourceList": "sources.list", "Etc::SourceParts": "none"}
+    apt = ["apt-get", *(f"-oDir::{option}={folder / path}" for option, path in private.items())]
+    fetch(package, *apt, "update", "--error-on=any")
+    fetch(package, *apt, "download", package, cwd=folder)
+    return next(folder.glob("*.deb"))
+
+
 def nvml() -> Path:
-    """The real libnvidia-ml.so.1, from Debian's non-free area, by way of private package lists."""
+    """The real libnvidia-ml.so.1."""
 
     def make(folder: Path) -> None:
-        (folder / "lists/partial").mkdir(parents=True)
-        query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"]
-        sources = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-        debian = [line for line in sources if "/debian/ " in line and "-" not in line.split()[1]]
-        if not debian:
-            unavailable("the real NVML comes from Debian's archive, which this host does not use")
-        (folder / "sources.list").write_text(
-            f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {debian[0]} non-free\n"
-        )
-        private = {"State::Lists": "lists", "Cache": ".", "Etc::SourceList": "sources.list", "Etc::SourceParts": "none"}
-        apt = ["apt-get", *(f"-oDir::{option}={folder / path}" for option, path in private.items())]
-        fetch("NVML", *apt, "update", "--error-on=any")
-        fetch("NVML", *apt, "download", "libnvidia-ml1", cwd=folder)
-        subprocess.run(["dpkg", "-x", *folder.glob("*.deb"), folder / "tree"], check=True)
+        subprocess.run(["dpkg", "-x", download_from_debian(folder, "libnvidia-ml1", "non-free"), folder / "tree"], check=True)
 
     return next(cached("nvml", make).rglob("libnvidia-ml.so.*.*"))
+
+
+def old_dpkg() -> Path:
+    """Debian 11's package of dpkg, which decodes on one core."""
+
+    def make(folder: Path) -> None:
+        download_from_debian(folder, "dpkg", "main", "bullseye")
+
+    return next(cached("dpkg-bullseye", make).glob("*.deb"))
 
 
 def libcuda() -> Path:

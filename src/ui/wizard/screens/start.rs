@@ -135,6 +135,10 @@ fn what_it_installs(selection: &Selection) -> String {
     let driver = match selection.driver.action {
         DriverAction::None => "Installs no driver.".into(),
         DriverAction::Keep => format!("Keeps driver {branch}."),
+        DriverAction::Install if software.is_empty() && selection.driver.is_newest => {
+            "Installs the newest driver first. Once that is loaded, the next run chooses CUDA."
+                .into()
+        }
         DriverAction::Install if software.is_empty() => {
             format!("Installs driver {branch}, and needs no toolkit.")
         }
