@@ -4,6 +4,7 @@ use super::underway::Underway;
 use super::{Executor, batches, fetch, marks};
 use crate::apply::record;
 use crate::base::error::Result;
+use crate::base::paths;
 use crate::packages::Prepared;
 use crate::steps::{Operation, Scope, Step, Transaction};
 
@@ -28,6 +29,17 @@ pub fn run(executor: &mut Executor, step: &Step, transaction: &Transaction) -> R
     let is_repair = step.scope == Scope::Repair && transaction.goal == Operation::FixBroken;
     if is_batched || is_repair {
         marks::put_right(site, journal, &site.installed_versions()?)?;
+    }
+    // The package manager now decides whether they are kept, and a later transaction may need the room.
+    for file in whole
+        .resolution
+        .files
+        .iter()
+        .filter(|file| file.is_fetchable())
+    {
+        let _ = site
+            .host()
+            .remove_file(file.cached_in(paths::DOWNLOADS.as_ref()));
     }
     Ok(())
 }
