@@ -186,7 +186,10 @@ fn roll_back(executor: &mut Executor, rollback: &Rollback) -> Result<()> {
         return preflight::resolve(executor, &replan, &job.plan);
     }
     let (_, plan) = preflight::prepare_install(executor, &replan)?;
-    recorded(executor, &plan, Some(&undoing), |wishes, _| wishes)
+    recorded(executor, &plan, Some(&undoing), |wishes, _| wishes)?;
+    // A run that was stopped and is now undone has no more use for its files.
+    clear_downloads(executor.site.host());
+    Ok(())
 }
 
 fn undoing(site: &PackageSession, removal: &Removal) -> Result<Undoing> {

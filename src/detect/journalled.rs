@@ -50,11 +50,12 @@ pub fn read(
             .for_each(|service| setup.note_enabled(service));
     }
     setup.owed = journal.owed.iter().copied().collect();
-    setup.unfinished_change = journal.unfinished.clone().filter(|change| {
-        packages.is_some_and(|packages| {
-            manager.progress_of(host, change, &versions_of(packages)) == Progress::HalfWay
-        })
-    });
+    if let Some((mut change, packages)) = journal.unfinished.clone().zip(packages) {
+        let installed = versions_of(packages);
+        change.leave_to_owner(&installed);
+        let is_half_way = manager.progress_of(host, &change, &installed) == Progress::HalfWay;
+        setup.unfinished_change = is_half_way.then_some(change);
+    }
 }
 
 /// A reboot says something only of the driver and the kernel that it was asked for.

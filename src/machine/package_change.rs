@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Versions;
+use super::package::{InstalledPackage, Versions, still_needed};
 
 /// A transaction, as enough to complete it or to take it back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct PackageChange {
     /// The packages of the batches that have ended well, and are on the disk.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub finished: BTreeSet<String>,
+    /// The new packages of the batches that have not begun.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub waiting: BTreeSet<String>,
 }
 
 /// Why a package comes. Only dnf tells the last two apart.
@@ -70,6 +73,36 @@ impl PackageChange {
         } else {
             Progress::Done
         }
+    }
+
+    pub fn has_batches(&self) -> bool {
+        !self.finished.is_empty() || !self.waiting.is_empty()
+    }
+
+    /// The package manager is free between batches. Gives up, and returns, what the owner has installed by then.
+    pub fn leave_to_owner(&mut self, installed: &Versions) -> Vec<String> {
+        let owners: Vec<String> = self
+            .waiting
+            .iter()
+            .filter(|name| installed.contains_key(*name))
+            .cloned()
+            .collect();
+        for name in &owners {
+            self.waiting.remove(name);
+            self.moves.remove(name);
+            self.dependencies.remove(name);
+        }
+        owners
+    }
+
+    /// The packages of its batches that cannot be taken back, each with the owner's package that has come to need it.
+    pub fn needed_by_others(&self, packages: &[InstalledPackage]) -> BTreeMap<String, String> {
+        if !self.has_batches() {
+            return BTreeMap::new();
+        }
+        let mut needed = still_needed(packages, &self.moves.keys().cloned().collect());
+        needed.retain(|name, _| self.added().any(|added| added == name));
+        needed
     }
 
     pub fn added(&self) -> impl Iterator<Item = &String> {

@@ -228,6 +228,7 @@ impl dyn PackageManager {
 
     /// Closes the journal's unfinished transaction, unless the machine shows it to be half-way.
     pub fn catch_up(&self, host: &Host, journal: &mut Journal, installed: &Versions) {
+        journal.leave_to_owner(installed);
         if let Some(change) = &journal.unfinished {
             journal.catch_up(self.progress_of(host, change, installed), installed);
         }

@@ -6,8 +6,8 @@ use crate::base::shell::Bash;
 use crate::base::{paths, text};
 use crate::catalog::{Catalog, Cuda, OwnSource, Repository};
 use crate::machine::{
-    Arch, DriverChoice, FollowUp, Index, Install, Machine, OwnHold, PackageChange, Product,
-    Products, Rule, Setup, Source,
+    Arch, DriverChoice, FollowUp, Index, Install, InstalledPackage, Machine, OwnHold,
+    PackageChange, Product, Products, Rule, Setup, Source,
 };
 use crate::steps::{
     Action, BuildHold, DriverHolds, DriverSwitch, Edit, Endpoint, HoldSteps, Moment, Package, Plan,
@@ -335,6 +335,8 @@ pub struct Initramfs {
 pub struct TakeBack<'a> {
     pub machine: &'a Machine,
     pub change: &'a PackageChange,
+    /// Every installed package, with its relations.
+    pub packages: &'a [InstalledPackage],
     /// Configuration files that differ from their package's, with that package.
     pub edited_configuration: &'a BTreeMap<String, String>,
     pub index: Option<&'a Index>,

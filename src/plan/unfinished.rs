@@ -1,6 +1,7 @@
 //! A transaction that was cut off or has failed: completing it, or taking it back.
 
 use super::syntax;
+use crate::base::text;
 use crate::catalog::Version;
 use crate::machine::{DriverChoice, PackageChange, is_kernel};
 use crate::packages::{PackageSyntax, TakeBack};
@@ -53,7 +54,23 @@ pub fn complete(target: &Target, driver: DriverChoice) -> Plan {
         target.transact(transaction),
     );
     plan.append(around.after);
+    plan.notes.extend(note_on_batches(target));
     plan
+}
+
+/// What is left may be most of a toolkit, which this run may not be about.
+fn note_on_batches(target: &Target) -> Option<String> {
+    let change = target.machine.setup.unfinished_change.as_ref()?;
+    let left = change
+        .added()
+        .filter(|name| !target.machine.has(name))
+        .count();
+    (change.has_batches() && left > 0).then(|| {
+        format!(
+            "An interrupted install is completed first, with {} still to come. `cuda-wizard rollback` undoes it instead.",
+            text::count(left, "package")
+        )
+    })
 }
 
 /// Not one that installs another driver than the one now asked for.
@@ -79,10 +96,10 @@ pub fn take_back(
                 .as_ref()
                 .is_some_and(|kernel| name.ends_with(&kernel.release))
     };
-    let added = state
-        .change
-        .added()
-        .filter(|name| machine.has_files_of(name) && !is_running(name));
+    let needed = state.change.needed_by_others(state.packages);
+    let added = state.change.added().filter(|name| {
+        machine.has_files_of(name) && !is_running(name) && !needed.contains_key(*name)
+    });
     let earlier = state
         .change
         .earlier_versions()
@@ -96,7 +113,13 @@ pub fn take_back(
         may_downgrade: true,
         ..Transaction::default()
     };
-    syntax.take_back(state, transaction)
+    let mut plan = syntax.take_back(state, transaction);
+    plan.notes.extend(
+        needed
+            .iter()
+            .map(|(name, by)| format!("Kept {name}: {by} needs it.")),
+    );
+    plan
 }
 
 /// A distribution drops a version once it has an update of it.

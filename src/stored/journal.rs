@@ -117,6 +117,17 @@ impl Journal {
         }
     }
 
+    /// Forgets the packages of the unfinished transaction that the owner has installed before their batch.
+    pub fn leave_to_owner(&mut self, installed: &Versions) {
+        for name in self
+            .unfinished
+            .iter_mut()
+            .flat_map(|change| change.leave_to_owner(installed))
+        {
+            self.packages.remove(&name);
+        }
+    }
+
     /// The unfinished transaction has succeeded.
     pub fn settle(&mut self) {
         let Some(change) = self.unfinished.take() else {

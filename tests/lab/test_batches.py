@@ -128,9 +128,7 @@ def test_a_batch_that_clashes_with_a_package_to_be_upgraded_waits_for_it(labs):
 def test_ctrl_c_between_batches_takes_them_back_and_keeps_their_files(labs, name):
     lab = batches.weighty(labs, name)
     before = system.matching(lab, "cuda", "libcu")
-    lab.run("touch /dev/shm/serve-only-one")
-    run = lab.start(INSTALL)
-    wait_until(lambda: '"finished"' in lab.run("cat /var/lib/cuda-wizard/journal.json", 0, 1).out, "a batch")
+    run = start_and_hold_after_one_batch(lab)
     [first] = lab.run("ls /opt/ballast").out.split()
     lab.run("pkill -INT -o -x cuda-wizard")
     assert "back as they were" in run.finish(130).text
@@ -141,3 +139,61 @@ def test_ctrl_c_between_batches_takes_them_back_and_keeps_their_files(labs, name
     lab.run(INSTALL)
     system.assert_installed(lab)
     assert not [line for line in system.requests(lab) if f"/{first}" in line]
+
+
+def start_and_hold_after_one_batch(lab):
+    lab.run("touch /dev/shm/serve-only-one")
+    run = lab.start(INSTALL)
+    wait_until(lambda: '"finished"' in lab.run("cat /var/lib/cuda-wizard/journal.json", 0, 1).out, "a batch")
+    return run
+
+
+@pytest.mark.parametrize("ending", ["ctrl-c", "kill"])
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_undoing_batches_keeps_what_the_owner_has_installed_or_come_to_need_meanwhile(labs, name, ending):
+    lab = batches.weighty(labs, name)
+    run = start_and_hold_after_one_batch(lab)
+    [first] = lab.run("ls /opt/ballast").out.split()
+    assert "cuda-visual-tools-12-6" not in system.packages(lab)
+    ad_hoc.publish(lab, "distribution", Package("mine", depends=[first]))
+    system.install(lab, "--refresh " * lab.uses_dnf + "mine cuda-visual-tools-12-6")
+    if ending == "kill":
+        run.kill()
+        run.finish()
+        told = lab.run("cuda-wizard rollback --yes --no-verify").text
+    else:
+        lab.run("pkill -INT -o -x cuda-wizard")
+        told = run.finish(130).text
+    assert f"Kept {first}: mine needs it." in told
+    assert {"mine", "cuda-visual-tools-12-6", first} <= system.packages(lab).keys()
+    assert_healthy(lab)
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_a_package_that_the_owner_asks_for_before_its_batch_stays_theirs(labs, name):
+    lab = batches.weighty(labs, name)
+    run = start_and_hold_after_one_batch(lab)
+    system.install(lab, "cuda-visual-tools-12-6")
+    batches.serve_all(lab)
+    run.finish(0)
+    assert not [line for line in batches.marks(lab) if line.startswith("cuda-visual-tools") and " user " not in line]
+    lab.run("cuda-wizard uninstall --yes")
+    assert list(system.matching(lab, "-12-6")) == ["cuda-visual-tools-12-6"]
+
+
+def test_another_command_says_that_it_first_completes_the_batches(labs):
+    lab = batches.weighty(labs, "ubuntu-22.04")
+    run = start_and_hold_after_one_batch(lab)
+    run.kill()
+    run.finish()
+    batches.serve_all(lab)
+    assert "An interrupted install is completed first" in lab.run(f"{INSTALL} --cuda 12.5 --cudnn none").text
+
+
+def test_dnfs_batches_keep_to_the_repository_that_they_were_resolved_from(labs):
+    lab = batches.weighty(labs, "rocky-9")
+    lab.run(f"cp -rL /site/www/{system.repository('rocky-9')} /srv/copy")
+    lab.write("/etc/yum.repos.d/copy.repo", "[copy]\nbaseurl=file:///srv/copy\ngpgcheck=0\nincludepkgs=site-*\n")
+    lab.run(INSTALL)
+    assert batches.runs_that_unpacked(lab) == 4
+    assert not [line for line in batches.marks(lab) if line.endswith(" copy")]

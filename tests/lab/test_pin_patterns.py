@@ -6,7 +6,7 @@ from harness.system import INSTALL
 
 HIDDEN = """nvidia-driver-999 libnvidia-future1 xserver-xorg-video-nvidia-999 firmware-nvidia-gsp-999.1 libgl1-nvidia-glvnd-glx libegl-nvidia0
     glx-alternative-nvidia cuda-drivers-999 cuda-drivers-fabricmanager-999 libcuda1 libxnvctrl0 libxnvctrl-dev libnvsdm libnvsdm-999 nvlink5 nvlink5-999""".split()
-ON_OFFER = """nvidia-container-toolkit-base libnvidia-container1 nvidia-gds-99-9 nvidia-fs-dkms libnvinfer99 libnvjitlink-99-9 libnvshmem3 nvimgcodec
+ON_OFFER = """nvidia-container-toolkit-base libnvidia-container1 nvidia-gds-99-9 nvidia-fs-dkms nvidia-fs-prebuilt libnvinfer99 libnvjitlink-99-9 libnvshmem3 nvimgcodec
     nvlsm cuda-driver-dev-99-9 cuda-nvdisasm-99-9""".split()
 
 

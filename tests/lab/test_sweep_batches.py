@@ -13,7 +13,11 @@ from test_sweep import IS_WHOLE, ROLLBACK, SEED, UNINSTALL, record
 # The fifth command is the one that sets the marks.
 BETWEEN = [(kind, "between", depth) for kind in ("command", "server", "disk", "kill", "power") for depth in (2, 4, 5)]
 INSIDE = [(kind, "inside", depth) for kind in ("script", "server", "disk", "kill", "power") for depth in (2, 7, 14)]
-IN_DECODER = [(kind, "decoder", depth) for kind in ("script", "disk", "kill", "power") for depth in (1, 3)]
+IN_DECODER = [(kind, "decoder", depth) for kind in ("script", "disk", "kill", "power") for depth in (1, 2, 3, 4)]
+CUT_OFF_IN_CUDNN = """#!/bin/sh
+case "$*" in --fsys-tarfile*libcudnn9-cuda-12_*) pkill -9 -x 'cuda-wizard|apt-get|dpkg'; exit 1 ;; esac
+exec /usr/libexec/dpkg-deb "$@"
+"""
 
 
 def cases():
@@ -55,6 +59,20 @@ def test_batches(labs, name, kind, place, depth, next_move):
         assert lab.run(f"stat -c %s /opt/ballast/{{{','.join(heavy)}}}").out.split() == [str(9 << 20)] * 4
     assert_healthy(lab)
     assert not lab.exists("/var/lib/cuda-wizard/decoder")
+
+
+@pytest.mark.parametrize("by", ["wizard", "hand"])
+def test_a_hold_does_not_keep_a_half_unpacked_package_from_being_unpacked_again(labs, by):
+    lab = batches.weighty(labs, "ubuntu-22.04")
+    lab.run("mv /usr/bin/dpkg-deb /usr/libexec/")
+    lab.write("/usr/bin/dpkg-deb", CUT_OFF_IN_CUDNN, "755")
+    lab.write("/etc/apt/apt.conf.d/no-decoder", 'DPkg::Path "";\n')
+    lab.start(INSTALL).finish()
+    lab.run("mv /usr/libexec/dpkg-deb /usr/bin/")
+    batches.serve_all(lab)
+    assert "half-installed" in system.packages(lab)["libcudnn9-cuda-12"]
+    lab.run(INSTALL if by == "wizard" else "dpkg --configure -a || true; apt-get -y --fix-broken install")
+    assert_healthy(lab)
 
 
 def asked_for(lab):

@@ -1,6 +1,7 @@
 //! Rebuilding only the initramfs images that disagree with the machine about nouveau. Each takes many seconds.
 
 use crate::base::host::Host;
+use crate::base::lists::without_repeats;
 use crate::base::paths;
 use crate::detect::modprobe::bans_older_than;
 use crate::packages::PackageSession;
@@ -11,13 +12,13 @@ pub fn commands(site: &PackageSession) -> Option<Vec<Vec<String>>> {
     let image_of = |kernel: &str| {
         Some(site.syntax().initramfs(kernel)).filter(|image| host.is_file(&image.path))
     };
-    image_of(&site.machine.kernel.as_ref()?.release)?;
+    let kernel = site.machine.kernel.as_ref()?;
+    image_of(&kernel.release)?;
+    // These come first, so that a failure with an old kernel leaves them done.
+    let in_use = kernel.next_release.iter().chain([&kernel.release]).cloned();
+    let kernels = without_repeats(in_use.chain(host.list("/lib/modules")));
     let mut commands = Vec::new();
-    for image in host
-        .list("/lib/modules")
-        .iter()
-        .filter_map(|kernel| image_of(kernel))
-    {
+    for image in kernels.iter().filter_map(|kernel| image_of(kernel)) {
         let listing = host.output(image.lister, &[&image.path]);
         if listing.is_some_and(|listing| is_current(host, &image.path, &listing)) {
             site.session

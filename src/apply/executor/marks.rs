@@ -27,8 +27,9 @@ pub fn put_right(site: &PackageSession, journal: &mut Journal, installed: &Versi
 
 /// For a run that was killed in its last batch, which the package manager then finished.
 pub fn after_a_kill(site: &PackageSession, journal: &mut Journal, installed: &Versions) {
+    journal.leave_to_owner(installed);
     let is_owed = journal.unfinished.as_ref().is_some_and(|change| {
-        !change.finished.is_empty()
+        change.has_batches()
             && site.manager().progress_of(site.host(), change, installed) == Progress::Done
     });
     if is_owed && let Err(error) = put_right(site, journal, installed) {

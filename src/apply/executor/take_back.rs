@@ -11,7 +11,7 @@ use crate::base::paths;
 use crate::detect::detect;
 use crate::detect::installs::toolkit_version;
 use crate::machine::{Index, PackageChange, Progress};
-use crate::packages::{PackageSession, TakeBack};
+use crate::packages::{PackageSession, Relations, TakeBack};
 use crate::steps::{Action, Plan};
 
 /// Returns `error`, with word of how the taking back went.
@@ -20,18 +20,14 @@ pub fn recover(executor: &mut Executor, error: Error) -> Error {
         release_room(executor.site.host());
     }
     let provisional = std::mem::take(&mut executor.provisional);
-    let change = if provisional.has_packages {
-        executor.journal.unfinished.clone()
-    } else {
-        None
-    };
-    if change.is_none() && provisional.holds.is_empty() {
+    let has_change = provisional.has_packages && executor.journal.unfinished.is_some();
+    if !has_change && provisional.holds.is_empty() {
         return error;
     }
     let session = &executor.site.session;
     session.cancelled.store(false, Ordering::Relaxed);
     session.status("Undoing the change that failed");
-    match restore(executor, &provisional, change) {
+    match restore(executor, &provisional) {
         Ok(()) if provisional.has_packages => {
             error.with_hints(["the packages are back as they were before this step".into()])
         }
@@ -68,32 +64,33 @@ pub fn keep_active_toolkit(executor: &mut Executor, error: Error) -> Error {
     }))
 }
 
-fn restore(
-    executor: &mut Executor,
-    provisional: &Provisional,
-    change: Option<PackageChange>,
-) -> Result<()> {
+fn restore(executor: &mut Executor, provisional: &Provisional) -> Result<()> {
     let host = executor.site.host().clone();
     // The holds go first, since they may hide the old packages.
     let holds = restore_holds(&mut executor.journal, &host, &provisional.holds);
-    let packages = change.map_or(Ok(()), |change| {
-        restore_packages(executor, &change, &provisional.options)
-    });
+    let packages = if provisional.has_packages {
+        restore_packages(executor, &provisional.options)
+    } else {
+        Ok(())
+    };
     // Removing the packages may have made the room that the holds lacked.
     let holds = holds.or_else(|_| restore_holds(&mut executor.journal, &host, &provisional.holds));
     packages.and(holds)?;
     executor.journal.save(&host)
 }
 
-fn restore_packages(
-    executor: &mut Executor,
-    change: &PackageChange,
-    options: &[String],
-) -> Result<()> {
+fn restore_packages(executor: &mut Executor, options: &[String]) -> Result<()> {
     let host = executor.site.host().clone();
     let manager = executor.site.manager();
-    if change.progress(&manager.installed_versions(&host)?) != Progress::NotBegun {
+    executor.site.wait_for_locks()?;
+    let installed = manager.installed_versions(&host)?;
+    executor.journal.leave_to_owner(&installed);
+    let begun = executor.journal.unfinished.as_ref();
+    if let Some(change) = begun.filter(|change| change.progress(&installed) != Progress::NotBegun) {
         let plan = plan_to_restore(&executor.site, change)?;
+        plan.notes
+            .iter()
+            .for_each(|note| executor.site.session.note(note));
         for mut step in plan.steps.clone() {
             if let Action::Transact(transaction) = &mut step.action {
                 transaction.options.splice(..0, options.iter().cloned());
@@ -121,6 +118,7 @@ fn plan_to_restore(site: &PackageSession, change: &PackageChange) -> Result<Plan
     let state = TakeBack {
         machine: &detect(site.host(), site.catalog),
         change,
+        packages: &manager.installed(site.host(), Relations::Read)?,
         edited_configuration: &manager
             .edited_configuration(site.host(), &|name| change.moves.contains_key(name)),
         index: Some(&index),

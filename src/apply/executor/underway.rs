@@ -4,10 +4,12 @@ use super::judge::judge;
 use super::{Executor, reserve};
 use crate::apply::record;
 use crate::base::error::Result;
+use crate::base::host::Host;
 use crate::machine::{Reason, Versions, is_signing_key};
 use crate::packages::{Prepared, Resolution};
 use crate::session::Event;
 use crate::steps::{Operation, Scope, Step};
+use crate::stored::journal::Journal;
 
 pub struct Underway<'a> {
     pub step: &'a Step,
@@ -54,6 +56,7 @@ impl<'a> Underway<'a> {
             self.record_ahead(executor, &before)?;
         }
         let Executor { site, journal, .. } = executor;
+        self.record_part(journal, site.host(), part, &before)?;
         let earlier = self.packages_done();
         let later = self.left.incoming.len() - part.resolution.incoming.len();
         let ran = manager.run(site, part, &|done, total, message| {
@@ -85,6 +88,33 @@ impl<'a> Underway<'a> {
 
     fn packages_done(&self) -> usize {
         self.whole.resolution.incoming.len() - self.left.incoming.len()
+    }
+
+    /// So that what the owner installs before its batch is never taken for ours.
+    fn record_part(
+        &self,
+        journal: &mut Journal,
+        host: &Host,
+        part: &Prepared,
+        installed: &Versions,
+    ) -> Result<()> {
+        let recorded = journal.unfinished.clone();
+        journal.leave_to_owner(installed);
+        if let Some(change) = &mut journal.unfinished {
+            let later = self.left.incoming.iter().filter(|package| {
+                let is_in_part = part
+                    .resolution
+                    .incoming
+                    .iter()
+                    .any(|other| other.name == package.name);
+                !is_in_part && !installed.contains_key(&package.name)
+            });
+            change.waiting = later.map(|package| package.name.clone()).collect();
+        }
+        if journal.unfinished == recorded || self.step.scope == Scope::Undo {
+            return Ok(());
+        }
+        journal.save(host)
     }
 
     fn record_ahead(&mut self, executor: &mut Executor, installed: &Versions) -> Result<()> {

@@ -118,6 +118,7 @@ fn change_of(
             .map(|package| (package.name.clone(), package.reason))
             .collect(),
         finished: BTreeSet::new(),
+        waiting: BTreeSet::new(),
         driver_branch: transaction.driver_branch,
         upgrades_driver: site.machine.driver.is_installed() && upgrades_users_driver,
     }

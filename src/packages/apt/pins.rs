@@ -29,11 +29,15 @@ const CHEAPER: [(&str, &[&str]); 8] = [
     ("*nvidia*", &[NVIDIA_OR_NVLINK, LATER_NVIDIA_OR_NVSDM]),
     ("nvlink5*", &[NVIDIA_OR_NVLINK]),
     ("libnvsdm*", &[LATER_NVIDIA_OR_NVSDM]),
-    ("libxnvctrl*", &["libxnvctrl0", "libxnvctrl-dev"]),
+    (
+        "libxnvctrl*",
+        &["libxnvctrl0", "libxnvctrl0-dbgsym", "libxnvctrl-dev"],
+    ),
     (
         "nvidia-container*",
         &[
             "nvidia-container-runtime",
+            "nvidia-container-runtime-hook",
             "nvidia-container-toolkit",
             "nvidia-container-toolkit-base",
         ],
@@ -44,10 +48,14 @@ const CHEAPER: [(&str, &[&str]); 8] = [
             "libnvidia-container1",
             "libnvidia-container-tools",
             "libnvidia-container-dev",
+            "libnvidia-container1-dbg",
         ],
     ),
     ("nvidia-docker*", &["nvidia-docker2"]),
-    ("nvidia-fs*", &["nvidia-fs", "nvidia-fs-dkms"]),
+    (
+        "nvidia-fs*",
+        &["nvidia-fs", "nvidia-fs-dkms", "nvidia-fs-prebuilt"],
+    ),
 ];
 const NVIDIA_OR_NVLINK: &str = "nv[il][di][in]*";
 const LATER_NVIDIA_OR_NVSDM: &str = "??[!n]*nv[is]d[im]*";
@@ -201,8 +209,14 @@ impl<'a> Pins<'a> {
 
 pub fn holding_version(hold: &VersionHold) -> String {
     let names = hold.patterns.join(" ");
+    // dpkg's entry for a half-unpacked library must not outrank the repository's, or apt could not unpack it again.
+    let library = hold.packages.iter().take(1).filter_map(|library| {
+        let pin = format!("version {}", library.version.as_ref()?);
+        Some(stanza(std::slice::from_ref(&library.name), &pin, ABOVE_PREFERRED) + "\n")
+    });
+    let library: String = library.collect();
     format!(
-        "# The installed version stays, even one that you install by hand later.\n\
+        "{library}# The installed version stays, even one that you install by hand later.\n\
          Package: {names}\nPin: {INSTALLED}\nPin-Priority: {ABOVE_PREFERRED}\n\n\
          Package: {names}\nPin: version {}*\nPin-Priority: {PREFERRED}\n",
         hold.version.truncated(3)

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::super::syntax::TakeBack;
-use crate::machine::Machine;
+use super::pins;
+use crate::machine::{Machine, PackageChange};
 use crate::packages::syntax::{PUT_BACK, REMOVAL_REASON, removal_title};
 use crate::steps::{Action, Operation, Plan, Scope, Transaction};
 use crate::words;
@@ -74,6 +75,19 @@ pub fn allow_any_move(transaction: &mut Transaction) {
         "-o",
         "Dpkg::Options::=--force-overwrite"
     ];
+}
+
+/// dpkg's entry for a half-unpacked package has no file, and apt stops if a hold ranks it above the repository's.
+pub fn past_half_unpacked(machine: &Machine, change: &PackageChange) -> Option<String> {
+    let later = change
+        .later_versions()
+        .map(|(name, version)| (name.clone(), version.clone()));
+    let unfinished: Vec<_> = later
+        .filter(|(name, _)| {
+            machine.setup.unfinished_packages.contains_key(name) && !name.contains(':')
+        })
+        .collect();
+    (!unfinished.is_empty()).then(|| pins::preferring(&unfinished))
 }
 
 pub fn remove(machine: &Machine, names: Vec<String>, edited: &BTreeMap<String, String>) -> Plan {

@@ -187,8 +187,14 @@ impl PackageSyntax for Apt {
         removal::unblock(machine, discarded)
     }
 
-    fn complete(&self, _: &Machine, _: &PackageChange, transaction: &mut Transaction) -> HoldSteps {
+    fn complete(
+        &self,
+        machine: &Machine,
+        change: &PackageChange,
+        transaction: &mut Transaction,
+    ) -> HoldSteps {
         removal::allow_any_move(transaction);
+        transaction.pin = removal::past_half_unpacked(machine, change);
         HoldSteps::default()
     }
 

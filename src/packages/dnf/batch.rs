@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::{Dnf, query};
 use crate::base::error::Result;
 use crate::base::host::Host;
+use crate::base::lists::without_repeats;
 use crate::machine::Reason;
-use crate::packages::{PackageSyntax, Resolution};
+use crate::packages::{Incoming, PackageSyntax, Resolution};
 use crate::session::Session;
 use crate::session::process::OnCancel;
 use crate::steps::{Package, Transaction};
@@ -18,24 +19,33 @@ const RECORDERS: [&str; 2] = [
     "/etc/etckeeper/etckeeper.conf",
 ];
 
-/// By name and not by file, so that dnf records the repository of each package.
+/// By name and not by file, so that dnf records the repository of each package, which is the one it was resolved from.
 pub fn command(whole: &Transaction, batch: &Resolution) -> Vec<String> {
     let packages = batch
         .incoming
         .iter()
         .map(|package| Package::at(&package.name, &package.version));
     let mut transaction = Transaction::of(packages.collect());
-    let names: Vec<&str> = batch
-        .incoming
-        .iter()
-        .map(|package| package.name.as_str())
-        .collect();
-    let nothing_else = words![
-        format!("--setopt=*.includepkgs={}", names.join(",")),
-        "--setopt=*.metadata_expire=-1",
-        "--setopt=install_weak_deps=False"
-    ];
-    transaction.options = [whole.options.clone(), nothing_else].concat();
+    let mut options = words!["--disablerepo=*", "--setopt=install_weak_deps=False"];
+    for repository in without_repeats(batch.files.iter().map(|file| &file.repository)) {
+        let is_from_there = |package: &&Incoming| {
+            batch
+                .file_of(package)
+                .is_some_and(|file| file.repository == *repository)
+        };
+        let names: Vec<&str> = batch
+            .incoming
+            .iter()
+            .filter(is_from_there)
+            .map(|package| package.name.as_str())
+            .collect();
+        options.extend([
+            format!("--enablerepo={repository}"),
+            format!("--setopt={repository}.includepkgs={}", names.join(",")),
+            format!("--setopt={repository}.metadata_expire=-1"),
+        ]);
+    }
+    transaction.options = [whole.options.clone(), options].concat();
     Dnf.command(&transaction)
 }
 

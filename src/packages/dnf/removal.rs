@@ -47,6 +47,14 @@ pub fn take_back(change: &PackageChange, mut transaction: Transaction) -> Plan {
     let mut plan = remove_doubles(Scope::Undo, change);
     if !transaction.is_empty() {
         plan.push(Scope::Undo, PUT_BACK, "", Action::Transact(transaction));
+    } else if change.has_batches() {
+        // The owner needs all that has arrived, and only a run with a step closes the change.
+        plan.push(
+            Scope::Undo,
+            "Check the packages that stay",
+            "",
+            Action::try_to_run(words!["dnf", "check"]),
+        );
     }
     plan
 }

@@ -89,6 +89,7 @@ pub fn remove(
         let state = TakeBack {
             machine: uninstall.machine,
             change,
+            packages: &uninstall.present.packages,
             edited_configuration,
             index: None,
         };

@@ -214,7 +214,7 @@ pub enum Command {
         #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
         command: Vec<OsString>,
     },
-    /// Print the shell lines for that same toolkit
+    /// Print the shell lines that set up the toolkit which `run` would use
     Env {
         /// The default follows $SHELL
         #[arg(long, value_enum, ignore_case = true)]
