@@ -75,10 +75,6 @@ impl Prefetch {
         }
     }
 
-    pub fn is_pending(&self, file: &Remote) -> bool {
-        self.pending.contains(&file.sha256)
-    }
-
     pub fn is_checked(&self, host: &Host, file: &Remote) -> bool {
         self.checked.contains(&file.sha256)
             && host.exists(file.cached_in(paths::DOWNLOADS.as_ref()))
@@ -93,7 +89,7 @@ impl Prefetch {
         {
             self.take(report);
         }
-        files.iter().any(|file| self.is_pending(file))
+        files.iter().any(|file| self.pending.contains(&file.sha256))
     }
 
     pub fn wait_for_news(&mut self, session: &Session) -> Result<()> {

@@ -265,7 +265,7 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
         .kernel
         .as_ref()
         .map(|kernel| kernel.next_release.as_ref().unwrap_or(&kernel.release));
-    let images = release.into_iter().flat_map(|release| {
+    let mut images = release.into_iter().flat_map(|release| {
         [
             format!("/boot/initrd.img-{release}"),
             format!("/boot/initramfs-{release}.img"),
@@ -273,9 +273,8 @@ fn read_blacklist(host: &Host, machine: &Machine, driver: &mut Driver) {
     });
     // The driver's packages may have put a blacklist of their own into the image.
     driver.initramfs_is_stale = images
-        .filter(|image| host.exists(image))
-        .take(1)
-        .any(|image| {
+        .find(|image| host.exists(image))
+        .is_some_and(|image| {
             host.modified(&image) < host.modified(paths::BLACKLIST)
                 && super::modprobe::bans_older_than(host, conflicting_driver, &image).is_empty()
         });

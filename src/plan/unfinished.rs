@@ -114,12 +114,13 @@ pub fn take_back(
         ..Transaction::default()
     };
     let mut plan = syntax.take_back(state, transaction);
-    plan.notes.extend(
-        needed
-            .iter()
-            .map(|(name, by)| format!("Kept {name}: {by} needs it.")),
-    );
+    plan.notes
+        .extend(needed.iter().map(|(name, by)| note_on_needed(name, by)));
     plan
+}
+
+pub fn note_on_needed(name: &str, by: &str) -> String {
+    format!("Kept {name}: {by} needs it.")
 }
 
 /// A distribution drops a version once it has an update of it.

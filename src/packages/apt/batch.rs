@@ -1,6 +1,6 @@
 //! Running apt with no lists. It starts at once, and can install nothing but the files that it is given.
 
-use super::tool::AptTool;
+use super::tool::{AptTool, as_options};
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::packages::Resolution;
@@ -24,12 +24,9 @@ const HOOKS: [&str; 3] = [
 const RECORDERS: [&str; 5] = ["snapshot", "snapper", "timeshift", "zsys", "etckeeper"];
 
 fn without_lists() -> AptTool {
-    AptTool::default().without_pins().with(
-        NO_LISTS
-            .iter()
-            .flat_map(|setting| words!["-o", setting])
-            .collect(),
-    )
+    AptTool::default()
+        .without_pins()
+        .with(as_options(&NO_LISTS))
 }
 
 pub fn command(batch: &Resolution) -> Vec<String> {

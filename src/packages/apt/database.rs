@@ -145,11 +145,15 @@ fn fields(stanza: &str, relations: Relations) -> Fields<'_> {
 
 /// `a (>= 1) | b:any, c` is `[[a, b], [c]]`.
 fn alternatives(field: &str) -> Vec<Vec<String>> {
-    let name = |one: &str| one.trim().split([' ', ':']).next().map(String::from);
     field
         .split_terminator(',')
-        .map(|need| need.split('|').filter_map(name).collect())
+        .map(|need| need.split('|').map(name_in).map(String::from).collect())
         .collect()
+}
+
+/// `a:any (>= 1)` is `a`.
+pub fn name_in(relation: &str) -> &str {
+    relation.trim().split([' ', ':']).next().unwrap_or_default()
 }
 
 pub fn files_of(host: &Host, names: &[String]) -> Vec<(String, String)> {

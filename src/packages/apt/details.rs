@@ -1,5 +1,6 @@
 //! What apt's lists say of the packages that a transaction brings: their sizes, files and needs.
 
+use super::database::{FOREIGN_ARCHITECTURES, name_in};
 use super::output::{self, field};
 use crate::catalog::PackageFormat;
 use crate::machine::{PackageVersion, Reason, Versions};
@@ -56,7 +57,7 @@ fn stanza_of<'a>(package: &Incoming, shown: &'a [String]) -> Option<&'a [String]
     let (name, architecture) = package.name.split_once(':').unwrap_or((&package.name, ""));
     output::stanzas(shown).find(|stanza| {
         let found = field(stanza, "Architecture: ");
-        let is_native = !super::database::FOREIGN_ARCHITECTURES.contains(&found);
+        let is_native = !FOREIGN_ARCHITECTURES.contains(&found);
         field(stanza, "Package: ") == name
             && (found == architecture || (is_native && architecture.is_empty()))
     })
@@ -65,10 +66,6 @@ fn stanza_of<'a>(package: &Incoming, shown: &'a [String]) -> Option<&'a [String]
 fn names_of(stanza: &[String]) -> impl Iterator<Item = &str> {
     let provided = field(stanza, "Provides: ").split_terminator(',');
     provided.map(name_in).chain([field(stanza, "Package: ")])
-}
-
-fn name_in(relation: &str) -> &str {
-    relation.trim().split([' ', ':']).next().unwrap_or_default()
 }
 
 /// Only where that is plain. Otherwise the package waits for its need, which is never wrong.

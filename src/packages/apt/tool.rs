@@ -100,10 +100,7 @@ impl AptTool {
     }
 
     pub fn command(&self, program: &str, arguments: Vec<String>) -> Vec<String> {
-        let overrides = OVERRIDES
-            .iter()
-            .flat_map(|setting| words!["-o", setting])
-            .collect();
+        let overrides = as_options(&OVERRIDES);
         let pin = self.pin.iter().flat_map(|file| {
             words![
                 "-o",
@@ -148,12 +145,10 @@ impl AptTool {
 
     /// For a question that no pin can change the answer to. Reading them takes longer than such a question.
     pub fn without_pins(&self) -> Self {
-        let nowhere = words![
-            "-o",
+        let nowhere = as_options(&[
             "Dir::Etc::Preferences=/dev/null",
-            "-o",
-            "Dir::Etc::PreferencesParts=/dev/null"
-        ];
+            "Dir::Etc::PreferencesParts=/dev/null",
+        ]);
         Self {
             pin: None,
             ..self.with(nowhere)
@@ -168,9 +163,7 @@ impl AptTool {
     }
 
     pub fn unattended(&self, transaction: &Transaction) -> Vec<String> {
-        let settings = UNATTENDED
-            .into_iter()
-            .flat_map(|setting| words!["-o", setting]);
+        let settings = as_options(&UNATTENDED);
         self.command(
             "apt-get",
             Apt.command(transaction)
@@ -180,6 +173,13 @@ impl AptTool {
                 .collect(),
         )
     }
+}
+
+pub fn as_options(settings: &[&str]) -> Vec<String> {
+    settings
+        .iter()
+        .flat_map(|setting| words!["-o", setting])
+        .collect()
 }
 
 /// apt downloads into `partial`, and then moves each file up.

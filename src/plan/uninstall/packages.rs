@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::super::unfinished::take_back;
+use super::super::unfinished::{note_on_needed, take_back};
 use super::container_toolkit;
 use super::going::Going;
 use super::removal::Uninstall;
@@ -134,7 +134,7 @@ fn less_those_that_stay(
     }
     for (name, by) in still_needed(&uninstall.present.packages, &(&going | &taken_back)) {
         if going.remove(&name) {
-            notes.push(format!("Kept {name}: {by} needs it."));
+            notes.push(note_on_needed(&name, &by));
         }
     }
     let edited = uninstall
